@@ -1,0 +1,131 @@
+//! Product names, so that `MI300X` can stand for `gfx942`.
+
+/// A product, with the other names under which its GPU is sold.
+#[derive(Debug, PartialEq, Eq)]
+pub struct Product {
+    gpu_name: &'static str,
+    names: &'static [&'static str],
+}
+
+impl Product {
+    /// Every known product.
+    pub fn all() -> &'static [Self] {
+        PRODUCTS
+    }
+
+    /// Finds a product whatever the letter case, spacing and brand words: `mi300x` and
+    /// `AMD Instinct MI300X` are the same.
+    pub fn find(name: &str) -> Option<&'static Self> {
+        let wanted = model_key(name);
+        PRODUCTS.iter().find(|product| product.names.iter().any(|name| model_key(name) == wanted))
+    }
+
+    /// The usual name, such as `MI300X`.
+    pub fn name(&self) -> &'static str {
+        self.names[0]
+    }
+
+    /// The name of its GPU, such as `gfx942`.
+    pub fn gpu_name(&self) -> &'static str {
+        self.gpu_name
+    }
+}
+
+/// What is left of a name without punctuation and the words that people add or leave out.
+fn model_key(name: &str) -> String {
+    const BRAND_WORDS: [&str; 9] =
+        ["(tm)", "amd", "instinct", "radeon", "graphics", "ryzen", "rx", "pro", "ai"];
+    let lower = name.to_ascii_lowercase();
+    let mut key = BRAND_WORDS.iter().fold(lower, |text, word| text.replace(word, ""));
+    key.retain(|c| c.is_ascii_alphanumeric());
+    key
+}
+
+const fn product(gpu_name: &'static str, names: &'static [&'static str]) -> Product {
+    Product { gpu_name, names }
+}
+
+/// From "GPU specifications" in AMD's ROCm documentation.
+static PRODUCTS: &[Product] = &[
+    // From third-party sources only.
+    product("gfx1250", &["MI455X"]),
+    // From third-party sources only.
+    product("gfx1251", &["MI430X"]),
+    product("gfx950", &["MI355X"]),
+    product("gfx950", &["MI350X"]),
+    product("gfx942", &["MI325X"]),
+    product("gfx942", &["MI300X"]),
+    product("gfx942", &["MI300A"]),
+    product("gfx90a", &["MI250X"]),
+    product("gfx90a", &["MI250"]),
+    product("gfx90a", &["MI210"]),
+    product("gfx908", &["MI100"]),
+    product("gfx906", &["MI60"]),
+    product("gfx906", &["MI50"]),
+    product("gfx900", &["MI25"]),
+    product("gfx803", &["MI8"]),
+    product("gfx803", &["MI6"]),
+    product("gfx1201", &["AI PRO R9700", "AI PRO R9700S"]),
+    product("gfx1201", &["AI PRO R9600D"]),
+    product("gfx1201", &["RX 9070 XT"]),
+    product("gfx1201", &["RX 9070"]),
+    product("gfx1201", &["RX 9070 GRE"]),
+    product("gfx1200", &["RX 9060 XT", "RX 9060 XT LP"]),
+    product("gfx1200", &["RX 9060"]),
+    product("gfx1100", &["PRO W7900"]),
+    product("gfx1100", &["PRO W7800"]),
+    product("gfx1101", &["PRO W7700"]),
+    product("gfx1101", &["PRO V710"]),
+    product("gfx1100", &["RX 7900 XTX"]),
+    product("gfx1100", &["RX 7900 XT"]),
+    product("gfx1100", &["RX 7900 GRE"]),
+    product("gfx1101", &["RX 7800 XT"]),
+    product("gfx1101", &["RX 7700 XT"]),
+    product("gfx1101", &["RX 7700"]),
+    product("gfx1102", &["RX 7600"]),
+    product("gfx1030", &["PRO V620"]),
+    product("gfx1030", &["PRO W6800"]),
+    product("gfx1032", &["PRO W6600"]),
+    product("gfx1030", &["RX 6950 XT"]),
+    product("gfx1030", &["RX 6900 XT"]),
+    product("gfx1030", &["RX 6800 XT"]),
+    product("gfx1030", &["RX 6800"]),
+    product("gfx1031", &["RX 6750 XT"]),
+    product("gfx1031", &["RX 6700 XT"]),
+    product("gfx1031", &["RX 6700"]),
+    product("gfx1032", &["RX 6650 XT"]),
+    product("gfx1032", &["RX 6600 XT"]),
+    product("gfx1032", &["RX 6600"]),
+    product("gfx1012", &["PRO W5500"]),
+    product("gfx906", &["Radeon VII", "Radeon Pro VII"]),
+    product("gfx1151", &["Radeon 8065S", "Ryzen AI Max+ PRO 495"]),
+    product(
+        "gfx1151",
+        &[
+            "Radeon 8060S",
+            "Strix Halo",
+            "Ryzen AI Max+ 395",
+            "Ryzen AI Max+ 392",
+            "Ryzen AI Max+ 388",
+        ],
+    ),
+    product("gfx1151", &["Radeon 8050S", "Ryzen AI Max 390", "Ryzen AI Max 385"]),
+    product("gfx1151", &["Radeon 8040S", "Ryzen AI Max PRO 380"]),
+    product(
+        "gfx1150",
+        &[
+            "Radeon 890M",
+            "Ryzen AI 9 HX 370",
+            "Ryzen AI 9 HX 375",
+            "Ryzen AI 9 HX 470",
+            "Ryzen AI 9 HX 475",
+        ],
+    ),
+    product("gfx1150", &["Radeon 880M", "Ryzen AI 9 365", "Ryzen AI 9 465"]),
+    product("gfx1152", &["Radeon 860M", "Ryzen AI 7 350", "Ryzen AI 7 450"]),
+    product("gfx1152", &["Radeon 840M", "Ryzen AI 5 340"]),
+    product("gfx1152", &["Radeon 820M", "Ryzen AI 5 330"]),
+    product("gfx1103", &["Radeon 780M", "Ryzen 7 7840U"]),
+    product("gfx1103", &["Radeon 760M", "Ryzen 5 240"]),
+    product("gfx1103", &["Radeon 740M", "Ryzen 5 220"]),
+];
