@@ -1,0 +1,83 @@
+//! Lines, comments, strings and names, as LLVM's lexer sees them.
+
+use std::borrow::Cow;
+
+/// Splits after each LF, CRLF or lone CR, keeping the terminators.
+pub(crate) fn lines(mut text: &str) -> impl Iterator<Item = &str> {
+    std::iter::from_fn(move || {
+        let end = match memchr::memchr2(b'\n', b'\r', text.as_bytes()) {
+            Some(at) if text[at..].starts_with("\r\n") => at + 2,
+            Some(at) => at + 1,
+            None => text.len(),
+        };
+        let line;
+        (line, text) = text.split_at(end);
+        (!line.is_empty()).then_some(line)
+    })
+}
+
+/// Removes comments, remembering a `/*` that stays open at the end of a line.
+#[derive(Default)]
+pub(crate) struct CommentStripper {
+    in_block: bool,
+}
+
+impl CommentStripper {
+    pub fn is_in_block(&self) -> bool {
+        self.in_block
+    }
+
+    /// The line without its comments. It is copied only if code stands on both sides of one.
+    pub fn strip<'a>(&mut self, line: &'a str) -> Cow<'a, str> {
+        let mut code = Cow::Borrowed("");
+        let mut rest = line;
+        loop {
+            if self.in_block {
+                let Some((_, after)) = rest.split_once("*/") else { return code };
+                (rest, self.in_block) = (after, false);
+            }
+            let (before, comment) = rest.split_at(comment_start(rest, b"\""));
+            if code.trim().is_empty() {
+                code = Cow::Borrowed(before);
+            } else if !before.trim().is_empty() {
+                code.to_mut().extend([" ", before]);
+            }
+            let Some(after) = comment.strip_prefix("/*") else { return code };
+            (rest, self.in_block) = (after, true);
+        }
+    }
+}
+
+/// The offset of the first `;`, `//` or `/*` outside `quotes`, or else the length.
+pub(crate) fn comment_start(text: &str, quotes: &[u8]) -> usize {
+    let bytes = text.as_bytes();
+    let mut open_quote = None;
+    let mut at = 0;
+    while let Some(&byte) = bytes.get(at) {
+        match (open_quote, byte) {
+            (Some(b'"'), b'\\') => at += 1,
+            (Some(quote), _) if byte == quote => open_quote = None,
+            (None, b';') => return at,
+            (None, b'/') if matches!(bytes.get(at + 1), Some(b'/' | b'*')) => return at,
+            (None, b'"' | b'\'') if quotes.contains(&byte) => open_quote = Some(byte),
+            _ => {}
+        }
+        at += 1;
+    }
+    bytes.len()
+}
+
+pub(crate) fn is_name_char(c: char) -> bool {
+    c.is_ascii_alphanumeric()
+        || matches!(c, '_' | '.' | '$' | '?')
+        || (!c.is_ascii() && !c.is_whitespace())
+}
+
+/// Splits a bare or quoted name from the start of `text`. The quotes are dropped.
+pub(crate) fn split_name(text: &str) -> Option<(&str, &str)> {
+    if let Some(quoted) = text.strip_prefix('"') {
+        return quoted.split_once('"');
+    }
+    let end = text.find(|c| !is_name_char(c)).unwrap_or(text.len());
+    (end > 0).then(|| text.split_at(end))
+}

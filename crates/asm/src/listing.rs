@@ -1,0 +1,176 @@
+//! Text as lines and statements.
+
+use std::borrow::Cow;
+use std::fmt;
+
+use crate::Error;
+use crate::lexer::{self, CommentStripper};
+
+/// Directives between which the text is YAML, not assembly.
+const METADATA_BLOCKS: [(&str, &str); 3] = [
+    (".amdgpu_metadata", ".end_amdgpu_metadata"),
+    (".amd_amdgpu_hsa_metadata", ".end_amd_amdgpu_hsa_metadata"),
+    (".amdgpu_pal_metadata", ".end_amdgpu_pal_metadata"),
+];
+
+/// To the assembler `#` starts a comment, but a `.S` file meets the C preprocessor first.
+const PREPROCESSOR_DIRECTIVES: [&str; 6] =
+    ["#if", "#ifdef", "#ifndef", "#endif", "#include", "#define"];
+
+/// What a statement is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Kind {
+    /// `name:`
+    Label,
+    /// `.name arguments`, or a line for the C preprocessor.
+    Directive,
+    /// `name = arguments`, also when written with `.set`, `.equ` or `.equiv`.
+    Assignment,
+    /// `name arguments`: an instruction or the use of a macro.
+    Instruction,
+}
+
+/// A label, directive, assignment or instruction, without comments.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Statement<'a> {
+    /// Counted from 1. Labels can share a line with another statement.
+    pub line: usize,
+    /// What it is.
+    pub kind: Kind,
+    /// The label, directive, assigned symbol or mnemonic.
+    pub name: Cow<'a, str>,
+    /// All that follows, trimmed.
+    pub arguments: Cow<'a, str>,
+}
+
+impl Statement<'_> {
+    /// Whether this is the directive `name`.
+    pub fn is_directive(&self, name: &str) -> bool {
+        self.kind == Kind::Directive && self.name == name
+    }
+
+    /// The symbol or string that the arguments start with, without quotes.
+    pub fn first_name(&self) -> &str {
+        lexer::split_name(&self.arguments).map_or("", |(name, _)| name)
+    }
+
+    /// An error at this statement.
+    pub fn error(&self, cause: impl Into<String>) -> Error {
+        Error::new(self.line, cause)
+    }
+
+    fn into_owned<'b>(self) -> Statement<'b> {
+        let (name, arguments) = (self.name.into_owned(), self.arguments.into_owned());
+        Statement {
+            line: self.line,
+            kind: self.kind,
+            name: name.into(),
+            arguments: arguments.into(),
+        }
+    }
+}
+
+/// Assembly text. Any text is a listing, and printing it gives back that text.
+#[derive(Clone, Debug)]
+pub struct Listing<'a> {
+    lines: Vec<&'a str>,
+    statements: Vec<Statement<'a>>,
+}
+
+impl<'a> Listing<'a> {
+    /// Splits `text` into lines and statements.
+    pub fn parse(text: &'a str) -> Self {
+        let lines: Vec<&str> = lexer::lines(text).collect();
+        let mut statements: Vec<Statement<'a>> = Vec::new();
+        let mut comments = CommentStripper::default();
+        let mut metadata_end = None;
+        for (line, text) in (1..).zip(&lines) {
+            let text = text.trim_start_matches('\u{feff}').trim();
+            if metadata_end.is_some_and(|end| !text.starts_with(end)) {
+                continue;
+            }
+            if text.starts_with('#') && !comments.is_in_block() {
+                statements.extend(preprocessor_directive(line, text));
+                continue;
+            }
+            match comments.strip(text) {
+                Cow::Borrowed(code) => statements.extend(split_statements(line, code)),
+                Cow::Owned(code) => {
+                    statements.extend(split_statements(line, &code).map(Statement::into_owned));
+                }
+            }
+            let last = statements.last().filter(|last| last.kind == Kind::Directive);
+            let block = last.and_then(|last| METADATA_BLOCKS.iter().find(|b| last.name == b.0));
+            metadata_end = block.map(|&(_, end)| end);
+        }
+        Self { lines, statements }
+    }
+
+    /// Every line, with its terminator.
+    pub fn lines(&self) -> &[&'a str] {
+        &self.lines
+    }
+
+    /// Every statement, in order. The YAML of a metadata block holds none.
+    pub fn statements(&self) -> &[Statement<'a>] {
+        &self.statements
+    }
+
+    /// The lines between the metadata directive at `index` and its end.
+    ///
+    /// # Errors
+    /// If the block has no end.
+    pub fn metadata_lines(&self, index: usize) -> Result<&[&'a str], Error> {
+        match self.statements.get(index..).unwrap_or_default() {
+            [start, end, ..] => Ok(self.lines.get(start.line..end.line - 1).unwrap_or_default()),
+            [start] => Err(start.error(format!("{} has no end", start.name))),
+            [] => Ok(&[]),
+        }
+    }
+}
+
+impl fmt::Display for Listing<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.lines.iter().try_for_each(|line| f.write_str(line))
+    }
+}
+
+fn preprocessor_directive(line: usize, text: &str) -> Option<Statement<'_>> {
+    let (name, arguments) = text.split_once(char::is_whitespace).unwrap_or((text, ""));
+    PREPROCESSOR_DIRECTIVES
+        .contains(&name)
+        .then(|| statement(line, Kind::Directive, name, arguments))
+}
+
+fn split_statements(line: usize, mut code: &str) -> impl Iterator<Item = Statement<'_>> {
+    std::iter::from_fn(move || {
+        let text = std::mem::take(&mut code).trim();
+        if text.is_empty() {
+            return None;
+        }
+        // What starts with no name, such as a macro's `\argument`, is left to the reader.
+        let (name, rest) = lexer::split_name(text).unwrap_or((text, ""));
+        let rest = rest.trim_start();
+        if let Some(after) = rest.strip_prefix(':') {
+            code = after;
+            return Some(statement(line, Kind::Label, name, ""));
+        }
+        Some(match assignment(name, rest) {
+            Some((symbol, value)) => statement(line, Kind::Assignment, symbol, value),
+            None if name.starts_with('.') => statement(line, Kind::Directive, name, rest),
+            None => statement(line, Kind::Instruction, name, rest),
+        })
+    })
+}
+
+fn assignment<'a>(name: &'a str, rest: &'a str) -> Option<(&'a str, &'a str)> {
+    if !matches!(name, ".set" | ".equ" | ".equiv") {
+        return Some((name, rest.strip_prefix('=')?));
+    }
+    let (symbol, rest) = lexer::split_name(rest)?;
+    Some((symbol, rest.trim_start().strip_prefix(',')?))
+}
+
+fn statement<'a>(line: usize, kind: Kind, name: &'a str, arguments: &'a str) -> Statement<'a> {
+    Statement { line, kind, name: name.into(), arguments: arguments.trim().into() }
+}

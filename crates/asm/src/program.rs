@@ -1,0 +1,143 @@
+//! A listing as the assembler would follow it.
+
+use std::collections::HashMap;
+
+use gfxlens_target::Gpu;
+
+use crate::Error;
+use crate::conditional::Nesting;
+use crate::listing::{Kind, Listing, Statement};
+use crate::symbols::Symbols;
+
+/// Whether a statement is assembled. An `opener` is the index of the directive responsible.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Reach {
+    /// Once, where it stands.
+    Assembled,
+    /// Never: it is in a false branch, or is itself a directive such as `.if`.
+    Skipped,
+    /// Wherever its macro is used.
+    InMacro {
+        /// The `.macro`.
+        opener: usize,
+    },
+    /// It is repeated, lies in a conditional that cannot be decided, or uses a macro.
+    Unknown {
+        /// The repeat, conditional or `.macro`.
+        opener: usize,
+    },
+}
+
+/// A listing with its conditionals decided and its symbols defined.
+pub struct Program<'a> {
+    listing: &'a Listing<'a>,
+    reach: Vec<Reach>,
+    symbols: Symbols<'a>,
+}
+
+impl<'a> Program<'a> {
+    /// Follows `listing` as the assembler for `gpu` would.
+    ///
+    /// # Errors
+    /// If a conditional, repeat or macro has no end.
+    pub fn new(listing: &'a Listing<'a>, gpu: Option<&'static Gpu>) -> Result<Self, Error> {
+        let statements = listing.statements();
+        let mut symbols = Symbols::new(statements, gpu);
+        let mut nesting = Nesting::default();
+        let mut macros = HashMap::new();
+        let mut reach = Vec::with_capacity(statements.len());
+        for (at, statement) in statements.iter().enumerate() {
+            let around = nesting.reach();
+            if statement.kind == Kind::Directive && nesting.follow(statement, at, &symbols) {
+                if around != Reach::Skipped && statement.name.eq_ignore_ascii_case(".macro") {
+                    macros.insert(statement.first_name(), at);
+                }
+                reach.push(Reach::Skipped);
+                continue;
+            }
+            let is_call = matches!(statement.kind, Kind::Instruction | Kind::Directive);
+            let used_macro = macros.get(statement.name.as_ref()).filter(|_| is_call);
+            reach.push(match (around, used_macro) {
+                (Reach::Assembled | Reach::Unknown { .. }, Some(&opener)) => {
+                    symbols.record_expansion(at, opener);
+                    Reach::Unknown { opener }
+                }
+                _ => {
+                    record(&mut symbols, statement, at, around);
+                    around
+                }
+            });
+        }
+        if let Some(opener) = nesting.unclosed().map(|at| &statements[at]) {
+            return Err(opener.error(format!("{} has no end", opener.name)));
+        }
+        symbols.forget_errors();
+        Ok(Self { listing, reach, symbols })
+    }
+
+    /// The listing.
+    pub fn listing(&self) -> &'a Listing<'a> {
+        self.listing
+    }
+
+    /// Each statement that may be assembled, with its index.
+    pub fn statements(&self) -> impl Iterator<Item = (usize, &'a Statement<'a>)> {
+        self.statements_from(0)
+    }
+
+    /// Each statement from `index` on that may be assembled, with its index.
+    pub fn statements_from(
+        &self,
+        index: usize,
+    ) -> impl Iterator<Item = (usize, &'a Statement<'a>)> {
+        let statements = self.listing.statements().iter().enumerate().skip(index);
+        statements.filter(|&(at, _)| self.reach(at) != Reach::Skipped)
+    }
+
+    /// Whether the statement at `index` is assembled.
+    pub fn reach(&self, index: usize) -> Reach {
+        self.reach.get(index).copied().unwrap_or(Reach::Skipped)
+    }
+
+    /// Confirms that the statement at `index` means just what it says.
+    ///
+    /// # Errors
+    /// If it depends on a macro, a repeat or an undecided conditional.
+    pub fn require_plain(&self, index: usize) -> Result<(), Error> {
+        let (Reach::InMacro { opener } | Reach::Unknown { opener }) = self.reach(index) else {
+            return Ok(());
+        };
+        let statements = self.listing.statements();
+        let (statement, Statement { name, line, .. }) = (&statements[index], &statements[opener]);
+        Err(statement.error(format!(
+            "'{}' depends on the {name} at line {line}; assemble the file first",
+            statement.name
+        )))
+    }
+
+    /// The value of `expression` as written in the statement at `index`.
+    ///
+    /// # Errors
+    /// If it is malformed, or names something whose value is not known.
+    pub fn evaluate(&self, expression: &str, index: usize) -> Result<i64, Error> {
+        self.symbols.evaluate(expression, index, 0).map_err(|cause| {
+            let line = self.listing.statements().get(index).map(|statement| statement.line);
+            Error::new(line.unwrap_or(self.listing.lines().len()), cause)
+        })
+    }
+}
+
+fn record(symbols: &mut Symbols<'_>, statement: &Statement<'_>, at: usize, reach: Reach) {
+    match reach {
+        Reach::Skipped => {}
+        // Its registers count only where the macro is used.
+        Reach::InMacro { .. } if statement.kind == Kind::Instruction => {}
+        Reach::InMacro { opener } | Reach::Unknown { opener } => symbols.record(at, Some(opener)),
+        Reach::Assembled => {
+            symbols.record(at, None);
+            if statement.kind == Kind::Assignment {
+                symbols.settle(at);
+            }
+        }
+    }
+}

@@ -1,0 +1,205 @@
+//! Symbol definitions, evaluated lazily, since a use may come before its `.set`.
+
+use std::cell::RefCell;
+use std::collections::HashMap;
+
+use gfxlens_target::Gpu;
+
+use crate::expression::{self, Scope};
+use crate::listing::{Kind, Statement};
+use crate::registers::{RegisterPrefix, register_names};
+
+/// The assembler's running counts of the registers named so far.
+const RUNNING_COUNTS: [(&str, RegisterPrefix); 2] = [
+    (".amdgcn.next_free_vgpr", RegisterPrefix::Vgpr),
+    (".amdgcn.next_free_sgpr", RegisterPrefix::Sgpr),
+];
+
+type Value = Result<i64, String>;
+
+/// Positions are indices into the listing's statements.
+pub(crate) struct Symbols<'a> {
+    statements: &'a [Statement<'a>],
+    gpu: Option<&'static Gpu>,
+    /// The assignments and labels of each name, in order.
+    definitions: HashMap<&'a str, Vec<usize>>,
+    /// Names that a statement which we cannot follow may assign, and that statement's opener.
+    doubtful: HashMap<&'a str, usize>,
+    /// The first statement that brings in text which we do not see.
+    first_include: Option<usize>,
+    /// The statements that can change a running count, each with the opener that hides its effect.
+    counted: Vec<(usize, Option<usize>)>,
+    /// `None` while an assignment is being evaluated, which reveals a cycle.
+    values: RefCell<HashMap<usize, Option<Value>>>,
+    /// Each running count after the first n of `counted`.
+    running: [RefCell<Vec<Value>>; 2],
+}
+
+impl<'a> Symbols<'a> {
+    pub fn new(statements: &'a [Statement<'a>], gpu: Option<&'static Gpu>) -> Self {
+        Self {
+            statements,
+            gpu,
+            definitions: HashMap::new(),
+            doubtful: HashMap::new(),
+            first_include: None,
+            counted: Vec::new(),
+            values: RefCell::default(),
+            running: [RefCell::new(vec![Ok(0)]), RefCell::new(vec![Ok(0)])],
+        }
+    }
+
+    /// Takes in the next statement. `hidden_by` opens what keeps us from following it.
+    pub fn record(&mut self, at: usize, hidden_by: Option<usize>) {
+        let statement = &self.statements[at];
+        let name = statement.name.as_ref();
+        let sets_count = RUNNING_COUNTS.iter().any(|(count, _)| name == *count);
+        match (statement.kind, hidden_by) {
+            (Kind::Instruction, _) => self.counted.push((at, hidden_by)),
+            (Kind::Assignment, _) if sets_count => self.counted.push((at, hidden_by)),
+            (Kind::Assignment | Kind::Label, None) => {
+                self.definitions.entry(name).or_default().push(at);
+            }
+            (Kind::Assignment | Kind::Label, Some(opener)) => {
+                self.doubtful.entry(name).or_insert(opener);
+            }
+            (Kind::Directive, _) if matches!(name, ".include" | "#include" | "#define") => {
+                self.first_include.get_or_insert(at);
+            }
+            (Kind::Directive, _) => {}
+        }
+    }
+
+    /// Notes that the statement at `at` expands the macro that `opener` defines.
+    pub fn record_expansion(&mut self, at: usize, opener: usize) {
+        self.counted.push((at, Some(opener)));
+    }
+
+    /// Whether `name` has been defined so far; `None` if that cannot be told.
+    pub fn is_defined(&self, name: &str) -> Option<bool> {
+        let defined = self.definitions.contains_key(name) || self.predefined(name).is_some();
+        let unsure = self.doubtful.contains_key(name) || self.first_include.is_some();
+        (defined || !unsure).then_some(defined)
+    }
+
+    pub fn evaluate(&self, text: &str, at: usize, depth: usize) -> Value {
+        expression::evaluate(text, &Position { symbols: self, at }, depth)
+    }
+
+    /// Forgets failures, which a later definition may have cured.
+    pub fn forget_errors(&self) {
+        self.values.borrow_mut().retain(|_, value| matches!(value, Some(Ok(_))));
+        self.running.iter().for_each(|counts| counts.borrow_mut().truncate(1));
+    }
+
+    fn predefined(&self, name: &str) -> Option<i64> {
+        let (major, minor, stepping) = self.gpu?.isa_version();
+        match name {
+            ".amdgcn.gfx_generation_number" | ".option.machine_version_major" => Some(major.into()),
+            ".amdgcn.gfx_generation_minor" | ".option.machine_version_minor" => Some(minor.into()),
+            ".amdgcn.gfx_generation_stepping" | ".option.machine_version_stepping" => {
+                Some(stepping.into())
+            }
+            _ => None,
+        }
+    }
+
+    fn depends_on(&self, name: &str, opener: usize) -> String {
+        let Statement { name: directive, line, .. } = &self.statements[opener];
+        format!("'{name}' depends on the {directive} at line {line}; assemble the file first")
+    }
+
+    fn value(&self, name: &str, at: usize, depth: usize) -> Value {
+        if let Some(index) = RUNNING_COUNTS.iter().position(|(count, _)| name == *count) {
+            return self.running_count(index, at, depth);
+        }
+        if let Some(&opener) = self.doubtful.get(name) {
+            return Err(self.depends_on(name, opener));
+        }
+        let Some(definitions) = self.definitions.get(name) else {
+            return self.predefined(name).ok_or_else(|| match self.first_include {
+                Some(include) => self.depends_on(name, include),
+                None => format!("'{name}' is not defined in this file"),
+            });
+        };
+        // The last definition before the use, or else the first after it.
+        let defined_at = definitions[definitions.partition_point(|&d| d < at).saturating_sub(1)];
+        let definition = &self.statements[defined_at];
+        if definition.kind == Kind::Label {
+            return Err(format!("'{name}' is an address; assemble the file first"));
+        }
+        if let Some(known) = self.values.borrow().get(&defined_at) {
+            return known.clone().unwrap_or_else(|| Err(format!("'{name}' depends on itself")));
+        }
+        self.values.borrow_mut().insert(defined_at, None);
+        let value = self.evaluate(&definition.arguments, defined_at, depth);
+        self.values.borrow_mut().insert(defined_at, Some(value.clone()));
+        value
+    }
+
+    /// Evaluates the assignment at `at` now, as the assembler does, so that a counter which is
+    /// stepped a thousand times is not a chain a thousand deep.
+    pub fn settle(&self, at: usize) {
+        let statement = &self.statements[at];
+        let is_redefinition = self.definitions.get(&*statement.name).is_some_and(|d| d.len() > 1);
+        if is_redefinition && let Ok(value) = self.evaluate(&statement.arguments, at, 0) {
+            self.values.borrow_mut().insert(at, Some(Ok(value)));
+        }
+    }
+
+    fn running_count(&self, index: usize, at: usize, depth: usize) -> Value {
+        let (name, _) = RUNNING_COUNTS[index];
+        if let Some(include) = self.first_include.filter(|&include| include < at) {
+            return Err(self.depends_on(name, include));
+        }
+        let wanted = self.counted.partition_point(|&(statement, _)| statement < at);
+        let counts = &self.running[index];
+        loop {
+            let done = counts.borrow().len() - 1;
+            let before = counts.borrow()[done.min(wanted)].clone();
+            if done >= wanted {
+                return before;
+            }
+            let after = self.count_after(index, self.counted[done], before, depth);
+            let mut counts = counts.borrow_mut();
+            counts.truncate(done + 1);
+            counts.push(after);
+        }
+    }
+
+    fn count_after(
+        &self,
+        index: usize,
+        (at, hidden_by): (usize, Option<usize>),
+        before: Value,
+        depth: usize,
+    ) -> Value {
+        let (name, prefix) = RUNNING_COUNTS[index];
+        let statement = &self.statements[at];
+        match (statement.kind, hidden_by) {
+            (Kind::Assignment, _) if statement.name != name => before,
+            (_, Some(opener)) => Err(self.depends_on(name, opener)),
+            (Kind::Assignment, None) => self.evaluate(&statement.arguments, at, depth),
+            (_, None) => register_names(&statement.arguments)
+                .filter(|register| register.prefix == prefix)
+                .try_fold(before?, |count, register| {
+                    Ok(count.max(self.evaluate(register.last, at, depth)?.saturating_add(1)))
+                }),
+        }
+    }
+}
+
+struct Position<'s, 'a> {
+    symbols: &'s Symbols<'a>,
+    at: usize,
+}
+
+impl Scope for Position<'_, '_> {
+    fn symbol(&self, name: &str, depth: usize) -> Value {
+        self.symbols.value(name, self.at, depth)
+    }
+
+    fn gpu(&self) -> Option<&'static Gpu> {
+        self.symbols.gpu
+    }
+}

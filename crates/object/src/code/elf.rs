@@ -1,0 +1,140 @@
+//! The ELF side of a code object: its symbols and notes, with or without section headers.
+
+use object::read::elf::{
+    Dyn, FileHeader, Note, NoteIterator, ProgramHeader, SectionHeader, SectionTable, Sym,
+};
+use object::{LittleEndian as LE, SectionIndex, elf};
+
+use crate::field::{c_string, slice, uint};
+use crate::problem::Fault;
+
+type Header = elf::FileHeader64<LE>;
+pub(super) type Symbol = elf::Sym64<LE>;
+
+pub(super) struct Elf<'a> {
+    data: &'a [u8],
+    header: &'a Header,
+    sections: SectionTable<'a, Header>,
+    segments: &'a [elf::ProgramHeader64<LE>],
+}
+
+/// A symbol table with its strings.
+pub(super) struct Symbols<'a> {
+    pub all: &'a [Symbol],
+    strings: &'a [u8],
+}
+
+impl<'a> Symbols<'a> {
+    pub fn name(&self, symbol: &Symbol) -> Result<&'a [u8], Fault> {
+        c_string(self.strings, symbol.st_name(LE).into(), "a symbol's name")
+    }
+}
+
+impl<'a> Elf<'a> {
+    pub fn parse(data: &'a [u8]) -> Result<Self, Fault> {
+        let header = Header::parse(data)?;
+        Ok(Self {
+            data,
+            header,
+            sections: header.sections(LE, data)?,
+            segments: header.program_headers(LE, data)?,
+        })
+    }
+
+    pub fn abi_version(&self) -> u8 {
+        self.header.e_ident.abi_version
+    }
+
+    pub fn flags(&self) -> u32 {
+        self.header.e_flags(LE).0
+    }
+
+    /// The table that the loader uses, which survives stripping; a relocatable has only the other.
+    pub fn symbols(&self) -> Result<Symbols<'a>, Fault> {
+        let of_type = |kind| self.sections.iter().find(|section| section.sh_type(LE) == kind);
+        let Some(table) = of_type(elf::SHT_DYNSYM).or_else(|| of_type(elf::SHT_SYMTAB)) else {
+            return self.symbols_of_segments();
+        };
+        let strings = self.sections.section(table.link(LE))?.data(LE, self.data)?;
+        Ok(Symbols { all: table.data_as_array(LE, self.data)?, strings })
+    }
+
+    fn symbols_of_segments(&self) -> Result<Symbols<'a>, Fault> {
+        let mut entries: &[elf::Dyn64<LE>] = &[];
+        for segment in self.segments {
+            entries = segment.dynamic(LE, self.data)?.unwrap_or(entries);
+        }
+        let table = |tag, what| {
+            let entry = entries.iter().find(|entry| entry.d_tag(LE) == tag);
+            let bytes = entry.and_then(|entry| self.bytes_at(entry.d_val(LE)));
+            bytes.ok_or_else(|| Fault::damaged(format!("it has no {what}")))
+        };
+        let symbols = table(elf::DT_SYMTAB, "symbol table")?;
+        let count = uint::<4>(table(elf::DT_HASH, "hash table")?, 4, "the symbol count")?;
+        let symbols = slice(symbols, 0, count * size_of::<Symbol>() as u64, "the symbol table")?;
+        let all = object::slice_from_all_bytes(symbols)
+            .map_err(|()| Fault::damaged("the symbol table is misaligned"))?;
+        Ok(Symbols { all, strings: table(elf::DT_STRTAB, "string table")? })
+    }
+
+    /// The bytes from a virtual address to the end of its segment.
+    fn bytes_at(&self, address: u64) -> Option<&'a [u8]> {
+        self.segments.iter().filter(|segment| segment.p_type(LE) == elf::PT_LOAD).find_map(
+            |segment| {
+                let offset = usize::try_from(address.checked_sub(segment.p_vaddr(LE))?).ok()?;
+                segment.data(LE, self.data).ok()?.get(offset..).filter(|rest| !rest.is_empty())
+            },
+        )
+    }
+
+    /// The bytes from a symbol to the end of its section.
+    pub fn bytes_of(&self, symbol: &Symbol) -> Result<&'a [u8], Fault> {
+        let address = symbol.st_value(LE);
+        let bytes = if self.sections.is_empty() {
+            self.bytes_at(address)
+        } else {
+            let section = self.sections.section(SectionIndex(symbol.st_shndx(LE).0.into()))?;
+            let offset =
+                address.checked_sub(section.sh_addr(LE)).and_then(|o| usize::try_from(o).ok());
+            let data = section.data(LE, self.data)?;
+            offset.and_then(|offset| data.get(offset..))
+        };
+        bytes.ok_or_else(|| {
+            Fault::damaged(format!("its address {address:#x} lies outside its section"))
+        })
+    }
+
+    pub fn notes(&self) -> Result<Vec<Note<'a, Header>>, Fault> {
+        let mut areas = Vec::new();
+        for section in self.sections.iter().filter(|section| section.sh_type(LE) == elf::SHT_NOTE) {
+            areas.push(section.data(LE, self.data)?);
+        }
+        let note_segments =
+            self.segments.iter().filter(|segment| segment.p_type(LE) == elf::PT_NOTE);
+        for segment in note_segments.filter(|_| self.sections.is_empty()) {
+            let (offset, size) = segment.file_range(LE);
+            areas.push(slice(self.data, offset, size, "the note segment")?);
+        }
+        let mut notes = Vec::new();
+        for area in areas {
+            // AMDGPU notes are padded to four bytes, whatever their section's alignment.
+            let mut iterator = NoteIterator::new(LE, 4, area)?;
+            while let Some(note) = iterator.next()? {
+                notes.push(note);
+            }
+        }
+        Ok(notes)
+    }
+}
+
+/// The length of the AMDGPU ELF file at the start of `data`, if one is there.
+pub(crate) fn extent(data: &[u8]) -> Option<usize> {
+    let file = Elf::parse(data).ok().filter(|file| file.header.e_machine(LE) == elf::EM_AMDGPU)?;
+    file.symbols().ok()?;
+    let table_bytes = (file.sections.len() * size_of::<elf::SectionHeader64<LE>>()) as u64;
+    let ranges = (file.sections.iter().filter_map(|section| section.file_range(LE)))
+        .chain(file.segments.iter().map(|segment| segment.file_range(LE)))
+        .chain([(file.header.e_shoff(LE), table_bytes)]);
+    let end = ranges.map(|(offset, size)| offset.saturating_add(size)).max()?;
+    usize::try_from(end).ok().filter(|&end| end <= data.len())
+}

@@ -1,0 +1,70 @@
+//! One kernel: what its descriptor requests and what its metadata states.
+
+use std::fmt;
+
+use super::{Descriptor, Metadata};
+
+/// A kernel. The hardware obeys the descriptor; the metadata says what the compiler used.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Kernel {
+    /// The mangled name.
+    pub name: String,
+    /// Empty if the kernel has none.
+    pub metadata: Metadata,
+    /// `None` if the GPU is unknown or the descriptor is missing.
+    pub descriptor: Option<Descriptor>,
+    /// The size of the function symbol. Hand-written kernels often leave it at 0.
+    pub symbol_bytes: Option<u64>,
+    /// Whether it does nothing, like the template instances that libraries keep for other GPUs.
+    pub is_stub: bool,
+}
+
+/// A point on which the metadata contradicts the descriptor.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Mismatch {
+    /// Such as `VGPRs`.
+    pub what: &'static str,
+    /// The metadata's value.
+    pub stated: u32,
+    /// The descriptor's value.
+    pub requested: u32,
+}
+
+impl Kernel {
+    /// Where the metadata contradicts the descriptor. More registers than are used is padding,
+    /// not a contradiction.
+    pub fn mismatches(&self) -> impl Iterator<Item = Mismatch> {
+        let (metadata, descriptor) = (&self.metadata, self.descriptor.as_ref());
+        let compare =
+            |what, stated: Option<u32>, requested: Option<u32>, clash: fn(&u32, &u32) -> bool| {
+                let (stated, requested) = stated.zip(requested)?;
+                clash(&stated, &requested).then_some(Mismatch { what, stated, requested })
+            };
+        [
+            compare(
+                "lanes per wave",
+                metadata.wave_size,
+                descriptor.map(|d| d.wave_size.lanes()),
+                u32::ne,
+            ),
+            compare("VGPRs", metadata.vgprs, descriptor.and_then(|d| d.vgprs), u32::gt),
+            compare("SGPRs", metadata.sgprs, descriptor.and_then(|d| d.sgprs), u32::gt),
+            compare("bytes of LDS", metadata.lds_bytes, descriptor.map(|d| d.lds_bytes), u32::ne),
+            compare(
+                "bytes of scratch",
+                metadata.scratch_bytes,
+                descriptor.map(|d| d.scratch_bytes),
+                u32::ne,
+            ),
+        ]
+        .into_iter()
+        .flatten()
+    }
+}
+
+impl fmt::Display for Mismatch {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { what, stated, requested } = self;
+        write!(f, "the metadata states {stated} {what}, but the descriptor has {requested}")
+    }
+}

@@ -1,0 +1,122 @@
+//! From one code object or listing to its kernels.
+
+mod descriptor;
+pub(crate) mod elf;
+mod kernel;
+mod listing;
+mod metadata;
+mod object;
+pub(crate) mod triton;
+
+use std::fmt;
+
+use bytes::Bytes;
+use gfxlens_target::{Gpu, TargetId};
+
+use crate::field;
+use crate::problem::{Fault, Place, Problem, ProblemKind};
+pub use descriptor::Descriptor;
+pub use kernel::{Kernel, Mismatch};
+pub use metadata::Metadata;
+pub use triton::TritonLaunch;
+
+/// A code object or listing that a walk has found.
+#[derive(Clone, Debug)]
+pub struct Code {
+    /// Where it lies.
+    pub place: Place,
+    /// Its bytes.
+    pub body: Body,
+    /// What the JSON beside it says, if Triton compiled it.
+    pub triton: Option<TritonLaunch>,
+}
+
+/// The bytes of a [`Code`].
+#[derive(Clone, Debug)]
+pub enum Body {
+    /// An AMDGPU ELF file.
+    Elf(Bytes),
+    /// Assembly text.
+    Listing(Bytes),
+}
+
+/// What some code was built for.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum CodeTarget {
+    /// A GPU of the table.
+    Known(TargetId),
+    /// A newer or retired one, under the best name that the file gives.
+    Unknown(String),
+}
+
+impl CodeTarget {
+    /// The GPU, if it is known.
+    pub fn gpu(&self) -> Option<&'static Gpu> {
+        match self {
+            Self::Known(id) => Some(id.gpu()),
+            Self::Unknown(_) => None,
+        }
+    }
+
+    /// Whether the code may load on `device`. With no device, all code does.
+    pub fn is_selected_by(&self, device: Option<&TargetId>) -> bool {
+        device.is_none_or(
+            |device| matches!(self, Self::Known(id) if id.compatibility(device).may_load()),
+        )
+    }
+}
+
+impl fmt::Display for CodeTarget {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Known(id) => id.fmt(f),
+            Self::Unknown(name) => f.write_str(name),
+        }
+    }
+}
+
+/// The content of a code object or listing.
+#[derive(Clone, Debug)]
+pub struct Module {
+    /// What it was built for.
+    pub target: CodeTarget,
+    /// The code object version, 2 to 6. A listing need not state it.
+    pub version: Option<u32>,
+    /// In the order of their descriptors.
+    pub kernels: Vec<Kernel>,
+    /// What is amiss without keeping the kernels from being listed.
+    pub warnings: Vec<Fault>,
+}
+
+impl Module {
+    fn new(target: CodeTarget, version: Option<u32>) -> Self {
+        Self { target, version, kernels: Vec::new(), warnings: Vec::new() }
+    }
+}
+
+impl Code {
+    /// Reads the kernels. Those of code that would not load on `device` are left out, and a
+    /// listing that names no target is taken to be for `device`.
+    ///
+    /// # Errors
+    /// If the code is damaged, or is a listing that cannot be followed.
+    pub fn read(&self, device: Option<&TargetId>) -> Result<Module, Problem> {
+        let mut module = match &self.body {
+            Body::Elf(bytes) => object::read(bytes, device),
+            Body::Listing(bytes) => listing::read(&field::text(bytes), device),
+        }
+        .map_err(|fault| fault.at(&self.place))?;
+        if !module.target.is_selected_by(device) {
+            return Ok(Module::new(module.target, module.version));
+        }
+        if let CodeTarget::Unknown(name) = &module.target {
+            let reason =
+                format!("{name} is not a known GPU, so its kernels are listed without occupancy");
+            module.warnings.push(Fault::new(ProblemKind::UnknownGpu, reason));
+        }
+        if module.kernels.is_empty() {
+            module.warnings.push(Fault::new(ProblemKind::NoKernels, "it holds no kernel"));
+        }
+        Ok(module)
+    }
+}

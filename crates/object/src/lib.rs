@@ -1,0 +1,19 @@
+//! From files and containers to AMD GPU kernels. Internal to gfxlens: any release may change it.
+//!
+//! [`walk`] opens whatever nests in its inputs and hands each code object or listing to a visitor
+//! as [`Code`], which reads into [`Kernel`]s. Whatever cannot be read becomes a [`Problem`], and
+//! the walk goes on.
+
+mod code;
+mod container;
+mod field;
+mod input;
+mod msgpack;
+mod ordered;
+mod problem;
+
+pub use code::{
+    Body, Code, CodeTarget, Descriptor, Kernel, Metadata, Mismatch, Module, TritonLaunch,
+};
+pub use input::{Input, WalkOptions, walk};
+pub use problem::{Fault, Place, Problem, ProblemKind, Wrapper};
