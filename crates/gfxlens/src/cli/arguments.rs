@@ -1,0 +1,134 @@
+//! The commands, and the options that several of them share.
+
+use std::ffi::OsString;
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+
+use clap::{Args, ColorChoice, Parser, Subcommand, ValueEnum};
+use gfxlens_target::{Gpu, MAX_WORKGROUP_SIZE, Product, TargetId, TargetIdError};
+
+use super::{occupancy, scan, targets};
+use crate::{Input, ReadOptions};
+
+/// Reads compiled AMD GPU kernels and says how many waves fit, and why.
+///
+/// It needs no GPU, ROCm or LLVM. Every figure is computed, not measured.
+///
+/// Exit codes: 0 done or yes, 1 no, 2 cannot tell (bad usage, damaged input, no machine code).
+#[derive(Parser)]
+#[command(name = "gfxlens", version, max_term_width = 100)]
+pub(super) struct Arguments {
+    #[command(subcommand)]
+    pub command: Command,
+    /// When to use colour
+    #[arg(long, global = true, value_name = "WHEN", default_value = "auto", display_order = 900)]
+    pub color: ColorChoice,
+}
+
+#[derive(Subcommand)]
+pub(super) enum Command {
+    /// Resources, occupancy, limiter and the way to the next wave, for every kernel
+    Scan(scan::Arguments),
+    /// What if? The occupancy of a kernel with the given resources
+    Occupancy(occupancy::Arguments),
+    /// Which GPUs does this hold code for, and does it load on mine?
+    Targets(targets::Arguments),
+    /// A drop-in for llvm-calc-occupancy
+    #[command(disable_help_flag = true)]
+    CalcOccupancy {
+        #[arg(allow_hyphen_values = true, trailing_var_arg = true)]
+        args: Vec<OsString>,
+    },
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+pub(super) enum Format {
+    Text,
+    Json,
+}
+
+#[derive(Args)]
+pub(super) struct ReadArguments {
+    /// The device, as a target ID, legacy name or product (gfx90a:xnack-, fiji, MI300X). It
+    /// selects the code that would load there, and is the target of a listing that names none
+    #[arg(long, value_parser = parse_gpu)]
+    pub gpu: Option<TargetId>,
+    /// Also look for code objects that a file keeps as plain byte arrays
+    #[arg(long)]
+    search_embedded: bool,
+    /// The threads that read [default: one for each core, up to 8]
+    #[arg(short, long, value_name = "N")]
+    jobs: Option<NonZeroUsize>,
+}
+
+impl ReadArguments {
+    pub fn options(&self) -> ReadOptions {
+        ReadOptions { gpu: self.gpu, jobs: self.jobs, search_embedded: self.search_embedded }
+    }
+}
+
+pub(super) fn inputs(paths: &[PathBuf]) -> Vec<Input> {
+    paths
+        .iter()
+        .map(|path| if path.as_os_str() == "-" { Input::stdin() } else { Input::path(path) })
+        .collect()
+}
+
+pub(super) fn parse_gpu(text: &str) -> Result<TargetId, String> {
+    TargetId::from_user_input(text).map_err(|error| match &error {
+        TargetIdError::UnknownGpu(name) => {
+            let names = gpu_names().chain(Product::all().iter().map(Product::name));
+            let hint = nearest(name, names).map(|name| format!("did you mean '{name}'? "));
+            format!("{error}; {}`gfxlens targets` lists the known ones", hint.unwrap_or_default())
+        }
+        _ => error.to_string(),
+    })
+}
+
+pub(super) fn gpu_names() -> impl Iterator<Item = &'static str> {
+    Gpu::all()
+        .iter()
+        .flat_map(|gpu| [gpu.name()].into_iter().chain(gpu.legacy_names().iter().copied()))
+}
+
+/// The name that `typed` is likely a slip for. Of equally near ones, that with the same start wins.
+pub(super) fn nearest<'a>(typed: &str, names: impl Iterator<Item = &'a str>) -> Option<&'a str> {
+    let typed = typed.to_lowercase();
+    let rank = |name: &&str| {
+        let name = name.to_lowercase();
+        let same_start = typed.chars().zip(name.chars()).take_while(|(a, b)| a == b).count();
+        (strsim::damerau_levenshtein(&typed, &name), std::cmp::Reverse(same_start))
+    };
+    let slips = 2.max(typed.len().saturating_sub(4).min(3));
+    names.min_by_key(rank).filter(|name| rank(name).0 <= slips || name.ends_with(&typed))
+}
+
+pub(super) fn parse_workgroup_size(text: &str) -> Result<u32, String> {
+    let dimension = |part: &str| part.trim().parse::<u32>().ok();
+    let size =
+        text.split(['x', 'X', '*']).try_fold(1u32, |size, part| size.checked_mul(dimension(part)?));
+    size.filter(|&size| size > 0).ok_or_else(|| {
+        format!("expected a number of work-items such as 256 or 16x16 (at most {MAX_WORKGROUP_SIZE} can launch)")
+    })
+}
+
+/// `k`, `kb` and `kib` all mean 1024, as they do in AMD's manuals and in llvm-calc-occupancy.
+pub(super) fn parse_bytes(text: &str) -> Result<u32, String> {
+    let text = text.trim().to_ascii_lowercase();
+    let bytes = || {
+        if let Some(digits) = text.strip_prefix("0x") {
+            return u32::from_str_radix(digits, 16).ok();
+        }
+        let (number, unit) =
+            text.split_at(text.find(|c: char| c.is_ascii_alphabetic()).unwrap_or(text.len()));
+        let scale = match unit {
+            "" | "b" | "bytes" => return number.trim().parse().ok(),
+            "k" | "kb" | "kib" => 1024.0,
+            "m" | "mb" | "mib" => 1024.0 * 1024.0,
+            _ => return None,
+        };
+        let bytes = (number.trim().parse::<f64>().ok()? * scale).ceil();
+        (0.0..=f64::from(u32::MAX)).contains(&bytes).then_some(bytes as u32)
+    };
+    bytes().ok_or_else(|| "expected a size such as 49152, 48k or 1.5KiB, without separators".into())
+}

@@ -1,0 +1,71 @@
+//! The JSON output: one object, written member by member so that long lists can stream.
+
+use std::io::{self, Write};
+
+use serde::Serialize;
+use serde_json::ser::Formatter;
+
+use super::text::{is_plain_ascii, is_unprintable};
+
+/// It changes only when a reader of the old output could misread the new.
+const SCHEMA: u32 = 1;
+
+/// JSON escapes the controls below the space only; a terminal acts on more.
+struct TerminalSafe;
+
+impl Formatter for TerminalSafe {
+    fn write_string_fragment<W: ?Sized + Write>(
+        &mut self,
+        out: &mut W,
+        text: &str,
+    ) -> io::Result<()> {
+        if is_plain_ascii(text) {
+            return out.write_all(text.as_bytes());
+        }
+        text.chars().try_for_each(|c| match is_unprintable(c) {
+            true => write!(out, "\\u{:04x}", u32::from(c)),
+            false => write!(out, "{c}"),
+        })
+    }
+}
+
+fn write_value(out: &mut impl Write, value: &impl Serialize) -> io::Result<()> {
+    Ok(value.serialize(&mut serde_json::Serializer::with_formatter(out, TerminalSafe))?)
+}
+
+/// Prints the fields of `report` after the schema.
+pub(super) fn print(out: &mut impl Write, report: &impl Serialize) -> io::Result<()> {
+    write!(out, "{{\"schema\":{SCHEMA}")?;
+    close_with(out, report)
+}
+
+fn close_with(out: &mut impl Write, fields: &impl Serialize) -> io::Result<()> {
+    let mut object = Vec::new();
+    write_value(&mut object, fields)?;
+    out.write_all(b",")?;
+    out.write_all(object.strip_prefix(b"{").unwrap_or(&object))?;
+    writeln!(out)
+}
+
+/// The object's first list, one record on each line.
+pub(super) struct List {
+    is_empty: bool,
+}
+
+impl List {
+    pub fn open(out: &mut impl Write, name: &str) -> io::Result<Self> {
+        write!(out, "{{\"schema\":{SCHEMA},\"{name}\":[")?;
+        Ok(Self { is_empty: true })
+    }
+
+    pub fn push(&mut self, out: &mut impl Write, record: &impl Serialize) -> io::Result<()> {
+        out.write_all(if std::mem::take(&mut self.is_empty) { b"\n" } else { b",\n" })?;
+        write_value(out, record)
+    }
+
+    /// Ends the list, and the object with the fields of `rest`.
+    pub fn close(self, out: &mut impl Write, rest: &impl Serialize) -> io::Result<()> {
+        out.write_all(b"\n]")?;
+        close_with(out, rest)
+    }
+}

@@ -1,0 +1,77 @@
+//! The command line, as a function.
+
+mod arguments;
+mod calc;
+mod console;
+mod json;
+mod occupancy;
+mod phrases;
+mod scan;
+mod table;
+mod targets;
+mod text;
+
+use std::ffi::OsString;
+use std::io::{self, IsTerminal, Write};
+
+use clap::Parser;
+
+use arguments::{Arguments, Command};
+use console::{Console, Status, Terminal};
+
+/// Runs the command line `args`, whose first element is the program's name, and returns the exit
+/// code. Results go to `out`; warnings and errors go to `err`.
+pub fn run(
+    args: impl IntoIterator<Item = impl Into<OsString>>,
+    out: &mut dyn Write,
+    err: &mut dyn Write,
+) -> u8 {
+    run_with(args.into_iter().map(Into::into).collect(), out, err, Terminal::default())
+}
+
+/// Like [`run`] on the standard streams, with colour and progress where they are terminals.
+pub fn run_on_stdio(args: impl IntoIterator<Item = impl Into<OsString>>) -> u8 {
+    let (mut out, mut err) = (io::stdout(), io::stderr());
+    let terminal = Terminal {
+        out_color: anstream::AutoStream::choice(&out) != anstream::ColorChoice::Never,
+        err_color: anstream::AutoStream::choice(&err) != anstream::ColorChoice::Never,
+        out_is_terminal: out.is_terminal(),
+        err_is_terminal: err.is_terminal(),
+    };
+    run_with(args.into_iter().map(Into::into).collect(), &mut out, &mut err, terminal)
+}
+
+fn run_with(
+    args: Vec<OsString>,
+    out: &mut dyn Write,
+    err: &mut dyn Write,
+    terminal: Terminal,
+) -> u8 {
+    let mut console = Console::new(out, err, terminal);
+    let written = dispatch(&args, &mut console);
+    console.finish(written) as u8
+}
+
+fn dispatch(args: &[OsString], console: &mut Console<'_>) -> io::Result<()> {
+    if let Some((program, rest)) = calc::invocation(args) {
+        return calc::run(&program, rest, console);
+    }
+    let arguments = match Arguments::try_parse_from(args) {
+        Ok(arguments) => arguments,
+        Err(error) => return console.usage(&error),
+    };
+    console.set_color(arguments.color);
+    match arguments.command {
+        Command::Scan(arguments) => scan::run(&arguments, console),
+        Command::Occupancy(arguments) => occupancy::run(&arguments, console),
+        Command::Targets(arguments) => targets::run(&arguments, console),
+        Command::CalcOccupancy { args } => calc::run(calc::PROGRAM, &args, console),
+    }
+}
+
+/// Reports bad usage that only shows after parsing.
+fn refuse(console: &mut Console<'_>, cause: impl std::fmt::Display) -> io::Result<()> {
+    console.error(cause);
+    console.raise(Status::CannotTell);
+    Ok(())
+}

@@ -1,0 +1,124 @@
+//! Occupancy in words, for `scan` and `occupancy` alike.
+
+use std::io;
+
+use gfxlens_target::{Limiter, Limiters, MAX_WORKGROUP_SIZE, Resources, Unit};
+
+use super::console::Console;
+use super::text::{and_list, plural};
+
+/// An amount of VGPRs, SGPRs and bytes of LDS.
+pub(super) type Amounts = [Option<u32>; 3];
+
+/// Prints an indented label with its text.
+pub(super) fn field(console: &mut Console<'_>, label: &str, text: &str) -> io::Result<()> {
+    console.paragraph(13, &format!("  {label:<10} {text}"))
+}
+
+pub(super) fn waves(count: f64) -> String {
+    plural(count, "wave")
+}
+
+pub(super) fn limiter(limiter: Limiter) -> &'static str {
+    match limiter {
+        Limiter::Slots => "wave slots",
+        Limiter::Vgprs => "VGPRs",
+        Limiter::Sgprs => "SGPRs",
+        Limiter::Lds => "LDS",
+        Limiter::Requested => "the registers that the descriptor requests beyond those in use",
+        other => other.name(),
+    }
+}
+
+pub(super) fn unit_name(unit: Unit) -> &'static str {
+    if unit.gpu().has_wgp_mode() && !unit.is_cu_mode() { "WGP" } else { "CU" }
+}
+
+/// The answer, given what the hardware allocates and what is to blame.
+pub(super) fn verdict(unit: Unit, kernel: Resources, limited_by: Limiters) -> String {
+    let found = unit.occupancy(kernel);
+    if found.workgroups_per_unit == 0 {
+        let causes = unit.workgroup_limits(kernel).filter(|&(_, workgroups)| workgroups == 0);
+        let causes: Vec<_> = causes.map(|(limiter, _)| obstacle(unit, kernel, limiter)).collect();
+        return format!("cannot launch: {}", causes.join("; "));
+    }
+    let names: Vec<_> = limited_by.iter().map(|cause| limiter(cause).to_owned()).collect();
+    format!(
+        "{} of {} waves per SIMD ({} per {}), limited by {}",
+        found.waves_per_simd,
+        unit.gpu().max_waves_per_simd(),
+        plural(found.workgroups_per_unit, "workgroup"),
+        unit_name(unit),
+        and_list(&names),
+    )
+}
+
+fn obstacle(unit: Unit, kernel: Resources, limiter: Limiter) -> String {
+    let Resources { workgroup_size, vgprs, sgprs, lds_bytes, .. } = kernel;
+    let Some(most) = unit.budget(workgroup_size.min(MAX_WORKGROUP_SIZE), 1) else {
+        return String::new();
+    };
+    match limiter {
+        Limiter::Vgprs => format!(
+            "{vgprs} VGPRs, where a workgroup of {workgroup_size} can have {}",
+            most.max_vgprs
+        ),
+        Limiter::Sgprs => format!(
+            "{sgprs} SGPRs, where a workgroup of {workgroup_size} can have {}",
+            most.max_sgprs
+        ),
+        Limiter::Lds => {
+            format!("{lds_bytes} B of LDS, where a workgroup can have {}", most.max_lds_bytes)
+        }
+        _ => {
+            format!("{workgroup_size} work-items, where a workgroup can have {MAX_WORKGROUP_SIZE}")
+        }
+    }
+}
+
+/// The resource that would be the limit once the present ones are lifted.
+pub(super) fn runner_up(unit: Unit, used: Resources) -> Option<String> {
+    let now = unit.occupancy(used);
+    if now.limited_by.contains(Limiter::Slots) || now.limited_by.contains(Limiter::Barriers) {
+        return None;
+    }
+    let above =
+        unit.workgroup_limits(used).filter(|&(_, workgroups)| workgroups > now.workgroups_per_unit);
+    let (cause, workgroups) = above.min_by_key(|&(_, workgroups)| workgroups)?;
+    Some(format!(
+        "{}, at {} per {}",
+        limiter(cause),
+        plural(workgroups, "workgroup"),
+        unit_name(unit)
+    ))
+}
+
+/// What to cut from `used` for `next_waves` per SIMD.
+pub(super) fn next_step(
+    next_waves: Option<f64>,
+    used: Resources,
+    cuts: Amounts,
+    waves_per_eu: Option<u32>,
+) -> String {
+    let Some(next_waves) = next_waves else {
+        return "none: no cut fits more workgroups of this size".into();
+    };
+    let resources = [
+        (used.vgprs, "VGPRs", "fewer"),
+        (used.sgprs, "SGPRs", "fewer"),
+        (used.lds_bytes, "B of LDS", "B less"),
+    ];
+    let cut = |((now, noun, less), cut): ((u32, _, _), Option<u32>)| {
+        cut.filter(|&cut| cut > 0).map(|cut| format!("at most {} {noun} ({cut} {less})", now - cut))
+    };
+    let mut changes: Vec<_> = resources.into_iter().zip(cuts).filter_map(cut).collect();
+    changes.extend(waves_per_eu.map(|waves| format!("a waves_per_eu that allows {waves}")));
+    format!("{} per SIMD with {}", waves(next_waves), and_list(&changes))
+}
+
+pub(super) fn headroom([vgprs, sgprs, lds_bytes]: Amounts) -> Option<String> {
+    let mut room = vec![plural(vgprs?, "VGPR")];
+    room.extend(sgprs.map(|sgprs| plural(sgprs, "SGPR")));
+    room.push(format!("{} B of LDS", lds_bytes?));
+    Some(format!("it can grow by {}", and_list(&room)))
+}

@@ -1,0 +1,230 @@
+//! The table of kernels.
+
+use std::collections::HashMap;
+use std::io;
+
+use gfxlens_target::{AgprFile, Limiter, Limiters};
+
+use super::label::{bare_name, label, origin};
+use super::selection::{is_within, scratch_bytes, spills, uses_scratch};
+use super::text::NEAR_REGISTERS;
+use crate::KernelRecord;
+use crate::cli::console::{BAD, Console, DOUBTFUL, GOOD};
+use crate::cli::table::{Align, Cell, Table};
+use crate::cli::text::{PAGE_COLUMNS, columns, elide, or_unknown, plural, printable};
+
+/// Prints rows in columns that were sized to the first of them.
+pub(super) struct Rows {
+    table: Table,
+    shows_scratch: bool,
+    label_columns: usize,
+    /// The file of the last row, if rows are to be headed by their files.
+    origin: Option<String>,
+    pub legend: Legend,
+}
+
+/// The marks that some printed row has.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Legend {
+    dynamic_lds: bool,
+    sgpr_spills: bool,
+    dynamic_stack: bool,
+    descriptor_only: bool,
+    padding: bool,
+}
+
+impl Rows {
+    /// Prints the header and `first`. If more rows `may_follow`, no column is left out.
+    pub fn start(
+        console: &mut Console<'_>,
+        first: &[KernelRecord],
+        shows_files: bool,
+        may_follow: bool,
+    ) -> io::Result<Self> {
+        let shows_scratch = may_follow || first.iter().any(uses_scratch);
+        let mut header = vec![
+            ("TARGET", Align::Left),
+            ("KERNEL", Align::Flexible),
+            ("SIZE", Align::Right),
+            ("WAVES", Align::Right),
+            ("LIMIT", Align::Left),
+            ("VGPRS", Align::Right),
+            ("LDS", Align::Right),
+            ("SPILLS", Align::Right),
+        ];
+        header.extend(shows_scratch.then_some(("SCRATCH", Align::Right)));
+        header.push(("NEXT STEP", Align::Left));
+
+        let widest_target =
+            first.iter().map(|record| &*record.target).max_by_key(|target| columns(target));
+        let mut rows = Self {
+            table: Table::new(&header, &[]),
+            shows_scratch,
+            label_columns: Table::room_after(widest_target.unwrap_or_default()),
+            origin: shows_files.then(String::new),
+            legend: Legend::default(),
+        };
+        // Overloads differ only in their parameters.
+        let names: Vec<_> = first.iter().map(bare_name).collect();
+        let mut owners: HashMap<&str, (&str, bool)> = HashMap::new();
+        for (name, record) in names.iter().zip(first) {
+            let (owner, is_shared) = owners.entry(name).or_insert((&record.name, false));
+            *is_shared |= *owner != record.name;
+        }
+        let cells: Vec<_> = names
+            .iter()
+            .zip(first)
+            .map(|(name, record)| rows.cells(record, owners[name.as_str()].1))
+            .collect();
+        rows.table = Table::new(&header, &cells);
+        rows.table.print_header(console)?;
+        for (record, cells) in first.iter().zip(&cells) {
+            rows.print_cells(console, record, cells)?;
+        }
+        Ok(rows)
+    }
+
+    pub fn print(&mut self, console: &mut Console<'_>, record: &KernelRecord) -> io::Result<()> {
+        let cells = self.cells(record, false);
+        self.print_cells(console, record, &cells)
+    }
+
+    fn print_cells(
+        &mut self,
+        console: &mut Console<'_>,
+        record: &KernelRecord,
+        cells: &[Cell],
+    ) -> io::Result<()> {
+        // Triton's folders are named by hashes, for which the ID stands.
+        if let Some(last) = self.origin.as_mut().filter(|_| record.triton_hash.is_none())
+            && *last != origin(record)
+        {
+            *last = origin(record);
+            console
+                .paragraph(0, &format!("in {}:", elide(&printable(last), 20, PAGE_COLUMNS - 4)))?;
+        }
+        self.table.print_row(console, cells)
+    }
+
+    fn cells(&mut self, record: &KernelRecord, is_ambiguous: bool) -> Vec<Cell> {
+        let is_lowered = is_lowered_by_triton_lds(record);
+        let waves = record.waves_per_simd.zip(record.max_waves_per_simd);
+        let waves = waves
+            .map(|(waves, most)| format!("{}{waves} of {most}", if is_lowered { "*" } else { "" }));
+        let lds_bytes =
+            record.lds_bytes_requested.map(|_| record.requested().lds_bytes).or(record.lds_bytes);
+        let (vgpr_spills, sgpr_spills) = spills(record);
+        let spills = match sgpr_spills {
+            0 => or_unknown(record.vgpr_spills),
+            _ => format!("{vgpr_spills}+{sgpr_spills}s"),
+        };
+        let has_stack = record.dynamic_stack == Some(true);
+        let scratch = or_unknown(scratch_bytes(record)) + if has_stack { "+" } else { "" };
+
+        self.legend.dynamic_lds |= is_lowered;
+        self.legend.sgpr_spills |= sgpr_spills > 0;
+        self.legend.dynamic_stack |= has_stack;
+        self.legend.descriptor_only |= record.vgprs.is_none() && record.vgprs_requested.is_some();
+        self.legend.padding |=
+            record.limited_by.is_some_and(|limiters| limiters.contains(Limiter::Requested));
+
+        let mut cells = vec![
+            elide(&printable(&record.target), 20, 24).into(),
+            label(record, self.label_columns, is_ambiguous).into(),
+            record.workgroup_size.into(),
+            Cell::from(or_unknown(waves)).styled(BAD, record.workgroups_per_unit == Some(0)),
+            or_unknown(record.limited_by.map(limit)).into(),
+            vgprs(record).into(),
+            or_unknown(lds_bytes).into(),
+            Cell::from(spills).styled(BAD, vgpr_spills > 0),
+        ];
+        cells.extend(
+            self.shows_scratch.then(|| Cell::from(scratch).styled(DOUBTFUL, uses_scratch(record))),
+        );
+        cells.push(Cell::from(next_step(record)).styled(GOOD, is_within(record, NEAR_REGISTERS)));
+        cells
+    }
+}
+
+fn is_lowered_by_triton_lds(record: &KernelRecord) -> bool {
+    let without = record.requested().with_lds_bytes(record.lds_bytes_requested.unwrap_or(0));
+    let fitting = record.unit().map(|unit| unit.occupancy(without).workgroups_per_unit);
+    record.num_warps.is_some() && fitting > record.workgroups_per_unit
+}
+
+fn limit(limiters: Limiters) -> String {
+    let name = |limiter| match limiter {
+        Limiter::Vgprs => "VGPR",
+        Limiter::Sgprs => "SGPR",
+        Limiter::Lds => "LDS",
+        other => other.name(),
+    };
+    // Where no cut helps, the resources that happen to tie are of no interest.
+    let ceiling =
+        limiters.iter().find(|limiter| matches!(limiter, Limiter::Slots | Limiter::Barriers));
+    ceiling.map_or_else(
+        || limiters.iter().map(name).collect::<Vec<_>>().join(","),
+        |only| name(only).into(),
+    )
+}
+
+/// `256+2` for a total of 258 with 2 AGPRs; in brackets if only the descriptor is known.
+fn vgprs(record: &KernelRecord) -> String {
+    let is_unified = record.modelled_gpu.is_some_and(|gpu| gpu.agpr_file() == AgprFile::Unified);
+    match (record.vgprs, record.agprs) {
+        (Some(total), Some(agprs @ 1..)) if is_unified && agprs <= total => {
+            format!("{}+{agprs}", total - agprs)
+        }
+        (Some(total), _) => total.to_string(),
+        (None, _) => or_unknown(record.vgprs_requested.map(|count| format!("[{count}]"))),
+    }
+}
+
+fn next_step(record: &KernelRecord) -> String {
+    let Some(waves) = record.next_waves_per_simd else {
+        let cannot_launch = record.workgroups_per_unit == Some(0);
+        return record
+            .limited_by
+            .map_or("?", |_| if cannot_launch { "cannot launch" } else { "-" })
+            .into();
+    };
+    let positive = |cut: Option<u32>| cut.filter(|&cut| cut > 0);
+    let changes = [
+        positive(record.cut_vgprs).map(|cut| format!("-{}", plural(cut, "VGPR"))),
+        positive(record.cut_sgprs).map(|cut| format!("-{}", plural(cut, "SGPR"))),
+        positive(record.cut_lds_bytes).map(|cut| format!("-{cut} B LDS")),
+        record.next_waves_per_eu.map(|waves| format!("waves_per_eu={waves}")),
+    ];
+    let prefix = if record.workgroups_per_unit == Some(0) { "cannot launch; " } else { "" };
+    format!("{prefix}{waves} with {}", changes.into_iter().flatten().collect::<Vec<_>>().join(", "))
+}
+
+impl Legend {
+    pub fn merge(&mut self, other: Self) {
+        self.dynamic_lds |= other.dynamic_lds;
+        self.sgpr_spills |= other.sgpr_spills;
+        self.dynamic_stack |= other.dynamic_stack;
+        self.descriptor_only |= other.descriptor_only;
+        self.padding |= other.padding;
+    }
+
+    pub fn print(self, console: &mut Console<'_>) -> io::Result<()> {
+        let notes = [
+            (
+                self.dynamic_lds,
+                "* Lowered by the dynamic LDS in Triton's JSON, which the compiler's own figure leaves out.",
+            ),
+            (
+                self.padding,
+                "requested: the descriptor asks for more registers than the code uses, as waves_per_eu makes it.",
+            ),
+            (self.sgpr_spills, "SPILLS counts VGPRs, and after + SGPRs (s)."),
+            (self.dynamic_stack, "A + after SCRATCH: recursion or indirect calls can take more."),
+            (
+                self.descriptor_only,
+                "[VGPRS] are those allocated; without metadata, the use is unknown.",
+            ),
+        ];
+        notes.iter().filter(|note| note.0).try_for_each(|note| console.paragraph(2, note.1))
+    }
+}

@@ -1,0 +1,140 @@
+//! Which kernels are listed, and in what order.
+
+use std::cmp::{Ordering, Reverse};
+
+use clap::{Args, ValueEnum};
+
+use crate::KernelRecord;
+
+#[derive(Args)]
+#[command(next_help_heading = "Filters (a kernel must pass all that are given)")]
+pub(super) struct Filters {
+    /// Only kernels that spill VGPRs or SGPRs
+    #[arg(long)]
+    spills: bool,
+    /// Only kernels that use scratch memory
+    #[arg(long)]
+    scratch: bool,
+    /// Only kernels that gain waves by freeing at most N registers
+    #[arg(long, value_name = "N")]
+    within: Option<u32>,
+    /// Only kernels with at most N waves per SIMD; 0 finds those that cannot launch
+    #[arg(long, value_name = "N")]
+    max_waves: Option<f64>,
+    /// Only kernels with one of these limiters
+    #[arg(long, value_name = "LIMITER", value_delimiter = ',')]
+    #[arg(value_parser = ["slots", "vgprs", "sgprs", "lds", "barriers", "requested"])]
+    limited_by: Vec<String>,
+}
+
+impl Filters {
+    pub fn accept(&self, record: &KernelRecord) -> bool {
+        let mut limiters = record.limited_by.unwrap_or_default().iter();
+        (!self.spills || spills(record) != (0, 0))
+            && (!self.scratch || uses_scratch(record))
+            && self.within.is_none_or(|most| is_within(record, most))
+            && self
+                .max_waves
+                .is_none_or(|most| record.waves_per_simd.is_some_and(|waves| waves <= most))
+            && (self.limited_by.is_empty()
+                || limiters.any(|l| self.limited_by.iter().any(|name| name == l.name())))
+    }
+}
+
+/// VGPR spills, then SGPR spills, which only go to lanes of a VGPR.
+pub(super) fn spills(record: &KernelRecord) -> (u32, u32) {
+    (record.vgpr_spills.unwrap_or(0), record.sgpr_spills.unwrap_or(0))
+}
+
+pub(super) fn scratch_bytes(record: &KernelRecord) -> Option<u32> {
+    record.scratch_bytes_requested.or(record.scratch_bytes)
+}
+
+pub(super) fn uses_scratch(record: &KernelRecord) -> bool {
+    scratch_bytes(record) > Some(0) || record.dynamic_stack == Some(true)
+}
+
+pub(super) fn is_within(record: &KernelRecord, registers: u32) -> bool {
+    record.registers_to_next_step().is_some_and(|needed| needed <= registers)
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+pub(super) enum SortKey {
+    /// Lowest share of the wave slots
+    Waves,
+    /// Fewest registers from the next step
+    Step,
+    /// Largest relative gain from the next step
+    Gain,
+    /// Most spills
+    Spills,
+    /// Most scratch
+    Scratch,
+    /// Most VGPRs
+    Vgprs,
+    /// Most SGPRs
+    Sgprs,
+    /// Most LDS
+    Lds,
+    /// Mangled name
+    Name,
+}
+
+impl SortKey {
+    /// What is unknown comes last.
+    pub fn compare(self, a: &KernelRecord, b: &KernelRecord) -> Ordering {
+        fn by<K: PartialOrd>(
+            pair: [&KernelRecord; 2],
+            key: impl Fn(&KernelRecord) -> K,
+        ) -> Ordering {
+            key(pair[1]).partial_cmp(&key(pair[0])).unwrap_or(Ordering::Equal)
+        }
+        let gain = |r: &KernelRecord| Some(r.next_waves_per_simd? / r.waves_per_simd?);
+        let nearness = |r: &KernelRecord| r.registers_to_next_step().map(Reverse);
+        match self {
+            Self::Waves => {
+                by([a, b], |r| Some(-r.waves_per_simd? / f64::from(r.max_waves_per_simd?)))
+            }
+            Self::Step => by([a, b], |r| (nearness(r), gain(r))),
+            Self::Gain => by([a, b], |r| (gain(r), nearness(r))),
+            Self::Spills => by([a, b], spills),
+            Self::Scratch => by([a, b], scratch_bytes),
+            Self::Vgprs => by([a, b], |r| r.vgprs.or(r.vgprs_requested)),
+            Self::Sgprs => by([a, b], |r| r.sgprs.or(r.sgprs_requested)),
+            Self::Lds => by([a, b], |r| r.requested().lds_bytes),
+            Self::Name => a.name.cmp(&b.name),
+        }
+    }
+}
+
+/// The first records in an order. Ties keep the order of the input.
+pub(super) struct Ranking {
+    key: Option<SortKey>,
+    limit: usize,
+    records: Vec<KernelRecord>,
+}
+
+impl Ranking {
+    pub fn new(key: Option<SortKey>, limit: Option<usize>) -> Self {
+        Self { key, limit: limit.unwrap_or(usize::MAX), records: Vec::new() }
+    }
+
+    pub fn offer(&mut self, record: KernelRecord) {
+        self.records.push(record);
+        if self.records.len() / 2 > self.limit {
+            self.settle();
+        }
+    }
+
+    pub fn into_sorted(mut self) -> Vec<KernelRecord> {
+        self.settle();
+        self.records
+    }
+
+    fn settle(&mut self) {
+        if let Some(key) = self.key {
+            self.records.sort_by(|a, b| key.compare(a, b));
+        }
+        self.records.truncate(self.limit);
+    }
+}

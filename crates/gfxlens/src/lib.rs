@@ -1,0 +1,41 @@
+//! Reads compiled AMD GPU kernels and says how many waves fit, and why. It needs no GPU, ROCm or
+//! LLVM; every figure is computed, not measured.
+//!
+//! Each command has a function, from options to plain values. None prints or exits.
+//!
+//! ```
+//! use gfxlens::{Input, ScanOptions};
+//!
+//! # let cache = concat!(env!("CARGO_MANIFEST_DIR"), "/../../samples/triton-cache");
+//! let mut options = ScanOptions::default();
+//! options.read.gpu = Some(gfxlens::target::TargetId::from_user_input("MI300X")?);
+//!
+//! let mut near_a_step = Vec::new();
+//! let summary = gfxlens::scan(&[Input::path(cache)], &options, |kernel| {
+//!     if kernel.registers_to_next_step().is_some_and(|registers| registers <= 4) {
+//!         near_a_step.push(kernel.name);
+//!     }
+//!     Ok::<(), std::convert::Infallible>(())
+//! })?;
+//! assert!(summary.notices.skipped.is_empty());
+//! assert_eq!(near_a_step, ["fa"]);
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+
+#[cfg(feature = "cli")]
+pub mod cli;
+mod name;
+mod notice;
+mod occupancy;
+mod read;
+mod scan;
+mod targets;
+
+pub use gfxlens_target as target;
+pub use notice::{Notice, NoticeKind, Notices};
+pub use occupancy::{
+    OccupancyError, OccupancyQuery, OccupancyReport, ResourceStep, ResourceSteps, occupancy,
+};
+pub use read::{Input, ReadOptions};
+pub use scan::{KernelRecord, ScanOptions, ScanSummary, SizeSource, scan};
+pub use targets::{Answer, Loads, TargetRecord, TargetsReport, targets};

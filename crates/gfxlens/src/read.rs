@@ -1,0 +1,65 @@
+//! What every command that reads files has in common.
+
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+
+use gfxlens_object::{Code, Problem, WalkOptions};
+use gfxlens_target::TargetId;
+
+/// Each thread can hold an inflated bundle, and more threads than this only wait for the output.
+const MAX_DEFAULT_JOBS: usize = 8;
+const MAX_JOBS: usize = 256;
+
+/// A library, code object, listing, archive or folder. Its format is recognised by content.
+#[derive(Clone, Debug)]
+pub struct Input(gfxlens_object::Input);
+
+impl Input {
+    /// A file or folder.
+    pub fn path(path: impl Into<PathBuf>) -> Self {
+        Self(gfxlens_object::Input::Path(path.into()))
+    }
+
+    /// The content of a file. Records give `name` as their `file`.
+    pub fn bytes(name: impl Into<String>, bytes: impl Into<Vec<u8>>) -> Self {
+        Self(gfxlens_object::Input::Bytes(name.into(), bytes.into().into()))
+    }
+
+    /// The standard input of the process.
+    pub fn stdin() -> Self {
+        Self(gfxlens_object::Input::Stdin)
+    }
+
+    pub(crate) fn name(&self) -> String {
+        self.0.name()
+    }
+}
+
+/// How to read the inputs.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct ReadOptions {
+    /// The device: it selects the code that would load there, and is the target of a listing that
+    /// names none.
+    pub gpu: Option<TargetId>,
+    /// The threads that read. By default one for each core, up to 8. Results do not depend on it.
+    pub jobs: Option<NonZeroUsize>,
+    /// Also look for code objects that a file keeps as plain byte arrays.
+    pub search_embedded: bool,
+}
+
+impl ReadOptions {
+    pub(crate) fn walk<T: Send, E>(
+        &self,
+        inputs: &[Input],
+        visit: impl Fn(Code) -> Result<T, Problem> + Sync,
+        mut sink: impl FnMut(Result<T, Problem>) -> Result<(), E>,
+    ) -> Result<(), E> {
+        let cores = || std::thread::available_parallelism().map_or(1, NonZeroUsize::get);
+        let threads = self.jobs.map_or_else(|| cores().min(MAX_DEFAULT_JOBS), NonZeroUsize::get);
+        let options =
+            WalkOptions { threads: threads.min(MAX_JOBS), search_embedded: self.search_embedded };
+        let inputs: Vec<_> = inputs.iter().map(|input| input.0.clone()).collect();
+        gfxlens_object::walk(&inputs, options, visit, |result| sink(result.flatten()))
+    }
+}

@@ -1,0 +1,233 @@
+//! The record of one kernel.
+
+use std::sync::Arc;
+
+use gfxlens_object::{Kernel, Place, TritonLaunch};
+use gfxlens_target::{Gpu, Limiters};
+
+/// One wave for each SIMD of a wave64 unit, so that any register count can launch.
+pub(crate) const DEFAULT_WORKGROUP_SIZE: u32 = 256;
+
+/// Where a record's workgroup size comes from.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum SizeSource {
+    /// The kernel requires it.
+    Required,
+    /// Triton's JSON states it.
+    Triton,
+    /// The caller gave it.
+    Given,
+    /// It is the most that the kernel allows.
+    Maximum,
+    /// Nothing is known, so 256 is assumed.
+    #[default]
+    Default,
+}
+
+impl SizeSource {
+    /// The name in machine-readable output.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Required => "required",
+            Self::Triton => "triton",
+            Self::Given => "given",
+            Self::Maximum => "maximum",
+            Self::Default => "default",
+        }
+    }
+}
+
+/// One kernel in one code object or listing. `None` means unknown, or not applicable.
+///
+/// It serialises as a flat map with these names, as in `scan --format json`.
+#[derive(Clone, Debug, Default, PartialEq)]
+#[non_exhaustive]
+pub struct KernelRecord {
+    /// The file, starting with the path that was given.
+    pub file: Arc<str>,
+    /// The name inside an archive. Those of nested archives are joined by `!`.
+    pub member: Option<Arc<str>>,
+    /// Which bundle of the file or member, counted from 0.
+    pub bundle: u32,
+    /// The target ID that it was built for.
+    pub target: Arc<str>,
+    /// The mangled name.
+    pub name: String,
+    /// The C++ name, if that was asked for.
+    pub demangled: Option<Arc<str>>,
+
+    /// Lanes per wave. This and the fields up to `dynamic_stack` are as the metadata states them.
+    pub wave_size: Option<u32>,
+    /// The largest workgroup that may be launched.
+    pub max_workgroup_size: Option<u32>,
+    /// VGPRs in use, AGPRs included.
+    pub vgprs: Option<u32>,
+    /// AGPRs in use.
+    pub agprs: Option<u32>,
+    /// SGPRs in use, with VCC, XNACK mask and flat scratch.
+    pub sgprs: Option<u32>,
+    /// Static LDS per workgroup.
+    pub lds_bytes: Option<u32>,
+    /// Scratch per work-item.
+    pub scratch_bytes: Option<u32>,
+    /// Spilled VGPRs.
+    pub vgpr_spills: Option<u32>,
+    /// Spilled SGPRs.
+    pub sgpr_spills: Option<u32>,
+    /// Whether recursion or indirect calls make the scratch a lower bound.
+    pub dynamic_stack: Option<bool>,
+
+    /// VGPRs allocated. This and the fields up to `cu_mode` are as the descriptor encodes them.
+    pub vgprs_requested: Option<u32>,
+    /// SGPRs allocated, up to gfx9.
+    pub sgprs_requested: Option<u32>,
+    /// Static LDS per workgroup.
+    pub lds_bytes_requested: Option<u32>,
+    /// Scratch per work-item.
+    pub scratch_bytes_requested: Option<u32>,
+    /// Lanes per wave.
+    pub wave_size_requested: Option<u32>,
+    /// Where the AGPRs start in a unified register file.
+    pub accum_offset: Option<u32>,
+    /// Whether a workgroup keeps to one CU, on a GPU with WGPs.
+    pub cu_mode: Option<bool>,
+
+    /// The assumed workgroup size.
+    pub workgroup_size: u32,
+    /// Where that comes from.
+    pub workgroup_size_source: SizeSource,
+    /// The dynamic LDS per workgroup. Where it is unknown, the occupancy is that without any.
+    pub dynamic_lds_bytes: Option<u32>,
+
+    /// The GPU that the occupancy is for; for a generic target, one of its members.
+    pub modelled_gpu: Option<&'static Gpu>,
+    /// Whole workgroups per CU or WGP. With 0, the kernel cannot launch.
+    pub workgroups_per_unit: Option<u32>,
+    /// Waves per SIMD by the hardware model; may be fractional.
+    pub waves_per_simd: Option<f64>,
+    /// The wave slots of a SIMD.
+    pub max_waves_per_simd: Option<u32>,
+    /// Why no further workgroup fits.
+    pub limited_by: Option<Limiters>,
+
+    /// Waves per SIMD after the next step. `None` if no cut helps at this workgroup size.
+    pub next_waves_per_simd: Option<f64>,
+    /// VGPRs to free for that step.
+    pub cut_vgprs: Option<u32>,
+    /// SGPRs to free for that step.
+    pub cut_sgprs: Option<u32>,
+    /// LDS to free for that step.
+    pub cut_lds_bytes: Option<u32>,
+    /// The `waves_per_eu` that the step needs, where the present one holds the kernel back.
+    pub next_waves_per_eu: Option<u32>,
+    /// The VGPRs that can be added without losing a workgroup.
+    pub headroom_vgprs: Option<u32>,
+    /// The SGPRs that can be added.
+    pub headroom_sgprs: Option<u32>,
+    /// The LDS that can be added.
+    pub headroom_lds_bytes: Option<u32>,
+
+    /// The code object version, 2 to 6.
+    pub code_object_version: Option<u32>,
+    /// The size of the function symbol. Hand-written kernels often leave it at 0.
+    pub symbol_bytes: Option<u64>,
+    /// Whether the kernel does nothing.
+    pub stub: bool,
+
+    /// The hash of the compilation. This and the following fields are from Triton's JSON.
+    pub triton_hash: Option<String>,
+    /// Waves per workgroup.
+    pub num_warps: Option<u32>,
+    /// Stages of software pipelining.
+    pub num_stages: Option<u32>,
+    /// Workgroups per cluster.
+    pub num_ctas: Option<u32>,
+    /// The occupancy that the compiler was told to aim for; 0 for none.
+    pub waves_per_eu: Option<u32>,
+}
+
+impl KernelRecord {
+    /// The registers to free for the next step, if nothing else has to change.
+    pub fn registers_to_next_step(&self) -> Option<u32> {
+        let only_registers = self.cut_lds_bytes == Some(0) && self.next_waves_per_eu.is_none();
+        Some(self.cut_vgprs? + self.cut_sgprs?).filter(|_| only_registers)
+    }
+
+    /// What the files say, without any occupancy yet.
+    pub(super) fn new(
+        place: &Place,
+        target: &Arc<str>,
+        code_object_version: Option<u32>,
+        kernel: Kernel,
+        triton: Option<&TritonLaunch>,
+    ) -> Self {
+        let Kernel { name, metadata, descriptor, symbol_bytes, is_stub } = kernel;
+        let lanes = descriptor.map(|descriptor| descriptor.wave_size.lanes());
+        let num_warps = triton.and_then(|launch| launch.num_warps);
+        let sizes = [
+            (metadata.required_workgroup_size, SizeSource::Required),
+            (
+                num_warps.zip(lanes).map(|(waves, lanes)| waves.saturating_mul(lanes)),
+                SizeSource::Triton,
+            ),
+            (metadata.max_workgroup_size, SizeSource::Maximum),
+        ];
+        let (workgroup_size, workgroup_size_source) = (sizes.into_iter())
+            .find_map(|(size, source)| Some((size.filter(|&size| size > 0)?, source)))
+            .unwrap_or((DEFAULT_WORKGROUP_SIZE, SizeSource::Default));
+        Self {
+            file: place.file.clone(),
+            member: place.member.clone(),
+            bundle: place.bundle,
+            target: target.clone(),
+            name,
+            wave_size: metadata.wave_size,
+            max_workgroup_size: metadata.max_workgroup_size,
+            vgprs: metadata.vgprs,
+            agprs: metadata.agprs,
+            sgprs: metadata.sgprs,
+            lds_bytes: metadata.lds_bytes,
+            scratch_bytes: metadata.scratch_bytes,
+            vgpr_spills: metadata.vgpr_spills,
+            sgpr_spills: metadata.sgpr_spills,
+            dynamic_stack: metadata.dynamic_stack,
+            vgprs_requested: descriptor.and_then(|descriptor| descriptor.vgprs),
+            sgprs_requested: descriptor.and_then(|descriptor| descriptor.sgprs),
+            lds_bytes_requested: descriptor.map(|descriptor| descriptor.lds_bytes),
+            scratch_bytes_requested: descriptor.map(|descriptor| descriptor.scratch_bytes),
+            wave_size_requested: lanes,
+            accum_offset: descriptor.and_then(|descriptor| descriptor.accum_offset),
+            cu_mode: descriptor.and_then(|descriptor| descriptor.cu_mode),
+            workgroup_size,
+            workgroup_size_source,
+            dynamic_lds_bytes: triton.map(|launch| launch.dynamic_lds_bytes),
+            code_object_version,
+            symbol_bytes,
+            stub: is_stub,
+            triton_hash: triton.and_then(|launch| launch.hash.clone()),
+            num_warps,
+            num_stages: triton.and_then(|launch| launch.num_stages),
+            num_ctas: triton.and_then(|launch| launch.num_ctas),
+            waves_per_eu: triton.and_then(|launch| launch.waves_per_eu),
+            ..Self::default()
+        }
+    }
+
+    /// Fills in the launch where the files leave it open.
+    pub(super) fn assume_launch(
+        &mut self,
+        workgroup_size: Option<u32>,
+        dynamic_lds_bytes: Option<u32>,
+    ) {
+        self.dynamic_lds_bytes = self.dynamic_lds_bytes.or(dynamic_lds_bytes);
+        let is_possible = |&size: &u32| match self.workgroup_size_source {
+            SizeSource::Maximum => size <= self.workgroup_size,
+            SizeSource::Default | SizeSource::Given => true,
+            SizeSource::Required | SizeSource::Triton => false,
+        };
+        if let Some(size) = workgroup_size.filter(is_possible) {
+            (self.workgroup_size, self.workgroup_size_source) = (size, SizeSource::Given);
+        }
+    }
+}
