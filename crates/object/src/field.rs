@@ -2,6 +2,7 @@
 
 use crate::problem::Fault;
 
+#[inline]
 pub(crate) fn slice<'a>(
     data: &'a [u8],
     offset: u64,

@@ -35,9 +35,18 @@ impl<'a> Cursor<'a> {
         (0..self.read("an array", decode::read_array_len)?).try_for_each(|_| element(self))
     }
 
+    #[inline]
     pub fn string(&mut self) -> Result<&'a [u8], Fault> {
         self.read("a string", |rest| {
-            let bytes = decode::read_str_len(rest).map_err(drop)?;
+            // Nearly every key has the short form, and keys are the scanner's hottest path.
+            let bytes =
+                match rest.split_first().map(|(&marker, after)| (Marker::from_u8(marker), after)) {
+                    Some((Marker::FixStr(bytes), after)) => {
+                        *rest = after;
+                        bytes.into()
+                    }
+                    _ => decode::read_str_len(rest).map_err(drop)?,
+                };
             rest.split_off(..bytes as usize).ok_or(())
         })
     }
@@ -68,6 +77,7 @@ impl<'a> Cursor<'a> {
         Ok(&start[..start.len() - self.rest.len()])
     }
 
+    #[inline]
     fn read<T, E>(
         &mut self,
         what: &str,

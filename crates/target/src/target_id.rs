@@ -85,7 +85,8 @@ impl TargetId {
 
     /// Reads the string of `.amdgcn_target` or `amdhsa.target` as LLVM 22, 23 or 24 writes it:
     /// `amdgcn-amd-amdhsa--gfx942`, `amdgcn-amd-amdhsa-unknown-gfx942` or
-    /// `amdgpu9.42-amd-amdhsa-unknown-gfx942`. The `gfx906+xnack` of code object v3 is read too.
+    /// `amdgpu9.42-amd-amdhsa-unknown-gfx942`. In the `gfx906+xnack` of code object v3 a
+    /// feature can also stand for "any", and is read as that.
     ///
     /// # Errors
     /// If the string is malformed or names no known GPU.
@@ -100,11 +101,7 @@ impl TargetId {
         } else {
             Gpu::from_name(name).ok_or_else(|| TargetIdError::UnknownGpu(name.into()))?
         };
-        let Some(enabled) = features.strip_prefix('+') else {
-            return Self::new(gpu).with_features(features.strip_prefix(':').unwrap_or(features));
-        };
-        let signed: String = enabled.split('+').map(|name| name.replace('-', "") + "+:").collect();
-        Self::new(gpu).with_features(&signed)
+        Self::new(gpu).with_features(features.strip_prefix(':').unwrap_or_default())
     }
 
     /// The processor.

@@ -45,7 +45,7 @@ pub(super) struct Console<'a> {
 
 impl<'a> Console<'a> {
     pub fn new(out: &'a mut dyn Write, err: &'a mut dyn Write, terminal: Terminal) -> Self {
-        Self { out: BufWriter::with_capacity(256 << 10, out), err, terminal, status: Status::Fine }
+        Self { out: BufWriter::with_capacity(64 << 10, out), err, terminal, status: Status::Fine }
     }
 
     pub fn set_color(&mut self, choice: ColorChoice) {

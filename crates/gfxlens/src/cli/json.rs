@@ -58,9 +58,16 @@ impl List {
         Ok(Self { is_empty: true })
     }
 
-    pub fn push(&mut self, out: &mut impl Write, record: &impl Serialize) -> io::Result<()> {
-        out.write_all(if std::mem::take(&mut self.is_empty) { b"\n" } else { b",\n" })?;
-        write_value(out, record)
+    /// Appends `record` to `bytes`, for [`Self::extend`].
+    pub fn encode(bytes: &mut Vec<u8>, record: &impl Serialize) {
+        bytes.extend(b",\n");
+        // Neither writing to memory nor our plain records can fail.
+        let _ = write_value(bytes, record);
+    }
+
+    pub fn extend(&mut self, out: &mut dyn Write, encoded: &[u8]) -> io::Result<()> {
+        let is_first = !encoded.is_empty() && std::mem::take(&mut self.is_empty);
+        out.write_all(&encoded[usize::from(is_first)..])
     }
 
     /// Ends the list, and the object with the fields of `rest`.

@@ -172,7 +172,7 @@ fn print_text(
     console.blank_line()?;
     console.paragraph(
         0,
-        "Each step is for that resource alone; > marks this kernel. Computed, not measured.",
+        "Each step is for that resource alone; * marks this kernel. Computed, not measured.",
     )
 }
 
@@ -189,7 +189,7 @@ fn print_steps(
     let cells = |steps: &[ResourceStep], now: u32, row: usize| {
         let Some(step) = steps.get(row) else { return [Cell::default(), Cell::default()] };
         let is_here = steps.iter().position(|step| step.at_most >= now) == Some(row);
-        let limit = format!("{}{}", if is_here { "> " } else { "" }, step.at_most);
+        let limit = format!("{}{}", if is_here { "* " } else { "" }, step.at_most);
         [Cell::from(limit), Cell::from(step.waves_per_simd)].map(|cell| cell.styled(GOOD, is_here))
     };
     let height = resources.iter().map(|(steps, _)| steps.len()).max().unwrap_or(0);

@@ -13,7 +13,7 @@ pub(super) fn is_unprintable(c: char) -> bool {
 
 /// A pass without branches, which the compiler vectorises: names are most of the output.
 pub(super) fn is_plain_ascii(text: &str) -> bool {
-    text.bytes().fold(true, |plain, byte| plain & (b' '..=b'~').contains(&byte))
+    text.bytes().map(|byte| byte.wrapping_sub(b' ')).fold(0, u8::max) <= b'~' - b' '
 }
 
 /// `text` with whatever a terminal would act on spelled out.

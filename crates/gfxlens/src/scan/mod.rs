@@ -62,19 +62,30 @@ pub fn scan<E>(
     options: &ScanOptions,
     mut sink: impl FnMut(KernelRecord) -> Result<(), E>,
 ) -> Result<ScanSummary, E> {
+    scan_batches(inputs, options, Vec::push, |batch| batch.into_iter().try_for_each(&mut sink))
+}
+
+/// Like [`scan`], but the thread that read a code object also does `add` for each of its kernels,
+/// while they are in its cache, and `sink` gets the outcome.
+pub(crate) fn scan_batches<Batch: Default + Send, E>(
+    inputs: &[Input],
+    options: &ScanOptions,
+    add: impl Fn(&mut Batch, KernelRecord) + Sync,
+    mut sink: impl FnMut(Batch) -> Result<(), E>,
+) -> Result<ScanSummary, E> {
     let demangler = Demangler::default();
     let mut summary = ScanSummary::default();
-    let visit = |code| scan_code(&code, options, &demangler);
+    let visit = |code| scan_code(&code, options, &demangler, &add);
     options.read.walk(inputs, visit, |scanned| {
         match scanned {
             Err(problem) => summary.notices.push(Notice::of(problem)),
             Ok(Scanned::OtherTarget(target)) => drop(summary.other_targets.insert(target)),
-            Ok(Scanned::Read { kernels, records, notices }) => {
+            Ok(Scanned::Read { kernels, selected, batch, notices }) => {
                 summary.code_objects += 1;
                 summary.kernels_read += kernels;
-                summary.kernels_selected += records.len();
+                summary.kernels_selected += selected;
                 notices.into_iter().for_each(|notice| summary.notices.push(notice));
-                records.into_iter().try_for_each(&mut sink)?;
+                sink(batch)?;
             }
         }
         Ok(())
@@ -82,16 +93,17 @@ pub fn scan<E>(
     Ok(summary)
 }
 
-enum Scanned {
+enum Scanned<Batch> {
     OtherTarget(Arc<str>),
-    Read { kernels: usize, records: Vec<KernelRecord>, notices: Vec<Notice> },
+    Read { kernels: usize, selected: usize, batch: Batch, notices: Vec<Notice> },
 }
 
-fn scan_code(
+fn scan_code<Batch: Default>(
     code: &Code,
     options: &ScanOptions,
     demangler: &Demangler,
-) -> Result<Scanned, Problem> {
+    add: impl Fn(&mut Batch, KernelRecord),
+) -> Result<Scanned<Batch>, Problem> {
     let device = options.read.gpu.as_ref();
     let Module { target, version, kernels, warnings } = code.read(device)?;
     let target_name: Arc<str> = target.to_string().into();
@@ -107,7 +119,7 @@ fn scan_code(
         notices.push(Notice::new(&code.place, kind, format!("kernel {}: {reason}", kernel.name)));
     };
     let kernel_count = kernels.len();
-    let mut records = Vec::with_capacity(kernel_count);
+    let (mut batch, mut selected) = (Batch::default(), 0);
     for kernel in kernels {
         let describes =
             |launch: &&TritonLaunch| launch.name.as_ref().is_none_or(|name| *name == kernel.name);
@@ -137,9 +149,10 @@ fn scan_code(
         if let Some(unit) = unit {
             record.assess(unit);
         }
-        records.push(record);
+        add(&mut batch, record);
+        selected += 1;
     }
-    Ok(Scanned::Read { kernels: kernel_count, records, notices })
+    Ok(Scanned::Read { kernels: kernel_count, selected, batch, notices })
 }
 
 fn unit_for(gpu: Option<&'static Gpu>, kernel: &Kernel) -> Result<Option<Unit>, WaveSizeError> {

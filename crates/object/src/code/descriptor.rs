@@ -79,6 +79,12 @@ impl Encoded {
     }
 }
 
+/// The distance from the descriptor at the start of `data` to its code, modulo 2^64. In a
+/// relocatable file it is still 0.
+pub(super) fn code_distance(data: &[u8]) -> Option<u64> {
+    uint::<8>(data, 16, "the distance to the code").ok()
+}
+
 fn wave_size(wave32: bool) -> WaveSize {
     if wave32 { WaveSize::Wave32 } else { WaveSize::Wave64 }
 }

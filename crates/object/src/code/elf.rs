@@ -20,11 +20,21 @@ pub(super) struct Elf<'a> {
 
 /// A symbol table with its strings.
 pub(super) struct Symbols<'a> {
-    pub all: &'a [Symbol],
+    all: &'a [Symbol],
     strings: &'a [u8],
 }
 
 impl<'a> Symbols<'a> {
+    /// Those that lie in a section.
+    pub fn defined(&self) -> impl Iterator<Item = &'a Symbol> + use<'a> {
+        self.all.iter().filter(|symbol| !symbol.is_undefined(LE) && !symbol.is_absolute(LE))
+    }
+
+    pub fn is_named(&self, symbol: &Symbol, name: &[u8]) -> bool {
+        let rest = self.strings.get(symbol.st_name(LE) as usize..).unwrap_or_default();
+        rest.get(name.len()) == Some(&0) && rest.starts_with(name)
+    }
+
     pub fn name(&self, symbol: &Symbol) -> Result<&'a [u8], Fault> {
         c_string(self.strings, symbol.st_name(LE).into(), "a symbol's name")
     }

@@ -2,7 +2,9 @@
 
 use std::fmt;
 
+use super::metadata::Described;
 use super::{Descriptor, Metadata};
+use crate::field;
 
 /// A kernel. The hardware obeys the descriptor; the metadata says what the compiler used.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -31,6 +33,18 @@ pub struct Mismatch {
 }
 
 impl Kernel {
+    /// With its name and metadata only.
+    pub(super) fn new(function: &[u8], described: Option<&Described<'_>>) -> Self {
+        let name = described.map(|described| described.name).filter(|name| !name.is_empty());
+        Self {
+            name: field::text(name.unwrap_or(function)).into_owned(),
+            metadata: described.map(|described| described.metadata.clone()).unwrap_or_default(),
+            descriptor: None,
+            symbol_bytes: None,
+            is_stub: false,
+        }
+    }
+
     /// Where the metadata contradicts the descriptor. More registers than are used is padding,
     /// not a contradiction.
     pub fn mismatches(&self) -> impl Iterator<Item = Mismatch> {

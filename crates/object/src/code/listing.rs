@@ -5,7 +5,7 @@ use gfxlens_asm::metadata::{self as yaml, Document};
 use gfxlens_asm::{Error, Kind, Listing, Program, Statement};
 use gfxlens_target::{Gpu, TargetId, TargetIdError};
 
-use super::metadata::Described;
+use super::metadata::{Described, Unclaimed};
 use super::{CodeTarget, Descriptor, Kernel, Module};
 use crate::field;
 use crate::problem::{Fault, ProblemKind};
@@ -92,8 +92,7 @@ fn read_metadata(program: &Program<'_>) -> Result<Document, Error> {
 }
 
 fn read_kernels(program: &Program<'_>, described: &[Described<'_>], module: &mut Module) {
-    let mut unclaimed: HashMap<&[u8], &Described<'_>> =
-        described.iter().map(|d| (d.function(), d)).collect();
+    let mut unclaimed = Unclaimed::new(described);
     let short_functions = short_functions(program);
     let mut last_label = "";
     let mut has_failed = false;
@@ -115,19 +114,12 @@ fn read_kernels(program: &Program<'_>, described: &[Described<'_>], module: &mut
             }
             _ => continue,
         };
-        let described = unclaimed.remove(function.as_bytes());
+        let kernel = Kernel::new(function.as_bytes(), unclaimed.claim(function.as_bytes()));
         match read_descriptor(program, at, statement, &module.target) {
             Ok(descriptor) => {
-                let metadata =
-                    described.map(|described| described.metadata.clone()).unwrap_or_default();
-                let name = described.map(|d| field::text(d.name)).filter(|name| !name.is_empty());
-                module.kernels.push(Kernel {
-                    name: name.unwrap_or(function.into()).into_owned(),
-                    is_stub: metadata.vgprs == Some(0) && short_functions.contains_key(function),
-                    metadata,
-                    descriptor,
-                    symbol_bytes: None,
-                });
+                let is_stub =
+                    kernel.metadata.vgprs == Some(0) && short_functions.contains_key(function);
+                module.kernels.push(Kernel { descriptor, is_stub, ..kernel });
             }
             Err(error) => {
                 has_failed = true;
@@ -136,7 +128,7 @@ fn read_kernels(program: &Program<'_>, described: &[Described<'_>], module: &mut
         }
     }
     // After a failure, the missing descriptor is likely the one already reported.
-    for kernel in described.iter().filter(|d| !has_failed && unclaimed.contains_key(d.function())) {
+    for kernel in unclaimed.rest().filter(|_| !has_failed) {
         let reason = format!(
             "kernel {} has metadata, but no descriptor in this file",
             field::text(kernel.name)

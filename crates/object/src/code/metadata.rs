@@ -1,5 +1,6 @@
 //! A kernel's metadata, from the MessagePack note or from YAML.
 
+use foldhash::HashMap;
 use gfxlens_asm::Error;
 use gfxlens_asm::metadata::Entry;
 
@@ -110,6 +111,40 @@ impl<'a> Described<'a> {
             }
         }
         Ok(kernel)
+    }
+}
+
+/// The entries of the metadata that no descriptor has been matched with yet.
+pub(super) struct Unclaimed<'d, 'a> {
+    entries: Vec<Option<&'d Described<'a>>>,
+    next: usize,
+    by_function: Option<HashMap<&'a [u8], usize>>,
+}
+
+impl<'d, 'a> Unclaimed<'d, 'a> {
+    pub fn new(described: &'d [Described<'a>]) -> Self {
+        Self { entries: described.iter().map(Some).collect(), next: 0, by_function: None }
+    }
+
+    /// Compilers list the kernels in the order of their descriptors, which saves hashing the names.
+    pub fn claim(&mut self, function: &[u8]) -> Option<&'d Described<'a>> {
+        let expected = self.entries.get(self.next).copied().flatten();
+        if expected.is_none_or(|expected| expected.function() != function) {
+            let index = || {
+                self.entries
+                    .iter()
+                    .zip(0..)
+                    .filter_map(|(entry, at)| Some(((*entry)?.function(), at)))
+                    .collect()
+            };
+            self.next = *self.by_function.get_or_insert_with(index).get(function)?;
+        }
+        self.next += 1;
+        self.entries[self.next - 1].take()
+    }
+
+    pub fn rest(self) -> impl Iterator<Item = &'d Described<'a>> {
+        self.entries.into_iter().flatten()
     }
 }
 

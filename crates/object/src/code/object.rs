@@ -1,14 +1,16 @@
 //! The kernels of a code object: descriptors found by symbol, joined to the metadata notes.
 
-use foldhash::{HashMap, HashMapExt};
+use std::cell::OnceCell;
+
+use foldhash::HashMap;
 use gfxlens_asm::metadata::{self as yaml, Document};
 use gfxlens_target::{Feature, Gpu, TargetId};
 use object::read::elf::Sym;
 use object::{LittleEndian as LE, elf};
 
-use super::descriptor::V2_HEADER_BYTES;
-use super::elf::{Elf, Symbol};
-use super::metadata::{self, Described};
+use super::descriptor::{self, V2_HEADER_BYTES};
+use super::elf::{Elf, Symbol, Symbols};
+use super::metadata::{self, Described, Unclaimed};
 use super::{CodeTarget, Descriptor, Kernel, Module};
 use crate::field::{self, uint};
 use crate::problem::{Fault, ProblemKind};
@@ -71,13 +73,13 @@ fn target(elf: &Elf<'_>, version: u32) -> CodeTarget {
         let retired = RETIRED_GPUS.iter().find(|retired| retired.0 == mach);
         return CodeTarget::Unknown(retired.map_or(format!("unknown-{mach:#04x}"), |r| r.1.into()));
     };
-    // Before v4 each feature has one bit; then two: unsupported, any, off, on.
-    let setting = |old_bit: u32, low_bit: u32| match version {
-        ..4 => (flags >> old_bit & 1 == 1).then_some(true),
-        _ => (flags >> low_bit & 2 == 2).then_some(flags >> low_bit & 1 == 1),
+    // Each feature has two bits: unsupported, any, off, on. Before v4 it had one, which LLVM also
+    // sets for "any", so nothing is taken from it.
+    let setting = |low_bit: u32| {
+        (version >= 4 && flags >> low_bit & 2 == 2).then_some(flags >> low_bit & 1 == 1)
     };
-    let id = TargetId::new(gpu).with_setting(Feature::Xnack, setting(8, 8));
-    CodeTarget::Known(id.with_setting(Feature::Sramecc, setting(9, 10)))
+    let id = TargetId::new(gpu).with_setting(Feature::Xnack, setting(8));
+    CodeTarget::Known(id.with_setting(Feature::Sramecc, setting(10)))
 }
 
 /// Early v2 files name the processor only in a note: two string lengths, then the ISA version.
@@ -123,14 +125,6 @@ fn read_notes<'a>(
     Ok(described)
 }
 
-/// What the symbols and notes say under one name.
-#[derive(Default)]
-struct Parts<'a> {
-    descriptor: Option<&'a Symbol>,
-    function: Option<&'a Symbol>,
-    described: Option<Described<'a>>,
-}
-
 fn read_kernels<'a>(
     elf: &Elf<'a>,
     described: Vec<Described<'a>>,
@@ -138,65 +132,82 @@ fn read_kernels<'a>(
 ) -> Result<(), Fault> {
     let is_v2 = module.version == Some(2);
     let symbols = elf.symbols()?;
-    let mut by_name: HashMap<&[u8], Parts<'_>> = HashMap::with_capacity(described.len());
-    for kernel in described {
-        let parts = by_name.entry(kernel.function()).or_default();
-        parts.described = Some(kernel);
-    }
-    for symbol in
-        symbols.all.iter().filter(|symbol| !symbol.is_undefined(LE) && !symbol.is_absolute(LE))
-    {
-        let name = symbols.name(symbol)?;
-        let is_v2_kernel = is_v2 && symbol.st_type().0 == STT_AMDGPU_HSA_KERNEL;
-        let is_descriptor = !is_v2 && symbol.st_type() == elf::STT_OBJECT;
-        match name.strip_suffix(b".kd").filter(|_| is_descriptor).or(is_v2_kernel.then_some(name)) {
-            Some(function) => by_name.entry(function).or_default().descriptor = Some(symbol),
-            None => by_name.entry(name).or_default().function = Some(symbol),
-        }
-    }
+    let mut descriptors: Vec<&Symbol> = Vec::with_capacity(described.len());
+    let kind = if is_v2 { STT_AMDGPU_HSA_KERNEL } else { elf::STT_OBJECT.0 };
+    descriptors.extend(symbols.defined().filter(|symbol| symbol.st_type().0 == kind));
+    descriptors.sort_by_key(|symbol| (symbol.st_shndx(LE).0, symbol.st_value(LE)));
 
-    let is_kernel = |parts: &Parts<'_>| parts.descriptor.is_some() || parts.described.is_some();
-    let mut found: Vec<_> = by_name.iter().filter(|(_, parts)| is_kernel(parts)).collect();
-    let position = |symbol: &Symbol| (symbol.st_shndx(LE).0, symbol.st_value(LE));
-    found.sort_unstable_by_key(|(name, parts)| (parts.descriptor.map(position), **name));
-    module.kernels.reserve_exact(found.len());
-    for (function, parts) in found {
-        let described = parts.described.as_ref();
-        let name = field::text(
-            described.map(|d| d.name).filter(|name| !name.is_empty()).unwrap_or(function),
-        );
-        let descriptor = read_descriptor(elf, parts.descriptor, module).unwrap_or_else(|fault| {
-            module.warnings.push(fault.within(format!("kernel {name}")));
-            None
-        });
-        let symbol_bytes = match is_v2 {
-            true => {
-                parts.descriptor.map(|symbol| symbol.st_size(LE).saturating_sub(V2_HEADER_BYTES))
-            }
-            false => parts.function.map(|symbol| symbol.st_size(LE)),
+    let functions = Functions::new(&symbols);
+    let mut unclaimed = Unclaimed::new(&described);
+    module.kernels.reserve_exact(described.len());
+    for symbol in descriptors {
+        let name = symbols.name(symbol)?;
+        let Some(function) = name.strip_suffix(if is_v2 { &b""[..] } else { b".kd" }) else {
+            continue;
         };
-        let metadata = described.map(|described| described.metadata.clone()).unwrap_or_default();
-        let is_stub =
-            metadata.vgprs == Some(0) && symbol_bytes.is_some_and(|bytes| bytes <= MAX_STUB_BYTES);
-        module.kernels.push(Kernel {
-            name: name.into_owned(),
-            metadata,
-            descriptor,
-            symbol_bytes,
-            is_stub,
-        });
+        let mut kernel = Kernel::new(function, unclaimed.claim(function));
+        let bytes = elf.bytes_of(symbol);
+        kernel.symbol_bytes = if is_v2 {
+            Some(symbol.st_size(LE).saturating_sub(V2_HEADER_BYTES))
+        } else {
+            let distance = bytes.as_ref().ok().and_then(|bytes| descriptor::code_distance(bytes));
+            functions.size(function, symbol.st_value(LE).wrapping_add(distance.unwrap_or(0)))
+        };
+        kernel.is_stub = kernel.metadata.vgprs == Some(0)
+            && kernel.symbol_bytes.is_some_and(|bytes| bytes <= MAX_STUB_BYTES);
+        let decode = if is_v2 { Descriptor::from_v2_bytes } else { Descriptor::from_bytes };
+        match module.target.gpu().map(|gpu| decode(bytes?, gpu)).transpose() {
+            Ok(descriptor) => kernel.descriptor = descriptor,
+            Err(fault) => module.warnings.push(fault.within(format!("kernel {}", kernel.name))),
+        }
+        module.kernels.push(kernel);
+    }
+    for described in unclaimed.rest() {
+        let kernel = Kernel::new(described.function(), Some(described));
+        module.warnings.push(Fault::damaged(format!(
+            "kernel {} has metadata, but no exported descriptor",
+            kernel.name
+        )));
+        module.kernels.push(kernel);
     }
     Ok(())
 }
 
-fn read_descriptor(
-    elf: &Elf<'_>,
-    symbol: Option<&Symbol>,
-    module: &Module,
-) -> Result<Option<Descriptor>, Fault> {
-    let symbol =
-        symbol.ok_or_else(|| Fault::damaged("it has metadata, but no exported descriptor"))?;
-    let decode =
-        if module.version == Some(2) { Descriptor::from_v2_bytes } else { Descriptor::from_bytes };
-    module.target.gpu().map(|gpu| decode(elf.bytes_of(symbol)?, gpu)).transpose()
+/// The function symbols. Names reach a kilobyte, so they are hashed only if an address does not lead to one.
+struct Functions<'s, 'a> {
+    symbols: &'s Symbols<'a>,
+    by_address: Vec<&'a Symbol>,
+    by_name: OnceCell<HashMap<&'a [u8], &'a Symbol>>,
+}
+
+impl<'s, 'a> Functions<'s, 'a> {
+    /// Empty kernels share their address with the next one; real libraries have runs of up to 9.
+    const MAX_CANDIDATES: usize = 64;
+
+    fn new(symbols: &'s Symbols<'a>) -> Self {
+        let mut by_address: Vec<_> =
+            symbols.defined().filter(|symbol| symbol.st_type() != elf::STT_OBJECT).collect();
+        by_address.sort_unstable_by_key(|symbol| symbol.st_value(LE));
+        Self { symbols, by_address, by_name: OnceCell::new() }
+    }
+
+    /// The size of the function `name`, which a linked file has at `address`.
+    fn size(&self, name: &[u8], address: u64) -> Option<u64> {
+        let rest = &self.by_address
+            [self.by_address.partition_point(|symbol| symbol.st_value(LE) < address)..];
+        let mut there = rest
+            .iter()
+            .copied()
+            .take_while(|symbol| symbol.st_value(LE) == address)
+            .take(Self::MAX_CANDIDATES);
+        let by_name = || {
+            let named = |&symbol: &&'a Symbol| Some((self.symbols.name(symbol).ok()?, symbol));
+            self.by_name
+                .get_or_init(|| self.by_address.iter().filter_map(named).collect())
+                .get(name)
+                .copied()
+        };
+        let symbol = there.find(|symbol| self.symbols.is_named(symbol, name)).or_else(by_name)?;
+        Some(symbol.st_size(LE))
+    }
 }

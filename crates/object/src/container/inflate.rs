@@ -5,6 +5,7 @@ use std::io::{self, Read, Write};
 use std::sync::{Arc, Mutex, PoisonError};
 
 use bytes::Bytes;
+use memmap2::MmapMut;
 
 use crate::problem::{Fault, ProblemKind};
 
@@ -17,38 +18,79 @@ const MAX_STREAM_BYTES: u64 = 16 << 30;
 /// A longer stream goes to a temporary file, so that memory does not follow the library's size.
 const MAX_STREAM_BYTES_IN_MEMORY: u64 = 64 << 20;
 
+/// From this size on, a buffer asks for huge pages. It is the size of one on x86-64.
+#[cfg(target_os = "linux")]
+const HUGE_PAGE_BYTES: usize = 2 << 20;
+
 /// Buffers that come back after use: faulting in fresh pages costs more than inflating does.
 #[derive(Clone, Default)]
-pub(crate) struct Buffers(Arc<Mutex<Vec<Vec<u8>>>>);
+pub(crate) struct Buffers(Arc<Mutex<Vec<MmapMut>>>);
 
 struct Lease {
-    buffer: Vec<u8>,
+    /// `None` only once it has gone home.
+    buffer: Option<MmapMut>,
+    bytes: usize,
     home: Buffers,
 }
 
 impl Buffers {
-    fn lease(&self, bytes: u64) -> Result<Lease, Fault> {
-        let mut buffer =
-            self.0.lock().unwrap_or_else(PoisonError::into_inner).pop().unwrap_or_default();
-        buffer.clear();
-        buffer.try_reserve_exact(usize::try_from(bytes).unwrap_or(usize::MAX)).map_err(|_| {
-            Fault::new(ProblemKind::OverLimit, format!("no memory for {bytes} inflated bytes"))
-        })?;
-        Ok(Lease { buffer, home: self.clone() })
+    /// A buffer that `fill` has written all `bytes` of. Pages that it does not touch cost nothing,
+    /// so a header that overstates the size does no harm.
+    fn filled(
+        &self,
+        bytes: u64,
+        fill: impl FnOnce(&mut [u8]) -> io::Result<usize>,
+    ) -> Result<Bytes, Fault> {
+        let no_memory =
+            || Fault::new(ProblemKind::OverLimit, format!("no memory for {bytes} inflated bytes"));
+        let bytes = usize::try_from(bytes).map_err(|_| no_memory())?;
+        let spare = self.0.lock().unwrap_or_else(PoisonError::into_inner).pop();
+        let mut buffer = spare
+            .filter(|spare| spare.len() > bytes)
+            .or_else(|| allocate(bytes + 1))
+            .ok_or_else(no_memory)?;
+        // One byte more shows data that goes on, and lets a zip member reach the check of its CRC.
+        let written = fill(&mut buffer[..=bytes]);
+        let lease = Lease { buffer: Some(buffer), bytes, home: self.clone() };
+        if written.map_err(cannot_inflate)? != bytes {
+            return Err(Fault::damaged(format!(
+                "the data does not inflate to the stated size of {bytes} bytes"
+            )));
+        }
+        Ok(Bytes::from_owner(lease))
     }
+}
+
+fn allocate(bytes: usize) -> Option<MmapMut> {
+    // With room to spare, so that a run of growing bundles does not fault in a new buffer for each.
+    let buffer = MmapMut::map_anon(bytes.checked_next_power_of_two()?).ok()?;
+    #[cfg(target_os = "linux")]
+    if bytes >= HUGE_PAGE_BYTES {
+        // Only a hint, which a kernel may refuse.
+        let _ = buffer.advise(memmap2::Advice::HugePage);
+    }
+    Some(buffer)
 }
 
 impl AsRef<[u8]> for Lease {
     fn as_ref(&self) -> &[u8] {
-        &self.buffer
+        self.buffer.as_ref().map_or(&[], |buffer| &buffer[..self.bytes])
     }
 }
 
 impl Drop for Lease {
     fn drop(&mut self) {
-        let buffer = std::mem::take(&mut self.buffer);
-        self.home.0.lock().unwrap_or_else(PoisonError::into_inner).push(buffer);
+        self.home.0.lock().unwrap_or_else(PoisonError::into_inner).extend(self.buffer.take());
     }
+}
+
+/// Reads until `stream` ends or `buffer` is full.
+fn read_into(mut stream: impl Read, buffer: &mut [u8]) -> io::Result<usize> {
+    let mut filled = 0;
+    while let read @ 1.. = stream.read(&mut buffer[filled..])? {
+        filled += read;
+    }
+    Ok(filled)
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -70,31 +112,10 @@ impl Compressed {
     }
 
     pub fn inflate(self, data: &[u8], buffers: &Buffers) -> Result<Bytes, Fault> {
-        let expected = self.inflated_bytes;
-        let wrong_size = || {
-            Fault::damaged(format!(
-                "the data does not inflate to the stated size of {expected} bytes"
-            ))
-        };
-        if let Method::Zstd = self.method
-            && let Ok(Some(in_frame)) = zstd::zstd_safe::get_frame_content_size(data)
-            && in_frame != expected
-        {
-            return Err(wrong_size());
-        }
-        let mut lease = buffers.lease(expected)?;
-        let buffer = &mut lease.buffer;
-        let inflated = match self.method {
-            Method::Zlib => {
-                flate2::bufread::ZlibDecoder::new(data).take(expected + 1).read_to_end(buffer)
-            }
-            Method::Zstd => zstd::bulk::Decompressor::new()
-                .and_then(|mut decompressor| decompressor.decompress_to_buffer(data, buffer)),
-        };
-        if inflated.map_err(cannot_inflate)? as u64 != expected {
-            return Err(wrong_size());
-        }
-        Ok(Bytes::from_owner(lease))
+        buffers.filled(self.inflated_bytes, |buffer| match self.method {
+            Method::Zlib => read_into(flate2::bufread::ZlibDecoder::new(data), buffer),
+            Method::Zstd => zstd::bulk::decompress_to_buffer(data, buffer),
+        })
     }
 
     /// The length of the compressed stream at the start of `data`, where no header states it.
@@ -134,14 +155,10 @@ pub(super) fn read_member(
     buffers: &Buffers,
 ) -> Result<Bytes, Fault> {
     check_limit(bytes, MAX_STREAM_BYTES)?;
-    // One byte more, so that the reader comes to its end and checks the CRC.
-    let mut stream = stream.take(bytes + 1);
     if bytes > MAX_STREAM_BYTES_IN_MEMORY {
-        return spill(stream, cannot_inflate);
+        return spill(stream.take(bytes + 1), cannot_inflate);
     }
-    let mut lease = buffers.lease(bytes)?;
-    stream.read_to_end(&mut lease.buffer).map_err(cannot_inflate)?;
-    Ok(Bytes::from_owner(lease))
+    buffers.filled(bytes, |buffer| read_into(stream, buffer))
 }
 
 /// Reads a pipe to its end.

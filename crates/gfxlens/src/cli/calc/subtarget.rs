@@ -13,7 +13,16 @@ const DEFAULT_TRIPLE: &str = "amdgpu-amd-amdhsa";
 const KNOWN_FEATURES: &str = include_str!("features.txt");
 
 /// Parts of the names of features that would change a GPU's limits inside LLVM.
-const UNMODELLED_FEATURES: [&str; 8] = ["-vgprs", "localmemory", "local-memory", "max-waves", "wavefrontsize16", "sgpr-init-bug", "gfx90a-insts", "gfx10-3-insts"];
+const UNMODELLED_FEATURES: [&str; 8] = [
+    "-vgprs",
+    "localmemory",
+    "local-memory",
+    "max-waves",
+    "wavefrontsize16",
+    "sgpr-init-bug",
+    "gfx90a-insts",
+    "gfx10-3-insts",
+];
 
 const OPERATING_SYSTEMS: [&str; 9] =
     ["amdhsa", "amdpal", "mesa3d", "linux", "windows", "darwin", "macos", "freebsd", "cuda"];

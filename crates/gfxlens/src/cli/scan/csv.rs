@@ -1,81 +1,73 @@
 //! A row for each kernel.
+//!
+//! The cells are written directly, since each text needs one pass for quoting, formulas and
+//! terminal escapes together, and the names of one library can be hundreds of megabytes.
 
-use std::io::{self, Write};
+use std::convert::Infallible;
 
-use super::Renderer;
-use crate::cli::console::Console;
+use crate::KernelRecord;
 use crate::cli::text::printable;
 use crate::scan::Cell;
-use crate::{KernelRecord, ScanSummary};
 
-pub(super) struct Csv {
-    row: Vec<u8>,
+pub(super) fn header(demangled: bool) -> String {
+    let example =
+        KernelRecord { demangled: demangled.then(Default::default), ..KernelRecord::default() };
+    let mut names = Vec::new();
+    let Ok(()) = example.try_for_each_cell(|name, _| {
+        names.push(name);
+        Ok::<(), Infallible>(())
+    });
+    names.join(",") + "\n"
 }
 
-impl Csv {
-    pub fn open(out: &mut impl Write, demangled: bool) -> io::Result<Self> {
-        let example =
-            KernelRecord { demangled: demangled.then(Default::default), ..KernelRecord::default() };
-        let mut csv = Self { row: Vec::new() };
-        csv.write_row(out, &example, |name, _| Cell::Text(name))?;
-        Ok(csv)
-    }
-
-    fn write_row(
-        &mut self,
-        out: &mut impl Write,
-        record: &KernelRecord,
-        choose: impl for<'a> Fn(&'a str, Cell<'a>) -> Cell<'a>,
-    ) -> io::Result<()> {
-        let row = &mut self.row;
-        row.clear();
-        record.try_for_each_cell(|name, cell| {
-            write_cell(row, choose(name, cell))?;
-            row.write_all(b",")
-        })?;
-        row.pop();
-        row.push(b'\n');
-        out.write_all(row)
-    }
+pub(super) fn encode(row: &mut Vec<u8>, record: &KernelRecord) {
+    let Ok(()) = record.try_for_each_cell(
+        // Inlined, each field's kind of cell is known when compiling.
+        #[inline(always)]
+        |_, cell| {
+            match cell {
+                Cell::Unknown => {}
+                Cell::Text(text) => push_text(row, text),
+                Cell::Count(count) => push_count(row, count),
+                Cell::Fraction(whole) if whole.fract() == 0.0 => push_count(row, whole as u64),
+                Cell::Fraction(fraction) => row.extend(fraction.to_string().bytes()),
+                Cell::Flag(flag) => row.extend(if flag { &b"true"[..] } else { b"false" }),
+                Cell::Limiters(limiters) => {
+                    limiters.iter().enumerate().for_each(|(index, limiter)| {
+                        row.extend((index > 0).then_some(b' '));
+                        row.extend(limiter.name().as_bytes());
+                    })
+                }
+            }
+            row.push(b',');
+            Ok::<(), Infallible>(())
+        },
+    );
+    row.pop();
+    row.push(b'\n');
 }
 
 #[inline]
-fn write_cell(row: &mut Vec<u8>, cell: Cell<'_>) -> io::Result<()> {
-    let mut digits = itoa::Buffer::new();
-    match cell {
-        Cell::Unknown => Ok(()),
-        Cell::Text(text) => write_text(row, text),
-        Cell::Count(count) => row.write_all(digits.format(count).as_bytes()),
-        Cell::Fraction(whole) if whole.fract() == 0.0 => {
-            row.write_all(digits.format(whole as u64).as_bytes())
-        }
-        Cell::Fraction(fraction) => write!(row, "{fraction}"),
-        Cell::Flag(flag) => row.write_all(if flag { b"true" } else { b"false" }),
-        Cell::Limiters(limiters) => limiters.iter().enumerate().try_for_each(|(index, limiter)| {
-            row.extend((index > 0).then_some(b' '));
-            row.write_all(limiter.name().as_bytes())
-        }),
+fn push_count(row: &mut Vec<u8>, count: u64) {
+    match count {
+        ..10 => row.push(b'0' + count as u8),
+        _ => row.extend(itoa::Buffer::new().format(count).as_bytes()),
     }
 }
 
-fn write_text(row: &mut Vec<u8>, text: &str) -> io::Result<()> {
+fn push_text(row: &mut Vec<u8>, text: &str) {
     // A spreadsheet would run these as formulas; a leading apostrophe keeps them text.
     let is_formula = text.trim_start().starts_with(['=', '+', '-', '@']);
-    // Names are most of the output, and nearly all need no more than this one vectorised pass.
-    let is_plain = |byte| (b'#'..=b'~').contains(&byte) & (byte != b',') & (byte != b';');
-    if !is_formula && text.bytes().fold(true, |plain, byte| plain & is_plain(byte)) {
-        return row.write_all(text.as_bytes());
+    // Some spreadsheets split at semicolons. Without branches, the compiler vectorises this.
+    let is_special = |byte: u8| {
+        u8::from(byte.cast_signed() < b'#'.cast_signed())
+            | u8::from(byte == b',')
+            | u8::from(byte == b';')
+            | u8::from(byte == 0x7f)
+    };
+    if !is_formula && text.bytes().fold(0, |found, byte| found | is_special(byte)) == 0 {
+        return row.extend(text.as_bytes());
     }
     let guard = if is_formula { "'" } else { "" };
-    write!(row, "\"{guard}{}\"", printable(text).replace('"', "\"\""))
-}
-
-impl Renderer for Csv {
-    fn record(&mut self, console: &mut Console<'_>, record: KernelRecord) -> io::Result<()> {
-        self.write_row(&mut console.out, &record, |_, cell| cell)
-    }
-
-    fn finish(self: Box<Self>, _: &mut Console<'_>, _: &ScanSummary) -> io::Result<()> {
-        Ok(())
-    }
+    row.extend(format!("\"{guard}{}\"", printable(text).replace('"', "\"\"")).bytes());
 }

@@ -8,7 +8,7 @@ mod rows;
 mod selection;
 mod text;
 
-use std::io;
+use std::io::{self, Write};
 use std::path::PathBuf;
 
 use clap::{Args, ValueEnum};
@@ -17,7 +17,8 @@ use super::arguments::{ReadArguments, inputs, parse_bytes, parse_workgroup_size}
 use super::console::{Console, Status};
 use super::json;
 use super::text::plural;
-use crate::{KernelRecord, ScanOptions, ScanSummary, SizeSource};
+use crate::scan::scan_batches;
+use crate::{KernelRecord, ScanOptions, ScanSummary};
 use selection::{Filters, Ranking, SortKey};
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
@@ -66,60 +67,123 @@ pub(super) struct Arguments {
     filters: Filters,
 }
 
-/// One of the output formats.
-trait Renderer {
-    fn record(&mut self, console: &mut Console<'_>, record: KernelRecord) -> io::Result<()>;
-    fn finish(self: Box<Self>, console: &mut Console<'_>, summary: &ScanSummary) -> io::Result<()>;
+/// How a run went.
+struct Outcome {
+    summary: ScanSummary,
+    remarks: Remarks,
 }
 
-impl Renderer for json::List {
-    fn record(&mut self, console: &mut Console<'_>, record: KernelRecord) -> io::Result<()> {
-        self.push(&mut console.out, &record)
-    }
-
-    fn finish(self: Box<Self>, console: &mut Console<'_>, summary: &ScanSummary) -> io::Result<()> {
-        self.close(&mut console.out, summary)
-    }
+/// Counts of the kernels on which an option could not have its effect.
+#[derive(Default)]
+struct Remarks {
+    kernels: u64,
+    kept_size: usize,
+    kept_lds: usize,
+    unknown_spills: usize,
 }
 
-/// Holds the records back, and hands the first of them on in order.
-struct Ranked {
-    ranking: Ranking,
-    renderer: Box<dyn Renderer>,
-}
-
-impl Renderer for Ranked {
-    fn record(&mut self, _: &mut Console<'_>, record: KernelRecord) -> io::Result<()> {
-        self.ranking.offer(record);
-        Ok(())
+impl Remarks {
+    fn count(&mut self, arguments: &Arguments, record: &KernelRecord) {
+        self.kernels += 1;
+        self.kept_size +=
+            usize::from(arguments.workgroup_size.is_some_and(|size| size != record.workgroup_size));
+        self.kept_lds += usize::from(
+            arguments.dynamic_lds.is_some_and(|bytes| Some(bytes) != record.dynamic_lds_bytes),
+        );
+        self.unknown_spills +=
+            usize::from(arguments.filters.spills && record.vgpr_spills.is_none());
     }
 
-    fn finish(
-        mut self: Box<Self>,
-        console: &mut Console<'_>,
-        summary: &ScanSummary,
-    ) -> io::Result<()> {
-        self.ranking
-            .into_sorted()
-            .into_iter()
-            .try_for_each(|record| self.renderer.record(console, record))?;
-        self.renderer.finish(console, summary)
+    fn merge(&mut self, other: &Self) {
+        self.kept_size += other.kept_size;
+        self.kept_lds += other.kept_lds;
+        self.unknown_spills += other.unknown_spills;
     }
-}
 
-fn renderer(arguments: &Arguments, console: &mut Console<'_>) -> io::Result<Box<dyn Renderer>> {
-    let renderer: Box<dyn Renderer> = match arguments.format {
-        Format::Text => return Ok(Box::new(text::Text::new(arguments))),
-        Format::Json => Box::new(json::List::open(&mut console.out, "kernels")?),
-        Format::Csv => Box::new(csv::Csv::open(&mut console.out, arguments.demangle)?),
-    };
-    if arguments.sort.is_none() && arguments.top.is_none() {
-        return Ok(renderer);
+    fn print(&self, console: &mut Console<'_>) {
+        let remarks = [
+            (
+                self.kept_size,
+                "--workgroup-size was not applied to",
+                "with a fixed size or a lower maximum",
+            ),
+            (
+                self.kept_lds,
+                "--dynamic-lds was not applied to",
+                "for which Triton's JSON states it",
+            ),
+            (self.unknown_spills, "--spills cannot judge", "without a spill count in the metadata"),
+        ];
+        for (count, before, after) in remarks.into_iter().filter(|remark| remark.0 > 0) {
+            console.warning(format!("{before} {} {after}", plural(count, "kernel")));
+        }
     }
-    Ok(Box::new(Ranked { ranking: Ranking::new(arguments.sort, arguments.top), renderer }))
 }
 
 pub(super) fn run(arguments: &Arguments, console: &mut Console<'_>) -> io::Result<()> {
+    let Outcome { summary, remarks } = match arguments.format {
+        Format::Text => print_text(arguments, console)?,
+        Format::Json => {
+            let mut list = json::List::open(&mut console.out, "kernels")?;
+            let outcome = encode(arguments, console, json::List::encode, |out, bytes| {
+                list.extend(out, bytes)
+            })?;
+            list.close(&mut console.out, &outcome.summary)?;
+            outcome
+        }
+        Format::Csv => {
+            console.out.write_all(csv::header(arguments.demangle).as_bytes())?;
+            encode(arguments, console, csv::encode, |out, bytes| out.write_all(bytes))?
+        }
+    };
+    console.notices(&summary.notices);
+    remarks.print(console);
+    if summary.kernels_selected == 0 {
+        explain_emptiness(&summary, arguments, console);
+    }
+    Ok(())
+}
+
+fn print_text(arguments: &Arguments, console: &mut Console<'_>) -> io::Result<Outcome> {
+    let mut text = text::Text::new(arguments);
+    let outcome = scan(arguments, console, Vec::push, |console, records| {
+        records.into_iter().try_for_each(|record| text.record(console, record))
+    })?;
+    text.finish(console, &outcome.summary)?;
+    Ok(outcome)
+}
+
+/// Prints the records in a machine format.
+fn encode(
+    arguments: &Arguments,
+    console: &mut Console<'_>,
+    encode: impl Fn(&mut Vec<u8>, &KernelRecord) + Sync,
+    mut write: impl FnMut(&mut dyn Write, &[u8]) -> io::Result<()>,
+) -> io::Result<Outcome> {
+    if arguments.sort.is_none() && arguments.top.is_none() {
+        let add = |bytes: &mut Vec<u8>, record| encode(bytes, &record);
+        return scan(arguments, console, add, |console, bytes| write(&mut console.out, &bytes));
+    }
+    let mut ranking = Ranking::new(arguments.sort, arguments.top);
+    let outcome = scan(arguments, console, Vec::push, |_, records| {
+        records.into_iter().for_each(|record| ranking.offer(record));
+        Ok(())
+    })?;
+    for record in ranking.into_sorted() {
+        let mut bytes = Vec::new();
+        encode(&mut bytes, &record);
+        write(&mut console.out, &bytes)?;
+    }
+    Ok(outcome)
+}
+
+/// Scans with the filters and a progress display. `add` runs on the reading threads.
+fn scan<Batch: Default + Send>(
+    arguments: &Arguments,
+    console: &mut Console<'_>,
+    add: impl Fn(&mut Batch, KernelRecord) + Sync,
+    mut sink: impl FnMut(&mut Console<'_>, Batch) -> io::Result<()>,
+) -> io::Result<Outcome> {
     let options = ScanOptions {
         read: arguments.read.options(),
         kernels: arguments.kernel.clone(),
@@ -127,54 +191,34 @@ pub(super) fn run(arguments: &Arguments, console: &mut Console<'_>) -> io::Resul
         dynamic_lds_bytes: arguments.dynamic_lds,
         demangle: arguments.demangle && arguments.format != Format::Text,
     };
-    let mut renderer = renderer(arguments, console)?;
-    let progress = console.progress(arguments.all || arguments.format != Format::Text);
-    let (mut kept_size, mut kept_lds) = (0usize, 0usize);
-    let scanned = crate::scan(&inputs(&arguments.paths), &options, |record| {
-        if !progress.is_hidden() {
-            progress.inc(1);
+    let add = |(batch, remarks): &mut (Batch, Remarks), record| {
+        remarks.count(arguments, &record);
+        if arguments.filters.accept(&record) {
+            add(batch, record);
         }
-        let is_other_size = |size| {
-            size != record.workgroup_size && record.workgroup_size_source != SizeSource::Given
-        };
-        kept_size += usize::from(options.workgroup_size.is_some_and(is_other_size));
-        kept_lds += usize::from(
-            options.dynamic_lds_bytes.is_some_and(|bytes| record.dynamic_lds_bytes != Some(bytes)),
-        );
-        if arguments.filters.accept(&record) { renderer.record(console, record) } else { Ok(()) }
+    };
+    let progress = console.progress(arguments.all || arguments.format != Format::Text);
+    let mut remarks = Remarks::default();
+    let summary = scan_batches(&inputs(&arguments.paths), &options, add, |(batch, counted)| {
+        progress.inc(counted.kernels);
+        remarks.merge(&counted);
+        sink(console, batch)
     });
     progress.finish_and_clear();
-    let summary = scanned?;
-
-    let rendered = renderer.finish(console, &summary);
-    console.notices(&summary.notices);
-    if kept_size > 0 {
-        let kernels = plural(kept_size, "kernel");
-        console.warning(format!(
-            "--workgroup-size was not applied to {kernels} with a fixed size or a lower maximum"
-        ));
-    }
-    if kept_lds > 0 {
-        console.warning(format!(
-            "--dynamic-lds was not applied to {} whose JSON states it",
-            plural(kept_lds, "kernel")
-        ));
-    }
-    if summary.kernels_selected == 0 {
-        explain_emptiness(&summary, &options, console);
-    }
-    rendered
+    Ok(Outcome { summary: summary?, remarks })
 }
 
-fn explain_emptiness(summary: &ScanSummary, options: &ScanOptions, console: &mut Console<'_>) {
+fn explain_emptiness(summary: &ScanSummary, arguments: &Arguments, console: &mut Console<'_>) {
     console.raise(Status::CannotTell);
     let others: Vec<&str> = summary.other_targets.iter().map(|target| &**target).collect();
     if summary.kernels_read > 0 {
         let kernels = plural(summary.kernels_read, "kernel");
-        console
-            .error(format!("no name matches '{}' among {kernels}", options.kernels.join("' or '")));
+        console.error(format!(
+            "no name matches '{}' among {kernels}",
+            arguments.kernel.join("' or '")
+        ));
     } else if let Some(device) =
-        options.read.gpu.filter(|_| !others.is_empty() && summary.code_objects == 0)
+        arguments.read.gpu.filter(|_| !others.is_empty() && summary.code_objects == 0)
     {
         console.error(format!(
             "nothing here loads on {device}; there is code for {}",

@@ -21,16 +21,17 @@ const CANNOT_LAUNCH: Test = |record| record.workgroups_per_unit == Some(0);
 const SPILLS: Test = |record| spills(record) != (0, 0);
 const IS_NEAR: Test = |record| is_within(record, NEAR_REGISTERS);
 
-const COUNTS: [(&str, Test); 7] = [
+const COUNTS: [(&str, Test); 8] = [
     ("KERNELS", |record| !record.stub),
     ("SPILL", SPILLS),
-    ("USE SCRATCH", uses_scratch),
+    ("SCRATCH", uses_scratch),
     ("NEAR A STEP", IS_NEAR),
-    ("AT THE TOP", |record| {
+    ("AT MAX", |record| {
         record.workgroups_per_unit > Some(0) && record.next_waves_per_simd.is_none()
     }),
     ("NO LAUNCH", CANNOT_LAUNCH),
-    ("UNKNOWN", |record| record.workgroups_per_unit.is_none()),
+    ("WAVES ?", |record| record.workgroups_per_unit.is_none()),
+    ("SPILLS ?", |record| record.vgpr_spills.is_none()),
 ];
 
 /// The best few kernels of one kind. A kernel built for several targets stands once, at its worst.
@@ -113,7 +114,7 @@ impl Overview {
     pub fn print(&self, console: &mut Console<'_>, shows_files: bool) -> io::Result<Legend> {
         let mut targets: Vec<_> = self.by_target.iter().collect();
         targets.sort_by_key(|(target, _)| target_order(target));
-        // The last two columns are rarely anything but zeros.
+        // The last three columns are rarely anything but zeros.
         let is_shown = |&at: &usize| at < 5 || targets.iter().any(|(_, counts)| counts[at] > 0);
         let shown: Vec<_> = (0..COUNTS.len()).filter(is_shown).collect();
         let mut header = vec![("TARGET", Align::Flexible)];

@@ -11,7 +11,7 @@ use crate::KernelRecord;
 pub(super) struct Filters {
     /// Only kernels that spill VGPRs or SGPRs
     #[arg(long)]
-    spills: bool,
+    pub spills: bool,
     /// Only kernels that use scratch memory
     #[arg(long)]
     scratch: bool,

@@ -7,9 +7,9 @@ use std::sync::Arc;
 use super::overview::Overview;
 use super::rows::{Legend, Rows};
 use super::selection::Ranking;
-use super::{Arguments, Renderer, details};
+use super::{Arguments, details};
 use crate::cli::console::Console;
-use crate::cli::text::{and_list, plural};
+use crate::cli::text::plural;
 use crate::{KernelRecord, NoticeKind, ScanSummary, SizeSource};
 
 /// Up to this many kernels are listed without being asked to.
@@ -47,6 +47,7 @@ struct Tally {
     unknown_lds: usize,
     least_lds_headroom_bytes: Option<u32>,
     generic: usize,
+    unknown_spills: usize,
 }
 
 impl Tally {
@@ -57,6 +58,7 @@ impl Tally {
         self.has_several_files |= *file != record.file || *member != record.member;
         self.at_maximum_size += usize::from(record.workgroup_size_source == SizeSource::Maximum);
         self.at_default_size += usize::from(record.workgroup_size_source == SizeSource::Default);
+        self.unknown_spills += usize::from(record.vgpr_spills.is_none());
         self.generic += usize::from(record.target.contains("generic"));
         if record.dynamic_lds_bytes.is_none() {
             self.unknown_lds += 1;
@@ -94,6 +96,12 @@ impl Tally {
             notes.push(format!(
                 "Dynamic LDS is unknown{} and taken as 0{holds} (--dynamic-lds).",
                 of(self.unknown_lds)
+            ));
+        }
+        if self.unknown_spills > 0 {
+            notes.push(format!(
+                "Spills are unknown{}: the metadata has no count.",
+                of(self.unknown_spills)
             ));
         }
         if self.generic > 0 {
@@ -153,10 +161,8 @@ impl Text {
     fn take_held(&mut self) -> Vec<KernelRecord> {
         std::mem::replace(&mut self.held, Ranking::new(None, None)).into_sorted()
     }
-}
 
-impl Renderer for Text {
-    fn record(&mut self, console: &mut Console<'_>, record: KernelRecord) -> io::Result<()> {
+    pub fn record(&mut self, console: &mut Console<'_>, record: KernelRecord) -> io::Result<()> {
         if record.stub && !self.lists_stubs {
             self.tally.folded_stubs += 1;
             self.first_stubs.extend((self.first_stubs.len() < MAX_ROWS).then_some(record));
@@ -176,11 +182,7 @@ impl Renderer for Text {
         Ok(())
     }
 
-    fn finish(
-        mut self: Box<Self>,
-        console: &mut Console<'_>,
-        summary: &ScanSummary,
-    ) -> io::Result<()> {
+    pub fn finish(mut self, console: &mut Console<'_>, summary: &ScanSummary) -> io::Result<()> {
         if summary.kernels_selected == 0 {
             return Ok(());
         }
@@ -213,21 +215,20 @@ fn totals(summary: &ScanSummary, tally: &Tally) -> String {
         .filter(|notice| notice.kind == NoticeKind::NoKernels)
         .count();
     let filtered = summary.kernels_read - tally.kernels - tally.folded_stubs;
-    let counted = |count, text: String| (count > 0).then_some(text);
     let skipped = summary.notices.skipped.len();
     let remarks = [
-        counted(tally.folded_stubs, format!("{} folded away", plural(tally.folded_stubs, "stub"))),
-        counted(filtered, format!("{filtered} filtered out")),
-        counted(empty, format!("{} without a kernel", plural(empty, "code object"))),
-        Some(
-            counted(skipped, format!("{} not analysed", plural(skipped, "part")))
-                .unwrap_or("nothing skipped".into()),
-        ),
+        (tally.folded_stubs, format!("{} folded away", plural(tally.folded_stubs, "stub"))),
+        (filtered, format!("{filtered} filtered out")),
+        (empty, format!("{} without a kernel", plural(empty, "code object"))),
+        (skipped, format!("{} not analysed", plural(skipped, "part"))),
+        (usize::from(skipped == 0), "nothing skipped".into()),
     ];
+    let remarks: Vec<_> =
+        remarks.into_iter().filter(|remark| remark.0 > 0).map(|remark| remark.1).collect();
     format!(
         "{} in {}; {}. Computed, not measured.",
         plural(summary.kernels_read, "kernel"),
         plural(summary.code_objects, "code object"),
-        and_list(&remarks.into_iter().flatten().collect::<Vec<_>>()),
+        remarks.join(", "),
     )
 }
