@@ -1,0 +1,143 @@
+//! The commands, run as a user would run them.
+#![cfg(test)]
+
+mod bad_input;
+mod calc;
+mod containers;
+mod formats;
+mod listings;
+mod mutation;
+mod occupancy;
+mod output;
+mod real;
+mod reports;
+mod scan;
+mod targets;
+
+use std::path::{Path, PathBuf};
+
+use serde_json::Value;
+
+const BINARY: &str = env!("CARGO_BIN_EXE_gfxlens");
+
+fn repository(path: &str) -> String {
+    let root = Path::new(env!("CARGO_MANIFEST_DIR")).ancestors().nth(2).unwrap();
+    root.join(path).to_str().unwrap().into()
+}
+
+fn data(path: &str) -> String {
+    repository(&format!("tests/data/{path}"))
+}
+
+fn read(path: &str) -> Vec<u8> {
+    std::fs::read(data(path)).unwrap()
+}
+
+fn read_text(path: &str) -> String {
+    String::from_utf8(read(path)).unwrap()
+}
+
+#[derive(Debug)]
+struct Run {
+    code: u8,
+    out: String,
+    err: String,
+}
+
+impl Run {
+    fn json(&self) -> Value {
+        serde_json::from_str(&self.out).unwrap_or_else(|error| panic!("{error}: {self:?}"))
+    }
+
+    fn kernels(&self) -> Vec<Value> {
+        self.json()["kernels"].as_array().unwrap().clone()
+    }
+
+    /// Asserts the exit code, and that standard output has each phrase, however it is wrapped.
+    #[track_caller]
+    fn prints(&self, code: u8, phrases: &[&str]) {
+        let words = self.out.split_whitespace().collect::<Vec<_>>().join(" ");
+        assert!(
+            self.code == code && phrases.iter().all(|p| words.contains(p)),
+            "{phrases:?}\n{self:#?}\n{}",
+            self.out
+        );
+    }
+
+    /// Asserts the exit code, and that standard error has each phrase.
+    #[track_caller]
+    fn complains(&self, code: u8, phrases: &[&str]) {
+        assert!(
+            self.code == code && phrases.iter().all(|p| self.err.contains(p)),
+            "{phrases:?}\n{self:#?}"
+        );
+    }
+}
+
+fn run(args: &[&str]) -> Run {
+    let (mut out, mut err) = (Vec::new(), Vec::new());
+    let code = gfxlens::cli::run(["gfxlens"].iter().chain(args), &mut out, &mut err);
+    Run { code, out: String::from_utf8(out).unwrap(), err: String::from_utf8(err).unwrap() }
+}
+
+fn scan_json(path: &str, options: &[&str]) -> Run {
+    run(&[&["scan", path, "--format", "json"], options].concat())
+}
+
+/// The values of `fields` in `record`.
+fn pick(record: &Value, fields: &[&str]) -> Value {
+    fields
+        .iter()
+        .map(|field| record.get(field).unwrap_or_else(|| panic!("no {field}")).clone())
+        .collect()
+}
+
+/// Records without what names their file.
+fn without_place(mut records: Vec<Value>) -> Vec<Value> {
+    for record in &mut records {
+        record
+            .as_object_mut()
+            .unwrap()
+            .retain(|key, _| !matches!(key.as_str(), "file" | "member" | "symbol_bytes"));
+    }
+    records
+}
+
+struct Folder(tempfile::TempDir);
+
+impl Folder {
+    fn new() -> Self {
+        Self(tempfile::tempdir().unwrap())
+    }
+
+    fn path(&self) -> &str {
+        self.0.path().to_str().unwrap()
+    }
+
+    fn write(&self, name: &str, bytes: impl AsRef<[u8]>) -> String {
+        let path: PathBuf = self.0.path().join(name);
+        std::fs::create_dir_all(path.parent().unwrap()).unwrap();
+        std::fs::write(&path, bytes).unwrap();
+        path.to_str().unwrap().into()
+    }
+}
+
+fn zip_of(members: &[(&str, &[u8])]) -> Vec<u8> {
+    let mut zip = zip::ZipWriter::new(std::io::Cursor::new(Vec::new()));
+    for (name, bytes) in members {
+        zip.start_file(*name, zip::write::SimpleFileOptions::default()).unwrap();
+        std::io::Write::write_all(&mut zip, bytes).unwrap();
+    }
+    zip.finish().unwrap().into_inner()
+}
+
+/// A hand-written kernel with extra descriptor lines and extra keys in its metadata.
+fn listing(gpu: &str, name: &str, directives: &str, keys: &str) -> String {
+    let symbol = serde_json::to_string(name).unwrap();
+    format!(
+        ".amdgcn_target \"amdgcn-amd-amdhsa--{gpu}\"\n.text\n.globl k\n.p2align 8\n.type k,@function\n\
+         k:\n  v_mov_b32 v0, 0\n  s_endpgm\n.rodata\n.p2align 6\n.amdhsa_kernel k\n{directives}\n\
+         .end_amdhsa_kernel\n.amdgpu_metadata\n---\namdhsa.version: [1, 2]\namdhsa.kernels:\n\
+         - {{ .name: {symbol}, .symbol: k.kd, {keys} }}\n...\n.end_amdgpu_metadata\n"
+    )
+}

@@ -1,0 +1,18 @@
+//! Real libraries, which are downloaded and never committed.
+
+use std::process::Command;
+
+use crate::{BINARY, repository};
+
+#[test]
+#[ignore = "needs a download"]
+fn librocrand_and_bitsandbytes_agree_with_llvms_tools() {
+    let mut compare = Command::new("python3");
+    compare.args([&repository("tools/compare_real.py"), "--gfxlens", BINARY]);
+    let output = compare
+        .args(["librocrand1", "bitsandbytes-linux", "bitsandbytes-windows"])
+        .output()
+        .unwrap();
+    let text = String::from_utf8_lossy(&output.stdout) + String::from_utf8_lossy(&output.stderr);
+    assert!(output.status.success() && text.contains("28560 rows agree"), "{text}");
+}
