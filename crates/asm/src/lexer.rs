@@ -17,12 +17,17 @@ pub(crate) fn lines(mut text: &str) -> impl Iterator<Item = &str> {
 }
 
 /// Removes comments, remembering a `/*` that stays open at the end of a line.
-#[derive(Default)]
 pub(crate) struct CommentStripper {
+    quotes: &'static [u8],
     in_block: bool,
 }
 
 impl CommentStripper {
+    /// Between two of the same `quotes`, nothing is a comment.
+    pub fn with_quotes(quotes: &'static [u8]) -> Self {
+        Self { quotes, in_block: false }
+    }
+
     pub fn is_in_block(&self) -> bool {
         self.in_block
     }
@@ -36,7 +41,7 @@ impl CommentStripper {
                 let Some((_, after)) = rest.split_once("*/") else { return code };
                 (rest, self.in_block) = (after, false);
             }
-            let (before, comment) = rest.split_at(comment_start(rest, b"\""));
+            let (before, comment) = rest.split_at(comment_start(rest, self.quotes));
             if code.trim().is_empty() {
                 code = Cow::Borrowed(before);
             } else if !before.trim().is_empty() {
@@ -49,7 +54,7 @@ impl CommentStripper {
 }
 
 /// The offset of the first `;`, `//` or `/*` outside `quotes`, or else the length.
-pub(crate) fn comment_start(text: &str, quotes: &[u8]) -> usize {
+fn comment_start(text: &str, quotes: &[u8]) -> usize {
     let bytes = text.as_bytes();
     let mut open_quote = None;
     let mut at = 0;

@@ -46,12 +46,23 @@ pub struct Statement<'a> {
 impl Statement<'_> {
     /// Whether this is the directive `name`.
     pub fn is_directive(&self, name: &str) -> bool {
-        self.kind == Kind::Directive && self.name == name
+        self.kind == Kind::Directive && self.name.eq_ignore_ascii_case(name)
     }
 
     /// The symbol or string that the arguments start with, without quotes.
     pub fn first_name(&self) -> &str {
         lexer::split_name(&self.arguments).map_or("", |(name, _)| name)
+    }
+
+    /// Whether it assigns to a name that a macro's or repeat's argument is part of.
+    pub(crate) fn assigns_computed_name(&self) -> bool {
+        let is_unparsed_set = self.kind == Kind::Directive && is_assigning(&self.name);
+        let text = format!("{}{}", self.name, self.arguments);
+        is_unparsed_set
+            || (self.kind != Kind::Assignment
+                && text
+                    .split_once('=')
+                    .is_some_and(|(left, _)| left.contains('\\') && !left.contains(',')))
     }
 
     /// An error at this statement.
@@ -82,7 +93,7 @@ impl<'a> Listing<'a> {
     pub fn parse(text: &'a str) -> Self {
         let lines: Vec<&str> = lexer::lines(text).collect();
         let mut statements: Vec<Statement<'a>> = Vec::new();
-        let mut comments = CommentStripper::default();
+        let mut comments = CommentStripper::with_quotes(b"\"");
         let mut metadata_end = None;
         for (line, text) in (1..).zip(&lines) {
             let text = text.trim_start_matches('\u{feff}').trim();
@@ -102,6 +113,10 @@ impl<'a> Listing<'a> {
             let last = statements.last().filter(|last| last.kind == Kind::Directive);
             let block = last.and_then(|last| METADATA_BLOCKS.iter().find(|b| last.name == b.0));
             metadata_end = block.map(|&(_, end)| end);
+        }
+        // With no `#endif` anywhere, `#if you change this` is a comment.
+        if !statements.iter().any(|statement| statement.is_directive("#endif")) {
+            statements.retain(|statement| !statement.name.starts_with("#if"));
         }
         Self { lines, statements }
     }
@@ -136,10 +151,11 @@ impl fmt::Display for Listing<'_> {
 }
 
 fn preprocessor_directive(line: usize, text: &str) -> Option<Statement<'_>> {
-    let (name, arguments) = text.split_once(char::is_whitespace).unwrap_or((text, ""));
-    PREPROCESSOR_DIRECTIVES
-        .contains(&name)
-        .then(|| statement(line, Kind::Directive, name, arguments))
+    let (word, arguments) = lexer::split_name(text.strip_prefix('#')?.trim_start())?;
+    let name = PREPROCESSOR_DIRECTIVES.iter().find(|name| name[1..] == *word)?;
+    // Without its operand's delimiter, `# include the bias` is prose.
+    let is_prose = word == "include" && !arguments.trim_start().starts_with(['"', '<']);
+    (!is_prose).then(|| statement(line, Kind::Directive, name, arguments))
 }
 
 fn split_statements(line: usize, mut code: &str) -> impl Iterator<Item = Statement<'_>> {
@@ -163,8 +179,12 @@ fn split_statements(line: usize, mut code: &str) -> impl Iterator<Item = Stateme
     })
 }
 
+fn is_assigning(directive: &str) -> bool {
+    [".set", ".equ", ".equiv"].iter().any(|known| known.eq_ignore_ascii_case(directive))
+}
+
 fn assignment<'a>(name: &'a str, rest: &'a str) -> Option<(&'a str, &'a str)> {
-    if !matches!(name, ".set" | ".equ" | ".equiv") {
+    if !is_assigning(name) {
         return Some((name, rest.strip_prefix('=')?));
     }
     let (symbol, rest) = lexer::split_name(rest)?;

@@ -6,7 +6,7 @@
 use saphyr_parser::{Event, Parser};
 
 use crate::Error;
-use crate::lexer::comment_start;
+use crate::lexer::CommentStripper;
 
 /// What a metadata document says.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -45,10 +45,10 @@ pub fn parse(lines: &[&str], first_line: usize) -> Result<Document, Error> {
 /// Drops the assembler's comments and expands tabs.
 fn plain_yaml(lines: &[&str], tab_width: usize) -> String {
     let mut yaml = String::new();
+    let mut comments = CommentStripper::with_quotes(b"\"'");
     for line in lines {
         let start = yaml.len();
-        for (index, piece) in line[..comment_start(line, b"\"'")].trim_end().split('\t').enumerate()
-        {
+        for (index, piece) in comments.strip(line).trim_end().split('\t').enumerate() {
             if index > 0 {
                 yaml.extend(std::iter::repeat_n(' ', tab_width - (yaml.len() - start) % tab_width));
             }

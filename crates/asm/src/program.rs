@@ -39,7 +39,7 @@ impl<'a> Program<'a> {
     /// Follows `listing` as the assembler for `gpu` would.
     ///
     /// # Errors
-    /// If a conditional, repeat or macro has no end.
+    /// If a conditional, repeat or macro has no end, or an `.error` is reached.
     pub fn new(listing: &'a Listing<'a>, gpu: Option<&'static Gpu>) -> Result<Self, Error> {
         let statements = listing.statements();
         let mut symbols = Symbols::new(statements, gpu);
@@ -48,6 +48,14 @@ impl<'a> Program<'a> {
         let mut reach = Vec::with_capacity(statements.len());
         for (at, statement) in statements.iter().enumerate() {
             let around = nesting.reach();
+            if around == Reach::Assembled && statement.is_directive(".end") {
+                break;
+            }
+            if around == Reach::Assembled
+                && (statement.is_directive(".error") || statement.is_directive(".err"))
+            {
+                return Err(statement.error(format!("{} {}", statement.name, statement.arguments)));
+            }
             if statement.kind == Kind::Directive && nesting.follow(statement, at, &symbols) {
                 if around != Reach::Skipped && statement.name.eq_ignore_ascii_case(".macro") {
                     macros.insert(statement.first_name(), at);
@@ -130,9 +138,8 @@ impl<'a> Program<'a> {
 fn record(symbols: &mut Symbols<'_>, statement: &Statement<'_>, at: usize, reach: Reach) {
     match reach {
         Reach::Skipped => {}
-        // Its registers count only where the macro is used.
-        Reach::InMacro { .. } if statement.kind == Kind::Instruction => {}
-        Reach::InMacro { opener } | Reach::Unknown { opener } => symbols.record(at, Some(opener)),
+        Reach::InMacro { opener } => symbols.record_in_macro(at, opener),
+        Reach::Unknown { opener } => symbols.record(at, Some(opener)),
         Reach::Assembled => {
             symbols.record(at, None);
             if statement.kind == Kind::Assignment {

@@ -2,6 +2,7 @@
 
 use std::cell::RefCell;
 use std::collections::HashMap;
+use std::ops::Range;
 
 use gfxlens_target::Gpu;
 
@@ -15,6 +16,12 @@ const RUNNING_COUNTS: [(&str, RegisterPrefix); 2] = [
     (".amdgcn.next_free_sgpr", RegisterPrefix::Sgpr),
 ];
 
+/// After an include, a statement that starts otherwise may use a macro that we have not seen.
+const INSTRUCTION_PREFIXES: [&str; 11] = [
+    "s_", "v_", "ds_", "buffer_", "tbuffer_", "global_", "flat_", "scratch_", "image_", "tensor_",
+    "cluster_",
+];
+
 type Value = Result<i64, String>;
 
 /// Positions are indices into the listing's statements.
@@ -25,6 +32,12 @@ pub(crate) struct Symbols<'a> {
     definitions: HashMap<&'a str, Vec<usize>>,
     /// Names that a statement which we cannot follow may assign, and that statement's opener.
     doubtful: HashMap<&'a str, usize>,
+    /// Names that the body of a macro assigns, and that macro. `None` stands for a computed name.
+    assigned_in_macros: HashMap<Option<&'a str>, usize>,
+    /// The uses of macros.
+    expansions: Vec<usize>,
+    /// The statements that may assign any name, each with the opener that hides which.
+    wild: Vec<(usize, usize)>,
     /// The first statement that brings in text which we do not see.
     first_include: Option<usize>,
     /// The statements that can change a running count, each with the opener that hides its effect.
@@ -42,6 +55,9 @@ impl<'a> Symbols<'a> {
             gpu,
             definitions: HashMap::new(),
             doubtful: HashMap::new(),
+            assigned_in_macros: HashMap::new(),
+            expansions: Vec::new(),
+            wild: Vec::new(),
             first_include: None,
             counted: Vec::new(),
             values: RefCell::default(),
@@ -54,31 +70,69 @@ impl<'a> Symbols<'a> {
         let statement = &self.statements[at];
         let name = statement.name.as_ref();
         let sets_count = RUNNING_COUNTS.iter().any(|(count, _)| name == *count);
+        if let Some(opener) = hidden_by.filter(|_| statement.assigns_computed_name()) {
+            self.wild.push((at, opener));
+        }
         match (statement.kind, hidden_by) {
-            (Kind::Instruction, _) => self.counted.push((at, hidden_by)),
+            (Kind::Instruction, _) => {
+                self.counted.push((at, hidden_by));
+                let may_be_macro =
+                    !INSTRUCTION_PREFIXES.iter().any(|prefix| name.starts_with(prefix));
+                self.wild.extend(
+                    self.first_include.filter(|_| may_be_macro).map(|include| (at, include)),
+                );
+            }
             (Kind::Assignment, _) if sets_count => self.counted.push((at, hidden_by)),
             (Kind::Assignment | Kind::Label, None) => {
-                self.definitions.entry(name).or_default().push(at);
+                self.definitions.entry(name).or_default().push(at)
             }
             (Kind::Assignment | Kind::Label, Some(opener)) => {
                 self.doubtful.entry(name).or_insert(opener);
             }
-            (Kind::Directive, _) if matches!(name, ".include" | "#include" | "#define") => {
+            (Kind::Directive, _) if name == "#define" => {
+                self.doubtful.entry(statement.first_name()).or_insert(at);
+            }
+            (Kind::Directive, _) if statement.is_directive(".include") || name == "#include" => {
                 self.first_include.get_or_insert(at);
+                self.wild.push((at, at));
             }
             (Kind::Directive, _) => {}
+        }
+    }
+
+    /// Takes in a statement of the macro that `opener` defines. It has no effect until that is used.
+    pub fn record_in_macro(&mut self, at: usize, opener: usize) {
+        let statement = &self.statements[at];
+        if statement.assigns_computed_name() {
+            self.assigned_in_macros.entry(None).or_insert(opener);
+        } else if matches!(statement.kind, Kind::Assignment | Kind::Label) {
+            self.assigned_in_macros.entry(Some(&statement.name)).or_insert(opener);
         }
     }
 
     /// Notes that the statement at `at` expands the macro that `opener` defines.
     pub fn record_expansion(&mut self, at: usize, opener: usize) {
         self.counted.push((at, Some(opener)));
+        self.expansions.push(at);
+    }
+
+    /// What may assign `name` within `span` without our seeing it. Macros use one another, so the
+    /// use of any of them counts for all.
+    fn hidden_assignment(&self, name: &str, span: Range<usize>) -> Option<usize> {
+        let wild = self.wild.get(self.wild.partition_point(|&(at, _)| at < span.start));
+        let expansion = self.expansions.get(self.expansions.partition_point(|&at| at < span.start));
+        let in_macro =
+            || self.assigned_in_macros.get(&Some(name)).or(self.assigned_in_macros.get(&None));
+        (self.doubtful.get(name))
+            .or(wild.filter(|(at, _)| span.contains(at)).map(|(_, opener)| opener))
+            .or_else(|| expansion.filter(|at| span.contains(at)).and(in_macro()))
+            .copied()
     }
 
     /// Whether `name` has been defined so far; `None` if that cannot be told.
     pub fn is_defined(&self, name: &str) -> Option<bool> {
         let defined = self.definitions.contains_key(name) || self.predefined(name).is_some();
-        let unsure = self.doubtful.contains_key(name) || self.first_include.is_some();
+        let unsure = self.hidden_assignment(name, 0..usize::MAX).is_some();
         (defined || !unsure).then_some(defined)
     }
 
@@ -113,17 +167,19 @@ impl<'a> Symbols<'a> {
         if let Some(index) = RUNNING_COUNTS.iter().position(|(count, _)| name == *count) {
             return self.running_count(index, at, depth);
         }
-        if let Some(&opener) = self.doubtful.get(name) {
-            return Err(self.depends_on(name, opener));
-        }
         let Some(definitions) = self.definitions.get(name) else {
-            return self.predefined(name).ok_or_else(|| match self.first_include {
-                Some(include) => self.depends_on(name, include),
-                None => format!("'{name}' is not defined in this file"),
+            return self.predefined(name).ok_or_else(|| {
+                match self.hidden_assignment(name, 0..usize::MAX) {
+                    Some(opener) => self.depends_on(name, opener),
+                    None => format!("'{name}' is not defined in this file"),
+                }
             });
         };
         // The last definition before the use, or else the first after it.
         let defined_at = definitions[definitions.partition_point(|&d| d < at).saturating_sub(1)];
+        if let Some(opener) = self.hidden_assignment(name, defined_at..at) {
+            return Err(self.depends_on(name, opener));
+        }
         let definition = &self.statements[defined_at];
         if definition.kind == Kind::Label {
             return Err(format!("'{name}' is an address; assemble the file first"));

@@ -75,6 +75,18 @@ fn conditionals_are_decided() {
 }
 
 #[test]
+fn what_cannot_change_a_symbol_does_not_hide_it() {
+    for text in [
+        "#if you change this, retune\n# include the bias\nn = 1\n.SET n, 2\n.long n",
+        "n = 2\n.macro unused\nn = 3\n.endm\n.long n",
+        ".include \"x\"\nn = 2\nv_mov_b32 v0, n\n.long n",
+        ".long n\nn = 2\n.end\n.if 1",
+    ] {
+        assert_eq!(long(text), Ok(2), "{text}");
+    }
+}
+
+#[test]
 fn what_cannot_be_followed_is_an_error_with_its_line() {
     for (text, error) in [
         ("a = b\nb = a\n.long a", "line 3: 'a' depends on itself"),
@@ -84,6 +96,20 @@ fn what_cannot_be_followed_is_an_error_with_its_line() {
         (".include \"x\"\n.long n", "'n' depends on the .include at line 1"),
         (".include \"x\"\n.ifdef n\n.long 1\n.endif", "'.long' depends on the .ifdef at line 2"),
         ("#if A\n.long 1\n#else\n.long 2\n#endif", "depends on the #if at line 1"),
+        (
+            ".macro inc s\n.set \\s, \\s+1\n.endm\nn = 1\ninc n\n.long n",
+            "'n' depends on the .macro at line 1",
+        ),
+        (
+            ".macro inc s\n\\s = \\s+1\n.endm\nn = 1\ninc n\n.long n",
+            "'n' depends on the .macro at line 1",
+        ),
+        ("n = 1\n.irp s, n\n.set \\s, 2\n.endr\n.long n", "'n' depends on the .irp at line 2"),
+        (".include \"x\"\nn = 0\nallocate 4\n.long n", "'n' depends on the .include at line 1"),
+        ("n = 0\n.include \"x\"\n.long n", "'n' depends on the .include at line 2"),
+        ("n = 0\n#define n 2\n.long n", "'n' depends on the #define at line 2"),
+        ("n = 0\n# if(0)\nn = 1\n# endif\n.long n", "'n' depends on the #if at line 2"),
+        (".error \"too big\"\n.long 1", "line 1: .error \"too big\""),
         (".if 1\n.long 1", "line 1: .if has no end"),
         (".long 1/0", "division by zero"),
         (&format!(".long {}1", "(".repeat(100_000)), "more than 256 deep"),
@@ -95,7 +121,7 @@ fn what_cannot_be_followed_is_an_error_with_its_line() {
 
 #[test]
 fn metadata_reads_alike_in_block_style_flow_style_and_with_tabs() {
-    let block = "---\namdhsa.kernels:\n  - .args:\n      - .name: x\n    .name: 123 // why\n    \
+    let block = "---\namdhsa.kernels:\n  - .args:\n      - .name: x\n    .name: 123 /* a\n b */ // why\n    \
                  .reqd_workgroup_size:\n      - 64\n      - 1\namdhsa.target: t\n...";
     let flow = "amdhsa.target: t\namdhsa.kernels:\n- { .name: '123', .args: [{.name: x}],\n    \
                 .reqd_workgroup_size: [64, 1] }";

@@ -37,6 +37,8 @@ pub enum NoticeKind {
     UnknownGpu,
     /// A code object or listing without a kernel.
     NoKernels,
+    /// A descriptor in a listing has a directive that is not known, perhaps a misspelt one.
+    UnknownDirective,
     /// A kernel's metadata contradicts its descriptor or Triton's JSON.
     Mismatch,
 }
@@ -62,6 +64,7 @@ impl NoticeKind {
             ProblemKind::MovedToKpack => Self::MovedToKpack,
             ProblemKind::NoGpuCode => Self::NoGpuCode,
             ProblemKind::UnknownGpu => Self::UnknownGpu,
+            ProblemKind::UnknownDirective => Self::UnknownDirective,
             ProblemKind::NoKernels => Self::NoKernels,
         }
     }
@@ -122,7 +125,9 @@ impl Notices {
 
     pub(crate) fn push(&mut self, notice: Notice) {
         match notice.kind {
-            NoticeKind::NoKernels | NoticeKind::Mismatch => self.warnings.push(notice),
+            NoticeKind::NoKernels | NoticeKind::UnknownDirective | NoticeKind::Mismatch => {
+                self.warnings.push(notice)
+            }
             _ => self.skipped.push(notice),
         }
     }

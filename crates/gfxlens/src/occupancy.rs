@@ -158,7 +158,7 @@ pub fn occupancy(query: &OccupancyQuery) -> Result<OccupancyReport, OccupancyErr
     }
     let kernel = Resources::new(query.workgroup_size)
         .with_vgprs(total_vgprs(query)?)
-        .with_sgprs(query.sgprs)
+        .with_sgprs(query.sgprs.max(gpu.fixed_sgprs().unwrap_or(0)))
         .with_lds_bytes(query.lds_bytes);
 
     let found = unit.occupancy(kernel);

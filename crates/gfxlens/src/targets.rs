@@ -36,7 +36,7 @@ pub struct TargetRecord {
 pub enum Loads {
     /// It has.
     Yes,
-    /// Only some bundles of a file have, so the kernels of the others would fail to launch.
+    /// Only some bundles of a library have, so the kernels of the others would fail to launch.
     Partly,
     /// It has none.
     No,
@@ -83,8 +83,11 @@ impl Found {
         key(self) == key(other)
     }
 
-    fn file_name(&self) -> &str {
-        self.place.member.as_ref().unwrap_or(&self.place.file)
+    /// The file, or the static archive that it is a member of.
+    fn program(&self) -> (&str, Option<&str>) {
+        let member = self.place.member.as_deref();
+        let archive = || member?.rsplit_once('!').map(|(archive, _)| archive);
+        (&self.place.file, if self.place.is_in_static_archive { archive() } else { member })
     }
 }
 
@@ -92,10 +95,13 @@ impl Found {
 pub fn targets(inputs: &[Input], options: &ReadOptions) -> TargetsReport {
     let device = options.gpu.as_ref();
     let visit = |code: Code| {
-        // The device must not hide the other targets, but a listing may need it as its own.
-        let module = code
-            .read(None)
-            .or_else(|problem| device.map_or(Err(problem), |_| code.read(device)))?;
+        // The device must not hide the other targets.
+        let module = code.read(None).map_err(|mut problem| {
+            if device.is_some() && code.read(device).is_ok() {
+                problem.reason = "the listing names no GPU, so only an assembler can tell".into();
+            }
+            problem
+        })?;
         Ok((
             Found { kernels: module.kernels.len(), target: module.target, place: code.place },
             module.warnings,
@@ -154,7 +160,7 @@ fn judge(all: &[Found], skipped: &[&Notice], device: &TargetId) -> (Loads, Vec<S
         if open.is_some() || all.iter().all(|found| found.kernels == 0) {
             return (
                 Loads::Unknown,
-                vec![open.unwrap_or("It holds no kernel for any GPU.".into())],
+                vec![open.unwrap_or("It holds no machine code for any GPU.".into())],
             );
         }
         return (Loads::No, reasons_for_no(all, device));
@@ -164,15 +170,20 @@ fn judge(all: &[Found], skipped: &[&Notice], device: &TargetId) -> (Loads, Vec<S
     let mut loads = Loads::Yes;
     let mut files_without = Vec::new();
     // Loose code objects are alternatives to each other, but each bundle is a part of its program.
-    for file in
-        all.chunk_by(Found::is_in_same_file).filter(|file| file[0].place.wrapper == Wrapper::Bundle)
+    for file in all
+        .chunk_by(|a, b| a.program() == b.program())
+        .filter(|file| file[0].place.wrapper == Wrapper::Bundle)
     {
-        let bundles = file.chunk_by(|a, b| a.place.bundle == b.place.bundle);
+        let bundles =
+            file.chunk_by(|a, b| a.is_in_same_file(b) && a.place.bundle == b.place.bundle);
         let lacks = |bundle: &&[Found]| {
             !bundle.iter().any(fits) && bundle.iter().any(|found| found.kernels > 0)
         };
-        let (total, lacking, name) =
-            (bundles.clone().count(), bundles.filter(lacks).count(), file[0].file_name());
+        let (total, lacking, name) = (
+            bundles.clone().count(),
+            bundles.filter(lacks).count(),
+            file[0].program().1.unwrap_or(&file[0].place.file),
+        );
         if lacking > 0 && file.iter().any(fits) {
             loads = Loads::Partly;
             reasons.push(format!("{name} has no code for it in {lacking} of {total} bundles; their kernels would fail to launch."));

@@ -123,8 +123,10 @@ fn open_input<'a, T>(index: usize, input: &Input, context: &Context) -> Steps<'a
 fn open_folder<'a, T>(input: usize, root: &Path) -> Steps<'a, T> {
     let mut tasks = Vec::new();
     // Libraries come with two or three links to each file, which would count their kernels again.
-    let mut covered: HashSet<PathBuf> = root.canonicalize().into_iter().collect();
+    let mut folders: Vec<PathBuf> = root.canonicalize().into_iter().collect();
+    let mut linked_files = HashSet::new();
     let mut roots = vec![root.to_owned()];
+    let mut is_linked_root = false;
     while let Some(root) = roots.pop() {
         // Siblings differ in their last component only, and comparing bytes is cheaper.
         let entries =
@@ -143,23 +145,29 @@ fn open_folder<'a, T>(input: usize, root: &Path) -> Steps<'a, T> {
             let mut is_file = entry.file_type().is_file();
             if entry.path_is_symlink()
                 && let Ok(target) = entry.path().canonicalize()
-                && !target.ancestors().any(|folder| covered.contains(folder))
             {
-                is_file = target.is_file();
                 // A link to a folder above would bring in the files of this one again.
-                if target.is_dir() && !covered.iter().any(|path| path.starts_with(&target)) {
+                let is_new = !folders.iter().any(|folder| target.starts_with(folder))
+                    && !folders.first().is_some_and(|top| top.starts_with(&target));
+                is_file = is_new && target.is_file() && linked_files.insert(target.clone());
+                if is_new && target.is_dir() {
                     roots.push(entry.path().to_owned());
-                    covered.insert(target);
-                } else if is_file {
-                    covered.insert(target);
+                    folders.push(target);
                 }
+            } else if is_file && is_linked_root {
+                is_file =
+                    entry.path().canonicalize().is_ok_and(|target| linked_files.insert(target));
             }
-            let has_twin = || triton::binary_twin(entry.path()).is_some_and(|twin| twin.is_file());
+            let has_twin = || {
+                triton::binary_twin(entry.path())
+                    .is_some_and(|twin| twin.metadata().is_ok_and(|m| m.len() > 0))
+            };
             if is_file && !has_twin() {
                 let place = Place::new(input, &entry.path().to_string_lossy());
                 tasks.push(Step::Task(Task::File(place, entry.into_path())));
             }
         }
+        is_linked_root = true;
     }
     tasks
 }
@@ -172,7 +180,9 @@ fn open_file(place: &Place, path: &Path, origin: Origin, context: &Context) -> V
     };
     let items = Blob::new(place.clone(), bytes, origin).open(context);
     triton::attach(items, || {
+        let beside_target = || triton::json_beside(&path.canonicalize().ok()?);
         let json = triton::json_beside(path)?;
+        let json = if path.is_symlink() && !json.exists() { beside_target()? } else { json };
         match std::fs::read(&json) {
             Ok(bytes) => TritonLaunch::parse(&bytes, &json),
             Err(error) if error.kind() == io::ErrorKind::NotFound => None,

@@ -25,6 +25,8 @@ pub struct Place {
     pub member: Option<Arc<str>>,
     /// Which bundle or offload binary of the file or member, counted from 0.
     pub bundle: u32,
+    /// Whether `member` is in a static archive, whose members are parts of one program.
+    pub is_in_static_archive: bool,
     /// What `bundle` counts.
     pub wrapper: Wrapper,
     /// The target that the container files it under.
@@ -37,6 +39,7 @@ impl Place {
             input,
             file: file.into(),
             member: None,
+            is_in_static_archive: false,
             bundle: 0,
             wrapper: Wrapper::None,
             entry: None,
@@ -106,6 +109,8 @@ pub enum ProblemKind {
     NoGpuCode,
     /// The processor is not in the table, so there is no occupancy.
     UnknownGpu,
+    /// A descriptor has a directive that LLVM 24's assembler does not know.
+    UnknownDirective,
     /// A code object or listing without a kernel.
     NoKernels,
 }

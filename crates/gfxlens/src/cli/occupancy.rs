@@ -80,7 +80,7 @@ pub(super) fn run(arguments: &Arguments, console: &mut Console<'_>) -> io::Resul
     query.workgroup_size = arguments.workgroup_size.unwrap_or(query.workgroup_size);
     query.vgprs = arguments.vgprs.or(arguments.arch_vgprs).unwrap_or(0);
     query.agprs = arguments.agprs.or(arguments.arch_vgprs.map(|_| 0));
-    query.sgprs = arguments.sgprs.or(gpu.fixed_sgprs()).unwrap_or(0);
+    query.sgprs = arguments.sgprs.unwrap_or(0);
     query.lds_bytes = arguments.lds.unwrap_or(0).saturating_add(arguments.dynamic_lds.unwrap_or(0));
     let report = match crate::occupancy(&query) {
         Ok(report) => report,
@@ -102,13 +102,13 @@ pub(super) fn run(arguments: &Arguments, console: &mut Console<'_>) -> io::Resul
     };
     match arguments.format {
         Format::Json => json::print(&mut console.out, &output),
-        Format::Text => print_text(&output, arguments.workgroup_size.is_none(), console),
+        Format::Text => print_text(&output, arguments, console),
     }
 }
 
 fn print_text(
     output: &Output<'_>,
-    size_is_assumed: bool,
+    arguments: &Arguments,
     console: &mut Console<'_>,
 ) -> io::Result<()> {
     let report = output.report;
@@ -119,7 +119,7 @@ fn print_text(
         phrases::verdict(unit, kernel, report.limited_by)
     ))?;
     let Resources { workgroup_size, vgprs, sgprs, lds_bytes, .. } = kernel;
-    let assumed = if size_is_assumed { " (assumed)" } else { "" };
+    let assumed = if arguments.workgroup_size.is_none() { " (assumed)" } else { "" };
     let needs = format!("{vgprs} VGPRs, {sgprs} SGPRs, {lds_bytes} B of LDS");
     field(
         console,
@@ -147,6 +147,7 @@ fn print_text(
     {
         field(console, "headroom", &room)?;
     }
+    phrases::agpr_note(console, unit, arguments.agprs)?;
     let why = report.llvm_difference.map_or(", the same".into(), |why| format!(": {why}"));
     field(console, "LLVM 24", &format!("says {}{why}", report.llvm_waves_per_simd))?;
     if let Some(&size) = output.best_workgroup_sizes.first() {

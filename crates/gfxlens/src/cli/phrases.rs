@@ -2,7 +2,7 @@
 
 use std::io;
 
-use gfxlens_target::{Limiter, Limiters, MAX_WORKGROUP_SIZE, Resources, Unit};
+use gfxlens_target::{AgprFile, Limiter, Limiters, MAX_WORKGROUP_SIZE, Resources, Unit};
 
 use super::console::Console;
 use super::text::{and_list, plural};
@@ -114,6 +114,22 @@ pub(super) fn next_step(
     let mut changes: Vec<_> = resources.into_iter().zip(cuts).filter_map(cut).collect();
     changes.extend(waves_per_eu.map(|waves| format!("a waves_per_eu that allows {waves}")));
     format!("{} per SIMD with {}", waves(next_waves), and_list(&changes))
+}
+
+/// Cuts and headroom are of the total, in which an architectural VGPR may count for 0 or for 4.
+pub(super) fn agpr_note(
+    console: &mut Console<'_>,
+    unit: Unit,
+    agprs: Option<u32>,
+) -> io::Result<()> {
+    if unit.gpu().agpr_file() != AgprFile::Unified || agprs.unwrap_or(0) == 0 {
+        return Ok(());
+    }
+    field(
+        console,
+        "note",
+        "these VGPRs are the total: the architectural ones rounded up to 4, plus the AGPRs",
+    )
 }
 
 pub(super) fn headroom([vgprs, sgprs, lds_bytes]: Amounts) -> Option<String> {

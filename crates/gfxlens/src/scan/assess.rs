@@ -1,17 +1,25 @@
 //! From a record's counts to its occupancy, limiter, next step and headroom.
 
-use gfxlens_target::{Limiter, Resources, Step, Unit, llvm};
+use gfxlens_target::{Limiter, Resources, Step, Unit, WaveSize, llvm};
 
 use super::KernelRecord;
 
 /// The unit in which a descriptor counts SGPRs; less than this above the use is only rounding.
 const SGPR_ENCODING_GRANULE: u32 = 8;
 
+/// On a GPU with 10 slots and shared SGPRs, LLVM pads a kernel capped at this many waves to a
+/// count of SGPRs that admits one fewer.
+const UNREACHABLE_CAP: u32 = 9;
+
+fn exceeds_rounding(used: u32, requested: u32, granule: u32) -> bool {
+    requested.saturating_sub(used.max(1)) >= granule
+}
+
 impl KernelRecord {
     /// The unit that the occupancy was computed for.
     #[cfg(feature = "cli")]
     pub(crate) fn unit(&self) -> Option<Unit> {
-        let wave_size = gfxlens_target::WaveSize::from_lanes(self.wave_size_requested?)?;
+        let wave_size = WaveSize::from_lanes(self.wave_size_requested?)?;
         Unit::new(self.modelled_gpu?)
             .with_cu_mode(self.cu_mode == Some(true))
             .with_wave_size(wave_size)
@@ -32,15 +40,37 @@ impl KernelRecord {
         let requested = self.requested();
         let at_most =
             |stated: Option<u32>, allocated: u32| stated.map_or(allocated, |n| n.min(allocated));
-        requested
-            .with_vgprs(at_most(self.vgprs, requested.vgprs))
-            .with_sgprs(at_most(self.sgprs, requested.sgprs))
+        let (mut vgprs, mut sgprs) =
+            (at_most(self.vgprs, requested.vgprs), at_most(self.sgprs, requested.sgprs));
+        // Only compilers pad. Generators such as Tensile leave the AGPRs and the extra SGPRs out of
+        // their counts instead.
+        if let Some(gpu) = self.modelled_gpu.filter(|_| self.is_hand_written()) {
+            let wave_size = self.wave_size_requested.and_then(WaveSize::from_lanes);
+            let granule = wave_size.and_then(|size| gpu.vgpr_encoding_granule(size)).unwrap_or(1);
+            if exceeds_rounding(vgprs, requested.vgprs, granule) {
+                vgprs = requested.vgprs;
+            }
+            for completed in
+                [sgprs.saturating_add(gpu.extra_sgprs(true, true, true)), requested.sgprs]
+            {
+                if exceeds_rounding(sgprs, requested.sgprs, SGPR_ENCODING_GRANULE) {
+                    sgprs = completed.min(requested.sgprs);
+                }
+            }
+        }
+        requested.with_vgprs(vgprs).with_sgprs(sgprs)
+    }
+
+    /// LLVM states the spills from code object v3 on, and the AGPRs wherever they share the file.
+    fn is_hand_written(&self) -> bool {
+        let lacks_spills = self.vgpr_spills.is_none() && self.code_object_version != Some(2);
+        lacks_spills || (self.accum_offset.is_some() && self.agprs.is_none())
     }
 
     pub(super) fn assess(&mut self, unit: Unit) {
+        self.modelled_gpu = Some(unit.gpu());
         let used = self.used();
         let occupancy = unit.padded_occupancy(used, self.requested());
-        self.modelled_gpu = Some(unit.gpu());
         self.workgroups_per_unit = Some(occupancy.workgroups_per_unit);
         self.waves_per_simd = Some(occupancy.waves_per_simd);
         self.max_waves_per_simd = Some(unit.gpu().max_waves_per_simd());
@@ -54,19 +84,34 @@ impl KernelRecord {
         }
 
         if occupancy.limited_by.contains(Limiter::Requested) {
-            self.set_step(unit.occupancy(used).waves_per_simd, [0; 3], true);
+            self.set_step(unit, unit.occupancy(used).waves_per_simd, [0; 3], true);
         } else if !occupancy.limited_by.contains(Limiter::Slots)
             && let Some(step) = unit.next_step(used)
         {
             let cuts = [step.cut_vgprs, step.cut_sgprs, step.cut_lds_bytes];
-            self.set_step(step.occupancy.waves_per_simd, cuts, self.is_held_back(unit, &step));
+            self.set_step(
+                unit,
+                step.occupancy.waves_per_simd,
+                cuts,
+                self.is_held_back(unit, &step),
+            );
         }
     }
 
-    fn set_step(&mut self, waves_per_simd: f64, cuts: [u32; 3], is_held_back: bool) {
+    fn set_step(&mut self, unit: Unit, waves_per_simd: f64, cuts: [u32; 3], is_held_back: bool) {
+        let mut waves_per_eu = is_held_back.then_some(waves_per_simd.ceil() as u32);
+        if waves_per_eu == Some(UNREACHABLE_CAP) && unit.gpu().shares_sgprs() {
+            let lds_bytes = self.lds_bytes_requested.unwrap_or(0).saturating_sub(cuts[2]);
+            let cap = llvm::Model::new(unit)
+                .waves_per_simd(Resources::new(self.workgroup_size).with_lds_bytes(lds_bytes));
+            if cap <= UNREACHABLE_CAP {
+                return;
+            }
+            waves_per_eu = Some(cap);
+        }
         self.next_waves_per_simd = Some(waves_per_simd);
         [self.cut_vgprs, self.cut_sgprs, self.cut_lds_bytes] = cuts.map(Some);
-        self.next_waves_per_eu = is_held_back.then_some(waves_per_simd.ceil() as u32);
+        self.next_waves_per_eu = waves_per_eu;
     }
 
     /// Whether the descriptor would still be padded against `step` once its cuts are made.
@@ -81,7 +126,7 @@ impl KernelRecord {
         let (used, requested) = (self.used(), self.requested());
         let vgpr_granule = unit.gpu().vgpr_encoding_granule(unit.wave_size()).unwrap_or(1);
         let padding = |used: u32, requested: u32, granule| {
-            if requested.saturating_sub(used.max(1)) >= granule { requested } else { 0 }
+            if exceeds_rounding(used, requested, granule) { requested } else { 0 }
         };
         let padded = Resources::new(self.workgroup_size)
             .with_vgprs(padding(used.vgprs, requested.vgprs, vgpr_granule))

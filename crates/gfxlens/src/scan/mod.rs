@@ -62,19 +62,23 @@ pub fn scan<E>(
     options: &ScanOptions,
     mut sink: impl FnMut(KernelRecord) -> Result<(), E>,
 ) -> Result<ScanSummary, E> {
-    scan_batches(inputs, options, Vec::push, |batch| batch.into_iter().try_for_each(&mut sink))
+    let mut summary = ScanSummary::default();
+    scan_batches(inputs, options, &mut summary, Vec::push, |batch| {
+        batch.into_iter().try_for_each(&mut sink)
+    })?;
+    Ok(summary)
 }
 
 /// Like [`scan`], but the thread that read a code object also does `add` for each of its kernels,
-/// while they are in its cache, and `sink` gets the outcome.
+/// while they are in its cache, and `sink` gets the outcome. `summary` survives an error of `sink`.
 pub(crate) fn scan_batches<Batch: Default + Send, E>(
     inputs: &[Input],
     options: &ScanOptions,
+    summary: &mut ScanSummary,
     add: impl Fn(&mut Batch, KernelRecord) + Sync,
     mut sink: impl FnMut(Batch) -> Result<(), E>,
-) -> Result<ScanSummary, E> {
+) -> Result<(), E> {
     let demangler = Demangler::default();
-    let mut summary = ScanSummary::default();
     let visit = |code| scan_code(&code, options, &demangler, &add);
     options.read.walk(inputs, visit, |scanned| {
         match scanned {
@@ -89,8 +93,7 @@ pub(crate) fn scan_batches<Batch: Default + Send, E>(
             }
         }
         Ok(())
-    })?;
-    Ok(summary)
+    })
 }
 
 enum Scanned<Batch> {

@@ -107,3 +107,25 @@ fn damaged_triton_json_is_not_taken_for_no_lds() {
     folder.write("k.json", &read("reports/triton-cache/k.json")[..40]);
     scan_json(folder.path(), &[]).complains(2, &["dynamic LDS is unknown", "k.json", "line 1"]);
 }
+
+#[test]
+fn an_empty_hsaco_is_damage_and_does_not_hide_its_listing() {
+    let folder = Folder::new();
+    folder.write("k.amdgcn", read("reports/triton-cache/k.amdgcn"));
+    folder.write("k.hsaco", "");
+    let run = scan_json(folder.path(), &[]);
+    run.complains(2, &["k.hsaco: it is empty"]);
+    assert_eq!(run.kernels().len(), 1);
+}
+
+#[test]
+fn damage_is_reported_although_the_pipe_has_closed() {
+    let (reader, mut writer) = std::io::pipe().unwrap();
+    drop(reader);
+    let folder = Folder::new();
+    let many = folder.write("many.hipfb", read("formats/ccob-v3.hipfb").repeat(400));
+    let args = ["gfxlens", "scan", &data("formats/bad/truncated.co"), &many, "--format", "csv"];
+    let mut err = Vec::new();
+    assert_eq!(gfxlens::cli::run(args, &mut writer, &mut err), 2);
+    assert!(String::from_utf8(err).unwrap().contains("truncated.co"));
+}

@@ -38,8 +38,10 @@ fn a_link_counts_only_if_it_leads_out_of_the_folder() {
     link("a", "a-again");
     outside.write("sub/b.co", read("formats/relocatable.o"));
     link(&format!("{}/sub", outside.path()), "sub");
+    outside.write("c.co", read("formats/debug-lines.co"));
+    link(outside.path(), "whole");
     let run = scan_json(folder.path(), &[]);
-    assert_eq!((run.code, &*run.err, run.kernels().len()), (0, "", 3));
+    assert_eq!((run.code, &*run.err, run.kernels().len()), (0, "", 4));
 }
 
 #[test]

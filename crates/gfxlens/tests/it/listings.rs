@@ -177,3 +177,27 @@ fn descriptors_are_what_the_assembler_makes_of_them() {
     }
     assert!(compared > 2000, "{compared}");
 }
+
+#[test]
+fn clangs_joined_listings_are_read_one_by_one() {
+    let part = |id: &str, text: &str| {
+        format!(
+            "\n# __CLANG_OFFLOAD_BUNDLE____START__ {id}\n{text}\n# __CLANG_OFFLOAD_BUNDLE____END__ {id}\n"
+        )
+    };
+    let kernel = |gpu| {
+        listing(gpu, "k", ".amdhsa_next_free_vgpr 1\n.amdhsa_next_free_sgpr 1\n.amdhsa_lds 4", "")
+    };
+    let text = part("hip-amdgcn-amd-amdhsa--gfx900", &kernel("gfx900"))
+        + &part("host-x86_64-unknown-linux-gnu-", "ret")
+        + &part("hip-amdgcn-amd-amdhsa--gfx1100", &kernel("gfx1100"));
+    let line =
+        text.lines().collect::<Vec<_>>().iter().rposition(|line| line.contains("_lds")).unwrap()
+            + 1;
+    let run = scan_json(&Folder::new().write("k.s", text), &[]);
+    run.complains(0, &[&format!("gfx1100: line {line}: .amdhsa_lds is not known")]);
+    assert_eq!(
+        run.kernels().iter().map(|k| k["target"].clone()).collect::<Vec<_>>(),
+        ["gfx900", "gfx1100"]
+    );
+}

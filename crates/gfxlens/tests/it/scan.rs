@@ -150,3 +150,29 @@ fn a_selection_that_finds_nothing_is_not_a_clean_scan() {
     run(&["scan", &path, "--gpu", "gfx950"])
         .complains(2, &["nothing here loads on gfx950", "gfx1100, gfx942"]);
 }
+
+#[test]
+fn counts_that_leave_out_agprs_or_extras_are_not_taken_for_padding() {
+    let fields = ["limited_by", "cut_vgprs", "cut_sgprs", "next_waves_per_eu"];
+    for (vgprs, sgprs, stated, expected) in
+        [(320, 8, 256, json!([["vgprs"], 64, 0, null])), (8, 80, 8, json!([["sgprs"], 0, 6, null]))]
+    {
+        let directives = format!(
+            ".amdhsa_next_free_vgpr {vgprs}\n.amdhsa_next_free_sgpr {sgprs}\n.amdhsa_accum_offset {stated}"
+        );
+        let keys = format!(".vgpr_count: {stated}, .sgpr_count: {sgprs}, .vgpr_spill_count: 0");
+        let run =
+            scan_json(&Folder::new().write("k.s", listing("gfx942", "k", &directives, &keys)), &[]);
+        assert_eq!(pick(&run.kernels()[0], &fields), expected);
+    }
+}
+
+#[test]
+fn a_cap_of_9_waves_is_not_advised() {
+    let directives = ".amdhsa_next_free_vgpr 25\n.amdhsa_next_free_sgpr 65";
+    let keys =
+        ".vgpr_count: 20, .sgpr_count: 24, .vgpr_spill_count: 0, .max_flat_workgroup_size: 768";
+    let run = scan_json(&Folder::new().write("k.s", listing("gfx906", "k", directives, keys)), &[]);
+    let fields = ["waves_per_simd", "limited_by", "next_waves_per_simd"];
+    assert_eq!(pick(&run.kernels()[0], &fields), json!([6.0, ["requested"], null]));
+}

@@ -53,3 +53,20 @@ fn a_verdict_that_rests_on_unread_code_is_cannot_tell() {
     let (damaged, sound) = (data("formats/bad/truncated.co"), data("formats/v6-gfx950.co"));
     run(&["targets", &damaged, &sound, "--gpu", "gfx942"]).prints(1, &["cannot tell", "no:"]);
 }
+
+#[test]
+fn the_members_of_a_static_archive_are_parts_of_one_program() {
+    let mut archive = b"!<arch>\n".to_vec();
+    for (name, path) in [("a.o/", "formats/host.o"), ("b.o/", "reports/three_targets.hipfb")] {
+        let member = read(path);
+        archive.extend(format!("{name:<48}{:<10}`\n", member.len()).bytes().chain(member));
+    }
+    run(&["targets", &Folder::new().write("lib.a", archive), "--gpu", "gfx942"])
+        .prints(1, &["partly:", "1 of 2 bundles"]);
+}
+
+#[test]
+fn a_listing_without_a_target_is_not_a_yes_for_every_gpu() {
+    run(&["targets", &data("formats-src/hand.s"), "--gpu", "gfx1201"])
+        .prints(2, &["cannot tell", "names no GPU"]);
+}

@@ -89,6 +89,20 @@ fn wave_size(wave32: bool) -> WaveSize {
     if wave32 { WaveSize::Wave32 } else { WaveSize::Wave64 }
 }
 
+/// Whether LLVM 24's assembler knows the directive, or others of its group that set no resource.
+pub(super) fn is_known_directive(name: &str) -> bool {
+    const KEYS: &str = "group_segment_fixed_size private_segment_fixed_size kernarg_size next_free_vgpr \
+        next_free_sgpr accum_offset reserve_vcc reserve_flat_scratch reserve_xnack_mask wavefront_size32 \
+        workgroup_processor_mode uses_dynamic_stack enable_private_segment dx10_clamp ieee_mode \
+        fp16_overflow tg_split memory_ordered forward_progress shared_vgpr_count named_barrier_count \
+        inst_pref_size round_robin_scheduling uses_cu_stores";
+    const GROUPS: [&str; 4] = ["user_sgpr_", "system_", "float_", "exception_"];
+    name.strip_prefix(".amdhsa_").is_none_or(|key| {
+        KEYS.split(' ').any(|known| known == key)
+            || GROUPS.iter().any(|group| key.starts_with(group))
+    })
+}
+
 /// The value of a key in a listing's descriptor block, if the key is there.
 pub(super) type Lookup<'a> = dyn Fn(&str) -> Result<Option<u32>, gfxlens_asm::Error> + 'a;
 
@@ -131,6 +145,11 @@ impl Descriptor {
             flag(".amdhsa_reserve_xnack_mask", may_replay)?,
         );
         let sgprs = required(".amdhsa_next_free_sgpr")?.saturating_add(extra_sgprs);
+        if gpu.shares_sgprs() && sgprs > gpu.max_sgprs() {
+            let cause =
+                format!("{sgprs} SGPRs are more than the {} that {gpu} has", gpu.max_sgprs());
+            return Err(gfxlens_asm::Error::new(line, cause));
+        }
         let accum_offset = value(".amdhsa_accum_offset")?;
         let encoded = Encoded {
             vgpr_blocks: blocks(required(".amdhsa_next_free_vgpr")?, vgpr_granule),

@@ -6,7 +6,7 @@ use gfxlens_asm::{Error, Kind, Listing, Program, Statement};
 use gfxlens_target::{Gpu, TargetId, TargetIdError};
 
 use super::metadata::{Described, Unclaimed};
-use super::{CodeTarget, Descriptor, Kernel, Module};
+use super::{CodeTarget, Descriptor, Kernel, Module, descriptor};
 use crate::field;
 use crate::problem::{Fault, ProblemKind};
 
@@ -111,6 +111,12 @@ fn read_kernels(program: &Program<'_>, described: &[Described<'_>], module: &mut
             (Kind::Directive, ".amd_kernel_code_t") => {
                 module.version = Some(2);
                 last_label
+            }
+            (Kind::Directive, name) if !descriptor::is_known_directive(name) => {
+                let reason =
+                    statement.error(format!("{name} is not known, and was ignored")).to_string();
+                module.warnings.push(Fault::new(ProblemKind::UnknownDirective, reason));
+                continue;
             }
             _ => continue,
         };

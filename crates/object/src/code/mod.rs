@@ -114,7 +114,7 @@ impl Code {
                 format!("{name} is not a known GPU, so its kernels are listed without occupancy");
             module.warnings.push(Fault::new(ProblemKind::UnknownGpu, reason));
         }
-        if module.kernels.is_empty() {
+        if module.kernels.is_empty() && module.warnings.is_empty() {
             module.warnings.push(Fault::new(ProblemKind::NoKernels, "it holds no kernel"));
         }
         Ok(module)

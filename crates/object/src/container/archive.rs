@@ -18,7 +18,8 @@ pub(super) fn open_ar(blob: &Blob, items: &mut Vec<Item>) -> Result<(), Fault> {
     let data: &[u8] = &blob.bytes;
     for member in ArchiveFile::parse(data)?.members() {
         let member = member?;
-        let place = blob.place.member(&field::text(member.name()));
+        let place =
+            Place { is_in_static_archive: true, ..blob.place.member(&field::text(member.name())) };
         items.push(match member.data(data) {
             Ok(data) => Item::Blob(blob.nested(place, data, Origin::Found)),
             Err(error) => Item::Problem(Fault::from(error).at(&place)),

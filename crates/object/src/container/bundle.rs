@@ -3,6 +3,7 @@
 use super::inflate::{Compressed, Method};
 use super::sniff::{self, BUNDLE_MAGIC, COMPRESSED_MAGIC, Format, OFFLOAD_MAGIC};
 use super::{Blob, Item, Origin, offload};
+use crate::code::{Body, Code};
 use crate::field::{self, slice, uint};
 use crate::problem::{Fault, Place, ProblemKind, Wrapper};
 
@@ -106,11 +107,8 @@ fn open_plain(
 /// for the host or for another vendor.
 pub(super) fn entry(blob: &Blob, place: &Place, id: &str, payload: &[u8]) -> Option<Item> {
     let is_ours = id.contains("-amd-amd") || sniff::format(payload) == Some(Format::CodeObject);
-    // Old IDs leave out the triple's empty environment.
-    let after_os = id.split_once("-amdhsa-").map_or(id, |(_, rest)| rest);
-    let target = after_os.trim_start_matches("unknown").trim_start_matches('-');
     (is_ours && !payload.is_empty())
-        .then(|| Item::Blob(blob.nested(place.entry(target), payload, Origin::Entry)))
+        .then(|| Item::Blob(blob.nested(place.entry(target_of_id(id)), payload, Origin::Entry)))
 }
 
 fn open_compressed(
@@ -150,4 +148,31 @@ fn open_compressed(
     })?;
     items.push(Item::Compressed(blob.nested(place.clone(), stream, Origin::Entry), how));
     Ok(whole.len())
+}
+
+/// Opens a listing, or the listings that `clang -S` joins when it compiles for several targets.
+pub(super) fn open_listing(blob: &Blob, items: &mut Vec<Item>) {
+    let text = field::text(&blob.bytes);
+    let mut parts = text.split("# __CLANG_OFFLOAD_BUNDLE____START__ ");
+    let mut lines = parts.next().unwrap_or_default().matches('\n').count();
+    let count = items.len();
+    for part in parts {
+        let (id, listing) = part.split_once('\n').unwrap_or_default();
+        if id.contains("-amd-amd") {
+            // Blank lines stand in for what came before, so that line numbers are the file's.
+            let body = Body::Listing(("\n".repeat(lines + 1) + listing).into());
+            let place = blob.place.bundle(0, Wrapper::Bundle).entry(target_of_id(id.trim()));
+            items.push(Item::Code(Code { place, body, triton: None }));
+        }
+        lines += part.matches('\n').count();
+    }
+    if items.len() == count {
+        items.push(blob.code(Body::Listing(blob.bytes.clone())));
+    }
+}
+
+/// Old IDs leave out the triple's empty environment.
+fn target_of_id(id: &str) -> &str {
+    let after_os = id.split_once("-amdhsa-").map_or(id, |(_, rest)| rest);
+    after_os.trim_start_matches("unknown").trim_start_matches('-')
 }

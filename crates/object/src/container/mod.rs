@@ -29,7 +29,10 @@ pub(crate) struct Context {
 impl Context {
     /// Whether a file in a folder or archive that starts with `head` can hold GPU code.
     pub fn is_worth_reading(&self, head: &[u8], name: &Path) -> bool {
-        self.search_embedded || sniff::format(head).is_some() || sniff::is_assembly_name(name)
+        self.search_embedded
+            || sniff::format(head).is_some()
+            || sniff::is_assembly_name(name)
+            || sniff::is_code_object_name(name)
     }
 }
 
@@ -142,7 +145,9 @@ impl Blob {
         let name = Path::new(self.place.member.as_deref().unwrap_or(&self.place.file));
         let may_be_assembly = self.origin != Origin::Found || sniff::is_assembly_name(name);
         if may_be_assembly && sniff::is_assembly(&self.bytes, self.origin == Origin::Named)? {
-            items.push(self.code(Body::Listing(self.bytes.clone())));
+            bundle::open_listing(self, items);
+        } else if sniff::is_code_object_name(name) {
+            return Err(Fault::damaged("it is empty or not a code object"));
         } else if self.origin == Origin::Entry {
             return Err(Fault::damaged("the entry is not a code object, bitcode or SPIR-V"));
         } else if let Some(packing) =

@@ -81,6 +81,11 @@ pub(crate) fn is_assembly_name(name: &Path) -> bool {
     ["s", "asm", "amdgcn"].iter().any(|known| extension.eq_ignore_ascii_case(known))
 }
 
+/// Nothing else is called this, so such a file is never unrelated. A full disk leaves empty ones.
+pub(crate) fn is_code_object_name(name: &Path) -> bool {
+    name.extension().is_some_and(|extension| extension == "hsaco")
+}
+
 /// Whether `data` is AMD GPU assembly. Among unrelated files it must have an AMD GPU directive;
 /// a file that the user named may consist of instructions alone.
 pub(super) fn is_assembly(data: &[u8], named: bool) -> Result<bool, Fault> {

@@ -43,6 +43,7 @@ pub(super) fn print(console: &mut Console<'_>, record: &KernelRecord) -> io::Res
         ]) {
             field(console, "headroom", &room)?;
         }
+        phrases::agpr_note(console, unit, record.agprs)?;
         let compiled = record.requested().with_lds_bytes(record.lds_bytes_requested.unwrap_or(0));
         let llvm_waves = llvm::Model::new(unit).waves_per_simd(compiled);
         if Some(f64::from(llvm_waves)) != record.waves_per_simd {

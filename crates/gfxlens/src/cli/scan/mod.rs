@@ -67,12 +67,6 @@ pub(super) struct Arguments {
     filters: Filters,
 }
 
-/// How a run went.
-struct Outcome {
-    summary: ScanSummary,
-    remarks: Remarks,
-}
-
 /// Counts of the kernels on which an option could not have its effect.
 #[derive(Default)]
 struct Remarks {
@@ -121,36 +115,26 @@ impl Remarks {
 }
 
 pub(super) fn run(arguments: &Arguments, console: &mut Console<'_>) -> io::Result<()> {
-    let Outcome { summary, remarks } = match arguments.format {
-        Format::Text => print_text(arguments, console)?,
+    match arguments.format {
+        Format::Text => {
+            let mut text = text::Text::new(arguments);
+            let summary = scan(arguments, console, Vec::push, |console, records| {
+                records.into_iter().try_for_each(|record| text.record(console, record))
+            })?;
+            text.finish(console, &summary)
+        }
         Format::Json => {
             let mut list = json::List::open(&mut console.out, "kernels")?;
-            let outcome = encode(arguments, console, json::List::encode, |out, bytes| {
+            let summary = encode(arguments, console, json::List::encode, |out, bytes| {
                 list.extend(out, bytes)
             })?;
-            list.close(&mut console.out, &outcome.summary)?;
-            outcome
+            list.close(&mut console.out, &summary)
         }
         Format::Csv => {
             console.out.write_all(csv::header(arguments.demangle).as_bytes())?;
-            encode(arguments, console, csv::encode, |out, bytes| out.write_all(bytes))?
+            encode(arguments, console, csv::encode, |out, bytes| out.write_all(bytes)).map(drop)
         }
-    };
-    console.notices(&summary.notices);
-    remarks.print(console);
-    if summary.kernels_selected == 0 {
-        explain_emptiness(&summary, arguments, console);
     }
-    Ok(())
-}
-
-fn print_text(arguments: &Arguments, console: &mut Console<'_>) -> io::Result<Outcome> {
-    let mut text = text::Text::new(arguments);
-    let outcome = scan(arguments, console, Vec::push, |console, records| {
-        records.into_iter().try_for_each(|record| text.record(console, record))
-    })?;
-    text.finish(console, &outcome.summary)?;
-    Ok(outcome)
 }
 
 /// Prints the records in a machine format.
@@ -159,13 +143,13 @@ fn encode(
     console: &mut Console<'_>,
     encode: impl Fn(&mut Vec<u8>, &KernelRecord) + Sync,
     mut write: impl FnMut(&mut dyn Write, &[u8]) -> io::Result<()>,
-) -> io::Result<Outcome> {
+) -> io::Result<ScanSummary> {
     if arguments.sort.is_none() && arguments.top.is_none() {
         let add = |bytes: &mut Vec<u8>, record| encode(bytes, &record);
         return scan(arguments, console, add, |console, bytes| write(&mut console.out, &bytes));
     }
     let mut ranking = Ranking::new(arguments.sort, arguments.top);
-    let outcome = scan(arguments, console, Vec::push, |_, records| {
+    let summary = scan(arguments, console, Vec::push, |_, records| {
         records.into_iter().for_each(|record| ranking.offer(record));
         Ok(())
     })?;
@@ -174,7 +158,7 @@ fn encode(
         encode(&mut bytes, &record);
         write(&mut console.out, &bytes)?;
     }
-    Ok(outcome)
+    Ok(summary)
 }
 
 /// Scans with the filters and a progress display. `add` runs on the reading threads.
@@ -183,7 +167,7 @@ fn scan<Batch: Default + Send>(
     console: &mut Console<'_>,
     add: impl Fn(&mut Batch, KernelRecord) + Sync,
     mut sink: impl FnMut(&mut Console<'_>, Batch) -> io::Result<()>,
-) -> io::Result<Outcome> {
+) -> io::Result<ScanSummary> {
     let options = ScanOptions {
         read: arguments.read.options(),
         kernels: arguments.kernel.clone(),
@@ -198,14 +182,22 @@ fn scan<Batch: Default + Send>(
         }
     };
     let progress = console.progress(arguments.all || arguments.format != Format::Text);
-    let mut remarks = Remarks::default();
-    let summary = scan_batches(&inputs(&arguments.paths), &options, add, |(batch, counted)| {
-        progress.inc(counted.kernels);
-        remarks.merge(&counted);
-        sink(console, batch)
-    });
+    let (mut summary, mut remarks) = (ScanSummary::default(), Remarks::default());
+    let scanned =
+        scan_batches(&inputs(&arguments.paths), &options, &mut summary, add, |(batch, counted)| {
+            progress.inc(counted.kernels);
+            remarks.merge(&counted);
+            sink(console, batch)
+        });
     progress.finish_and_clear();
-    Ok(Outcome { summary: summary?, remarks })
+    // Damage that was met is reported even if the reader of the output has left.
+    console.notices(&summary.notices);
+    scanned?;
+    remarks.print(console);
+    if summary.kernels_selected == 0 {
+        explain_emptiness(&summary, arguments, console);
+    }
+    Ok(summary)
 }
 
 fn explain_emptiness(summary: &ScanSummary, arguments: &Arguments, console: &mut Console<'_>) {

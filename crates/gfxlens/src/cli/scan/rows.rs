@@ -95,7 +95,7 @@ impl Rows {
         record: &KernelRecord,
         cells: &[Cell],
     ) -> io::Result<()> {
-        // Triton's folders are named by hashes, for which the ID stands.
+        // A Triton kernel has a folder of its own with a long hash for a name; its ID is shorter.
         if let Some(last) = self.origin.as_mut().filter(|_| record.triton_hash.is_none())
             && *last != origin(record)
         {
@@ -124,7 +124,8 @@ impl Rows {
         self.legend.dynamic_lds |= is_lowered;
         self.legend.sgpr_spills |= sgpr_spills > 0;
         self.legend.dynamic_stack |= has_stack;
-        self.legend.descriptor_only |= record.vgprs.is_none() && record.vgprs_requested.is_some();
+        self.legend.descriptor_only |=
+            stated_vgprs(record).is_none() && record.vgprs_requested.is_some();
         self.legend.padding |=
             record.limited_by.is_some_and(|limiters| limiters.contains(Limiter::Requested));
 
@@ -168,10 +169,15 @@ fn limit(limiters: Limiters) -> String {
     )
 }
 
+/// The metadata's count, unless it leaves out registers that are in use.
+fn stated_vgprs(record: &KernelRecord) -> Option<u32> {
+    record.vgprs.filter(|&stated| stated >= record.used().vgprs)
+}
+
 /// `256+2` for a total of 258 with 2 AGPRs; in brackets if only the descriptor is known.
 fn vgprs(record: &KernelRecord) -> String {
     let is_unified = record.modelled_gpu.is_some_and(|gpu| gpu.agpr_file() == AgprFile::Unified);
-    match (record.vgprs, record.agprs) {
+    match (stated_vgprs(record), record.agprs) {
         (Some(total), Some(agprs @ 1..)) if is_unified && agprs <= total => {
             format!("{}+{agprs}", total - agprs)
         }
@@ -222,7 +228,7 @@ impl Legend {
             (self.dynamic_stack, "A + after SCRATCH: recursion or indirect calls can take more."),
             (
                 self.descriptor_only,
-                "[VGPRS] are those allocated; without metadata, the use is unknown.",
+                "[VGPRS] are those allocated; the metadata is missing or incomplete.",
             ),
         ];
         notes.iter().filter(|note| note.0).try_for_each(|note| console.paragraph(2, note.1))

@@ -19,12 +19,16 @@ pub(super) struct Filters {
     #[arg(long, value_name = "N")]
     within: Option<u32>,
     /// Only kernels with at most N waves per SIMD; 0 finds those that cannot launch
-    #[arg(long, value_name = "N")]
+    #[arg(long, value_name = "N", value_parser = parse_waves)]
     max_waves: Option<f64>,
     /// Only kernels with one of these limiters
     #[arg(long, value_name = "LIMITER", value_delimiter = ',')]
     #[arg(value_parser = ["slots", "vgprs", "sgprs", "lds", "barriers", "requested"])]
     limited_by: Vec<String>,
+}
+
+fn parse_waves(text: &str) -> Result<f64, &'static str> {
+    text.parse().ok().filter(|&waves| waves >= 0.0).ok_or("expected a number such as 2 or 1.5")
 }
 
 impl Filters {

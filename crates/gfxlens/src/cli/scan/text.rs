@@ -216,12 +216,14 @@ fn totals(summary: &ScanSummary, tally: &Tally) -> String {
         .count();
     let filtered = summary.kernels_read - tally.kernels - tally.folded_stubs;
     let skipped = summary.notices.skipped.len();
+    let others = summary.other_targets.len();
     let remarks = [
         (tally.folded_stubs, format!("{} folded away", plural(tally.folded_stubs, "stub"))),
         (filtered, format!("{filtered} filtered out")),
         (empty, format!("{} without a kernel", plural(empty, "code object"))),
+        (others, format!("code for {} passed over", plural(others, "other target"))),
         (skipped, format!("{} not analysed", plural(skipped, "part"))),
-        (usize::from(skipped == 0), "nothing skipped".into()),
+        (usize::from(skipped + others == 0), "nothing skipped".into()),
     ];
     let remarks: Vec<_> =
         remarks.into_iter().filter(|remark| remark.0 > 0).map(|remark| remark.1).collect();
