@@ -86,3 +86,29 @@ pub(crate) fn split_name(text: &str) -> Option<(&str, &str)> {
     let end = text.find(|c| !is_name_char(c)).unwrap_or(text.len());
     (end > 0).then(|| text.split_at(end))
 }
+
+/// The names and numbers in `text`, in order.
+pub fn names(text: &str) -> impl Iterator<Item = &str> {
+    text.split(|c| !is_name_char(c)).filter(|name| !name.is_empty())
+}
+
+/// The strings in `text`, with their escapes resolved. LLVM writes each byte beyond ASCII in octal.
+pub fn strings(text: &str) -> Vec<String> {
+    let mut found = Vec::new();
+    let mut bytes = text.bytes().peekable();
+    while bytes.any(|byte| byte == b'"') {
+        let mut string = Vec::new();
+        while let Some(byte) = bytes.next().filter(|&byte| byte != b'"') {
+            if byte != b'\\' {
+                string.push(byte);
+                continue;
+            }
+            let digits =
+                std::iter::from_fn(|| bytes.next_if(|digit| (b'0'..b'8').contains(digit))).take(3);
+            let octal = digits.map(|digit| digit - b'0').reduce(|value, digit| value << 3 | digit);
+            string.extend(octal.or_else(|| bytes.next()));
+        }
+        found.push(String::from_utf8_lossy(&string).into_owned());
+    }
+    found
+}

@@ -107,6 +107,16 @@ impl<'a> Program<'a> {
         self.reach.get(index).copied().unwrap_or(Reach::Skipped)
     }
 
+    /// Whether the statement at `index` is in the definition of a macro.
+    pub fn is_in_macro(&self, index: usize) -> bool {
+        matches!(self.reach(index), Reach::InMacro { .. })
+    }
+
+    /// Whether the statement at `index` uses a macro, whose name may start with a dot.
+    pub fn uses_macro(&self, index: usize) -> bool {
+        matches!(self.reach(index), Reach::Unknown { opener } if self.listing.statements()[opener].is_directive(".macro"))
+    }
+
     /// Confirms that the statement at `index` means just what it says.
     ///
     /// # Errors

@@ -28,6 +28,7 @@ mod name;
 mod notice;
 mod occupancy;
 mod read;
+mod regs;
 mod scan;
 mod targets;
 
@@ -37,5 +38,8 @@ pub use occupancy::{
     OccupancyError, OccupancyQuery, OccupancyReport, ResourceStep, ResourceSteps, occupancy,
 };
 pub use read::{Input, ReadOptions};
+pub use regs::{
+    Frames, Holder, LiveInstruction, Location, RegsOptions, RegsRecord, Span, SpillCode, regs,
+};
 pub use scan::{KernelRecord, ScanOptions, ScanSummary, SizeSource, scan};
 pub use targets::{Answer, Loads, TargetRecord, TargetsReport, targets};

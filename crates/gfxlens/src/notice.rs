@@ -23,6 +23,8 @@ pub enum NoticeKind {
     DamagedMetadata,
     /// A descriptor asks for a wave size that its GPU lacks, so there is no occupancy.
     WaveSize,
+    /// Some of a kernel's code was not understood, so it was not analysed.
+    Undecoded,
     /// LLVM bitcode, in which no registers are allocated yet.
     Bitcode,
     /// SPIR-V, in which no registers are allocated yet.
@@ -47,8 +49,16 @@ impl NoticeKind {
     /// Whether the input is at fault, so that the results are incomplete. The command line then
     /// exits with 2.
     pub fn is_failure(self) -> bool {
-        use NoticeKind::{Damaged, DamagedMetadata, OverLimit, Unreadable, Unsupported, WaveSize};
-        matches!(self, Unreadable | Damaged | OverLimit | Unsupported | DamagedMetadata | WaveSize)
+        matches!(
+            self,
+            Self::Unreadable
+                | Self::Damaged
+                | Self::OverLimit
+                | Self::Unsupported
+                | Self::DamagedMetadata
+                | Self::WaveSize
+                | Self::Undecoded
+        )
     }
 
     fn of(kind: ProblemKind) -> Self {

@@ -13,7 +13,8 @@ mod ordered;
 mod problem;
 
 pub use code::{
-    Body, Code, CodeTarget, Descriptor, Kernel, Metadata, Mismatch, Module, TritonLaunch,
+    Body, Code, CodeTarget, Descriptor, Frame, FunctionBytes, Kernel, MachineCode, Metadata,
+    Mismatch, Module, TritonLaunch,
 };
 pub use input::{Input, WalkOptions, walk};
 pub use problem::{Fault, Place, Problem, ProblemKind, Wrapper};

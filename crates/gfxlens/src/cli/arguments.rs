@@ -7,8 +7,10 @@ use std::path::PathBuf;
 use clap::{Args, ColorChoice, Parser, Subcommand, ValueEnum};
 use gfxlens_target::{Gpu, MAX_WORKGROUP_SIZE, Product, TargetId, TargetIdError};
 
-use super::{occupancy, scan, targets};
-use crate::{Input, ReadOptions};
+use super::console::{Console, Status};
+use super::text::plural;
+use super::{occupancy, regs, scan, targets};
+use crate::{Input, ReadOptions, ScanOptions, ScanSummary};
 
 /// Reads compiled AMD GPU kernels and says how many waves fit, and why.
 ///
@@ -29,6 +31,8 @@ pub(super) struct Arguments {
 pub(super) enum Command {
     /// Resources, occupancy, limiter and the way to the next wave, for every kernel
     Scan(scan::Arguments),
+    /// Which source lines hold the registers at the peak?
+    Regs(regs::Arguments),
     /// What if? The occupancy of a kernel with the given resources
     Occupancy(occupancy::Arguments),
     /// Which GPUs does this hold code for, and does it load on mine?
@@ -64,6 +68,65 @@ pub(super) struct ReadArguments {
 impl ReadArguments {
     pub fn options(&self) -> ReadOptions {
         ReadOptions { gpu: self.gpu, jobs: self.jobs, search_embedded: self.search_embedded }
+    }
+}
+
+/// For the commands that report on kernels.
+#[derive(Args)]
+pub(super) struct KernelArguments {
+    /// Libraries, code objects, listings, wheels, Triton caches or folders; - is standard input
+    #[arg(value_name = "PATH", required = true)]
+    paths: Vec<PathBuf>,
+    #[command(flatten)]
+    read: ReadArguments,
+    /// Only kernels whose mangled or demangled name contains PATTERN, or whose ID it is. * stands
+    /// for any text, ^ and $ for the ends. May be repeated
+    #[arg(short, long, value_name = "PATTERN")]
+    kernel: Vec<String>,
+    /// The workgroup size of kernels that do not fix theirs [default: each kernel's maximum]
+    #[arg(long, value_name = "N", value_parser = parse_workgroup_size)]
+    pub workgroup_size: Option<u32>,
+    /// The dynamic LDS per workgroup where the files do not state it, such as 49152 or 48k
+    #[arg(long, value_name = "SIZE", value_parser = parse_bytes)]
+    pub dynamic_lds: Option<u32>,
+}
+
+impl KernelArguments {
+    pub fn inputs(&self) -> Vec<Input> {
+        inputs(&self.paths)
+    }
+
+    pub fn options(&self, demangle: bool) -> ScanOptions {
+        ScanOptions {
+            read: self.read.options(),
+            kernels: self.kernel.clone(),
+            workgroup_size: self.workgroup_size,
+            dynamic_lds_bytes: self.dynamic_lds,
+            demangle,
+        }
+    }
+
+    /// A run that selected no kernel cannot tell anything; says why there was none.
+    pub fn explain_if_empty(&self, summary: &ScanSummary, console: &mut Console<'_>) {
+        if summary.kernels_selected > 0 {
+            return;
+        }
+        console.raise(Status::CannotTell);
+        let others: Vec<&str> = summary.other_targets.iter().map(|target| &**target).collect();
+        if summary.kernels_read > 0 {
+            let kernels = plural(summary.kernels_read, "kernel");
+            console
+                .error(format!("no name matches '{}' among {kernels}", self.kernel.join("' or '")));
+        } else if let Some(device) =
+            self.read.gpu.filter(|_| !others.is_empty() && summary.code_objects == 0)
+        {
+            console.error(format!(
+                "nothing here loads on {device}; there is code for {}",
+                others.join(", ")
+            ));
+        } else {
+            console.no_kernels(&summary.notices);
+        }
     }
 }
 

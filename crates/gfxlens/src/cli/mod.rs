@@ -4,8 +4,10 @@ mod arguments;
 mod calc;
 mod console;
 mod json;
+mod label;
 mod occupancy;
 mod phrases;
+mod regs;
 mod scan;
 mod table;
 mod targets;
@@ -63,6 +65,7 @@ fn dispatch(args: &[OsString], console: &mut Console<'_>) -> io::Result<()> {
     console.set_color(arguments.color);
     match arguments.command {
         Command::Scan(arguments) => scan::run(&arguments, console),
+        Command::Regs(arguments) => regs::run(&arguments, console),
         Command::Occupancy(arguments) => occupancy::run(&arguments, console),
         Command::Targets(arguments) => targets::run(&arguments, console),
         Command::CalcOccupancy { args } => calc::run(calc::PROGRAM, &args, console),

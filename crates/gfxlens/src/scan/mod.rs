@@ -2,19 +2,20 @@
 
 mod assess;
 mod columns;
+mod module;
 mod record;
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use gfxlens_object::{Code, Kernel, Module, Problem, TritonLaunch};
-use gfxlens_target::{Gpu, Unit, WaveSizeError};
+use gfxlens_object::{Code, Kernel};
 use serde::Serialize;
 
-use crate::name::{self, Demangler};
-use crate::notice::{Notice, NoticeKind, Notices};
+use crate::name::Demangler;
+use crate::notice::{Notice, Notices};
 use crate::read::{Input, ReadOptions};
 pub(crate) use columns::Cell;
+pub(crate) use module::ModuleScan;
 pub(crate) use record::DEFAULT_WORKGROUP_SIZE;
 pub use record::{KernelRecord, SizeSource};
 
@@ -63,30 +64,42 @@ pub fn scan<E>(
     mut sink: impl FnMut(KernelRecord) -> Result<(), E>,
 ) -> Result<ScanSummary, E> {
     let mut summary = ScanSummary::default();
-    scan_batches(inputs, options, &mut summary, Vec::push, |batch| {
-        batch.into_iter().try_for_each(&mut sink)
+    let read = |module: &mut ModuleScan<'_>, kernels| module.records(kernels).collect::<Vec<_>>();
+    scan_modules(inputs, options, &mut summary, read, |records| {
+        records.into_iter().try_for_each(&mut sink)
     })?;
     Ok(summary)
 }
 
-/// Like [`scan`], but the thread that read a code object also does `add` for each of its kernels,
-/// while they are in its cache, and `sink` gets the outcome. `summary` survives an error of `sink`.
-pub(crate) fn scan_batches<Batch: Default + Send, E>(
+/// The walk behind every command that reports on kernels. `read` runs on the thread that opened a
+/// code object, while that is in its cache, and `sink` gets the outcomes in order. `summary`
+/// survives an error of `sink`.
+pub(crate) fn scan_modules<Batch: Send, E>(
     inputs: &[Input],
     options: &ScanOptions,
     summary: &mut ScanSummary,
-    add: impl Fn(&mut Batch, KernelRecord) + Sync,
+    read: impl Fn(&mut ModuleScan<'_>, Vec<Kernel>) -> Batch + Sync,
     mut sink: impl FnMut(Batch) -> Result<(), E>,
 ) -> Result<(), E> {
     let demangler = Demangler::default();
-    let visit = |code| scan_code(&code, options, &demangler, &add);
+    let device = options.read.gpu.as_ref();
+    let visit = |code: Code| {
+        let mut module = code.read(device)?;
+        if !module.target.is_selected_by(device) {
+            return Ok(Err(module.target.to_string()));
+        }
+        let kernels = std::mem::take(&mut module.kernels);
+        let mut scan = ModuleScan::new(&code, module, options, &demangler);
+        let batch = read(&mut scan, kernels);
+        Ok(Ok((batch, scan.kernels_read, scan.kernels_selected, scan.notices)))
+    };
     options.read.walk(inputs, visit, |scanned| {
         match scanned {
             Err(problem) => summary.notices.push(Notice::of(problem)),
-            Ok(Scanned::OtherTarget(target)) => drop(summary.other_targets.insert(target)),
-            Ok(Scanned::Read { kernels, selected, batch, notices }) => {
+            Ok(Err(other_target)) => drop(summary.other_targets.insert(other_target.into())),
+            Ok(Ok((batch, read, selected, notices))) => {
                 summary.code_objects += 1;
-                summary.kernels_read += kernels;
+                summary.kernels_read += read;
                 summary.kernels_selected += selected;
                 notices.into_iter().for_each(|notice| summary.notices.push(notice));
                 sink(batch)?;
@@ -94,75 +107,4 @@ pub(crate) fn scan_batches<Batch: Default + Send, E>(
         }
         Ok(())
     })
-}
-
-enum Scanned<Batch> {
-    OtherTarget(Arc<str>),
-    Read { kernels: usize, selected: usize, batch: Batch, notices: Vec<Notice> },
-}
-
-fn scan_code<Batch: Default>(
-    code: &Code,
-    options: &ScanOptions,
-    demangler: &Demangler,
-    add: impl Fn(&mut Batch, KernelRecord),
-) -> Result<Scanned<Batch>, Problem> {
-    let device = options.read.gpu.as_ref();
-    let Module { target, version, kernels, warnings } = code.read(device)?;
-    let target_name: Arc<str> = target.to_string().into();
-    if !target.is_selected_by(device) {
-        return Ok(Scanned::OtherTarget(target_name));
-    }
-    // Generic code gets the figures of the GPU that it runs on.
-    let gpu = target.gpu().map(|gpu| device.map_or(gpu, |device| device.gpu()).weakest_member());
-
-    let mut notices: Vec<_> =
-        warnings.into_iter().map(|fault| Notice::of(fault.at(&code.place))).collect();
-    let mut notice = |kind, kernel: &Kernel, reason: String| {
-        notices.push(Notice::new(&code.place, kind, format!("kernel {}: {reason}", kernel.name)));
-    };
-    let kernel_count = kernels.len();
-    let (mut batch, mut selected) = (Batch::default(), 0);
-    for kernel in kernels {
-        let describes =
-            |launch: &&TritonLaunch| launch.name.as_ref().is_none_or(|name| *name == kernel.name);
-        let triton = code.triton.as_ref().filter(describes);
-        let hash = triton.and_then(|launch| launch.hash.as_deref());
-        if !name::is_selected(&options.kernels, &kernel.name, hash, demangler) {
-            continue;
-        }
-        if code.triton.is_some() && triton.is_none() {
-            notice(
-                NoticeKind::Mismatch,
-                &kernel,
-                "the JSON beside it describes another kernel".into(),
-            );
-        }
-        kernel
-            .mismatches()
-            .for_each(|mismatch| notice(NoticeKind::Mismatch, &kernel, mismatch.to_string()));
-        let unit = unit_for(gpu, &kernel).unwrap_or_else(|error| {
-            notice(NoticeKind::WaveSize, &kernel, error.to_string());
-            None
-        });
-
-        let mut record = KernelRecord::new(&code.place, &target_name, version, kernel, triton);
-        record.demangled = options.demangle.then(|| demangler.demangle(&record.name));
-        record.assume_launch(options.workgroup_size, options.dynamic_lds_bytes);
-        if let Some(unit) = unit {
-            record.assess(unit);
-        }
-        add(&mut batch, record);
-        selected += 1;
-    }
-    Ok(Scanned::Read { kernels: kernel_count, selected, batch, notices })
-}
-
-fn unit_for(gpu: Option<&'static Gpu>, kernel: &Kernel) -> Result<Option<Unit>, WaveSizeError> {
-    let unit = |(gpu, descriptor): (_, gfxlens_object::Descriptor)| {
-        Unit::new(gpu)
-            .with_cu_mode(descriptor.cu_mode == Some(true))
-            .with_wave_size(descriptor.wave_size)
-    };
-    gpu.zip(kernel.descriptor).map(unit).transpose()
 }

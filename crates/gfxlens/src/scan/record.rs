@@ -162,7 +162,7 @@ impl KernelRecord {
         kernel: Kernel,
         triton: Option<&TritonLaunch>,
     ) -> Self {
-        let Kernel { name, metadata, descriptor, symbol_bytes, is_stub } = kernel;
+        let Kernel { name, metadata, descriptor, symbol_bytes, is_stub, .. } = kernel;
         let lanes = descriptor.map(|descriptor| descriptor.wave_size.lanes());
         let num_warps = triton.and_then(|launch| launch.num_warps);
         let sizes = [

@@ -5,8 +5,12 @@ use object::read::elf::{
 };
 use object::{LittleEndian as LE, SectionIndex, elf};
 
+use crate::container::inflate::{Buffers, Compressed, Method};
 use crate::field::{c_string, slice, uint};
 use crate::problem::Fault;
+
+const R_AMDGPU_ABS64: u32 = 3;
+const R_AMDGPU_ABS32: u32 = 6;
 
 type Header = elf::FileHeader64<LE>;
 pub(super) type Symbol = elf::Sym64<LE>;
@@ -61,12 +65,80 @@ impl<'a> Elf<'a> {
 
     /// The table that the loader uses, which survives stripping; a relocatable has only the other.
     pub fn symbols(&self) -> Result<Symbols<'a>, Fault> {
-        let of_type = |kind| self.sections.iter().find(|section| section.sh_type(LE) == kind);
-        let Some(table) = of_type(elf::SHT_DYNSYM).or_else(|| of_type(elf::SHT_SYMTAB)) else {
-            return self.symbols_of_segments();
+        let table =
+            self.symbols_of_type(elf::SHT_DYNSYM).or_else(|| self.symbols_of_type(elf::SHT_SYMTAB));
+        table.unwrap_or_else(|| self.symbols_of_segments())
+    }
+
+    /// The full table, which also has the local functions, unless it was stripped.
+    pub fn all_symbols(&self) -> Result<Symbols<'a>, Fault> {
+        self.symbols_of_type(elf::SHT_SYMTAB).unwrap_or_else(|| self.symbols())
+    }
+
+    fn symbols_of_type(&self, kind: elf::SectionType) -> Option<Result<Symbols<'a>, Fault>> {
+        let table = self.sections.iter().find(|section| section.sh_type(LE) == kind)?;
+        let read = || {
+            let strings = self.sections.section(table.link(LE))?.data(LE, self.data)?;
+            Ok(Symbols { all: table.data_as_array(LE, self.data)?, strings })
         };
-        let strings = self.sections.section(table.link(LE))?.data(LE, self.data)?;
-        Ok(Symbols { all: table.data_as_array(LE, self.data)?, strings })
+        Some(read())
+    }
+
+    /// What DWARF calls the address of `symbol`. The sections of a relocatable file all start at 0,
+    /// so there each is taken to lie at its offset in the file.
+    pub fn dwarf_address(&self, symbol: &Symbol) -> u64 {
+        let section = self.sections.section(SectionIndex(symbol.st_shndx(LE).0.into())).ok();
+        let is_moved = |section: &&elf::SectionHeader64<LE>| {
+            self.header.e_type(LE) == elf::ET_REL && section.sh_flags(LE).0 & elf::SHF_ALLOC.0 != 0
+        };
+        symbol
+            .st_value(LE)
+            .wrapping_add(section.filter(is_moved).map_or(0, |section| section.sh_offset(LE)))
+    }
+
+    /// A debug section, inflated and relocated. One that is missing is empty.
+    pub fn debug_section(&self, name: &str) -> Result<Vec<u8>, Fault> {
+        let Some((index, section)) = self.sections.section_by_name(LE, name.as_bytes()) else {
+            return Ok(Vec::new());
+        };
+        let mut data = match section.compression(LE, self.data)? {
+            Some((header, offset, size)) => {
+                let method = if header.ch_type.get(LE) == elf::ELFCOMPRESS_ZLIB {
+                    Method::Zlib
+                } else {
+                    Method::Zstd
+                };
+                let how = Compressed::new(method, header.ch_size.get(LE))?;
+                how.inflate(slice(self.data, offset, size, name)?, &Buffers::default())?.to_vec()
+            }
+            None => section.data(LE, self.data)?.to_vec(),
+        };
+        let applies = |table: &&elf::SectionHeader64<LE>| {
+            self.header.e_type(LE) == elf::ET_REL && table.info_link(LE) == index
+        };
+        for table in self.sections.iter().filter(applies) {
+            let symbols = self.all_symbols()?;
+            for relocation in
+                table.rela(LE, self.data)?.map_or(&[][..], |(relocations, _)| relocations)
+            {
+                let width = match relocation.r_type(LE, false).0 {
+                    R_AMDGPU_ABS64 => 8,
+                    R_AMDGPU_ABS32 => 4,
+                    _ => continue,
+                };
+                let symbol = symbols.all.get(relocation.r_sym(LE, false) as usize);
+                let value = symbol
+                    .map_or(0, |symbol| self.dwarf_address(symbol))
+                    .wrapping_add_signed(relocation.r_addend.get(LE));
+                let field = usize::try_from(relocation.r_offset.get(LE))
+                    .ok()
+                    .and_then(|at| data.get_mut(at..)?.get_mut(..width));
+                let field = field
+                    .ok_or_else(|| Fault::damaged(format!("a relocation lies outside {name}")))?;
+                field.copy_from_slice(&value.to_le_bytes()[..width]);
+            }
+        }
+        Ok(data)
     }
 
     fn symbols_of_segments(&self) -> Result<Symbols<'a>, Fault> {

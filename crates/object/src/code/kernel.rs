@@ -11,6 +11,8 @@ use crate::field;
 pub struct Kernel {
     /// The mangled name.
     pub name: String,
+    /// The symbol of its code, if that is not its name.
+    function: Option<String>,
     /// Empty if the kernel has none.
     pub metadata: Metadata,
     /// `None` if the GPU is unknown or the descriptor is missing.
@@ -38,11 +40,24 @@ impl Kernel {
         let name = described.map(|described| described.name).filter(|name| !name.is_empty());
         Self {
             name: field::text(name.unwrap_or(function)).into_owned(),
+            function: name
+                .filter(|&name| name != function)
+                .map(|_| field::text(function).into_owned()),
             metadata: described.map(|described| described.metadata.clone()).unwrap_or_default(),
             descriptor: None,
             symbol_bytes: None,
             is_stub: false,
         }
+    }
+
+    /// A kernel of which only the name is known, for a listing without a descriptor.
+    pub fn undescribed(name: &str) -> Self {
+        Self::new(name.as_bytes(), None)
+    }
+
+    /// The symbol of its code.
+    pub fn function(&self) -> &str {
+        self.function.as_ref().unwrap_or(&self.name)
     }
 
     /// Where the metadata contradicts the descriptor. More registers than are used is padding,

@@ -120,12 +120,13 @@ fn read_kernels(program: &Program<'_>, described: &[Described<'_>], module: &mut
             }
             _ => continue,
         };
-        let kernel = Kernel::new(function.as_bytes(), unclaimed.claim(function.as_bytes()));
+        let mut kernel = Kernel::new(function.as_bytes(), unclaimed.claim(function.as_bytes()));
         match read_descriptor(program, at, statement, &module.target) {
             Ok(descriptor) => {
                 let is_stub =
                     kernel.metadata.vgprs == Some(0) && short_functions.contains_key(function);
-                module.kernels.push(Kernel { descriptor, is_stub, ..kernel });
+                (kernel.descriptor, kernel.is_stub) = (descriptor, is_stub);
+                module.kernels.push(kernel);
             }
             Err(error) => {
                 has_failed = true;

@@ -4,10 +4,12 @@ mod descriptor;
 pub(crate) mod elf;
 mod kernel;
 mod listing;
+mod machine_code;
 mod metadata;
 mod object;
 pub(crate) mod triton;
 
+use std::borrow::Cow;
 use std::fmt;
 
 use bytes::Bytes;
@@ -17,6 +19,7 @@ use crate::field;
 use crate::problem::{Fault, Place, Problem, ProblemKind};
 pub use descriptor::Descriptor;
 pub use kernel::{Kernel, Mismatch};
+pub use machine_code::{Frame, FunctionBytes, MachineCode};
 pub use metadata::Metadata;
 pub use triton::TritonLaunch;
 
@@ -38,6 +41,16 @@ pub enum Body {
     Elf(Bytes),
     /// Assembly text.
     Listing(Bytes),
+}
+
+impl Body {
+    /// The text of a listing.
+    pub fn text(&self) -> Option<Cow<'_, str>> {
+        match self {
+            Self::Elf(_) => None,
+            Self::Listing(bytes) => Some(field::text(bytes)),
+        }
+    }
 }
 
 /// What some code was built for.

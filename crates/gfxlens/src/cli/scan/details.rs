@@ -4,9 +4,9 @@ use std::io;
 
 use gfxlens_target::{Limiter, llvm};
 
-use super::label::{id, origin};
 use super::selection::scratch_bytes;
 use crate::cli::console::Console;
+use crate::cli::label::{id, origin};
 use crate::cli::phrases::{self, field};
 use crate::cli::text::{elide, or_unknown};
 use crate::name::{demangle, plain_style};

@@ -2,23 +2,21 @@
 
 mod csv;
 mod details;
-mod label;
 mod overview;
 mod rows;
 mod selection;
 mod text;
 
 use std::io::{self, Write};
-use std::path::PathBuf;
 
 use clap::{Args, ValueEnum};
 
-use super::arguments::{ReadArguments, inputs, parse_bytes, parse_workgroup_size};
-use super::console::{Console, Status};
+use super::arguments::KernelArguments;
+use super::console::Console;
 use super::json;
 use super::text::plural;
-use crate::scan::scan_batches;
-use crate::{KernelRecord, ScanOptions, ScanSummary};
+use crate::scan::{ModuleScan, scan_modules};
+use crate::{KernelRecord, ScanSummary};
 use selection::{Filters, Ranking, SortKey};
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
@@ -30,21 +28,8 @@ enum Format {
 
 #[derive(Args)]
 pub(super) struct Arguments {
-    /// Libraries, code objects, listings, wheels, Triton caches or folders; - is standard input
-    #[arg(value_name = "PATH", required = true)]
-    paths: Vec<PathBuf>,
     #[command(flatten)]
-    read: ReadArguments,
-    /// Only kernels whose mangled or demangled name contains PATTERN, or whose ID it is. * stands
-    /// for any text, ^ and $ for the ends. May be repeated
-    #[arg(short, long, value_name = "PATTERN")]
-    kernel: Vec<String>,
-    /// The workgroup size of kernels that do not fix theirs [default: each kernel's maximum]
-    #[arg(long, value_name = "N", value_parser = parse_workgroup_size)]
-    workgroup_size: Option<u32>,
-    /// The dynamic LDS per workgroup where the files do not state it, such as 49152 or 48k
-    #[arg(long, value_name = "SIZE", value_parser = parse_bytes)]
-    dynamic_lds: Option<u32>,
+    kernels: KernelArguments,
     /// The output format
     #[arg(long, default_value = "text")]
     format: Format,
@@ -79,10 +64,14 @@ struct Remarks {
 impl Remarks {
     fn count(&mut self, arguments: &Arguments, record: &KernelRecord) {
         self.kernels += 1;
-        self.kept_size +=
-            usize::from(arguments.workgroup_size.is_some_and(|size| size != record.workgroup_size));
+        self.kept_size += usize::from(
+            arguments.kernels.workgroup_size.is_some_and(|size| size != record.workgroup_size),
+        );
         self.kept_lds += usize::from(
-            arguments.dynamic_lds.is_some_and(|bytes| Some(bytes) != record.dynamic_lds_bytes),
+            arguments
+                .kernels
+                .dynamic_lds
+                .is_some_and(|bytes| Some(bytes) != record.dynamic_lds_bytes),
         );
         self.unknown_spills +=
             usize::from(arguments.filters.spills && record.vgpr_spills.is_none());
@@ -168,55 +157,35 @@ fn scan<Batch: Default + Send>(
     add: impl Fn(&mut Batch, KernelRecord) + Sync,
     mut sink: impl FnMut(&mut Console<'_>, Batch) -> io::Result<()>,
 ) -> io::Result<ScanSummary> {
-    let options = ScanOptions {
-        read: arguments.read.options(),
-        kernels: arguments.kernel.clone(),
-        workgroup_size: arguments.workgroup_size,
-        dynamic_lds_bytes: arguments.dynamic_lds,
-        demangle: arguments.demangle && arguments.format != Format::Text,
-    };
-    let add = |(batch, remarks): &mut (Batch, Remarks), record| {
-        remarks.count(arguments, &record);
-        if arguments.filters.accept(&record) {
-            add(batch, record);
+    let options = arguments.kernels.options(arguments.demangle && arguments.format != Format::Text);
+    let read = |module: &mut ModuleScan<'_>, kernels| {
+        let (mut batch, mut remarks) = (Batch::default(), Remarks::default());
+        for record in module.records(kernels) {
+            remarks.count(arguments, &record);
+            if arguments.filters.accept(&record) {
+                add(&mut batch, record);
+            }
         }
+        (batch, remarks)
     };
     let progress = console.progress(arguments.all || arguments.format != Format::Text);
     let (mut summary, mut remarks) = (ScanSummary::default(), Remarks::default());
-    let scanned =
-        scan_batches(&inputs(&arguments.paths), &options, &mut summary, add, |(batch, counted)| {
+    let scanned = scan_modules(
+        &arguments.kernels.inputs(),
+        &options,
+        &mut summary,
+        read,
+        |(batch, counted)| {
             progress.inc(counted.kernels);
             remarks.merge(&counted);
             sink(console, batch)
-        });
+        },
+    );
     progress.finish_and_clear();
     // Damage that was met is reported even if the reader of the output has left.
     console.notices(&summary.notices);
     scanned?;
     remarks.print(console);
-    if summary.kernels_selected == 0 {
-        explain_emptiness(&summary, arguments, console);
-    }
+    arguments.kernels.explain_if_empty(&summary, console);
     Ok(summary)
-}
-
-fn explain_emptiness(summary: &ScanSummary, arguments: &Arguments, console: &mut Console<'_>) {
-    console.raise(Status::CannotTell);
-    let others: Vec<&str> = summary.other_targets.iter().map(|target| &**target).collect();
-    if summary.kernels_read > 0 {
-        let kernels = plural(summary.kernels_read, "kernel");
-        console.error(format!(
-            "no name matches '{}' among {kernels}",
-            arguments.kernel.join("' or '")
-        ));
-    } else if let Some(device) =
-        arguments.read.gpu.filter(|_| !others.is_empty() && summary.code_objects == 0)
-    {
-        console.error(format!(
-            "nothing here loads on {device}; there is code for {}",
-            others.join(", ")
-        ));
-    } else {
-        console.no_kernels(&summary.notices);
-    }
 }

@@ -5,11 +5,11 @@ use std::io;
 
 use gfxlens_target::{AgprFile, Limiter, Limiters};
 
-use super::label::{bare_name, label, origin};
 use super::selection::{is_within, scratch_bytes, spills, uses_scratch};
 use super::text::NEAR_REGISTERS;
 use crate::KernelRecord;
 use crate::cli::console::{BAD, Console, DOUBTFUL, GOOD};
+use crate::cli::label::{bare_name, label, origin};
 use crate::cli::table::{Align, Cell, Table};
 use crate::cli::text::{PAGE_COLUMNS, columns, elide, or_unknown, plural, printable};
 

@@ -1,7 +1,7 @@
 //! What to call a kernel in a row.
 
+use super::text::{columns, elide, printable};
 use crate::KernelRecord;
-use crate::cli::text::{columns, elide, printable};
 use crate::name::{demangle, plain_style, short_id};
 
 pub(super) fn id(record: &KernelRecord) -> String {

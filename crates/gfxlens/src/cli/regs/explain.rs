@@ -1,0 +1,320 @@
+//! One kernel's register pressure, explained.
+
+use std::io::{self, Write};
+
+use super::source_text::SourceText;
+use crate::cli::console::{BAD, Console};
+use crate::cli::label::label;
+use crate::cli::phrases::{self, field};
+use crate::cli::table::{Align, Cell, Table};
+use crate::cli::text::{PAGE_COLUMNS, and_list, columns, elide, plural, printable};
+use crate::{Holder, LiveInstruction, Location, RegsRecord, Span, SpillCode};
+
+const MAX_HOLDER_ROWS: usize = 10;
+const MAX_PLACE_COLUMNS: usize = 32;
+
+pub(super) struct Explainer {
+    lists_all: bool,
+    sources: SourceText,
+}
+
+impl Explainer {
+    pub fn new(lists_all: bool) -> Self {
+        Self { lists_all, sources: SourceText::default() }
+    }
+
+    pub fn print(&mut self, console: &mut Console<'_>, record: &RegsRecord) -> io::Result<()> {
+        let (kernel, peak) = (&record.kernel, record.peak_live_vgprs.unwrap_or(0));
+        console.heading(&format!(
+            "{}  {}",
+            label(kernel, PAGE_COLUMNS - 26, false),
+            kernel.target
+        ))?;
+        let allocated =
+            kernel.vgprs_requested.map(|_| format!(", of {} allocated", kernel.used().vgprs));
+        let agprs = record
+            .agprs_at_peak
+            .filter(|&agprs| agprs > 0)
+            .map(|agprs| format!(" ({} live)", plural(agprs, "AGPR")));
+        let (allocated, agprs) = (allocated.unwrap_or_default(), agprs.unwrap_or_default());
+        field(
+            console,
+            "live",
+            &format!(
+                "{} at the peak{agprs}{allocated}; at most {}",
+                plural(peak, "VGPR"),
+                plural(record.peak_live_sgprs.unwrap_or(0), "SGPR")
+            ),
+        )?;
+        if let Some(location) = &record.peak {
+            let around = record.peak_loop.map_or("outside any loop".into(), |index| {
+                format!("in the loop at {}", span(&record.loops[index]))
+            });
+            field(console, "peak", &format!("at {}, {around}", place(location)))?;
+        }
+        if kernel.limited_by.is_some() {
+            field(console, "next step", &next_step(record))?;
+        }
+        for (name, code) in [("in loops", record.in_loops), ("outside", record.outside_loops)] {
+            spill_code(code.unwrap_or_default())
+                .iter()
+                .try_for_each(|text| field(console, name, text))?;
+        }
+        if record.has_calls == Some(true) {
+            field(
+                console,
+                "note",
+                "it has calls: callees are not counted, and v0 to v31 count as arguments",
+            )?;
+        }
+        console.blank_line()?;
+        self.print_holders(console, record)?;
+        print_regions(console, record)?;
+        record
+            .annotation
+            .iter()
+            .try_for_each(|annotation| self.print_annotation(console, record, annotation))
+    }
+
+    fn print_holders(&mut self, console: &mut Console<'_>, record: &RegsRecord) -> io::Result<()> {
+        let holders = &record.holders;
+        if holders.is_empty() {
+            return Ok(());
+        }
+        // Folding a single row would save nothing.
+        let shown = if self.lists_all || holders.len() <= MAX_HOLDER_ROWS + 1 {
+            holders.len()
+        } else {
+            MAX_HOLDER_ROWS
+        };
+        let (shown, rest) = holders.split_at(shown);
+        let mut rows: Vec<[String; 4]> = Vec::new();
+        let mut has_text = false;
+        for holder in shown {
+            let text = self.sources.line(&holder.location).map(str::to_owned);
+            has_text |= text.is_some();
+            rows.push([
+                holder.vgprs.to_string(),
+                origin(holder),
+                kinds(std::slice::from_ref(holder)),
+                text.unwrap_or_else(|| holder.registers.join(" ")),
+            ]);
+        }
+        let sum = |holders: &[Holder], name: String| {
+            [
+                holders.iter().map(|h| h.vgprs).sum::<u32>().to_string(),
+                name,
+                kinds(holders),
+                String::new(),
+            ]
+        };
+        rows.extend((!rest.is_empty()).then(|| sum(rest, format!("{} more (--all)", rest.len()))));
+
+        let widest =
+            |column: usize| rows.iter().map(|row| columns(&row[column])).max().unwrap_or(0);
+        let room = PAGE_COLUMNS.saturating_sub(widest(1).max(7) + widest(2).max(4) + 11).max(22);
+        let cells = |[count, origin, kinds, text]: [String; 4]| {
+            vec![
+                count.into(),
+                origin.into(),
+                kinds.into(),
+                elide(&printable(&text), room, room).into(),
+            ]
+        };
+        let header = [
+            ("VGPRS", Align::Right),
+            ("MADE AT", Align::Left),
+            ("KIND", Align::Left),
+            (if has_text { "SOURCE" } else { "REGISTERS" }, Align::Left),
+        ];
+        Table::print(console, &header, &rows.into_iter().map(cells).collect::<Vec<Vec<Cell>>>())?;
+        console.paragraph(
+            7,
+            &format!("{:>5}  in all: {}", record.peak_live_vgprs.unwrap_or(0), kinds(holders)),
+        )?;
+        if shown.iter().any(|holder| holder.is_line_of_use) {
+            console.paragraph(
+                2,
+                "* The line of the first use: the instructions that made these have none.",
+            )?;
+        }
+        if holders.iter().all(|holder| holder.location.source_line.is_none()) {
+            console.paragraph(0, "There is no line information. Compile with -gline-tables-only; in Triton, unset TRITON_DISABLE_LINE_INFO.")?;
+        }
+        console.blank_line()
+    }
+
+    fn print_annotation(
+        &mut self,
+        console: &mut Console<'_>,
+        record: &RegsRecord,
+        annotation: &[LiveInstruction],
+    ) -> io::Result<()> {
+        console.heading("     PLACE  VGPRS  SGPRS  LOOP  INSTRUCTION (counts after it; ! over the budget, * the peak)")?;
+        let mut line = None;
+        for instruction in annotation {
+            let location = &instruction.location;
+            let source = location.source_file.as_ref().zip(location.source_line);
+            if source.is_some() && std::mem::replace(&mut line, source) != source {
+                let text = format!(
+                    "{:32}; {} {}",
+                    "",
+                    place(location),
+                    self.sources.line(location).unwrap_or_default()
+                );
+                writeln!(
+                    console.out,
+                    "{}",
+                    elide(printable(&text).trim_end(), PAGE_COLUMNS, PAGE_COLUMNS)
+                )?;
+            }
+            let live = instruction.live_vgprs;
+            let is_over = record.budget_vgprs.is_some_and(|budget| live > budget);
+            let mark = if Some(live) == record.peak_live_vgprs {
+                '*'
+            } else if is_over {
+                '!'
+            } else {
+                ' '
+            };
+            let style = if is_over { console.style(BAD) } else { Default::default() };
+            let depth = if instruction.loop_depth > 0 {
+                instruction.loop_depth.to_string()
+            } else {
+                String::new()
+            };
+            // An instruction is not cut to the page: its operands are the point.
+            let text = instruction.text.replace('\t', " ");
+            writeln!(
+                console.out,
+                "{:>10}  {style}{live:>5}{mark}{style:#} {:>5}  {depth:>4}  {}",
+                position(location),
+                instruction.live_sgprs,
+                printable(&text)
+            )?;
+        }
+        console.blank_line()
+    }
+}
+
+fn next_step(record: &RegsRecord) -> String {
+    let kernel = &record.kernel;
+    let cuts = [kernel.cut_vgprs, kernel.cut_sgprs, kernel.cut_lds_bytes];
+    let step = phrases::next_step(
+        kernel.next_waves_per_simd,
+        kernel.used(),
+        cuts,
+        kernel.next_waves_per_eu,
+    );
+    let (Some(budget), Some(peak)) = (record.budget_vgprs, record.peak_live_vgprs) else {
+        return format!("{step}. Fewer VGPRs would not help");
+    };
+    if peak > budget {
+        return format!("{step}. The live values are {} too many", peak - budget);
+    }
+    if record.has_calls == Some(true) {
+        return format!("{step}. Its own live values fit, so look at its callees");
+    }
+    let waves_per_eu = kernel.next_waves_per_simd.unwrap_or(0.0).ceil();
+    format!(
+        "{step}. The live values fit, but their allocation does not: try waves_per_eu={waves_per_eu}, and see whether it spills"
+    )
+}
+
+fn print_regions(console: &mut Console<'_>, record: &RegsRecord) -> io::Result<()> {
+    let Some(budget) = record.budget_vgprs.filter(|_| !record.regions_over_budget.is_empty())
+    else {
+        return Ok(());
+    };
+    console.heading(&format!(
+        "Over the budget of {budget} in {}; each must come down",
+        plural(record.regions_over_budget.len(), "region")
+    ))?;
+    let row = |region: &Span| -> Vec<Cell> {
+        let around = if region.loop_depth > 0 { "in a loop" } else { "outside loops" };
+        let lines = region.location.source_line.map(|_| span(region)).unwrap_or_default();
+        vec![
+            region.peak_live_vgprs.into(),
+            region.instructions.into(),
+            position(&region.location).into(),
+            around.into(),
+            lines.into(),
+        ]
+    };
+    let header = [
+        ("VGPRS", Align::Right),
+        ("INSTRUCTIONS", Align::Right),
+        ("FROM", Align::Left),
+        ("WHERE", Align::Left),
+        ("SOURCE", Align::Left),
+    ];
+    Table::print(
+        console,
+        &header,
+        &record.regions_over_budget.iter().map(row).collect::<Vec<_>>(),
+    )?;
+    console.blank_line()
+}
+
+fn spill_code(code: SpillCode) -> Option<String> {
+    let counts = [
+        (code.spill_stores, "spill store"),
+        (code.spill_reloads, "spill reload"),
+        (code.sgpr_spill_stores, "SGPR spill"),
+        (code.sgpr_spill_reloads, "SGPR reload"),
+        (code.agpr_copies, "AGPR move"),
+    ];
+    let found: Vec<_> = counts
+        .into_iter()
+        .filter(|&(count, _)| count > 0)
+        .map(|(count, noun)| plural(count, noun))
+        .collect();
+    (!found.is_empty()).then(|| and_list(&found))
+}
+
+fn kinds(holders: &[Holder]) -> String {
+    let sum = |count: fn(&Holder) -> u32| holders.iter().map(count).sum::<u32>();
+    let mut counts = [
+        (sum(|holder| holder.accumulators), "accumulator"),
+        (sum(|holder| holder.loads_in_flight), "load in flight"),
+        (sum(|holder| holder.loop_invariants), "invariant"),
+        (sum(|holder| holder.others), "other"),
+    ];
+    counts.sort_by_key(|&(count, _)| std::cmp::Reverse(count));
+    match counts.iter().filter(|(count, _)| *count > 0).collect::<Vec<_>>().as_slice() {
+        [(_, only)] => (*only).into(),
+        several => several
+            .iter()
+            .map(|(count, kind)| format!("{count} {kind}"))
+            .collect::<Vec<_>>()
+            .join(", "),
+    }
+}
+
+/// A holder's source line, or else what made it.
+pub(super) fn origin(holder: &Holder) -> String {
+    match (holder.location.source_line, holder.instruction) {
+        (Some(_), _) => place(&holder.location) + if holder.is_line_of_use { "*" } else { "" },
+        (None, Some(mnemonic)) => mnemonic.into(),
+        (None, None) => "the launch".into(),
+    }
+}
+
+fn position(location: &Location) -> String {
+    let address = || location.address.map(|address| format!("{address:#x}"));
+    location.listing_line.map(|line| format!("line {line}")).or_else(address).unwrap_or_default()
+}
+
+/// The source line without its folder, or else the position.
+fn place(location: &Location) -> String {
+    let Some((file, line)) = location.source_file.as_deref().zip(location.source_line) else {
+        return position(location);
+    };
+    let name = printable(file.rsplit(['/', '\\']).next().unwrap_or(file));
+    format!("{}:{line}", elide(&name, MAX_PLACE_COLUMNS / 2, MAX_PLACE_COLUMNS - 6))
+}
+
+fn span(span: &Span) -> String {
+    let last = span.last_source_line.filter(|&last| Some(last) != span.location.source_line);
+    place(&span.location) + &last.map(|last| format!("-{last}")).unwrap_or_default()
+}

@@ -1,0 +1,60 @@
+//! The places of a function's instructions, in the file and in the user's source.
+
+use std::cell::OnceCell;
+use std::collections::BTreeMap;
+
+use gfxlens_isa::{Frame, Function, Position, Reader};
+use gfxlens_object::Fault;
+
+use super::{Frames, Location};
+
+pub(super) struct Sources<'a> {
+    reader: &'a Reader<'a>,
+    function: &'a Function,
+    choice: Frames,
+    /// Set if the debug information turned out to be damaged.
+    pub fault: OnceCell<Fault>,
+}
+
+impl<'a> Sources<'a> {
+    pub fn new(reader: &'a Reader<'a>, function: &'a Function, choice: Frames) -> Self {
+        Self { reader, function, choice, fault: OnceCell::new() }
+    }
+
+    pub fn frame(&self, instruction: usize) -> Option<Frame> {
+        let frames = self.reader.frames(self.function, instruction);
+        let frames = frames.map_err(|fault| self.fault.set(fault)).ok()?;
+        let outermost = frames.last()?;
+        let chosen = match self.choice {
+            Frames::Own => frames.iter().find(|frame| frame.file == outermost.file),
+            Frames::Innermost => frames.first(),
+            Frames::Outermost => frames.last(),
+        };
+        chosen.cloned()
+    }
+
+    pub fn location(&self, instruction: usize, frame: Option<Frame>) -> Location {
+        let (listing_line, address) = match self.function.positions[instruction] {
+            Position::Line(line) => (Some(line), None),
+            Position::Address(address) => (None, Some(address)),
+        };
+        let source_line = frame.as_ref().map(|frame| frame.line);
+        Location {
+            listing_line,
+            address,
+            source_file: frame.map(|frame| frame.file.into()),
+            source_line,
+        }
+    }
+
+    /// In the file that most of `instructions` come from, the lowest of their lines and the highest.
+    pub fn line_range(&self, instructions: impl Iterator<Item = usize>) -> Option<(Frame, u32)> {
+        let mut files: BTreeMap<String, (usize, u32, u32)> = BTreeMap::new();
+        for Frame { file, line } in instructions.filter_map(|instruction| self.frame(instruction)) {
+            let (count, lowest, highest) = files.entry(file).or_insert((0, line, line));
+            (*count, *lowest, *highest) = (*count + 1, line.min(*lowest), line.max(*highest));
+        }
+        let (file, (_, line, highest)) = files.into_iter().max_by_key(|(_, (count, ..))| *count)?;
+        Some((Frame { file, line }, highest))
+    }
+}

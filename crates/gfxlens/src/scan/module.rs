@@ -1,0 +1,109 @@
+//! From the kernels of one code object or listing to their records.
+
+use std::sync::Arc;
+
+use gfxlens_object::{Code, Descriptor, Kernel, Module, TritonLaunch};
+use gfxlens_target::{Gpu, Unit, WaveSizeError};
+
+use super::{KernelRecord, ScanOptions};
+use crate::name::{self, Demangler};
+use crate::notice::{Notice, NoticeKind};
+
+pub(crate) struct ModuleScan<'a> {
+    pub code: &'a Code,
+    /// What it was built for, which may be a generic target.
+    pub built_for: Option<&'static Gpu>,
+    pub notices: Vec<Notice>,
+    pub(super) kernels_read: usize,
+    pub(super) kernels_selected: usize,
+    options: &'a ScanOptions,
+    demangler: &'a Demangler,
+    target: Arc<str>,
+    version: Option<u32>,
+    runs_on: Option<&'static Gpu>,
+}
+
+impl<'a> ModuleScan<'a> {
+    pub(super) fn new(
+        code: &'a Code,
+        module: Module,
+        options: &'a ScanOptions,
+        demangler: &'a Demangler,
+    ) -> Self {
+        let built_for = module.target.gpu();
+        Self {
+            code,
+            built_for,
+            notices: module
+                .warnings
+                .into_iter()
+                .map(|fault| Notice::of(fault.at(&code.place)))
+                .collect(),
+            kernels_read: 0,
+            kernels_selected: 0,
+            options,
+            demangler,
+            target: module.target.to_string().into(),
+            version: module.version,
+            // Generic code gets the figures of the GPU that it runs on.
+            runs_on: built_for
+                .map(|gpu| options.read.gpu.map_or(gpu, |device| device.gpu()).weakest_member()),
+        }
+    }
+
+    /// The records of those `kernels` that are selected.
+    pub fn records(&mut self, kernels: Vec<Kernel>) -> impl Iterator<Item = KernelRecord> {
+        kernels.into_iter().filter_map(|kernel| self.record(kernel))
+    }
+
+    /// `None` if the kernel is not selected.
+    pub fn record(&mut self, kernel: Kernel) -> Option<KernelRecord> {
+        let (code, options) = (self.code, self.options);
+        self.kernels_read += 1;
+        let describes =
+            |launch: &&TritonLaunch| launch.name.as_ref().is_none_or(|name| *name == kernel.name);
+        let triton = code.triton.as_ref().filter(describes);
+        let hash = triton.and_then(|launch| launch.hash.as_deref());
+        if !name::is_selected(&options.kernels, &kernel.name, hash, self.demangler) {
+            return None;
+        }
+        self.kernels_selected += 1;
+        if code.triton.is_some() && triton.is_none() {
+            self.notice(
+                NoticeKind::Mismatch,
+                &kernel.name,
+                "the JSON beside it describes another kernel",
+            );
+        }
+        kernel
+            .mismatches()
+            .for_each(|mismatch| self.notice(NoticeKind::Mismatch, &kernel.name, mismatch));
+        let unit =
+            self.runs_on.zip(kernel.descriptor).map(unit_for).transpose().unwrap_or_else(|error| {
+                self.notice(NoticeKind::WaveSize, &kernel.name, error);
+                None
+            });
+
+        let mut record = KernelRecord::new(&code.place, &self.target, self.version, kernel, triton);
+        record.demangled = options.demangle.then(|| self.demangler.demangle(&record.name));
+        record.assume_launch(options.workgroup_size, options.dynamic_lds_bytes);
+        if let Some(unit) = unit {
+            record.assess(unit);
+        }
+        Some(record)
+    }
+
+    pub fn notice(&mut self, kind: NoticeKind, kernel: &str, reason: impl std::fmt::Display) {
+        self.notices.push(Notice::new(
+            &self.code.place,
+            kind,
+            format!("kernel {kernel}: {reason}"),
+        ));
+    }
+}
+
+fn unit_for((gpu, descriptor): (&'static Gpu, Descriptor)) -> Result<Unit, WaveSizeError> {
+    Unit::new(gpu)
+        .with_cu_mode(descriptor.cu_mode == Some(true))
+        .with_wave_size(descriptor.wave_size)
+}

@@ -1,0 +1,231 @@
+//! From bytes to one instruction.
+
+use std::cmp::Reverse;
+
+use foldhash::HashMap;
+
+use super::encoding::{self, Encoding, Field, Kind, Target};
+use crate::instruction::{Instruction, Operand, Value};
+use crate::modifier::Modifier;
+use crate::opcode::{Access, Flags, Role};
+use crate::refine::refine;
+use crate::register::{File, Half, Register};
+use crate::table::Isa;
+
+// Scalar codes, from the "Scalar Operands" table of AMD's ISA manuals.
+const LITERAL: u8 = 255;
+const LITERAL_64: u8 = 254;
+const EXEC_HI: Register = Register::new(File::Special, Register::EXEC.first + 1, 1);
+const INLINE_FLOATS: [f32; 9] = [0.5, -0.5, 1.0, -1.0, 2.0, -2.0, 4.0, -4.0, 0.159_154_94];
+
+/// Splits on the bits of the first dword that all its encodings fix.
+enum Node {
+    Split(u32, HashMap<u32, Node>),
+    /// The most specific encoding comes first.
+    Leaf(Vec<Candidate>),
+}
+
+struct Candidate {
+    base: u128,
+    mask: u128,
+    index: usize,
+}
+
+pub(crate) struct Decoder {
+    isa: &'static Isa,
+    encodings: Vec<Encoding>,
+    root: Node,
+}
+
+impl Node {
+    fn new(mut candidates: Vec<Candidate>, done: u32) -> Self {
+        let common = candidates.iter().fold(!done, |bits, candidate| bits & candidate.mask as u32);
+        if common == 0 {
+            candidates.sort_by_key(|candidate| Reverse(candidate.mask.count_ones()));
+            return Self::Leaf(candidates);
+        }
+        let mut groups: HashMap<u32, Vec<Candidate>> = HashMap::default();
+        for candidate in candidates {
+            groups.entry(candidate.base as u32 & common).or_default().push(candidate);
+        }
+        Self::Split(
+            common,
+            groups.into_iter().map(|(key, group)| (key, Self::new(group, done | common))).collect(),
+        )
+    }
+}
+
+impl Decoder {
+    pub fn load(isa: &'static Isa) -> Self {
+        let encodings = encoding::load(isa);
+        let candidate = |(index, encoding): (usize, &Encoding)| Candidate {
+            base: encoding.base,
+            mask: encoding.layout.mask,
+            index,
+        };
+        let root = Node::new(encodings.iter().enumerate().map(candidate).collect(), 0);
+        Self { isa, encodings, root }
+    }
+
+    #[cfg(test)]
+    pub fn encodings(&self) -> &[Encoding] {
+        &self.encodings
+    }
+
+    /// Only an exact match counts: a near one could have other operands, or another length.
+    fn matches(&self, word: u128) -> impl Iterator<Item = &Encoding> {
+        let mut node = Some(&self.root);
+        while let Some(Node::Split(mask, children)) = node {
+            node = children.get(&(word as u32 & mask));
+        }
+        let candidates: &[Candidate] =
+            if let Some(Node::Leaf(candidates)) = node { candidates } else { &[] };
+        let matching = candidates
+            .iter()
+            .filter(move |candidate| (word ^ candidate.base) & candidate.mask == 0);
+        matching.map(|candidate| &self.encodings[candidate.index])
+    }
+
+    /// The instruction at the start of `bytes`, with its length.
+    pub fn decode(&self, bytes: &[u8]) -> Option<(Instruction, usize)> {
+        let word = u128::from_le_bytes(bytes.first_chunk().copied().unwrap_or_else(|| {
+            let mut padded = [0; 16];
+            padded[..bytes.len()].copy_from_slice(bytes);
+            padded
+        }));
+        self.matches(word).find_map(|encoding| self.decode_as(encoding, word, bytes))
+    }
+
+    #[inline]
+    fn decode_as(
+        &self,
+        encoding: &Encoding,
+        word: u128,
+        bytes: &[u8],
+    ) -> Option<(Instruction, usize)> {
+        let bits = word ^ encoding.base;
+        let mut instruction = Instruction::new(encoding.opcode, encoding.dual);
+        let mut size = usize::from(encoding.layout.size_bytes);
+        let literal_at = match encoding.has_constant {
+            true if encoding.dual.is_none() => 4,
+            true => size - 4,
+            false => size,
+        };
+        for &(part, piece, ref field) in &encoding.layout.operands {
+            let mut value = self.value(field, bits)?;
+            if let Value::Source(code @ (LITERAL | LITERAL_64)) = value {
+                let width = if code == LITERAL { 4 } else { 8 };
+                let mut literal = [0; 8];
+                literal[..width].copy_from_slice(bytes.get(literal_at..literal_at + width)?);
+                literal[(4 * usize::from(field.dwords)).min(8)..].fill(0);
+                value = Value::integer(i64::from_le_bytes(literal));
+                size = size.max(literal_at + width);
+            }
+            // As the scalar address of a flat instruction, the code of `exec_hi` means "off".
+            if instruction.is(Flags::FLAT) && value == Value::Register(EXEC_HI) {
+                return None;
+            }
+            // A short VOPD stores no low bit for its second result: it is the opposite of the first's.
+            if let (1, 0, Value::Register(second), false) =
+                (part, piece, &mut value, field.has_bit_0())
+            {
+                second.first |= !instruction.register(0)?.first & 1 & u16::from(second.count == 1);
+            }
+            let mut operand = Operand { value, access: Access::Read, part, piece };
+            if let Role::Register(access) = instruction.piece_of(&operand)?.role {
+                operand.access = access;
+            }
+            instruction.operands.push(operand);
+        }
+        read_modifiers(encoding, bits, &mut instruction);
+        refine(&mut instruction);
+        (size <= bytes.len()).then_some((instruction, size))
+    }
+
+    #[inline]
+    fn value(&self, field: &Field, bits: u128) -> Option<Value> {
+        let number = field.read(bits) as u16;
+        let register = |file, half| {
+            Some(Value::Register(Register { half, ..Register::new(file, number, field.dwords) }))
+        };
+        match field.kind {
+            Kind::Signed | Kind::Unsigned => Some(Value::integer(field.read_number(bits))),
+            _ if field.kind == Kind::Scalar || bits & field.to_scalar != 0 => {
+                let code =
+                    number as u8 | field.fixed_code | u8::from(bits & field.code_bit_7 != 0) << 7;
+                self.scalar(code, field.dwords)
+            }
+            _ if field.kind == Kind::Agpr || bits & field.to_agpr != 0 => {
+                register(File::Agpr, Half::Both)
+            }
+            Kind::VgprHalf if bits & field.to_high_half != 0 => register(File::Vgpr, Half::High),
+            _ => register(File::Vgpr, Half::Both),
+        }
+    }
+
+    fn scalar(&self, code: u8, dwords: u8) -> Option<Value> {
+        let major = self.isa.major;
+        let run = |file, first: u8| Value::Register(Register::new(file, first.into(), dwords));
+        let special = |base: Register, from: u8| run(File::Special, base.first as u8 + code - from);
+        Some(match code {
+            102 | 103 if major < 10 => special(Register::FLAT_SCRATCH, 102),
+            104 | 105 if major < 10 => special(Register::XNACK_MASK, 104),
+            0..=105 => run(File::Sgpr, code),
+            106 | 107 => special(Register::VCC, 106),
+            108..=111 if major == 8 => special(Register::TBA_TMA, 108),
+            108..=123 => run(File::Ttmp, code - if major == 8 { 112 } else { 108 }),
+            // gfx11 exchanged the two.
+            124 | 125 if (code == 124) == (major < 11) => Value::Register(Register::M0),
+            124 | 125 => Value::Null,
+            126 | 127 => special(Register::EXEC, 126),
+            128..=192 => Value::Integer(i64::from(code) - 128),
+            193..=208 => Value::Integer(192 - i64::from(code)),
+            240..=248 => Value::Float(INLINE_FLOATS[usize::from(code - 240)]),
+            251 => Value::Register(Register { count: self.isa.mask_dwords, ..Register::VCC }),
+            252 => Value::Register(Register { count: self.isa.mask_dwords, ..Register::EXEC }),
+            253 => Value::Register(Register::SCC),
+            // Before 64-bit literals, this was `lds_direct`.
+            LITERAL_64 if major < 13 && !self.isa.has_vgpr_msb => {
+                Value::Source(crate::text::LDS_DIRECT)
+            }
+            230 | 231 | 235..=239 | LITERAL_64 | LITERAL => Value::Source(code),
+            _ => return None,
+        })
+    }
+}
+
+fn read_modifiers(encoding: &Encoding, bits: u128, instruction: &mut Instruction) {
+    let is_packed = instruction.is(Flags::VOP3P | Flags::MAI);
+    let modifiers = &mut instruction.modifiers;
+    for (target, field) in &encoding.layout.modifiers {
+        let value = field.read_number(bits);
+        let bit = |at: u32| (value >> at & 1) as u16;
+        match *target {
+            Target::Offset => modifiers.offset_bytes = value as i32,
+            Target::Plain(modifier) => modifiers[modifier] = value as u16,
+            // LLVM's `SISrcMods`. Outside VOP3P, the first source's `op_sel_hi` is the result's `op_sel`.
+            Target::Source(index) => {
+                modifiers[Modifier::Neg] |= bit(0) << index;
+                modifiers[Modifier::Abs] |= bit(1) << index;
+                modifiers[Modifier::OpSel] |=
+                    bit(2) << index | if is_packed { 0 } else { bit(3) << 3 };
+                modifiers[Modifier::OpSelHi] |= if is_packed { bit(3) << index } else { 0 };
+            }
+        }
+    }
+    if encoding.has_formats {
+        let formats =
+            [(Modifier::MatrixAFmt, Modifier::Cbsz), (Modifier::MatrixBFmt, Modifier::Blgp)];
+        for (operand, (wmma, mfma)) in instruction.operands.iter_mut().skip(1).zip(formats) {
+            // The layout has the width for 8-bit elements.
+            let bits_per_element = match modifiers[wmma] | modifiers[mfma] {
+                2 | 3 => 6,
+                4 => 4,
+                _ => 8,
+            };
+            if let Value::Register(register) = &mut operand.value {
+                register.count = register.count * bits_per_element / 8;
+            }
+        }
+    }
+}

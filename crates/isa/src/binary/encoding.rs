@@ -1,0 +1,193 @@
+//! The `L` and `E` rows of a table: bit patterns and their fields.
+
+use std::sync::Arc;
+
+use smallvec::SmallVec;
+
+use crate::modifier::Modifier;
+use crate::opcode::Opcode;
+use crate::table::Isa;
+
+/// An opcode's bits. A word matches if `(word ^ base) & layout.mask` is 0, and each field is read
+/// from `word ^ base`.
+pub(crate) struct Encoding {
+    pub opcode: &'static Opcode,
+    pub dual: Option<&'static Opcode>,
+    pub base: u128,
+    pub layout: Arc<Layout>,
+    /// Whether its size counts a 32-bit constant, which a literal operand then shares.
+    pub has_constant: bool,
+    /// Whether the formats in its modifiers decide the widths of A and B.
+    pub has_formats: bool,
+}
+
+pub(crate) struct Layout {
+    pub size_bytes: u8,
+    pub mask: u128,
+    pub operands: Vec<(u8, u8, Field)>,
+    pub modifiers: Vec<(Target, Field)>,
+}
+
+/// Where the value of a modifier's field goes.
+#[derive(Clone, Copy)]
+pub(crate) enum Target {
+    Offset,
+    /// The bits `neg`, `abs`, `op_sel` and `op_sel_hi` of this source.
+    Source(u8),
+    Plain(Modifier),
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Kind {
+    Vgpr,
+    VgprHalf,
+    Agpr,
+    Scalar,
+    Signed,
+    Unsigned,
+}
+
+/// Each switch is a mask of one bit, or 0 if the field has no such switch.
+pub(crate) struct Field {
+    pub kind: Kind,
+    pub dwords: u8,
+    runs: SmallVec<[Run; 4]>,
+    pub to_scalar: u128,
+    pub to_agpr: u128,
+    pub to_high_half: u128,
+    /// Bit 7 of the scalar code, where a VGPR's number has none or another.
+    pub code_bit_7: u128,
+    pub fixed_code: u8,
+}
+
+#[derive(Clone, Copy)]
+struct Run {
+    value_bit: u8,
+    position: u8,
+    length: u8,
+}
+
+impl Field {
+    #[inline]
+    pub fn read(&self, bits: u128) -> u64 {
+        let run = |run: &Run| {
+            ((bits >> run.position) as u64 & u64::MAX >> (64 - run.length)) << run.value_bit
+        };
+        self.runs.iter().map(run).fold(0, |value, bits| value | bits)
+    }
+
+    pub fn read_number(&self, bits: u128) -> i64 {
+        let value = self.read(bits).cast_signed() | i64::from(self.fixed_code);
+        let unused = self.runs.last().map_or(0, |run| 64 - run.value_bit - run.length);
+        if self.kind == Kind::Signed { value << unused >> unused } else { value }
+    }
+
+    pub fn has_bit_0(&self) -> bool {
+        self.runs.first().is_some_and(|run| run.value_bit == 0)
+    }
+
+    fn parse(text: &str) -> Option<Self> {
+        let mut parts = text.split(':');
+        let kind = match parts.next()? {
+            "v" => Kind::Vgpr,
+            "l" => Kind::VgprHalf,
+            "a" => Kind::Agpr,
+            "s" => Kind::Scalar,
+            "signed" => Kind::Signed,
+            "unsigned" => Kind::Unsigned,
+            _ => return None,
+        };
+        let dwords = parts.next()?.parse().ok()?;
+        let run = |text: &str| {
+            let mut numbers = text.split(['@', '/']).map(|number| number.parse().ok());
+            Some(Run {
+                value_bit: numbers.next()??,
+                position: numbers.next()??,
+                length: numbers.next()??,
+            })
+        };
+        let runs = parts.next()?.split_terminator('+').map(run).collect::<Option<_>>()?;
+        let mut field = Self {
+            kind,
+            dwords,
+            runs,
+            to_scalar: 0,
+            to_agpr: 0,
+            to_high_half: 0,
+            code_bit_7: 0,
+            fixed_code: 0,
+        };
+        for switch in parts {
+            let (name, number) = switch.split_at_checked(1)?;
+            let number: u8 = number.parse().ok()?;
+            match name {
+                "s" => field.to_scalar = 1 << number,
+                "a" => field.to_agpr = 1 << number,
+                "h" => field.to_high_half = 1 << number,
+                "c" => field.code_bit_7 = 1 << number,
+                "k" => field.fixed_code = number,
+                _ => return None,
+            }
+        }
+        Some(field)
+    }
+}
+
+impl Layout {
+    fn parse(row: &str) -> Option<Self> {
+        let mut columns = row.split(' ');
+        let (size_bytes, mask) =
+            (columns.next()?.parse().ok()?, u128::from_str_radix(columns.next()?, 16).ok()?);
+        let mut layout = Self { size_bytes, mask, operands: Vec::new(), modifiers: Vec::new() };
+        for column in columns {
+            let (name, field) = column.split_once('=')?;
+            let field = Field::parse(field)?;
+            if let Some((part, piece)) = name.split_once('.') {
+                layout.operands.push((part.parse().ok()?, piece.parse().ok()?, field));
+                continue;
+            }
+            let target = match name.strip_prefix("src").and_then(|index| index.parse().ok()) {
+                Some(index) => Target::Source(index),
+                None if name == "offset" => Target::Offset,
+                None => Target::Plain(Modifier::from_name(name)?),
+            };
+            layout.modifiers.push((target, field));
+        }
+        Some(layout)
+    }
+}
+
+/// The encodings of `isa`. A test confirms that no row is dropped.
+pub(super) fn load(isa: &'static Isa) -> Vec<Encoding> {
+    let mut layouts: Vec<(&str, Option<Arc<Layout>>)> =
+        isa.rows("L ").map(|row| (row, None)).collect();
+    let opcode = |key: &str| {
+        let mut parts = key.split('/');
+        let (forms, pieces, returns) =
+            (isa.forms(parts.next()?), parts.next()?.parse().ok()?, parts.next().is_some());
+        forms.iter().find(|form| (form.pieces.len(), form.returns) == (pieces, returns))
+    };
+    let encoding = |row: &str| {
+        let mut columns = row.split(' ');
+        let keys = columns.next()?;
+        let base = u128::from_str_radix(columns.next()?, 16).ok()?;
+        let (text, layout) = layouts.get_mut(columns.next()?.parse::<usize>().ok()?)?;
+        if layout.is_none() {
+            *layout = Some(Arc::new(Layout::parse(text)?));
+        }
+        let layout = layout.clone()?;
+        let (first, second) = keys.split_once("::").map_or((keys, None), |(x, y)| (x, Some(y)));
+        let is_constant = |(_, _, field): &(_, _, Field)| {
+            field.kind == Kind::Unsigned && field.read(u128::MAX) >> 31 != 0
+        };
+        Some(Encoding {
+            opcode: opcode(first)?,
+            dual: second.map_or(Some(None), |key| opcode(key).map(Some))?,
+            base,
+            has_constant: layout.operands.iter().any(is_constant),
+            has_formats: first.contains("f8f6f4"),
+            layout,
+        })
+    };
+    isa.own_rows("E ").filter_map(encoding).collect()
+}

@@ -1,0 +1,209 @@
+//! From a list of instructions to a function: blocks, loops and true register numbers.
+
+mod loops;
+mod msb;
+
+use smallvec::SmallVec;
+
+use crate::function::{Block, Flow, Function, Gap, GapKind, Position};
+use crate::instruction::Instruction;
+use crate::opcode::Flags;
+use crate::register::{File, Register};
+use crate::table::Isa;
+
+/// LLVM's longest sequence from `s_getpc` to its use has 8 instructions; Tensile's are similar.
+const MAX_LONG_BRANCH_INSTRUCTIONS: usize = 16;
+
+/// Where the calling convention keeps the address to return to.
+const RETURN_ADDRESS: Register = Register::new(File::Sgpr, 30, 2);
+
+/// Where a branch or call goes.
+#[derive(Clone, Copy)]
+pub(crate) enum Target {
+    /// To an instruction, or with the number of instructions to the function's end.
+    Inside(usize),
+    Outside,
+    Unknown,
+}
+
+/// What a reader has found, dead code included. Targets and gaps carry an instruction's index.
+pub(crate) struct Draft {
+    pub instructions: Vec<Instruction>,
+    pub positions: Vec<Position>,
+    pub targets: Vec<(usize, Target)>,
+    pub gaps: Vec<(usize, Gap)>,
+}
+
+/// The `s_getpc` from which the indirect branch or call at `at` may have computed its target.
+pub(crate) fn get_pc_before(instructions: &[Instruction], at: usize) -> Option<usize> {
+    let address = instructions[at].operands.last()?.register()?;
+    let earlier = (at.saturating_sub(MAX_LONG_BRANCH_INSTRUCTIONS)..at).rev();
+    let mut straight = earlier.take_while(|&index| !instructions[index].is(Flags::BARRIER));
+    straight.find(|&index| {
+        matches!(instructions[index].mnemonic(), "s_getpc_b64" | "s_get_pc_i64")
+            && instructions[index].writes(address)
+    })
+}
+
+impl Draft {
+    pub fn with_capacity(instructions: usize) -> Self {
+        Self {
+            instructions: Vec::with_capacity(instructions),
+            positions: Vec::with_capacity(instructions),
+            targets: Vec::new(),
+            gaps: Vec::new(),
+        }
+    }
+
+    pub fn finish(mut self, isa: &Isa) -> Function {
+        let mut flows = self.flows();
+        let is_reached = reached(&flows);
+        self.gaps.retain(|&(at, _)| is_reached.get(at) == Some(&true));
+        self.gaps.sort_by_key(|&(at, _)| at);
+        if is_reached.contains(&false) {
+            self.drop_dead_code(&mut flows, &is_reached);
+        }
+        let mut function = Function {
+            blocks: blocks(&flows),
+            instructions: self.instructions,
+            positions: self.positions,
+            flows,
+            gaps: self.gaps.into_iter().map(|(_, gap)| gap).collect(),
+            ..Function::default()
+        };
+        loops::find(&mut function);
+        if isa.has_vgpr_msb {
+            msb::resolve(&mut function);
+        }
+        if isa.major < 10 {
+            mark_gpr_indexing(&mut function.instructions);
+        }
+        function
+    }
+
+    fn flows(&mut self) -> Vec<Flow> {
+        let count = self.instructions.len();
+        let plain = |instruction: &Instruction| {
+            if instruction.is(Flags::RETURN) { Flow::Exit } else { Flow::Next }
+        };
+        let mut flows: Vec<Flow> = self.instructions.iter().map(plain).collect();
+        for &(at, target) in &self.targets {
+            let instruction = &self.instructions[at];
+            let (is_call, falls_through) =
+                (instruction.is(Flags::CALL), !instruction.is(Flags::BARRIER));
+            let mut gap = |cause: &str| {
+                let (position, cause) =
+                    (self.positions[at], format!("{} {cause}", instruction.mnemonic()));
+                self.gaps.push((at, Gap { position, kind: GapKind::UnknownTarget, cause }));
+            };
+            let leaves = if falls_through { Flow::Next } else { Flow::Exit };
+            flows[at] = match target {
+                Target::Inside(index) if is_call && (1..count).contains(&index) => {
+                    gap("calls a subroutine inside the function, which is not followed");
+                    Flow::Call
+                }
+                _ if is_call => Flow::Call,
+                // LLVM branches to the very end for code that it knows to be unreachable.
+                Target::Inside(index) if index == count => leaves,
+                Target::Inside(index) if falls_through => Flow::Branch(index),
+                Target::Inside(index) => Flow::Jump(index),
+                Target::Unknown if instruction.register(0) == Some(RETURN_ADDRESS) => Flow::Exit,
+                Target::Outside | Target::Unknown => {
+                    gap(
+                        "goes to a place that is not an instruction of this function, or is not known",
+                    );
+                    leaves
+                }
+            };
+        }
+        flows
+    }
+
+    fn drop_dead_code(&mut self, flows: &mut Vec<Flow>, is_reached: &[bool]) {
+        fn keep<T>(items: &mut Vec<T>, is_reached: &[bool]) {
+            let mut verdicts = is_reached.iter();
+            items.retain(|_| verdicts.next() == Some(&true));
+        }
+        let count_before = |count: &mut usize, &kept: &bool| {
+            Some(std::mem::replace(count, *count + usize::from(kept)))
+        };
+        let new_index: Vec<usize> = is_reached.iter().scan(0, count_before).collect();
+        keep(&mut self.instructions, is_reached);
+        keep(&mut self.positions, is_reached);
+        keep(flows, is_reached);
+        for flow in flows {
+            if let Flow::Jump(target) | Flow::Branch(target) = flow {
+                *target = new_index[*target];
+            }
+        }
+    }
+}
+
+fn reached(flows: &[Flow]) -> Vec<bool> {
+    let mut is_reached = vec![false; flows.len()];
+    let mut starts = vec![0];
+    while let Some(start) = starts.pop() {
+        for at in start..flows.len() {
+            if std::mem::replace(&mut is_reached[at], true) {
+                break;
+            }
+            if let Flow::Jump(target) | Flow::Branch(target) = flows[at] {
+                starts.push(target);
+            }
+            if matches!(flows[at], Flow::Jump(_) | Flow::Exit) {
+                break;
+            }
+        }
+    }
+    is_reached
+}
+
+fn blocks(flows: &[Flow]) -> Vec<Block> {
+    let mut starts = vec![0, flows.len()];
+    for (at, flow) in flows.iter().enumerate() {
+        match *flow {
+            Flow::Jump(target) | Flow::Branch(target) => starts.extend([target, at + 1]),
+            Flow::Exit => starts.push(at + 1),
+            Flow::Next | Flow::Call => {}
+        }
+    }
+    starts.sort_unstable();
+    starts.dedup();
+
+    let count = starts.len() - 1;
+    let block = |(index, range): (usize, &[usize])| {
+        let next = Some(index + 1).filter(|&next| next < count);
+        let at = |target: usize| Some(starts.partition_point(|&start| start < target));
+        let successors = match flows[range[1] - 1] {
+            Flow::Next | Flow::Call => [next, None],
+            Flow::Jump(target) => [at(target), None],
+            Flow::Branch(target) => [next, at(target).filter(|&block| Some(block) != next)],
+            Flow::Exit => [None, None],
+        };
+        let successors = successors.into_iter().flatten().collect();
+        Block {
+            instructions: range[0]..range[1],
+            successors,
+            predecessors: SmallVec::new(),
+            innermost_loop: None,
+        }
+    };
+    let mut blocks: Vec<Block> = starts.windows(2).enumerate().map(block).collect();
+    for index in 0..count {
+        for successor in blocks[index].successors.clone() {
+            blocks[successor].predecessors.push(index);
+        }
+    }
+    blocks
+}
+
+/// Between `s_set_gpr_idx_on` and `s_set_gpr_idx_off`, M0 is added to the numbers of VGPRs.
+fn mark_gpr_indexing(instructions: &mut [Instruction]) {
+    let mut is_on = false;
+    for instruction in instructions {
+        if instruction.is(Flags::PINNED) && instruction.mnemonic().starts_with("s_set_gpr_idx_o") {
+            is_on = instruction.mnemonic().ends_with("_on");
+        }
+        instruction.is_indexed |= is_on && instruction.is(Flags::VALU);
+    }
+}

@@ -1,0 +1,102 @@
+//! VGPRs above 255. An operand holds eight bits; `s_set_vgpr_msb` sets two more for each of the
+//! three sources and the result, until it is set again (LLVM's `AMDGPULowerVGPREncoding`).
+
+use crate::function::{Function, Gap, GapKind};
+use crate::instruction::{Instruction, Value};
+use crate::opcode::Flags;
+use crate::register::File;
+
+const HW_REG_MODE: i64 = 1;
+
+/// The place of the fields in MODE, where the result's comes first.
+const MODE_SHIFT: u32 = 12;
+
+/// The low byte of the immediate, and which of its bits differ between paths.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+struct State {
+    fields: u8,
+    unknown: u8,
+}
+
+impl State {
+    fn join(self, other: Self) -> Self {
+        let unknown = self.unknown | other.unknown | (self.fields ^ other.fields);
+        Self { fields: self.fields & !unknown, unknown }
+    }
+
+    fn after(self, instruction: &Instruction) -> Self {
+        const UNKNOWN: State = State { fields: 0, unknown: 0xff };
+        let known =
+            |fields: Option<u8>| fields.map_or(UNKNOWN, |fields| Self { fields, unknown: 0 });
+        if !instruction.is(Flags::SIDEFX | Flags::CALL) {
+            return self;
+        }
+        let hwreg = instruction.integer(0).filter(|hwreg| hwreg & 0x3f == HW_REG_MODE);
+        match (instruction.mnemonic(), hwreg) {
+            ("s_set_vgpr_msb", _) => known(instruction.integer(0).map(|immediate| immediate as u8)),
+            // The immediate form overwrites the fields whatever range of bits it names.
+            ("s_setreg_imm32_b32", Some(_)) => known(
+                instruction.integer(1).map(|mode| ((mode >> MODE_SHIFT) as u8).rotate_right(2)),
+            ),
+            ("s_setreg_b32", Some(hwreg)) => {
+                let (offset, size) = (hwreg >> 6 & 0x1f, (hwreg >> 11 & 0x1f) + 1);
+                let written = ((1i64 << size) - 1) << offset;
+                if (written >> MODE_SHIFT) as u8 == 0 { self } else { UNKNOWN }
+            }
+            // By the calling convention, a function returns with the fields at 0.
+            _ if instruction.is(Flags::CALL) => Self::default(),
+            _ => self,
+        }
+    }
+}
+
+pub(super) fn resolve(function: &mut Function) {
+    let Function { instructions, blocks, order, gaps, positions, .. } = function;
+    let mut at_entry: Vec<Option<State>> =
+        (0..blocks.len()).map(|block| (block == 0).then(State::default)).collect();
+    let mut has_changed = true;
+    while std::mem::take(&mut has_changed) {
+        for &index in order.iter() {
+            let block = &blocks[index];
+            let at_exit = instructions[block.instructions.clone()]
+                .iter()
+                .fold(at_entry[index].unwrap_or_default(), State::after);
+            for &next in &block.successors {
+                let joined = at_entry[next].map_or(at_exit, |known| known.join(at_exit));
+                // The first state of a block reaches it within the same pass.
+                has_changed |= at_entry[next].replace(joined).is_some_and(|old| old != joined);
+            }
+        }
+    }
+    for (block, state) in blocks.iter().zip(at_entry) {
+        let mut state = state.unwrap_or_default();
+        for at in block.instructions.clone() {
+            if !apply(state, &mut instructions[at]) {
+                let cause = "its VGPRs are not known, since the state of s_set_vgpr_msb is not the same on all paths";
+                gaps.push(Gap {
+                    position: positions[at],
+                    kind: GapKind::UnknownMsb,
+                    cause: cause.into(),
+                });
+            }
+            state = state.after(&instructions[at]);
+        }
+    }
+}
+
+/// Returns whether every field that the instruction uses is known.
+fn apply(state: State, instruction: &mut Instruction) -> bool {
+    let mut is_known = true;
+    for index in (0..instruction.operands.len()).take_while(|_| state != State::default()) {
+        let field =
+            instruction.piece_of(&instruction.operands[index]).and_then(|piece| piece.msb_field);
+        if let (Some(field), Value::Register(register)) =
+            (field, &mut instruction.operands[index].value)
+            && register.file == File::Vgpr
+        {
+            register.first += 256 * u16::from(state.fields >> (2 * field) & 3);
+            is_known &= state.unknown >> (2 * field) & 3 == 0;
+        }
+    }
+    is_known
+}

@@ -1,0 +1,27 @@
+//! AMD GPU instructions from listings and machine code. Internal to gfxlens: any release may
+//! change it.
+//!
+//! A [`Reader`] gives the same [`Function`] for a listing and for the code object assembled from
+//! it: instructions with their registers resolved, blocks and loops. Whatever it could not
+//! understand is a [`Gap`] of the function, and no analysis may call a function with gaps clean.
+
+mod binary;
+mod flow;
+mod function;
+mod instruction;
+mod modifier;
+mod opcode;
+mod reader;
+mod refine;
+mod register;
+mod table;
+mod text;
+
+pub use function::{Block, Flow, Function, Gap, GapKind, Loop, Position};
+pub use gfxlens_object::Frame;
+pub use instruction::{Instruction, Operand, Value};
+pub use modifier::{Modifier, Modifiers};
+pub use opcode::{Access, Flags, Opcode};
+pub use reader::Reader;
+pub use register::{File, Half, Register};
+pub use table::Isa;

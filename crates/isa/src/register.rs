@@ -1,0 +1,125 @@
+//! Registers, numbered alike on every GPU.
+
+use std::fmt;
+use std::ops::Range;
+
+/// A register file.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum File {
+    /// `v0` to `v1023`, with the bits of `s_set_vgpr_msb` applied.
+    Vgpr,
+    /// `a0` to `a255`.
+    Agpr,
+    /// `s0` to `s105`.
+    Sgpr,
+    /// The trap handler's `ttmp0` to `ttmp15`.
+    Ttmp,
+    /// Those with names: see the constants of [`Register`].
+    Special,
+}
+
+/// The part of a VGPR that an operand covers.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub enum Half {
+    /// All 32 bits.
+    #[default]
+    Both,
+    /// Bits 15:0.
+    Low,
+    /// Bits 31:16.
+    High,
+}
+
+/// One register, or several in a row.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Register {
+    /// The file.
+    pub file: File,
+    /// The number of the first.
+    pub first: u16,
+    /// How many.
+    pub count: u8,
+    /// Only a single VGPR can be a half.
+    pub half: Half,
+}
+
+/// The names of [`File::Special`], by number. A pair is named without its `_lo`.
+#[rustfmt::skip]
+const SPECIAL_NAMES: [&str; 17] = [
+    "vcc_lo", "vcc_hi", "exec_lo", "exec_hi", "flat_scratch_lo", "flat_scratch_hi", "xnack_mask_lo",
+    "xnack_mask_hi", "tba_lo", "tba_hi", "tma_lo", "tma_hi", "m0", "scc", "mode", "asynccnt", "tensorcnt",
+];
+
+impl Register {
+    /// Both halves of VCC.
+    pub const VCC: Self = Self::new(File::Special, 0, 2);
+    /// Both halves of EXEC.
+    pub const EXEC: Self = Self::new(File::Special, 2, 2);
+    /// The base of scratch memory.
+    pub const FLAT_SCRATCH: Self = Self::new(File::Special, 4, 2);
+    pub(crate) const XNACK_MASK: Self = Self::new(File::Special, 6, 2);
+    /// The trap handler's two addresses, on gfx8.
+    pub(crate) const TBA_TMA: Self = Self::new(File::Special, 8, 4);
+    /// M0.
+    pub const M0: Self = Self::new(File::Special, 12, 1);
+    /// The scalar condition code.
+    pub const SCC: Self = Self::new(File::Special, 13, 1);
+    /// The MODE register.
+    pub const MODE: Self = Self::new(File::Special, 14, 1);
+
+    /// `count` whole registers from `first`.
+    pub const fn new(file: File, first: u16, count: u8) -> Self {
+        Self { file, first, count, half: Half::Both }
+    }
+
+    /// The numbers that it covers.
+    pub fn numbers(self) -> Range<u16> {
+        self.first..self.first + u16::from(self.count)
+    }
+
+    /// Whether the two share a 32-bit register.
+    pub fn overlaps(self, other: Self) -> bool {
+        self.file == other.file
+            && self.first < other.numbers().end
+            && other.first < self.numbers().end
+    }
+
+    /// Whether it is in the VGPRs or AGPRs.
+    pub fn is_vector(self) -> bool {
+        matches!(self.file, File::Vgpr | File::Agpr)
+    }
+
+    /// The special register or pair of this name.
+    pub(crate) fn special(name: &str) -> Option<Self> {
+        SPECIAL_NAMES.iter().zip(0..).find_map(|(known, first)| match known.strip_prefix(name)? {
+            "" => Some(Self::new(File::Special, first, 1)),
+            "_lo" => Some(Self::new(File::Special, first, 2)),
+            _ => None,
+        })
+    }
+}
+
+impl fmt::Display for Register {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let prefix = match self.file {
+            File::Vgpr => "v",
+            File::Agpr => "a",
+            File::Sgpr => "s",
+            File::Ttmp => "ttmp",
+            File::Special => {
+                let name = SPECIAL_NAMES.get(usize::from(self.first)).unwrap_or(&"?");
+                return f.write_str(if self.count > 1 {
+                    name.trim_end_matches("_lo")
+                } else {
+                    name
+                });
+            }
+        };
+        match (self.count, self.half) {
+            (1, Half::Both) => write!(f, "{prefix}{}", self.first),
+            (1, Half::Low) => write!(f, "{prefix}{}.l", self.first),
+            (1, Half::High) => write!(f, "{prefix}{}.h", self.first),
+            _ => write!(f, "{prefix}[{}:{}]", self.first, self.numbers().end.saturating_sub(1)),
+        }
+    }
+}

@@ -1,0 +1,156 @@
+//! The generated tables, parsed when a GPU's instructions are first needed.
+
+use std::sync::OnceLock;
+
+use foldhash::HashMap;
+use gfxlens_target::{Gpu, WaveSize};
+use smallvec::SmallVec;
+
+use crate::binary::Decoder;
+use crate::opcode::Opcode;
+
+const TABLES: [&str; 7] = [
+    include_str!("../tables/gfx8.txt"),
+    include_str!("../tables/gfx9.txt"),
+    include_str!("../tables/gfx10.txt"),
+    include_str!("../tables/gfx11.txt"),
+    include_str!("../tables/gfx12.txt"),
+    include_str!("../tables/gfx125.txt"),
+    include_str!("../tables/gfx13.txt"),
+];
+
+/// A row's mask has a bit for each group of GPUs with identical tables.
+const MAX_GROUPS: usize = u16::BITS as usize;
+
+static LOADED: [[OnceLock<Isa>; MAX_GROUPS]; TABLES.len()] =
+    [const { [const { OnceLock::new() }; MAX_GROUPS] }; TABLES.len()];
+
+/// The instruction set of a GPU in one wave size.
+pub struct Isa {
+    table: &'static str,
+    group: usize,
+    pub(crate) major: u8,
+    /// Whether `s_set_vgpr_msb` extends the VGPR numbers.
+    pub(crate) has_vgpr_msb: bool,
+    pub(crate) mask_dwords: u8,
+    opcodes: HashMap<&'static str, SmallVec<[Opcode; 1]>>,
+    aliases: HashMap<&'static str, Vec<&'static str>>,
+    names: HashMap<&'static str, u16>,
+    decoder: OnceLock<Decoder>,
+}
+
+impl Isa {
+    /// `None` for gfx6 and gfx7, and for a wave size that the GPU lacks.
+    pub fn of(gpu: &Gpu, wave_size: WaveSize) -> Option<&'static Self> {
+        let mode = format!("{gpu}:{}", wave_size.lanes());
+        TABLES.iter().zip(&LOADED).find_map(|(table, loaded)| {
+            let mut groups = table
+                .lines()
+                .skip_while(|line| line.starts_with('#'))
+                .map_while(|line| line.strip_prefix("G "));
+            let group = groups.position(|modes| modes.split(' ').any(|known| known == mode))?;
+            Some(loaded.get(group)?.get_or_init(|| Self::load(table, group, gpu, wave_size)))
+        })
+    }
+
+    fn load(table: &'static str, group: usize, gpu: &Gpu, wave_size: WaveSize) -> Self {
+        let mut isa = Self {
+            table,
+            group,
+            major: gpu.isa_version().0,
+            has_vgpr_msb: false,
+            mask_dwords: if wave_size == WaveSize::Wave64 { 2 } else { 1 },
+            opcodes: HashMap::default(),
+            aliases: HashMap::default(),
+            names: HashMap::default(),
+            decoder: OnceLock::new(),
+        };
+        let mask_dwords = isa.mask_dwords;
+        for opcode in isa.own_rows("O ").filter_map(|row| Opcode::parse(row, mask_dwords)) {
+            isa.opcodes.entry(opcode.mnemonic).or_default().push(opcode);
+        }
+        for (alias, name) in isa.rows("A ").filter_map(|row| row.split_once(' ')) {
+            isa.aliases.entry(alias).or_default().push(name);
+        }
+        let named = |row: &'static str| {
+            row.split_once(' ').and_then(|(name, value)| Some((name, value.parse().ok()?)))
+        };
+        isa.names = isa.own_rows("N ").filter_map(named).collect();
+        isa.has_vgpr_msb = isa.opcodes.contains_key("s_set_vgpr_msb");
+        isa
+    }
+
+    /// The rows that start with `tag`, without it. They stand together.
+    pub(crate) fn rows(&self, tag: &'static str) -> impl Iterator<Item = &'static str> + use<> {
+        let start = self.table.find(&format!("\n{tag}")).map_or(self.table.len(), |at| at + 1);
+        self.table[start..].lines().map_while(move |line| line.strip_prefix(tag))
+    }
+
+    /// Those of them whose mask has this group, without the mask.
+    pub(crate) fn own_rows(&self, tag: &'static str) -> impl Iterator<Item = &'static str> + use<> {
+        let group = self.group;
+        self.rows(tag).filter_map(move |row| {
+            let (mask, rest) = row.split_once(' ')?;
+            (u16::from_str_radix(mask, 16).ok()? >> group & 1 == 1).then_some(rest)
+        })
+    }
+
+    /// The forms of a printed mnemonic, which differ in their number of operands.
+    pub(crate) fn forms(&'static self, mnemonic: &str) -> &'static [Opcode] {
+        self.opcodes.get(mnemonic).map_or(&[], |forms| forms)
+    }
+
+    /// What an instruction of another generation is called here, without a suffix.
+    pub(crate) fn aliases(&self, stem: &str) -> &[&'static str] {
+        self.aliases.get(stem).map_or(&[], |names| names)
+    }
+
+    /// The number of a hardware register or message.
+    pub(crate) fn named_value(&self, name: &str) -> Option<u16> {
+        self.names.get(name.replacen("HW_REG_WAVE_", "HW_REG_", 1).as_str()).copied()
+    }
+
+    pub(crate) fn decoder(&'static self) -> &'static Decoder {
+        self.decoder.get_or_init(|| Decoder::load(self))
+    }
+}
+
+#[cfg(test)]
+pub(crate) mod tests {
+    use super::*;
+
+    /// Each GPU in each of its wave sizes, from gfx8 on.
+    pub(crate) fn all() -> impl Iterator<Item = (&'static Gpu, WaveSize, &'static Isa)> {
+        let modes =
+            Gpu::all().iter().flat_map(|gpu| [(gpu, WaveSize::Wave32), (gpu, WaveSize::Wave64)]);
+        let decoded = modes.filter(|(gpu, size)| gpu.isa_version().0 >= 8 && gpu.supports(*size));
+        decoded.map(|(gpu, size)| (gpu, size, Isa::of(gpu, size).unwrap()))
+    }
+
+    #[test]
+    fn every_row_of_every_table_is_understood() {
+        for (gpu, _, isa) in all() {
+            assert_eq!(
+                isa.opcodes.values().map(SmallVec::len).sum::<usize>(),
+                isa.own_rows("O ").count(),
+                "{gpu}"
+            );
+            assert_eq!(isa.decoder().encodings().len(), isa.own_rows("E ").count(), "{gpu}");
+        }
+        assert!(Isa::of(Gpu::from_name("gfx700").unwrap(), WaveSize::Wave64).is_none());
+    }
+
+    #[test]
+    #[ignore = "needs Triton"]
+    fn the_committed_tables_are_current() {
+        let mut generator = std::process::Command::new("python3");
+        generator
+            .args(["-m", "isa_tables", "--check"])
+            .current_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/../../tools"));
+        let output = generator.output().unwrap();
+        assert!(
+            output.status.success() && output.stdout == b"7 tables are current\n",
+            "{output:?}"
+        );
+    }
+}

@@ -1,0 +1,85 @@
+//! Source lines from `.file` and `.loc`.
+
+use foldhash::HashMap;
+use gfxlens_asm::{Listing, Program};
+use gfxlens_object::Frame;
+
+pub(super) struct Lines {
+    files: HashMap<u32, String>,
+    /// In the order of the listing.
+    locations: Vec<Location>,
+}
+
+struct Location {
+    listing_line: usize,
+    file: u32,
+    line: u32,
+}
+
+impl Lines {
+    pub fn new(program: &Program<'_>) -> Self {
+        let mut lines = Self { files: HashMap::default(), locations: Vec::new() };
+        for (_, statement) in program.statements() {
+            let mut numbers =
+                statement.arguments.split_ascii_whitespace().map_while(|word| word.parse().ok());
+            if statement.is_directive(".loc") {
+                let (file, line) = (numbers.next().unwrap_or(0), numbers.next().unwrap_or(0));
+                lines.locations.push(Location { listing_line: statement.line, file, line });
+            } else if statement.is_directive(".size") {
+                // A location does not reach into the next function.
+                lines.locations.push(Location { listing_line: statement.line, file: 0, line: 0 });
+            } else if statement.is_directive(".file")
+                && let Some(number) = numbers.next()
+            {
+                let strings = gfxlens_asm::strings(&statement.arguments);
+                let path = match strings.as_slice() {
+                    [folder, name, ..] if !folder.is_empty() && !name.starts_with('/') => {
+                        format!("{folder}/{name}")
+                    }
+                    [_, name, ..] | [name] => name.clone(),
+                    [] => continue,
+                };
+                lines.files.insert(number, path);
+            }
+        }
+        lines
+    }
+
+    /// The lines that an instruction was inlined into are only in the comment behind its `.loc`:
+    /// `; a.h:3:1 @[ b.hip:20:5 @[ b.hip:31:2 ] ]`.
+    pub fn frames(&self, listing: &Listing<'_>, listing_line: usize) -> Vec<Frame> {
+        let before =
+            self.locations.partition_point(|location| location.listing_line <= listing_line);
+        let Some(location) = before.checked_sub(1).map(|index| &self.locations[index]) else {
+            return Vec::new();
+        };
+        let innermost = self
+            .files
+            .get(&location.file)
+            .map(|file| Frame { file: file.clone(), line: location.line });
+        let callers = listing.lines()[location.listing_line - 1]
+            .split("@[")
+            .skip(1)
+            .filter_map(|caller| self.frame(caller));
+        innermost.into_iter().chain(callers).filter(|frame| frame.line > 0).collect()
+    }
+
+    /// Reads `name:line` or `name:line:column`.
+    fn frame(&self, text: &str) -> Option<Frame> {
+        let (rest, last) =
+            text.trim_matches(|c: char| c.is_whitespace() || c == ']').rsplit_once(':')?;
+        let with_column = rest.rsplit_once(':').filter(|(_, line)| line.parse::<u32>().is_ok());
+        let (name, line) = with_column.unwrap_or((rest, last));
+        // The comment has the name without the folder of its `.file`.
+        let is_meant = |path: &&String| {
+            path.strip_suffix(name).is_some_and(|folder| folder.is_empty() || folder.ends_with('/'))
+        };
+        let file = self
+            .files
+            .iter()
+            .filter(|(_, path)| is_meant(path))
+            .min()
+            .map_or(name, |(_, path)| path);
+        Some(Frame { file: file.into(), line: line.parse().ok()? })
+    }
+}

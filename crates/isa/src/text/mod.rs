@@ -1,0 +1,189 @@
+//! The reader of listings.
+
+mod lines;
+mod modifiers;
+mod operands;
+mod statement;
+mod symbolic;
+
+use std::ops::Range;
+
+use foldhash::{HashMap, HashSet};
+use gfxlens_asm::{Kind, Program, Statement};
+use gfxlens_object::Frame;
+
+use crate::flow::{self, Draft, Target};
+use crate::function::{Function, Gap, GapKind, Position};
+use crate::instruction::Instruction;
+use crate::opcode::Flags;
+use crate::table::Isa;
+use lines::Lines;
+pub(crate) use operands::LDS_DIRECT;
+pub(crate) use statement::Parser;
+
+#[rustfmt::skip]
+const DATA_DIRECTIVES: [&str; 14] = [
+    ".byte", ".short", ".hword", ".word", ".long", ".int", ".quad", ".fill", ".zero", ".space", ".ascii",
+    ".asciz", ".incbin", ".include",
+];
+
+pub(crate) struct Text<'a> {
+    program: &'a Program<'a>,
+    /// Each function with its statements, in order.
+    functions: Vec<(&'a str, Range<usize>)>,
+    by_name: HashMap<&'a str, usize>,
+    lines: Lines,
+}
+
+impl<'a> Text<'a> {
+    pub fn new(program: &'a Program<'a>) -> Self {
+        let declares = |statement: &Statement<'_>| {
+            (statement.is_directive(".type") && statement.arguments.ends_with("function"))
+                || statement.is_directive(".amdhsa_kernel")
+                || statement.is_directive(".amdgpu_hsa_kernel")
+        };
+        let statements = || program.statements();
+        let declared: HashSet<&str> =
+            statements().filter(|(_, s)| declares(s)).map(|(_, s)| s.first_name()).collect();
+        let end = program.listing().statements().len();
+        let mut functions: Vec<(&str, Range<usize>)> = Vec::new();
+        for (at, statement) in statements() {
+            let starts = statement.kind == Kind::Label && declared.contains(&*statement.name);
+            if let Some((name, range)) = functions.last_mut()
+                && (starts || (statement.is_directive(".size") && statement.first_name() == *name))
+            {
+                range.end = range.end.min(at);
+            }
+            functions.extend(starts.then(|| (&*statement.name, at..end)));
+        }
+        if declared.is_empty() {
+            let label = statements().find(|(_, statement)| statement.kind == Kind::Label);
+            functions.push((label.map_or("<listing>", |(_, label)| &label.name), 0..end));
+        }
+        let by_name =
+            functions.iter().enumerate().map(|(index, (name, _))| (*name, index)).collect();
+        Self { program, functions, by_name, lines: Lines::new(program) }
+    }
+
+    pub fn function_names(&self) -> impl Iterator<Item = &'a str> {
+        self.functions.iter().map(|(name, _)| *name)
+    }
+
+    pub fn frames(&self, line: usize) -> Vec<Frame> {
+        self.lines.frames(self.program.listing(), line)
+    }
+
+    pub fn line(&self, line: usize) -> &'a str {
+        self.program.listing().lines().get(line.wrapping_sub(1)).map_or("", |text| text.trim())
+    }
+
+    pub fn read(&self, isa: &'static Isa, name: &str) -> Option<Function> {
+        let range = self.functions[*self.by_name.get(name)?].1.clone();
+        let mut draft = Draft::with_capacity(range.len());
+        let mut labels = Labels::default();
+        let mut operands: Vec<&str> = Vec::with_capacity(range.len());
+        let mut sections = vec![true];
+        for (at, statement) in
+            self.program.statements_from(range.start).take_while(|&(at, _)| at < range.end)
+        {
+            let index = draft.instructions.len();
+            let is_data = DATA_DIRECTIVES.iter().any(|name| statement.is_directive(name));
+            let parsed = match statement.kind {
+                _ if !follow_sections(statement, &mut sections) || self.program.is_in_macro(at) => {
+                    continue;
+                }
+                Kind::Label => {
+                    labels.0.entry(&statement.name).or_default().push(index);
+                    continue;
+                }
+                Kind::Instruction => self.instruction(isa, statement, at),
+                Kind::Directive if is_data => Err(format!(
+                    "{} stands among the instructions; assemble the file first",
+                    statement.name
+                )),
+                Kind::Directive if self.program.uses_macro(at) => {
+                    self.instruction(isa, statement, at)
+                }
+                Kind::Directive | Kind::Assignment => continue,
+            };
+            let position = Position::Line(statement.line);
+            draft.instructions.push(parsed.unwrap_or_else(|cause| {
+                draft.gaps.push((index, Gap { position, kind: GapKind::Undecoded, cause }));
+                Instruction::unknown()
+            }));
+            draft.positions.push(position);
+            operands.push(&statement.arguments);
+        }
+
+        for (at, instruction) in draft.instructions.iter().enumerate() {
+            if instruction.is(Flags::BRANCH | Flags::CALL) {
+                // A long branch names its label in the arithmetic behind its `s_getpc`.
+                let start = flow::get_pc_before(&draft.instructions, at).unwrap_or(at);
+                let target = (start..=at).find_map(|index| labels.first_in(operands[index], index));
+                draft.targets.push((at, target.map_or(Target::Unknown, Target::Inside)));
+            }
+        }
+        Some(draft.finish(isa))
+    }
+
+    fn instruction(
+        &self,
+        isa: &'static Isa,
+        statement: &Statement<'_>,
+        at: usize,
+    ) -> Result<Instruction, String> {
+        self.program.require_plain(at).map_err(|error| error.cause)?;
+        let evaluate =
+            |expression: &str| self.program.evaluate(expression, at).map_err(|error| error.cause);
+        Parser { isa, evaluate: &evaluate }.instruction(&statement.name, &statement.arguments)
+    }
+}
+
+/// Says whether the statement stands in code. A descriptor often lies in `.rodata` in the middle
+/// of its function.
+fn follow_sections(statement: &Statement<'_>, sections: &mut Vec<bool>) -> bool {
+    let is_code =
+        || statement.first_name().starts_with(".text") || statement.arguments.contains("\"ax");
+    let current = sections.last() == Some(&true);
+    match (statement.kind, &*statement.name) {
+        (Kind::Directive, ".pushsection") => sections.push(is_code()),
+        (Kind::Directive, ".popsection") if sections.len() > 1 => drop(sections.pop()),
+        (
+            Kind::Directive,
+            name @ (".text" | ".section" | ".rodata" | ".data" | ".bss" | ".previous"),
+        ) => {
+            sections.pop();
+            sections.push(
+                name == ".text"
+                    || (name == ".section" && is_code())
+                    || (name == ".previous" && !current),
+            );
+        }
+        _ => {}
+    }
+    sections.last() == Some(&true)
+}
+
+/// The instructions that each label stands before. Only a numeric label can have several.
+#[derive(Default)]
+struct Labels<'a>(HashMap<&'a str, Vec<usize>>);
+
+impl Labels<'_> {
+    /// The target of the first label that the operands of the instruction at `at` name.
+    fn first_in(&self, operands: &str, at: usize) -> Option<usize> {
+        gfxlens_asm::names(operands).find_map(|name| {
+            if !name.starts_with(|c: char| c.is_ascii_digit()) {
+                return self.0.get(name)?.first().copied();
+            }
+            // `1b` and `1f` are the nearest `1:` backwards and forwards.
+            let (number, direction) = name.split_at_checked(name.len() - 1)?;
+            let places = self.0.get(number)?;
+            let after = places.partition_point(|&place| place <= at);
+            match direction {
+                "b" => places.get(after.checked_sub(1)?).copied(),
+                "f" => places.get(after).copied(),
+                _ => None,
+            }
+        })
+    }
+}

@@ -1,0 +1,137 @@
+//! The instruction bytes of a code object's functions, and their source lines from DWARF.
+
+use std::cell::OnceCell;
+use std::rc::Rc;
+
+use foldhash::HashMap;
+use gimli::{EndianRcSlice, LittleEndian};
+use object::read::elf::Sym;
+use object::{LittleEndian as LE, elf};
+
+use super::descriptor::V2_HEADER_BYTES;
+use super::elf::{Elf, Symbol};
+use super::object::STT_AMDGPU_HSA_KERNEL;
+use crate::problem::Fault;
+
+/// A line of the user's source.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Frame {
+    /// With the directory that the compiler recorded.
+    pub file: String,
+    /// Counted from 1.
+    pub line: u32,
+}
+
+/// The code of one function.
+#[derive(Clone, Copy, Debug)]
+pub struct FunctionBytes<'a> {
+    /// The address of the first instruction, as a disassembler shows it.
+    pub address: u64,
+    /// The same as [`MachineCode::frames`] wants it.
+    pub dwarf_address: u64,
+    /// The instructions, perhaps with padding behind them.
+    pub bytes: &'a [u8],
+}
+
+type Dwarf = addr2line::Context<EndianRcSlice<LittleEndian>>;
+
+/// The functions of a code object.
+pub struct MachineCode<'a> {
+    elf: Elf<'a>,
+    by_name: HashMap<&'a [u8], &'a Symbol>,
+    /// The section and address of each function, sorted.
+    starts: Vec<(u16, u64)>,
+    dwarf: OnceCell<Result<Dwarf, Fault>>,
+}
+
+fn start(symbol: &Symbol) -> (u16, u64) {
+    (symbol.st_shndx(LE).0, symbol.st_value(LE))
+}
+
+impl<'a> MachineCode<'a> {
+    /// Reads the symbol table of `data`.
+    ///
+    /// # Errors
+    /// If that is damaged.
+    pub fn parse(data: &'a [u8]) -> Result<Self, Fault> {
+        let elf = Elf::parse(data)?;
+        let symbols = elf.all_symbols()?;
+        let mut by_name = HashMap::default();
+        let mut described = Vec::new();
+        for symbol in symbols.defined() {
+            let name = symbols.name(symbol)?;
+            if symbol.st_type() == elf::STT_OBJECT {
+                described.extend(name.strip_suffix(b".kd"));
+            } else if symbol.st_bind() != elf::STB_LOCAL || !by_name.contains_key(name) {
+                by_name.insert(name, symbol);
+            }
+        }
+        // Hand-written kernels may have no type, like the labels inside them.
+        let functions = symbols.defined().filter(|symbol| {
+            symbol.st_type() == elf::STT_FUNC || symbol.st_type().0 == STT_AMDGPU_HSA_KERNEL
+        });
+        let kernels = described.into_iter().filter_map(|name| by_name.get(name).copied());
+        let mut starts: Vec<_> = functions.chain(kernels).map(start).collect();
+        starts.sort_unstable();
+        Ok(Self { elf, by_name, starts, dwarf: OnceCell::new() })
+    }
+
+    /// The code of the function `name`. Without a size, it runs to the next function.
+    ///
+    /// # Errors
+    /// If there is no such symbol, or it lies outside its section.
+    pub fn function(&self, name: &str) -> Result<FunctionBytes<'a>, Fault> {
+        let symbol = *self
+            .by_name
+            .get(name.as_bytes())
+            .ok_or_else(|| Fault::damaged("its code has no symbol"))?;
+        let rest = self.elf.bytes_of(symbol)?;
+        let (section, address) = start(symbol);
+        let next =
+            self.starts.get(self.starts.partition_point(|&other| other <= (section, address)));
+        let size = match (symbol.st_size(LE), next) {
+            (0, Some(&(next_section, next))) if next_section == section => {
+                (next - address).min(rest.len() as u64)
+            }
+            (0, _) => rest.len() as u64,
+            (size, _) => size,
+        };
+        let header = if symbol.st_type().0 == STT_AMDGPU_HSA_KERNEL { V2_HEADER_BYTES } else { 0 };
+        Ok(FunctionBytes {
+            address: address.wrapping_add(header),
+            dwarf_address: self.elf.dwarf_address(symbol).wrapping_add(header),
+            bytes: crate::field::slice(rest, header, size.saturating_sub(header), "its code")?,
+        })
+    }
+
+    /// The source lines of an address: the innermost first, then those that it was inlined into.
+    /// Line 0, which stands for no line in particular, is left out.
+    ///
+    /// # Errors
+    /// If the debug information is damaged.
+    pub fn frames(&self, dwarf_address: u64) -> Result<Vec<Frame>, Fault> {
+        let damaged = |error: gimli::Error| {
+            Fault::damaged(format!("the debug information is damaged: {error}"))
+        };
+        let load = || {
+            let section = |id: gimli::SectionId| {
+                // Variable locations are most of a full DWARF, and say nothing of lines.
+                let is_wanted =
+                    !matches!(id, gimli::SectionId::DebugLoc | gimli::SectionId::DebugLocLists);
+                let data = if is_wanted { self.elf.debug_section(id.name())? } else { Vec::new() };
+                Ok::<_, Fault>(EndianRcSlice::new(Rc::from(data), LittleEndian))
+            };
+            Dwarf::from_dwarf(gimli::Dwarf::load(section)?).map_err(damaged)
+        };
+        let dwarf = self.dwarf.get_or_init(load).as_ref().map_err(Clone::clone)?;
+        let mut found = dwarf.find_frames(dwarf_address).skip_all_loads().map_err(damaged)?;
+        let mut frames = Vec::new();
+        while let Some(frame) = found.next().map_err(damaged)? {
+            let place = frame
+                .location
+                .and_then(|location| location.file.zip(location.line.filter(|&line| line > 0)));
+            frames.extend(place.map(|(file, line)| Frame { file: file.into(), line }));
+        }
+        Ok(frames)
+    }
+}

@@ -1,0 +1,153 @@
+"""Folds probes into what an instruction reads and writes, under the name that it is printed by."""
+
+import re
+from dataclasses import dataclass
+
+from .probe import OLD, SDST_IN, SIMM16, SRC0, VDST_IN, Probe, pieces
+
+IMPLICIT = {
+    "EXEC": "exec", "EXEC_LO": "exec", "VCC": "vcc", "VCC_LO": "vcc", "SCC": "scc", "M0": "m0",
+    "MODE": "mode", "FLAT_SCR": "flat_scratch", "ASYNCcnt": "asynccnt", "TENSORcnt": "tensorcnt",
+}  # fmt: skip
+
+# Inputs that only carry the part of the old result which is not overwritten.
+KEEPS_OLD_VALUE = {OLD, VDST_IN, SDST_IN}
+
+# The strongest role wins where an operand, or the opcodes under one name, have several.
+ROLE_ORDER = "-cikbRWPX"
+
+SUFFIX = re.compile(r"(_e32|_e64)?(_dpp|_sdwa)?$")
+
+
+@dataclass
+class Piece:
+    role: str = "-"
+    msb_field: str = ""
+    half: str = ""
+
+    def merge(self, other: "Piece") -> None:
+        is_both = {self.role, other.role} in ({"R", "W"}, {"R", "P"})
+        self.role = "X" if is_both else max(self.role, other.role, key=ROLE_ORDER.index)
+        self.msb_field = self.msb_field or other.msb_field
+        self.half = self.half or other.half
+
+    def __str__(self) -> str:
+        return self.role + self.msb_field + self.half
+
+
+@dataclass
+class Opcode:
+    pieces: list[Piece]
+    reads: set[str]
+    writes: set[str]
+    flags: set[str]
+
+    def merge(self, other: "Opcode") -> None:
+        for mine, theirs in zip(self.pieces, other.pieces, strict=True):
+            mine.merge(theirs)
+        # A pair lists the implicit registers of both of its halves.
+        combine = set.intersection if "VOPD" in self.flags else set.union
+        self.reads, self.writes = combine(self.reads, other.reads), combine(self.writes, other.writes)
+        self.flags |= other.flags
+
+    def columns(self) -> str:
+        flags = {flag.upper() for flag in self.flags}
+        lists = [[str(piece) for piece in self.pieces], *map(sorted, (self.reads, self.writes, flags))]
+        return " ".join(",".join(items) or "." for items in lists)
+
+
+def fold(probes: list[Probe], family: str) -> dict[str, Opcode]:
+    stems = [(SUFFIX.sub("", probe.mnemonics[0]), probe) for probe in probes]
+    described = {stem for stem, probe in stems if probe.pseudos}
+    with_effects = {stem for stem, probe in stems if any("sidefx" in p.flags for p in probe.pseudos.values())}
+    opcodes: dict[str, Opcode] = {}
+    for stem, probe in stems:
+        for half, mnemonic in enumerate(probe.mnemonics):
+            opcode = describe(probe, half)
+            # An opcode without a pseudo has a guessed side effect; its siblings know better.
+            if stem in described and stem not in with_effects:
+                opcode.flags.discard("sidefx")
+            correct(opcode, mnemonic, family)
+            if (known := opcodes.setdefault(probe.key(half), opcode)) is not opcode:
+                known.merge(opcode)
+    return opcodes
+
+
+def describe(probe: Probe, half: int) -> Opcode:
+    descs = list(probe.pseudos.values()) or [probe.desc]
+    flags = set(probe.classes).union(*(desc.flags for desc in descs)) - {"pseudo"}
+    flags |= {"xdl"} if probe.is_xdl else set()
+    # The printer leaves out a default, so it shows zeros only where the default is ones.
+    flags |= {"op_sel_hi"} if "op_sel_hi:[0" in probe.text and "MAI" not in flags else set()
+    flags |= {"VOPD", "VALU"} if len(probe.mnemonics) == 2 else set()
+    if any(info.early_clobber for desc in [probe.desc, *descs] for info in desc.operands):
+        flags.add("early")
+    return Opcode(
+        pieces=describe_pieces(probe, half, flags),
+        reads={IMPLICIT[name] for desc in descs for name in desc.implicit_reads},
+        writes={IMPLICIT[name] for desc in descs for name in desc.implicit_writes},
+        flags=flags,
+    )
+
+
+def describe_pieces(probe: Probe, half: int, flags: set[str]) -> list[Piece]:
+    printed = pieces(probe.text)[half]
+    result = [Piece("c" if text.startswith("vcc") else "R" if text == "m0" else "-") for text in printed]
+    for operand in probe.operands:
+        name_id = operand.info.name_id
+        keeps_old_value = name_id in KEEPS_OLD_VALUE and not operand.is_output
+        place = operand.place or ((0, 0) if keeps_old_value else None)
+        place = operand.second_place if half == 1 and operand.second_place else place
+        if place is None or place[0] != half:
+            continue
+        if operand.registers is None:
+            is_label = flags & {"branch", "call"} and name_id == SIMM16
+            is_source = name_id == SRC0 and "barrier" in probe.text
+            role = "b" if is_label else "R" if is_source else "i" if name_id == SIMM16 else "k"
+            result[place[1]].merge(Piece(role))
+            continue
+        kinds = set(operand.registers.numbered)
+        has_msb = operand.msb_field is not None and kinds & set("vlh")
+        piece = Piece(
+            role="W" if operand.is_output else "P" if keeps_old_value else "R",
+            msb_field=str(operand.msb_field) if has_msb else "",
+            half="s" if "l" in kinds else "",
+        )
+        result[place[1]].merge(piece)
+    return result
+
+
+def correct(opcode: Opcode, mnemonic: str, family: str) -> None:
+    """Where LLVM's description is not what the hardware does, or says less than we need."""
+
+    def is_a(pattern: str) -> bool:
+        return re.match(pattern, mnemonic) is not None
+
+    first = opcode.pieces[0] if opcode.pieces else Piece()
+    if is_a(r"v_pk_fmac_f16|v_permlane\d+_swap"):
+        first.role = "X"
+    if first.role == "c":
+        opcode.writes.add("vcc")
+    if is_a(r"s_cmovk?_|v_(div_fixup|fma|mad)_legacy_[fiu]16"):
+        first.role = "P"
+    if is_a(r".*(movrel|swaprel)"):
+        opcode.flags.add("indexed")
+        opcode.reads |= {"exec"} if is_a("v_") else set()
+        first.role = first.role if is_a(".*swaprel") else "W"
+    if is_a(r"s_(get_?pc|set_gpr_idx|delay_alu|clause)"):
+        opcode.flags.add("pinned")
+    if is_a(r"s_cbranch_(._fork|join)"):
+        opcode.reads.add("exec")
+        opcode.writes.add("exec")
+    # M0 is read only where it is the printed operand, and from gfx9 on it no longer bounds the LDS.
+    needs_no_m0 = "DS" in opcode.flags and family != "gfx8" and not is_a(r".*(addtid|append|consume|gws|ordered|gs_reg)")
+    if needs_no_m0 or (is_a(r"s_.*barrier") and opcode.pieces):
+        opcode.reads.discard("m0")
+
+    # LLVM keeps the other half of these results through a tied input; we name the half instead.
+    if is_a(r"(?!.*format).*_(load|read)_.*d16|v_(fma|mad)_mix(lo|hi)"):
+        first.role, first.half = "W", "h" if is_a(r".*(_hi|mixhi)") else "l"
+    if is_a(r"v_cvt_(scalef32_)?pk_[fb][pf]8_b?f(32|16)") and first.role == "P" and "DPP" not in opcode.flags:
+        first.role, first.half = "W", "s"
+    if is_a(r"(ds|buffer|flat|global|scratch)_(store|write)_(d16_hi_)?(b8|b16|byte|short)(_d16_hi)?$"):
+        opcode.pieces[0 if is_a("buffer") else 1].half = "h" if "_hi" in mnemonic else "l"
