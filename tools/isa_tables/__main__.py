@@ -121,11 +121,14 @@ def add_group(family: Family, name: str, probed: list[tuple[Probe, list[Encoding
     for key, opcode in fold([found for found, _ in probed], name).items():
         family.opcodes[key, opcode.columns()] |= bit
     true16 = {found.mnemonics[0] for found, _ in probed if "_t16" in found.name}
+    # gfx1170 has the opcodes of both the old and the new name.
+    renamed = {(row.keys.replace("_num_", "_"), row.base) for _, rows in probed for row in rows if "_num_" in row.keys}
     for found, rows in probed:
         # The same bits as the true16 form, with less exact operands.
         is_twin = "_fake16" in found.name and found.mnemonics[0] in true16
         for row in [] if is_twin else rows:
-            family.encodings[row] |= bit
+            if (row.keys, row.base) not in renamed:
+                family.encodings[row] |= bit
         for pseudo in found.pseudos if len(found.mnemonics) == 1 else []:
             stem = re.sub(r"_(t16|fake16|gfx9)", "", pseudo)
             family.mnemonics[stem].add(SUFFIX.sub("", found.mnemonics[0]))

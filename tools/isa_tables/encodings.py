@@ -13,13 +13,14 @@ MODIFIERS = {
     67: "dst_sel", 68: "dst_unused", 69: "src0_sel", 70: "src1_sel", 74: "bitop3", 75: "byte_sel",
     76: "scale_sel", 82: "cbsz", 83: "blgp", 84: "abid", 90: "index_key", 93: "index_key", 94: "index_key",
     91: "matrix_a_reuse", 92: "matrix_b_reuse", 95: "matrix_a_fmt", 96: "matrix_b_fmt",
-    125: "src0", 127: "src1", 135: "src2", 129: "src4", 131: "src5", 139: "src6",
+    125: "src0", 127: "src1", 139: "src2", 129: "src4", 131: "src5", 135: "src6",
 }  # fmt: skip
 
 DPP8_MARKERS = (0xE9, 0xEA)
 VOP3_SOURCE_SHIFTS = (32, 41, 50)
 SDWA_HAS_SGPR_RESULT = 1 << 47
 VCC_CODE = 106
+THIRD_SOURCE_OP_SEL = 3 << 13
 
 
 @dataclass(frozen=True, order=True)
@@ -62,7 +63,7 @@ def register_field(probe: Probe, operand: Operand) -> str:
         if kind != "s":
             flips.setdefault("s", operand.constant_flip & ~top_bit)
         flips = {name: flip for name, flip in (flips | {"c": top_bit}).items() if flip}
-    switches = [f"{name}{lowest_bit(flip)}" for name, flip in sorted(flips.items())]
+    switches = [f"{name}{lowest_bit(flip)}" for name, flip in sorted(flips.items()) if flip]
     dwords = 1 if "GWS" in probe.classes else operand.registers.dwords
     return ":".join([kind, str(dwords), runs(operand.bits), *switches])
 
@@ -79,6 +80,10 @@ def meant_bits(probe: Probe, operand: Operand) -> dict[int, int]:
     is_offered = "op_sel_hi" in probe.text or "_mix" in probe.mnemonics[0]
     is_fixed = is_source and "VOP3P" in probe.classes and not is_offered
     return {bit: flip for bit, flip in operand.bits.items() if not (is_fixed and bit == 3)}
+
+
+def is_scaled_mfma(probe: Probe) -> bool:
+    return probe.mnemonics[0].startswith("v_mfma_scale_")
 
 
 def encodings(probe: Probe) -> Iterator[Encoding]:
@@ -121,8 +126,18 @@ def encodings(probe: Probe) -> Iterator[Encoding]:
             modifiers.append(f"{MODIFIERS[name_id]}={kind}:1:{runs(meant_bits(probe, operand))}")
     modifiers += ["gds=unsigned:1::k1"] if probe.text.endswith(" gds") else []
 
+    if is_scaled_mfma(probe):
+        # Earlier LLVM also puts SGPRs and constants in the two scale operands.
+        for piece, shift in zip((4, 5), VOP3_SOURCE_SHIFTS, strict=False):
+            fields[0, piece] += f":s{shift + 8}"
+            mask &= ~(1 << shift + 8)
+    # Both halves of a VOPD pair may name the one constant.
+    for half, name in enumerate(probe.mnemonics):
+        if piece := {"v_dual_fmamk_f32": 2, "v_dual_fmaak_f32": 3}.get(name, 0):
+            fields[half, piece] = next(text for text in fields.values() if text.startswith("unsigned"))
+
     has_scalar_result = fields.get((0, 0), "").startswith("s:") and probe.desc.outputs > 0
-    mask &= ~unused_bits(probe, mask, has_scalar_result)
+    mask &= ~unused_bits(probe, bases[0], mask, has_scalar_result)
     variants = [(base, fields) for base in bases]
     if re.match(r"v_cmp.*_sdwa", mnemonic) and has_scalar_result:
         to_vcc = f"{fields[0, 0].rpartition(':')[0]}::k{VCC_CODE}"
@@ -133,14 +148,17 @@ def encodings(probe: Probe) -> Iterator[Encoding]:
         yield Encoding(keys, base, " ".join([str(probe.size_bytes), f"{mask:x}", *listed, *modifiers]))
 
 
-def unused_bits(probe: Probe, mask: int, has_scalar_result: bool) -> int:
+def unused_bits(probe: Probe, base: int, mask: int, has_scalar_result: bool) -> int:
     """Fields that the hardware ignores, and that LLVM's versions fill in differently."""
     unused = 0
     if re.match(r"v_cmpx.*_e64", probe.mnemonics[0]) and not has_scalar_result:
         unused |= 0xFF
-    if probe.classes & {"VOP3", "VOP3P"} and probe.size_bytes >= 8:
+    if is_scaled_mfma(probe):
+        unused |= THIRD_SOURCE_OP_SEL
+    is_vop3 = probe.classes & {"VOP3", "VOP3P"} or probe.mnemonics[0] in ("v_readlane_b32", "v_writelane_b32")
+    if is_vop3 and probe.size_bytes >= 8:
         for start in range(0, 8 * probe.size_bytes - 63, 64):
             for shift in (start + source for source in VOP3_SOURCE_SHIFTS):
-                if (mask >> shift & 0x1FF, probe.base >> shift & 0x1FF) == (0x1FF, 0x80):
+                if mask >> shift & 0x1FF == 0x1FF and base >> shift & 0x1FF in (0, 0x80):
                     unused |= 0x1FF << shift
     return unused

@@ -130,11 +130,9 @@ pub(crate) mod tests {
     #[test]
     fn every_row_of_every_table_is_understood() {
         for (gpu, _, isa) in all() {
-            assert_eq!(
-                isa.opcodes.values().map(SmallVec::len).sum::<usize>(),
-                isa.own_rows("O ").count(),
-                "{gpu}"
-            );
+            for row in isa.own_rows("O ") {
+                assert!(Opcode::parse(row, isa.mask_dwords).is_some(), "{gpu}: {row}");
+            }
             assert_eq!(isa.decoder().encodings().len(), isa.own_rows("E ").count(), "{gpu}");
         }
         assert!(Isa::of(Gpu::from_name("gfx700").unwrap(), WaveSize::Wave64).is_none());

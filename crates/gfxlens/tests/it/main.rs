@@ -4,18 +4,25 @@
 mod bad_input;
 mod calc;
 mod containers;
+mod corpus;
 mod formats;
+mod instructions;
 mod listings;
+mod liveness;
 mod mutation;
 mod occupancy;
 mod output;
 mod real;
+mod regs;
 mod reports;
 mod scan;
 mod targets;
 
 use std::path::{Path, PathBuf};
 
+use gfxlens_isa::{Function, Reader};
+use gfxlens_object::{Body, Kernel};
+use gfxlens_target::Gpu;
 use serde_json::Value;
 
 const BINARY: &str = env!("CARGO_BIN_EXE_gfxlens");
@@ -101,6 +108,18 @@ fn without_place(mut records: Vec<Value>) -> Vec<Value> {
             .retain(|key, _| !matches!(key.as_str(), "file" | "member" | "symbol_bytes"));
     }
     records
+}
+
+/// The function `name` of a listing or code object, in the GPU's default wave size.
+fn function(gpu: &str, body: &Body, name: &str) -> Function {
+    let read = |reader: &Reader<'_>| reader.function(&Kernel::undescribed(name));
+    Reader::with(body, Gpu::from_name(gpu).unwrap(), read).unwrap().unwrap()
+}
+
+/// `regs` on bare instructions.
+fn regs_of(gpu: &str, code: &str, options: &[&str]) -> Run {
+    let folder = Folder::new();
+    run(&[&["regs", &folder.write("k.s", format!("k:\n{code}\n")), "--gpu", gpu], options].concat())
 }
 
 struct Folder(tempfile::TempDir);

@@ -6,7 +6,7 @@ use proptest::prelude::*;
 use proptest::sample::Index;
 use proptest::test_runner::RngSeed;
 
-use crate::{Folder, data, run};
+use crate::{Folder, corpus, data, regs_of, run};
 
 static SAMPLES: LazyLock<Vec<Vec<u8>>> = LazyLock::new(|| {
     let entries =
@@ -16,6 +16,8 @@ static SAMPLES: LazyLock<Vec<Vec<u8>>> = LazyLock::new(|| {
         .map(|entry| std::fs::read(entry.path()).unwrap())
         .collect()
 });
+
+static CORPUS: LazyLock<Vec<corpus::Set>> = LazyLock::new(corpus::sets);
 
 /// Headers and tables lie near the two ends of a file.
 fn position(bytes: &[u8], index: Index, region: u8) -> usize {
@@ -57,10 +59,62 @@ proptest! {
         bytes.truncate(cut.map_or(usize::MAX, |cut| cut.index(bytes.len())));
         let folder = Folder::new();
         let path = folder.write("mutant", bytes);
-        for args in [&["scan", "--search-embedded"][..], &["scan", "--details"], &["targets", "--gpu", "gfx942"]] {
+        for args in [&["scan", "--search-embedded"][..], &["scan", "--details"], &["targets", "--gpu", "gfx942"], &["regs", "--annotate"]] {
             let found = run(&[args, &[&path, "-j1"]].concat());
             let has_spoken = if found.code == 2 { !found.err.is_empty() } else { !found.out.is_empty() };
             prop_assert!(has_spoken, "{found:?}");
+        }
+    }
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig {
+        cases: 1_500,
+        rng_seed: RngSeed::Fixed(2),
+        failure_persistence: None,
+        ..ProptestConfig::default()
+    })]
+
+    #[test]
+    fn mutated_machine_code_gives_a_peak_that_adds_up_or_a_message(
+        set in any::<Index>(),
+        flips in prop::collection::vec((any::<Index>(), 0..8u8), 1..12),
+    ) {
+        let mut bytes = set.get(&CORPUS).code_object.clone();
+        for (index, bit) in flips {
+            *index.get_mut(&mut bytes) ^= 1 << bit;
+        }
+        let folder = Folder::new();
+        adds_up_or_complains(&run(&["regs", &folder.write("k.hsaco", bytes), "-j1", "--format", "json"]));
+    }
+
+    #[test]
+    fn shuffled_and_mistyped_instructions_give_a_peak_that_adds_up_or_a_message(
+        set in any::<Index>(),
+        lines in prop::collection::vec(any::<Index>(), 1..60),
+        typos in prop::collection::vec((any::<Index>(), r"[-0-9vsa:,|().\[\] é]{0,4}"), 0..3),
+    ) {
+        let set = set.get(&CORPUS);
+        let is_instruction = |line: &&str| line.starts_with('\t') && !line.starts_with("\t.");
+        let code: Vec<&str> = set.listing.lines().filter(is_instruction).collect();
+        let line = |(at, index): (usize, &Index)| match index.get(&code).split_once(".LBB") {
+            Some((branch, _)) => format!("L{at}: {branch}L{}\n", index.index(usize::MAX) % lines.len()),
+            None => format!("L{at}: {}\n", index.get(&code)),
+        };
+        let mut text: Vec<String> = lines.iter().enumerate().map(line).collect::<String>().chars().map(String::from).collect();
+        for (index, typo) in typos {
+            *index.get_mut(&mut text) = typo;
+        }
+        adds_up_or_complains(&regs_of(&set.gpu, &text.concat(), &["-j1", "--format", "json"]));
+    }
+}
+
+fn adds_up_or_complains(found: &crate::Run) {
+    for kernel in found.kernels() {
+        let held = kernel["holders"].as_array().unwrap().iter().map(|holder| holder["vgprs"].as_u64().unwrap());
+        match kernel["peak_live_vgprs"].as_u64() {
+            Some(peak) => assert_eq!(held.sum::<u64>(), peak),
+            None => assert!(found.code == 2 && !found.err.is_empty(), "{found:?}"),
         }
     }
 }

@@ -16,3 +16,13 @@ fn librocrand_and_bitsandbytes_agree_with_llvms_tools() {
     let text = String::from_utf8_lossy(&output.stdout) + String::from_utf8_lossy(&output.stderr);
     assert!(output.status.success() && text.contains("28560 rows agree"), "{text}");
 }
+
+#[test]
+#[ignore = "needs a download"]
+fn real_kernels_decode_whole_and_their_peaks_fit_their_registers() {
+    let mut check = Command::new("python3");
+    check.args([&repository("tools/check_regs.py"), "--gfxlens", BINARY]);
+    let output = check.args(["librocrand1", "bitsandbytes-windows"]).output().unwrap();
+    let text = String::from_utf8_lossy(&output.stdout) + String::from_utf8_lossy(&output.stderr);
+    assert!(output.status.success() && text.contains("9485 kernels in all"), "{text}");
+}

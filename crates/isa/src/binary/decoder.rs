@@ -121,8 +121,8 @@ impl Decoder {
                 value = Value::integer(i64::from_le_bytes(literal));
                 size = size.max(literal_at + width);
             }
-            // As the scalar address of a flat instruction, the code of `exec_hi` means "off".
-            if instruction.is(Flags::FLAT) && value == Value::Register(EXEC_HI) {
+            // As the scalar address of a flat instruction, `null` or the code of `exec_hi` means "off".
+            if instruction.is(Flags::FLAT) && matches!(value, Value::Null | Value::Register(EXEC_HI)) {
                 return None;
             }
             // A short VOPD stores no low bit for its second result: it is the opposite of the first's.

@@ -85,11 +85,14 @@ fn parse(isa: &'static Isa, text: &str) -> Result<Instruction, String> {
 
 /// Random fields can be illegal together. LLVM then refuses, adds a comment, or prints one of these.
 fn is_legal(word: Word, size: usize, text: &str) -> bool {
-    let nonsense = ["*", ";", ",vcc_lo,", "_fmt:5", "_fmt:6", "_fmt:7", "UC_VERSION", "TH_ATOMIC_0x", "TH_ATOMIC_CASCADE"];
+    let nonsense = ["*", ";", ",vcc_lo,", "vcc|", "_fmt:5", "_fmt:6", "_fmt:7", "UC_VERSION", "GS_OP", "TH_ATOMIC_0x", "TH_ATOMIC_CASCADE"];
+    let flags = word.encoding.opcode.flags;
     let is_cut = size < word.encoding.layout.size_bytes.into();
-    let has_dpp_constant = word.encoding.opcode.flags.contains(Flags::DPP)
-        && text.split(" row_mask").next().unwrap().contains("0x");
-    !is_cut && !has_dpp_constant && !nonsense.iter().any(|part| text.contains(part))
+    // A source happens to be the marker of an extension, which is then read from the literal.
+    let is_extended = !flags.intersects(Flags::DPP | Flags::SDWA) && (text.contains("_dpp") || text.contains("_sdwa"));
+    let has_dpp_constant = flags.contains(Flags::DPP) && text.split(" row_mask").next().unwrap().contains("0x");
+    let hides_a_bit = text.contains("depctr_") && !text.contains("hold_cnt");
+    !(is_cut || is_extended || has_dpp_constant || hides_a_bit) && !nonsense.iter().any(|part| text.contains(part))
 }
 
 /// How our decoding of `word` differs from LLVM's `text`.

@@ -26,7 +26,9 @@ impl<'a> Written<'a> {
     /// Modifiers follow the last operand, after a blank or, by hand, a comma.
     fn split(mnemonic: &str, text: &'a str) -> Self {
         let mut written = Self::default();
-        if symbolic::takes_list(mnemonic) {
+        // A label may have the name of a modifier, such as `done`.
+        let takes_label = mnemonic == "s_branch" || mnemonic.starts_with("s_cbranch_") && !text.contains(',');
+        if takes_label || symbolic::takes_list(mnemonic) {
             written.pieces.push(text);
             return written;
         }
