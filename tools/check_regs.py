@@ -37,7 +37,12 @@ def main() -> None:
     total: Counter[str] = Counter()
     for library in libraries:
         counts = check(gfxlens, library)
-        print(library.name, *(f"{count} {noun}" for noun, count in counts.items()), sep=", ", flush=True)
+        print(
+            library.name,
+            *(f"{count} {noun}" for noun, count in counts.items()),
+            sep=", ",
+            flush=True,
+        )
         total += counts
     print(f"{total['kernels']} kernels in all, {total['faults']} faults")
     sys.exit(1 if total["faults"] else 0)

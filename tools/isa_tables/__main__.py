@@ -35,7 +35,16 @@ OWN_OPCODES = {
     "gfx125": r".*_gfx12|V_ILLEGAL",
     "gfx13": r".*_gfx13|V_ILLEGAL",
 }
-BEFORE_GFX90A = {"gfx900", "gfx902", "gfx904", "gfx906", "gfx908", "gfx909", "gfx90c", "gfx9-generic"}
+BEFORE_GFX90A = {
+    "gfx900",
+    "gfx902",
+    "gfx904",
+    "gfx906",
+    "gfx908",
+    "gfx909",
+    "gfx90c",
+    "gfx9-generic",
+}
 
 
 @dataclass(frozen=True)
@@ -59,10 +68,12 @@ class Family:
 
 
 def modes_by_family() -> dict[str, list[Mode]]:
-    modes = defaultdict(list)
+    modes: dict[str, list[Mode]] = defaultdict(list)
     with (REPOSITORY / "tests/data/occupancy/targets.csv").open() as table:
         for row in csv.DictReader(table):
-            family = "gfx125" if (row["major"], row["minor"]) == ("12", "5") else f"gfx{row['major']}"
+            family = (
+                "gfx125" if (row["major"], row["minor"]) == ("12", "5") else f"gfx{row['major']}"
+            )
             triple = f"{row['triple_arch']}-amd-amdhsa"
             modes[family] += [Mode(row["name"], size, triple) for size in row["wave_sizes"].split()]
     return {family: modes[family] for family in OWN_OPCODES}
@@ -79,7 +90,9 @@ def probe_family(name: str, modes: list[Mode]) -> Family:
     group_of: dict[tuple[tuple[int, ...], ...], list[Mode]] = {}
     family = Family()
     for mode in modes:
-        features = f"+wavefrontsize{mode.wave_size}" + ",+real-true16" * (name not in ("gfx8", "gfx9", "gfx10"))
+        features = f"+wavefrontsize{mode.wave_size}" + ",+real-true16" * (
+            name not in ("gfx8", "gfx9", "gfx10")
+        )
         target = Subtarget(llvm, mode.triple, mode.gpu, features)
         foreign = r".*(_pad_s_nop|_gfx90a)" if mode.gpu in BEFORE_GFX90A else r".*_pad_s_nop"
         is_own = re.compile(f"(?!{foreign})({OWN_OPCODES[name]})").match
@@ -95,7 +108,9 @@ def probe_family(name: str, modes: list[Mode]) -> Family:
                 probed[form] = (found, list(encodings(found)))
             add_group(family, name, [probed[form] for form in forms])
             group_of[forms] = family.groups[-1]
-            for named in named_values(target, {probed[form][0].mnemonics[0]: form[0] for form in forms}):
+            for named in named_values(
+                target, {probed[form][0].mnemonics[0]: form[0] for form in forms}
+            ):
                 family.names[named] |= 1 << len(family.groups) - 1
         group_of[forms].append(mode)
     return family
@@ -122,7 +137,12 @@ def add_group(family: Family, name: str, probed: list[tuple[Probe, list[Encoding
         family.opcodes[key, opcode.columns()] |= bit
     true16 = {found.mnemonics[0] for found, _ in probed if "_t16" in found.name}
     # gfx1170 has the opcodes of both the old and the new name.
-    renamed = {(row.keys.replace("_num_", "_"), row.base) for _, rows in probed for row in rows if "_num_" in row.keys}
+    renamed = {
+        (row.keys.replace("_num_", "_"), row.base)
+        for _, rows in probed
+        for row in rows
+        if "_num_" in row.keys
+    }
     for found, rows in probed:
         # The same bits as the true16 form, with less exact operands.
         is_twin = "_fake16" in found.name and found.mnemonics[0] in true16
@@ -136,18 +156,24 @@ def add_group(family: Family, name: str, probed: list[tuple[Probe, list[Encoding
 
 def aliases(family: Family, families: list[Family]) -> list[tuple[str, str]]:
     """The assembler also takes the names that other generations have for an instruction."""
-    meanings = defaultdict(set)
+    meanings: dict[str, set[str]] = defaultdict(set)
     for pseudo, own in family.mnemonics.items():
         for other in families:
             for alias in other.mnemonics.get(pseudo, set()):
                 meanings[alias] |= own
-    return sorted((alias, name) for alias, names in meanings.items() for name in names if name != alias)
+    return sorted(
+        (alias, name) for alias, names in meanings.items() for name in names if name != alias
+    )
 
 
 def render(family: Family, families: list[Family]) -> str:
-    layouts = {layout: index for index, layout in enumerate(sorted({e.layout for e in family.encodings}))}
+    layouts = {
+        layout: index for index, layout in enumerate(sorted({e.layout for e in family.encodings}))
+    }
     lines = [f"G {' '.join(f'{m.gpu}:{m.wave_size}' for m in group)}" for group in family.groups]
-    lines += [f"O {mask:x} {key} {columns}" for (key, columns), mask in sorted(family.opcodes.items())]
+    lines += [
+        f"O {mask:x} {key} {columns}" for (key, columns), mask in sorted(family.opcodes.items())
+    ]
     lines += [f"A {alias} {name}" for alias, name in aliases(family, families)]
     lines += [f"N {mask:x} {name} {value}" for (name, value), mask in sorted(family.names.items())]
     lines += [f"L {layout}" for layout in layouts]

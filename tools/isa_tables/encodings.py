@@ -11,7 +11,8 @@ MODIFIERS = {
     6: "offset", 7: "cache_policy", 14: "gds", 21: "offset0", 22: "offset1", 31: "src0", 66: "src1",
     71: "src2", 32: "clamp", 33: "omod", 63: "row_mask", 64: "bank_mask", 65: "bound_ctrl",
     67: "dst_sel", 68: "dst_unused", 69: "src0_sel", 70: "src1_sel", 74: "bitop3", 75: "byte_sel",
-    76: "scale_sel", 82: "cbsz", 83: "blgp", 84: "abid", 90: "index_key", 93: "index_key", 94: "index_key",
+    76: "scale_sel", 82: "cbsz", 83: "blgp", 84: "abid", 90: "index_key",
+    93: "index_key", 94: "index_key",
     91: "matrix_a_reuse", 92: "matrix_b_reuse", 95: "matrix_a_fmt", 96: "matrix_b_fmt",
     125: "src0", 127: "src1", 139: "src2", 129: "src4", 131: "src5", 135: "src6",
 }  # fmt: skip
@@ -71,11 +72,13 @@ def register_field(probe: Probe, operand: Operand) -> str:
 def is_signed(probe: Probe, operand: Operand) -> bool:
     width = len(operand.bits)
     is_wide = width == 24 or (width == 21 and "SMEM" in probe.classes)
-    return operand.info.name_id == OFFSET and (is_wide or bool(probe.classes & {"GLOBAL", "SCRATCH"}))
+    return operand.info.name_id == OFFSET and (
+        is_wide or bool(probe.classes & {"GLOBAL", "SCRATCH"})
+    )
 
 
 def meant_bits(probe: Probe, operand: Operand) -> dict[int, int]:
-    """Some VOP3P opcodes have the field of `op_sel_hi`, but the assembler offers no such modifier."""
+    """Some VOP3P opcodes have the field of `op_sel_hi`, but the assembler does not offer it."""
     is_source = MODIFIERS[operand.info.name_id] in ("src0", "src1", "src2")
     is_offered = "op_sel_hi" in probe.text or "_mix" in probe.mnemonics[0]
     is_fixed = is_source and "VOP3P" in probe.classes and not is_offered
@@ -90,7 +93,9 @@ def encodings(probe: Probe) -> Iterator[Encoding]:
     mnemonic = probe.mnemonics[0]
     formats = re.search(r"_(f[468]_f[468])_", probe.name)
     # These share their bits with another opcode: the formats are fields, and so is M0.
-    is_twin = (formats and formats[1] != "f8_f8") or "_M0_" in probe.name or mnemonic == "v_mul_lo_i32"
+    is_twin = (
+        (formats and formats[1] != "f8_f8") or "_M0_" in probe.name or mnemonic == "v_mul_lo_i32"
+    )
     if is_twin or not probe.is_decoded:
         return
 
@@ -134,7 +139,9 @@ def encodings(probe: Probe) -> Iterator[Encoding]:
     # Both halves of a VOPD pair may name the one constant.
     for half, name in enumerate(probe.mnemonics):
         if piece := {"v_dual_fmamk_f32": 2, "v_dual_fmaak_f32": 3}.get(name, 0):
-            fields[half, piece] = next(text for text in fields.values() if text.startswith("unsigned"))
+            fields[half, piece] = next(
+                text for text in fields.values() if text.startswith("unsigned")
+            )
 
     has_scalar_result = fields.get((0, 0), "").startswith("s:") and probe.desc.outputs > 0
     mask &= ~unused_bits(probe, bases[0], mask, has_scalar_result)
@@ -145,7 +152,9 @@ def encodings(probe: Probe) -> Iterator[Encoding]:
     keys = "::".join(probe.key(half) for half in range(len(probe.mnemonics)))
     for base, operands in variants:
         listed = [f"{half}.{piece}={text}" for (half, piece), text in sorted(operands.items())]
-        yield Encoding(keys, base, " ".join([str(probe.size_bytes), f"{mask:x}", *listed, *modifiers]))
+        yield Encoding(
+            keys, base, " ".join([str(probe.size_bytes), f"{mask:x}", *listed, *modifiers])
+        )
 
 
 def unused_bits(probe: Probe, base: int, mask: int, has_scalar_result: bool) -> int:
@@ -155,7 +164,10 @@ def unused_bits(probe: Probe, base: int, mask: int, has_scalar_result: bool) -> 
         unused |= 0xFF
     if is_scaled_mfma(probe):
         unused |= THIRD_SOURCE_OP_SEL
-    is_vop3 = probe.classes & {"VOP3", "VOP3P"} or probe.mnemonics[0] in ("v_readlane_b32", "v_writelane_b32")
+    is_vop3 = probe.classes & {"VOP3", "VOP3P"} or probe.mnemonics[0] in (
+        "v_readlane_b32",
+        "v_writelane_b32",
+    )
     if is_vop3 and probe.size_bytes >= 8:
         for start in range(0, 8 * probe.size_bytes - 63, 64):
             for shift in (start + source for source in VOP3_SOURCE_SHIFTS):

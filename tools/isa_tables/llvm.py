@@ -204,7 +204,11 @@ class Llvm:
                 special += [] if name.startswith("TTMP") else [Reg(member)]
                 continue
             kinds = {"VLO16": "l", "VHI16": "h", "SLO16": "s"}
-            kind = kinds.get(name[0] + name[-4:]) if name.endswith("16") and name[-4] in "LH" else name[0].lower()
+            kind = (
+                kinds.get(name[0] + name[-4:])
+                if name.endswith("16") and name[-4] in "LH"
+                else name[0].lower()
+            )
             if kind and number < 256:
                 numbered.setdefault(kind, {})[number] = Reg(member)
         ordered = {kind: numbered[kind] for kind in "vlhas" if kind in numbered}
@@ -221,20 +225,40 @@ class Subtarget:
         parsed, options, asm_info, context = map(self._allocate, (256, 2048, 4096, 16384))
         call("llvm::Triple::Triple(char const*)", parsed, triple.encode())
         self._info = call(
-            "createAMDGPUMCSubtargetInfo(", parsed, gpu.encode(), len(gpu), features.encode(), len(features)
+            "createAMDGPUMCSubtargetInfo(",
+            parsed,
+            gpu.encode(),
+            len(gpu),
+            features.encode(),
+            len(features),
         )
         registers = call("createAMDGPUMCRegisterInfo(", parsed)
         opcodes = call("createAMDGPUMCInstrInfo(")
         call("llvm::MCTargetOptions::MCTargetOptions()", options)
         call("llvm::AMDGPUMCAsmInfo::AMDGPUMCAsmInfo(", asm_info, parsed, options)
-        call("llvm::MCContext::MCContext(", context, parsed, asm_info, registers, self._info, 0, 1, 0, 0)
+        call(
+            "llvm::MCContext::MCContext(",
+            context,
+            parsed,
+            asm_info,
+            registers,
+            self._info,
+            0,
+            1,
+            0,
+            0,
+        )
         self._printer = call("createAMDGPUMCInstPrinter(", parsed, 0, asm_info, opcodes, registers)
         self._encoder = call("llvm::createAMDGPUMCCodeEmitter(", opcodes, context)
-        self._print = llvm.function("llvm::AMDGPUInstPrinter::printInstruction(", None, *[pointer] * 5)
+        self._print = llvm.function(
+            "llvm::AMDGPUInstPrinter::printInstruction(", None, *[pointer] * 5
+        )
         encode = "(anonymous namespace)::AMDGPUMCCodeEmitter::encodeInstruction("
         self._encode = llvm.function(encode, None, *[pointer] * 5)
 
-        get_mode = llvm.function("llvm::AMDGPUGenMCSubtargetInfo::getHwMode(", c_uint, pointer, c_int)
+        get_mode = llvm.function(
+            "llvm::AMDGPUGenMCSubtargetInfo::getHwMode(", c_uint, pointer, c_int
+        )
         width = ctypes.c_uint16.from_address(opcodes + 0x38).value
         start = get_mode(self._info, 2) * width
         self._classes = llvm.array("llvm::AMDGPURegClassByHwModeTables", "h")[start : start + width]
@@ -250,7 +274,9 @@ class Subtarget:
     def opcodes(self) -> list[int]:
         """The encodable opcodes whose predicates this subtarget meets."""
         features = self._allocate(64)
-        self._call("llvm::AMDGPU_MC::computeAvailableFeatures(", features, self._info + FEATURE_SET_OFFSET)
+        self._call(
+            "llvm::AMDGPU_MC::computeAvailableFeatures(", features, self._info + FEATURE_SET_OFFSET
+        )
         available = int.from_bytes(ctypes.string_at(features, FEATURE_SET_BYTES), "little")
         scope = "llvm::AMDGPU_MC::computeRequiredFeatures(unsigned int)::"
         sets = bytes(self.llvm.array(scope + "FeatureBitsets", "B"))
@@ -261,8 +287,14 @@ class Subtarget:
         required = self.llvm.array(scope + "RequiredFeaturesRefs", "H")
         real = re.compile(r".*_(vi|gfx\d+\w*)$|V_ILLEGAL|IMAGE_").match
         names = self.llvm.opcode_names
-        met = [opcode for opcode, index in enumerate(required) if is_met[index] and real(names[opcode])]
-        return [op for op in met if "pseudo" not in self.llvm.desc(op).flags and self.llvm.desc(op).size_bytes]
+        met = [
+            opcode for opcode, index in enumerate(required) if is_met[index] and real(names[opcode])
+        ]
+        return [
+            op
+            for op in met
+            if "pseudo" not in self.llvm.desc(op).flags and self.llvm.desc(op).size_bytes
+        ]
 
     def register_class_of(self, operand: OperandInfo) -> int:
         index = operand.register_class

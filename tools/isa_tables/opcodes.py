@@ -47,19 +47,27 @@ class Opcode:
             mine.merge(theirs)
         # A pair lists the implicit registers of both of its halves.
         combine = set.intersection if "VOPD" in self.flags else set.union
-        self.reads, self.writes = combine(self.reads, other.reads), combine(self.writes, other.writes)
+        self.reads, self.writes = (
+            combine(self.reads, other.reads),
+            combine(self.writes, other.writes),
+        )
         self.flags |= other.flags
 
     def columns(self) -> str:
         flags = {flag.upper() for flag in self.flags}
-        lists = [[str(piece) for piece in self.pieces], *map(sorted, (self.reads, self.writes, flags))]
+        lists = [
+            [str(piece) for piece in self.pieces],
+            *map(sorted, (self.reads, self.writes, flags)),
+        ]
         return " ".join(",".join(items) or "." for items in lists)
 
 
 def fold(probes: list[Probe], family: str) -> dict[str, Opcode]:
     stems = [(SUFFIX.sub("", probe.mnemonics[0]), probe) for probe in probes]
     described = {stem for stem, probe in stems if probe.pseudos}
-    with_effects = {stem for stem, probe in stems if any("sidefx" in p.flags for p in probe.pseudos.values())}
+    with_effects = {
+        stem for stem, probe in stems if any("sidefx" in p.flags for p in probe.pseudos.values())
+    }
     opcodes: dict[str, Opcode] = {}
     for stem, probe in stems:
         for half, mnemonic in enumerate(probe.mnemonics):
@@ -92,7 +100,9 @@ def describe(probe: Probe, half: int) -> Opcode:
 
 def describe_pieces(probe: Probe, half: int, flags: set[str]) -> list[Piece]:
     printed = pieces(probe.text)[half]
-    result = [Piece("c" if text.startswith("vcc") else "R" if text == "m0" else "-") for text in printed]
+    result = [
+        Piece("c" if text.startswith("vcc") else "R" if text == "m0" else "-") for text in printed
+    ]
     for operand in probe.operands:
         name_id = operand.info.name_id
         keeps_old_value = name_id in KEEPS_OLD_VALUE and not operand.is_output
@@ -140,14 +150,24 @@ def correct(opcode: Opcode, mnemonic: str, family: str) -> None:
         opcode.reads.add("exec")
         opcode.writes.add("exec")
     # M0 is read only where it is the printed operand, and from gfx9 on it no longer bounds the LDS.
-    needs_no_m0 = "DS" in opcode.flags and family != "gfx8" and not is_a(r".*(addtid|append|consume|gws|ordered|gs_reg)")
+    needs_no_m0 = (
+        "DS" in opcode.flags
+        and family != "gfx8"
+        and not is_a(r".*(addtid|append|consume|gws|ordered|gs_reg)")
+    )
     if needs_no_m0 or (is_a(r"s_.*barrier") and opcode.pieces):
         opcode.reads.discard("m0")
 
     # LLVM keeps the other half of these results through a tied input; we name the half instead.
     if is_a(r"(?!.*format).*_(load|read)_.*d16|v_(fma|mad)_mix(lo|hi)"):
         first.role, first.half = "W", "h" if is_a(r".*(_hi|mixhi)") else "l"
-    if is_a(r"v_cvt_(scalef32_)?pk_[fb][pf]8_b?f(32|16)") and first.role == "P" and "DPP" not in opcode.flags:
+    if (
+        is_a(r"v_cvt_(scalef32_)?pk_[fb][pf]8_b?f(32|16)")
+        and first.role == "P"
+        and "DPP" not in opcode.flags
+    ):
         first.role, first.half = "W", "s"
-    if is_a(r"(ds|buffer|flat|global|scratch)_(store|write)_(d16_hi_)?(b8|b16|byte|short)(_d16_hi)?$"):
+    if is_a(
+        r"(ds|buffer|flat|global|scratch)_(store|write)_(d16_hi_)?(b8|b16|byte|short)(_d16_hi)?$"
+    ):
         opcode.pieces[0 if is_a("buffer") else 1].half = "h" if "_hi" in mnemonic else "l"

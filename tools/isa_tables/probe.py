@@ -10,7 +10,18 @@ from dataclasses import dataclass, field
 from .llvm import Desc, OperandInfo, Reg, RegisterClass, Subtarget, Value
 
 # LLVM's numbers for operand names (AMDGPU::OpName).
-SRC0, OFFSET, VDST_IN, SRC1, SIMM16, SDATA, SDST_IN, IMM, OLD, FI = 1, 6, 23, 25, 50, 51, 53, 54, 61, 73
+SRC0, OFFSET, VDST_IN, SRC1, SIMM16, SDATA, SDST_IN, IMM, OLD, FI = (
+    1,
+    6,
+    23,
+    25,
+    50,
+    51,
+    53,
+    54,
+    61,
+    73,
+)
 CPOL = 7
 PRINTED_IMMEDIATES = {SRC0, OFFSET, SRC1, SIMM16, SDATA, IMM}
 
@@ -115,7 +126,9 @@ def probe(target: Subtarget, opcode: int, family: str) -> Probe:
         operands=operands,
     )
     if result.is_decoded:
-        lowest = [lowest_value(operand, value) for operand, value in zip(operands, values, strict=True)]
+        lowest = [
+            lowest_value(operand, value) for operand, value in zip(operands, values, strict=True)
+        ]
         target.load(opcode, lowest)
         FieldFinder(target, result, lowest, family).run()
     uses_vgprs = desc.classes & {"VALU", "DS", "FLAT", "MUBUF", "MTBUF"} or " :: " in text
@@ -141,7 +154,7 @@ def distinct_values(target: Subtarget, operands: list[Operand]) -> list[Value]:
             span = range(operand.registers.dwords)
             covered = ((n, {(kind == "s", n + dword) for dword in span}) for n in sorted(numbered))
             unused = ((n, cover) for n, cover in covered if not cover & taken)
-            distinct = ((n, set()) for n in sorted(numbered) if numbered[n] not in values)
+            distinct = ((n, set[int]()) for n in sorted(numbered) if numbered[n] not in values)
             number, cover = next(unused, None) or next(distinct)
             taken |= cover
             values.append(numbered[number])
@@ -231,7 +244,9 @@ class FieldFinder:
         if "s" in registers.numbered and 0 not in operand.bits:
             self.find_lowest_scalar_bit(index, operand, registers)
 
-    def find_lowest_scalar_bit(self, index: int, operand: Operand, registers: RegisterClass) -> None:
+    def find_lowest_scalar_bit(
+        self, index: int, operand: Operand, registers: RegisterClass
+    ) -> None:
         llvm = self.target.llvm
         for special in registers.special:
             real = self.target.real_register(special)

@@ -23,8 +23,12 @@ pub(crate) fn refine(instruction: &mut Instruction) {
         select_halves(instruction);
     }
     // `null offset:8` and a plain `8` are the same bits.
-    if instruction.is(Flags::SMEM) && let Some(offset) = instruction.operands.last_mut().filter(|last| last.value == Value::Null) {
-        offset.value = Value::Integer(std::mem::take(&mut instruction.modifiers.offset_bytes).into());
+    if instruction.is(Flags::SMEM)
+        && let Some(offset) =
+            instruction.operands.last_mut().filter(|last| last.value == Value::Null)
+    {
+        offset.value =
+            Value::Integer(std::mem::take(&mut instruction.modifiers.offset_bytes).into());
     }
     if instruction.is(Flags::SDWA) {
         select_sdwa_parts(instruction);

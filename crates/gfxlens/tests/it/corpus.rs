@@ -16,8 +16,9 @@ pub struct Set {
 
 pub fn sets() -> Vec<Set> {
     let mut zip = zip::ZipArchive::new(Cursor::new(read("corpus.zip"))).unwrap();
-    let names: Vec<String> =
-        (0..zip.len()).map(|index| zip.by_index(index).unwrap().name().unwrap().to_string()).collect();
+    let names: Vec<String> = (0..zip.len())
+        .map(|index| zip.by_index(index).unwrap().name().unwrap().to_string())
+        .collect();
     let mut member = |name: String| {
         let mut bytes = Vec::new();
         zip.by_name(&name).unwrap().read_to_end(&mut bytes).unwrap();
@@ -29,14 +30,16 @@ pub fn sets() -> Vec<Set> {
         listing: String::from_utf8(member(format!("{name}.amdgcn"))).unwrap(),
         code_object: member(format!("{name}.hsaco")),
     };
-    let sets: Vec<Set> = names.iter().filter_map(|name| name.strip_suffix(".amdgcn")).map(set).collect();
+    let sets: Vec<Set> =
+        names.iter().filter_map(|name| name.strip_suffix(".amdgcn")).map(set).collect();
     assert_eq!(sets.len(), 60);
     sets
 }
 
 impl Set {
     fn function(&self, body: &Body) -> Function {
-        let name = self.listing.lines().find_map(|line| line.trim().strip_prefix(".amdhsa_kernel "));
+        let name =
+            self.listing.lines().find_map(|line| line.trim().strip_prefix(".amdhsa_kernel "));
         let function = function(&self.gpu, body, name.unwrap());
         assert_eq!(function.gaps, [], "{}", self.name);
         function
@@ -51,7 +54,9 @@ impl Set {
 fn a_listing_and_its_code_object_give_the_same_function() {
     for set in sets() {
         let (text, binary) = (set.text(), set.function(&Body::Elf(set.code_object.clone().into())));
-        for (at, (parsed, decoded)) in text.instructions.iter().zip(&binary.instructions).enumerate() {
+        for (at, (parsed, decoded)) in
+            text.instructions.iter().zip(&binary.instructions).enumerate()
+        {
             // Where a label leads is compared with the flows.
             let mut decoded: Instruction = decoded.clone();
             for (ours, theirs) in decoded.operands.iter_mut().zip(&parsed.operands) {
@@ -59,7 +64,12 @@ fn a_listing_and_its_code_object_give_the_same_function() {
                     ours.value = Value::Symbolic;
                 }
             }
-            assert!(*parsed == decoded, "{}, {}:\n{parsed}\n{decoded}", set.name, text.positions[at]);
+            assert!(
+                *parsed == decoded,
+                "{}, {}:\n{parsed}\n{decoded}",
+                set.name,
+                text.positions[at]
+            );
         }
         assert!(text.flows == binary.flows && text.blocks == binary.blocks, "{}", set.name);
         assert_eq!(text.loops, binary.loops, "{}", set.name);
@@ -74,11 +84,18 @@ fn they_give_the_same_peak_and_holders_within_the_registers_in_use() {
     for set in sets() {
         let figures = |path: String| {
             let kernel = run(&["regs", &path, "--format", "json"]).kernels().remove(0);
-            assert!(kernel["peak_live_vgprs"].as_u64().unwrap() <= kernel["vgprs"].as_u64().unwrap(), "{}", set.name);
+            assert!(
+                kernel["peak_live_vgprs"].as_u64().unwrap() <= kernel["vgprs"].as_u64().unwrap(),
+                "{}",
+                set.name
+            );
             let holders = kernel["holders"].as_array().unwrap().iter();
             let fields = ["source_file", "source_line", "vgprs", "accumulators", "registers"];
             let holders: Vec<_> = holders.map(|holder| pick(holder, &fields)).collect();
-            (pick(&kernel, &["peak_live_vgprs", "peak_live_sgprs", "in_loops", "outside_loops"]), holders)
+            (
+                pick(&kernel, &["peak_live_vgprs", "peak_live_sgprs", "in_loops", "outside_loops"]),
+                holders,
+            )
         };
         let text = figures(folder.write("k.amdgcn", &set.listing));
         assert_eq!(text, figures(folder.write("k.hsaco", &set.code_object)), "{}", set.name);
@@ -89,7 +106,8 @@ fn they_give_the_same_peak_and_holders_within_the_registers_in_use() {
 fn true_vgprs(line: &str) -> Vec<u16> {
     let mut numbers = Vec::new();
     for (at, _) in line.split(';').next().unwrap().match_indices('v') {
-        let digits = line[at + 1..].trim_start_matches('[').split(|c: char| !c.is_ascii_digit()).next();
+        let digits =
+            line[at + 1..].trim_start_matches('[').split(|c: char| !c.is_ascii_digit()).next();
         let is_operand = line[..at].ends_with([' ', '*', '-', '|', '(']);
         if let (Ok(number), true) = (digits.unwrap().parse(), is_operand) {
             numbers.truncate(numbers.len() - usize::from(line[..at].ends_with("/*")));
@@ -107,7 +125,8 @@ fn each_resolved_vgpr_is_the_one_in_the_compilers_comment() {
         for (instruction, position) in function.instructions.iter().zip(&function.positions) {
             let Position::Line(line) = position else { panic!() };
             let registers = instruction.operands.iter().filter_map(|operand| operand.register());
-            let resolved: Vec<u16> = registers.filter(|r| r.file == File::Vgpr).map(|r| r.first).collect();
+            let resolved: Vec<u16> =
+                registers.filter(|r| r.file == File::Vgpr).map(|r| r.first).collect();
             assert_eq!(resolved, true_vgprs(lines[line - 1]), "{}: {}", set.name, lines[line - 1]);
             above_255 += resolved.iter().filter(|&&number| number > 255).count();
         }

@@ -21,7 +21,11 @@ fn hand_written_spellings_mean_what_the_assembler_makes_of_them() {
         ("gfx942", "v_cmp_lt_u32 s[0:1], v0, v1", "v_cmp_lt_u32_e64 s[0:1], v0, v1"),
         ("gfx942", "v_accvgpr_read v0, acc3", "v_accvgpr_read_b32 v0, a3"),
         ("gfx942", "s_waitcnt vmcnt(0) & lgkmcnt(0)", "s_waitcnt 0x70"),
-        ("gfx942", "v_mov_b32 v0, v1 row_shr:1", "v_mov_b32_dpp v0, v1 row_shr:1 row_mask:0xf bank_mask:0xf"),
+        (
+            "gfx942",
+            "v_mov_b32 v0, v1 row_shr:1",
+            "v_mov_b32_dpp v0, v1 row_shr:1 row_mask:0xf bank_mask:0xf",
+        ),
         ("gfx1100", "global_load_dword v0, v[2:3], off", "global_load_b32 v0, v[2:3], off"),
     ];
     for (gpu, written, printed) in cases {
@@ -33,13 +37,17 @@ fn hand_written_spellings_mean_what_the_assembler_makes_of_them() {
 
 #[test]
 fn a_jump_back_from_a_cold_block_makes_no_loop() {
-    let function = read("gfx942", "s_cbranch_scc1 cold\nback: s_nop 0\ns_endpgm\ncold: s_nop 1\ns_branch back");
+    let function = read(
+        "gfx942",
+        "s_cbranch_scc1 cold\nback: s_nop 0\ns_endpgm\ncold: s_nop 1\ns_branch back",
+    );
     assert_eq!((function.blocks.len(), function.loops.len()), (3, 0));
 }
 
 #[test]
 fn loops_nest() {
-    let function = read("gfx942", "s_nop 0\n1: s_nop 0\n2: s_cbranch_scc0 2b\ns_cbranch_scc1 1b\ns_endpgm");
+    let function =
+        read("gfx942", "s_nop 0\n1: s_nop 0\n2: s_cbranch_scc0 2b\ns_cbranch_scc1 1b\ns_endpgm");
     let loops: Vec<_> = (0..5).map(|at| function.loop_of(at)).collect();
     assert_eq!(loops, [None, Some(0), Some(1), Some(0), None]);
     assert_eq!(function.loops[1].parent, Some(0));
@@ -77,7 +85,9 @@ fn the_vgpr_msb_follows_the_branches_and_not_the_page() {
 
 #[test]
 fn paths_that_disagree_on_a_field_in_use_are_a_gap() {
-    let gaps = |last| read("gfx1250", &format!("s_cbranch_scc1 join\ns_set_vgpr_msb 1\njoin: {last}")).gaps;
+    let gaps = |last| {
+        read("gfx1250", &format!("s_cbranch_scc1 join\ns_set_vgpr_msb 1\njoin: {last}")).gaps
+    };
     assert_eq!(gaps("v_mov_b32 v1, v2")[0].kind, GapKind::UnknownMsb);
     assert_eq!(gaps("v_mov_b32 v1, 0"), []);
 }

@@ -111,7 +111,11 @@ proptest! {
 
 fn adds_up_or_complains(found: &crate::Run) {
     for kernel in found.kernels() {
-        let held = kernel["holders"].as_array().unwrap().iter().map(|holder| holder["vgprs"].as_u64().unwrap());
+        let held = kernel["holders"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .map(|holder| holder["vgprs"].as_u64().unwrap());
         match kernel["peak_live_vgprs"].as_u64() {
             Some(peak) => assert_eq!(held.sum::<u64>(), peak),
             None => assert!(found.code == 2 && !found.err.is_empty(), "{found:?}"),

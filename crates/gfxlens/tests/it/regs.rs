@@ -9,27 +9,42 @@ use crate::{Folder, corpus, data, pick, read, regs_of, repository, run};
 #[test]
 fn the_sample_names_the_lines_that_hold_the_registers() {
     let found = run(&["regs", &repository("samples/triton-cache"), "-k", "090dfe"]);
-    found.prints(0, &["252 VGPRs at the peak", "of 258 allocated", "64 attention.py:55 accumulator", "252 in all"]);
+    found.prints(
+        0,
+        &[
+            "252 VGPRs at the peak",
+            "of 258 allocated",
+            "64 attention.py:55 accumulator",
+            "252 in all",
+        ],
+    );
 }
 
 #[test]
 fn every_region_over_the_budget_is_listed_within_the_page() {
     let found = run(&["regs", &repository("samples/triton-cache")]);
-    found.prints(0, &["Over the budget of 512 in 3 regions", "523 34 0x2cf8 in a loop", "4 kernels analysed"]);
+    found.prints(
+        0,
+        &["Over the budget of 512 in 3 regions", "523 34 0x2cf8 in a loop", "4 kernels analysed"],
+    );
     assert!(found.out.lines().all(|line| line.chars().count() <= 100), "{}", found.out);
 }
 
 #[test]
 fn spill_code_is_split_by_loop_and_missing_lines_are_explained() {
     let found = run(&["regs", &data("reports/spill.waves8.co")]);
-    let spills = ["in loops 4 spill stores and 4 spill reloads", "outside 5 spill stores and 5 spill reloads"];
+    let spills = [
+        "in loops 4 spill stores and 4 spill reloads",
+        "outside 5 spill stores and 5 spill reloads",
+    ];
     found.prints(0, &spills);
     found.prints(0, &["56 v_pk_fma_f32", "-gline-tables-only"]);
 }
 
 #[test]
 fn annotate_marks_the_peak() {
-    let found = regs_of("gfx942", "v_mov_b32 v1, 0\nds_write_b32 v0, v1\ns_endpgm", &["--annotate"]);
+    let found =
+        regs_of("gfx942", "v_mov_b32 v1, 0\nds_write_b32 v0, v1\ns_endpgm", &["--annotate"]);
     found.prints(0, &["line 2 2* 0 v_mov_b32 v1, 0", "line 3 0 0 ds_write_b32"]);
 }
 
@@ -78,15 +93,22 @@ fn a_listing_saved_on_windows_gives_the_same_answer() {
 #[ignore = "needs clang"]
 fn clangs_listing_object_and_linked_file_agree_on_inlined_lines() {
     let folder = Folder::new();
-    folder.write("twice.h", "static inline float twice(__global float *p) {\n  return p[0] * p[1];\n}\n");
+    folder.write(
+        "twice.h",
+        "static inline float twice(__global float *p) {\n  return p[0] * p[1];\n}\n",
+    );
     let body = "  int i = __builtin_amdgcn_workitem_id_x();\n  p[i] = twice(p + 9 * i);\n}\n";
-    let source = folder.write("k.cl", format!("#include \"twice.h\"\nkernel void k(__global float *p) {{\n{body}"));
+    let source = folder.write(
+        "k.cl",
+        format!("#include \"twice.h\"\nkernel void k(__global float *p) {{\n{body}"),
+    );
     for kind in [&["-S"][..], &["-c"], &["-c", "-gz"], &[]] {
         let output = format!("{}/out", folder.path());
         let mut clang = Command::new("clang-22");
         clang.args(["-target", "amdgcn-amd-amdhsa", "-mcpu=gfx942", "-nogpulib", "-O2", "-g"]);
         assert!(clang.args(kind).args([&source, "-o", &output]).status().unwrap().success());
         run(&["regs", &output]).prints(0, &["3 k.cl:4 2 load in flight, 1 other p[i] = twice"]);
-        run(&["regs", &output, "--frames", "innermost"]).prints(0, &["2 twice.h:2 load in flight return"]);
+        run(&["regs", &output, "--frames", "innermost"])
+            .prints(0, &["2 twice.h:2 load in flight return"]);
     }
 }

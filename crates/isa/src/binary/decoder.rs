@@ -114,6 +114,10 @@ impl Decoder {
         for &(part, piece, ref field) in &encoding.layout.operands {
             let mut value = self.value(field, bits)?;
             if let Value::Source(code @ (LITERAL | LITERAL_64)) = value {
+                // The 96-bit form of VOPD takes no literal.
+                if encoding.dual.is_some() && literal_at > 8 {
+                    return None;
+                }
                 let width = if code == LITERAL { 4 } else { 8 };
                 let mut literal = [0; 8];
                 literal[..width].copy_from_slice(bytes.get(literal_at..literal_at + width)?);
@@ -122,7 +126,9 @@ impl Decoder {
                 size = size.max(literal_at + width);
             }
             // As the scalar address of a flat instruction, `null` or the code of `exec_hi` means "off".
-            if instruction.is(Flags::FLAT) && matches!(value, Value::Null | Value::Register(EXEC_HI)) {
+            if instruction.is(Flags::FLAT)
+                && matches!(value, Value::Null | Value::Register(EXEC_HI))
+            {
                 return None;
             }
             // A short VOPD stores no low bit for its second result: it is the opposite of the first's.

@@ -85,14 +85,44 @@ fn parse(isa: &'static Isa, text: &str) -> Result<Instruction, String> {
 
 /// Random fields can be illegal together. LLVM then refuses, adds a comment, or prints one of these.
 fn is_legal(word: Word, size: usize, text: &str) -> bool {
-    let nonsense = ["*", ";", ",vcc_lo,", "vcc|", "_fmt:5", "_fmt:6", "_fmt:7", "UC_VERSION", "GS_OP", "TH_ATOMIC_0x", "TH_ATOMIC_CASCADE"];
+    let nonsense = [
+        "*",
+        ";",
+        ",vcc_lo,",
+        "vcc|",
+        "vcc_lo|",
+        "_fmt:5",
+        "_fmt:6",
+        "_fmt:7",
+        "UC_VERSION",
+        "GS_OP",
+        "TH_ATOMIC_0x",
+        "TH_ATOMIC_CASCADE",
+    ];
     let flags = word.encoding.opcode.flags;
     let is_cut = size < word.encoding.layout.size_bytes.into();
     // A source happens to be the marker of an extension, which is then read from the literal.
-    let is_extended = !flags.intersects(Flags::DPP | Flags::SDWA) && (text.contains("_dpp") || text.contains("_sdwa"));
-    let has_dpp_constant = flags.contains(Flags::DPP) && text.split(" row_mask").next().unwrap().contains("0x");
+    let is_extended = !flags.intersects(Flags::DPP | Flags::SDWA)
+        && (text.contains("_dpp") || text.contains("_sdwa"));
+    let has_dpp_constant =
+        flags.contains(Flags::DPP) && text.split(" row_mask").next().unwrap().contains("0x");
+    let Encoding { dual, has_constant, layout, .. } = word.encoding;
+    let has_vopd3_literal = dual.is_some()
+        && layout.size_bytes == 12
+        && !has_constant
+        && text.split(" bitop3").next().unwrap().contains("0x");
+    let has_null_address = flags.contains(Flags::FLAT) && text.contains("null");
+    // LLVM 24 has a mnemonic of its own for the signed case.
+    let is_renamed = text.starts_with("v_dot") && text.contains("neg_lo:[1,1,0]");
     let hides_a_bit = text.contains("depctr_") && !text.contains("hold_cnt");
-    !(is_cut || is_extended || has_dpp_constant || hides_a_bit) && !nonsense.iter().any(|part| text.contains(part))
+    !(is_cut
+        || is_extended
+        || has_dpp_constant
+        || has_vopd3_literal
+        || has_null_address
+        || is_renamed
+        || hides_a_bit)
+        && !nonsense.iter().any(|part| text.contains(part))
 }
 
 /// How our decoding of `word` differs from LLVM's `text`.

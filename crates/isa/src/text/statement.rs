@@ -27,7 +27,8 @@ impl<'a> Written<'a> {
     fn split(mnemonic: &str, text: &'a str) -> Self {
         let mut written = Self::default();
         // A label may have the name of a modifier, such as `done`.
-        let takes_label = mnemonic == "s_branch" || mnemonic.starts_with("s_cbranch_") && !text.contains(',');
+        let takes_label =
+            mnemonic == "s_branch" || mnemonic.starts_with("s_cbranch_") && !text.contains(',');
         if takes_label || symbolic::takes_list(mnemonic) {
             written.pieces.push(text);
             return written;
