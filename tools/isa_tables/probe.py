@@ -154,7 +154,9 @@ def distinct_values(target: Subtarget, operands: list[Operand]) -> list[Value]:
             span = range(operand.registers.dwords)
             covered = ((n, {(kind == "s", n + dword) for dword in span}) for n in sorted(numbered))
             unused = ((n, cover) for n, cover in covered if not cover & taken)
-            distinct = ((n, set[int]()) for n in sorted(numbered) if numbered[n] not in values)
+            distinct = (
+                (n, set[tuple[bool, int]]()) for n in sorted(numbered) if numbered[n] not in values
+            )
             number, cover = next(unused, None) or next(distinct)
             taken |= cover
             values.append(numbered[number])

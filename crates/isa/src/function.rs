@@ -111,6 +111,8 @@ pub struct Function {
     pub loops: Vec<Loop>,
     /// What was not understood.
     pub gaps: Vec<Gap>,
+    /// The VGPRs, from v0 on, that hold a value at its entry.
+    pub launch_vgprs: u8,
     pub(crate) dwarf_offset: u64,
 }
 

@@ -68,6 +68,10 @@ pub struct Instruction {
     pub modifiers: Modifiers,
     /// Whether M0 or the GPR index chooses registers beyond those that it names.
     pub is_indexed: bool,
+    /// For a call, the VGPRs from v0 on that seem to be its arguments.
+    pub argument_vgprs: u8,
+    /// For a call, the VGPRs from v0 on that seem to be its results.
+    pub result_vgprs: u8,
 }
 
 impl Instruction {
@@ -79,6 +83,8 @@ impl Instruction {
             operands: SmallVec::new(),
             modifiers: Modifiers::default(),
             is_indexed,
+            argument_vgprs: 0,
+            result_vgprs: 0,
         }
     }
 

@@ -63,7 +63,7 @@ impl Reader<'_> {
             true => unsupported("the instructions of gfx6 and gfx7 are not decoded".into()),
             false => unsupported(format!("{gpu} has no {wave_size}")),
         })?;
-        match &self.source {
+        let function = match &self.source {
             // Its symbol marks the start of whatever follows.
             Source::Binary(_) if kernel.is_stub && kernel.symbol_bytes == Some(0) => {
                 Ok(Function::default())
@@ -72,7 +72,9 @@ impl Reader<'_> {
             Source::Text(text) => text.read(isa, kernel.function()).ok_or_else(|| {
                 unsupported("its label is not in this file; assemble the file first".into())
             }),
-        }
+        };
+        let launch_vgprs = kernel.descriptor.map_or(1, |descriptor| descriptor.workitem_id_vgprs);
+        Ok(Function { launch_vgprs, ..function? })
     }
 
     /// The source lines of an instruction: the innermost first, then those that it was inlined into.

@@ -2,12 +2,15 @@
 
 use gfxlens_isa::{Access, File, Flags, Instruction, Modifier, Operand, Register};
 
-/// The registers in which LLVM's calling convention passes arguments and results.
-const ARGUMENT_VGPRS: Register = Register::new(File::Vgpr, 0, 32);
+/// What LLVM's calling convention may pass beside the VGPRs from v0 on.
+const WORKITEM_IDS: Register = Register::new(File::Vgpr, 31, 1);
 const ARGUMENT_SGPRS: Register = Register::new(File::Sgpr, 0, 30);
 
 /// Calls `visit` with each register that the instruction certainly touches.
 pub(super) fn for_each_access(instruction: &Instruction, mut visit: impl FnMut(Register, Access)) {
+    if instruction.result_vgprs > 0 {
+        visit(Register::new(File::Vgpr, 0, instruction.result_vgprs), Access::Write);
+    }
     for operand in &instruction.operands {
         if let Some(register) = operand.register() {
             let is_indexed_write = instruction.is_indexed && operand.access == Access::Write;
@@ -18,10 +21,11 @@ pub(super) fn for_each_access(instruction: &Instruction, mut visit: impl FnMut(R
 }
 
 /// Calls `visit` with registers that a callee or an index may touch. Those that hold a value count
-/// as live, so the result is an upper bound.
+/// as live.
 pub(super) fn for_each_possible_read(instruction: &Instruction, mut visit: impl FnMut(Register)) {
     if instruction.is(Flags::CALL) {
-        visit(ARGUMENT_VGPRS);
+        visit(Register::new(File::Vgpr, 0, instruction.argument_vgprs));
+        visit(WORKITEM_IDS);
         visit(ARGUMENT_SGPRS);
     }
     if instruction.is_indexed {

@@ -2,7 +2,7 @@
 //!
 //! A divergent branch parks some lanes and later resumes them. The analysis tracks how many levels
 //! of parked lanes there are, by remembering which SGPRs hold the mask of which level. Whatever
-//! write of EXEC it does not recognise is taken to narrow it, which keeps old values alive.
+//! write of EXEC it does not recognise may select any lanes, which keeps old values alive.
 
 use gfxlens_isa::{File, Function, Instruction, Register, Value};
 
@@ -182,10 +182,17 @@ impl State {
                 Some(innermost) if level == Some(innermost) || operation != "xor" => {
                     Change::Swap(innermost)
                 }
+                _ if operation == "xor" => Change::Replace,
                 _ => park,
             },
             ("mov", None) if self.mask(other) != Some(Mask::Subset) && depth > 0 => Change::Replace,
-            _ => park,
+            // The empty name is that of a vector comparison.
+            (
+                "" | "mov" | "and" | "and_saveexec" | "andn2" | "and_not1" | "andn2_wrexec"
+                | "and_not1_wrexec",
+                _,
+            ) => park,
+            _ => Change::Replace,
         };
         self.depth = match change {
             Change::Park(level) => level + 1,

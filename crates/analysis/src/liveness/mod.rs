@@ -5,8 +5,8 @@
 //! EXEC keeps the old value alive, unless the other side of the branch overwrites it too. A partial
 //! write ends no live range, and a register counts only once something may have written it.
 //!
-//! The counts are upper bounds around calls and indexed registers, and where an instruction names a
-//! tuple of which it needs only a part. The registers of callees are not counted.
+//! The counts are estimates around calls. They are upper bounds around indexed registers, and
+//! where an instruction names a tuple of which it needs only a part. The registers of callees are not counted.
 
 mod effects;
 mod exec;
@@ -23,9 +23,8 @@ pub use holders::{Holder, HolderKind};
 pub use set::Counts;
 use set::RegisterSet;
 
-/// The work-item IDs, and the most SGPRs that a launch can preload.
-const SET_AT_LAUNCH: [Register; 2] =
-    [Register::new(File::Vgpr, 0, 1), Register::new(File::Sgpr, 0, 37)];
+/// The most SGPRs that a launch can preload.
+const LAUNCH_SGPRS: Register = Register::new(File::Sgpr, 0, 37);
 
 /// The live registers of a function.
 pub struct Liveness<'a> {
@@ -257,7 +256,8 @@ fn written_at_entry(function: &Function) -> Vec<RegisterSet> {
 
     // An operand of which nothing was written comes from the launch or, in a fragment, from outside.
     let mut inputs = RegisterSet::default();
-    SET_AT_LAUNCH.into_iter().for_each(|register| inputs.insert(register));
+    inputs.insert(LAUNCH_SGPRS);
+    inputs.insert(Register::new(File::Vgpr, 0, function.launch_vgprs.max(1)));
     for (block, mut written) in function.blocks.iter().zip(at_entry.iter().copied()) {
         for instruction in &function.instructions[block.instructions.clone()] {
             for_each_access(instruction, |register, access| {

@@ -221,3 +221,40 @@ fn sgprs_do_not_depend_on_exec() {
         s_endpgm ; 0",
     );
 }
+
+#[test]
+fn a_write_to_the_other_lanes_keeps_the_old_value() {
+    check(
+        "gfx942",
+        "
+        v_mov_b32 v1, 1 ; 2
+        s_not_b64 exec, exec ; 2
+        v_mov_b32 v1, 0 ; 2
+        s_not_b64 exec, exec ; 2
+        ds_write_b32 v0, v1 ; 0
+        s_endpgm ; 0",
+    );
+}
+
+#[test]
+fn a_call_takes_fresh_registers_and_makes_its_results() {
+    let kernel = check(
+        "gfx942",
+        "
+        v_mov_b32 v9, 1 ; 1
+        v_add_f32 v1, v9, v9 ; 1
+        v_mov_b32 v0, 0 ; 2
+        s_swappc_b64 s[30:31], s[4:5] ; 3
+        ds_write2_b32 v0, v1, v2 ; 0
+        s_endpgm ; 0",
+    );
+    assert_eq!(pick(&kernel["holders"][0], &["instruction", "vgprs"]), json!(["s_swappc_b64", 3]));
+}
+
+#[test]
+fn the_second_workitem_id_is_live_from_the_launch() {
+    let code = "s_nop 0\ntop: v_add_nc_u32 v1, v1, v1\ns_cbranch_scc1 top\ns_endpgm\n.rodata\n.amdhsa_kernel k
+        .amdhsa_next_free_vgpr 2\n.amdhsa_next_free_sgpr 0\n.amdhsa_system_vgpr_workitem_id 1\n.end_amdhsa_kernel";
+    let kernel = regs_of("gfx1030", code, &["--annotate", "--format", "json"]).kernels().remove(0);
+    assert_eq!(kernel["annotation"][0]["live_vgprs"], 1);
+}

@@ -54,6 +54,8 @@ fn what_is_not_understood_gives_its_line_and_no_figure() {
         (".macro zero r\nv_mov_b32 \\r, 0\n.endm\nzero v1", ["line 5", "assemble"]),
         (".rept 4\nv_mov_b32 v1, 0\n.endr", ["line 2", "assemble"]),
         ("s_nop 0\nv_frobnicate_b32 v0, v1", ["line 3", "'v_frobnicate_b32' is no instruction"]),
+        ("v_mov_b32 v1 1", ["line 2", "commas"]),
+        ("k.co: file format elf64-amdgpu", ["line 2", "disassembly"]),
         ("s_nop 0\n.long 0xbf800000", ["line 3", "assemble"]),
         ("s_nop 0\ns_branch elsewhere", ["line 3", "not an instruction of this function"]),
     ];
@@ -110,5 +112,39 @@ fn clangs_listing_object_and_linked_file_agree_on_inlined_lines() {
         run(&["regs", &output]).prints(0, &["3 k.cl:4 2 load in flight, 1 other p[i] = twice"]);
         run(&["regs", &output, "--frames", "innermost"])
             .prints(0, &["2 twice.h:2 load in flight return"]);
+    }
+}
+
+#[test]
+#[ignore = "needs clang"]
+fn calls_and_long_branches_read_alike_before_and_after_linking() {
+    let folder = Folder::new();
+    let source = folder.write(
+        "k.cl",
+        "__attribute__((noinline)) float16 f(__global float16 *p) { return *p * 2; }
+        kernel void k(__global float16 *p, int n) {
+          for (int i = __builtin_amdgcn_workitem_id_y(); i < n; i++)
+            p[i] = f(p + i) * p[i + n];
+        }",
+    );
+    for gpu in ["gfx900", "gfx942", "gfx1030", "gfx1201", "gfx1250"] {
+        let figures = [&["-S"][..], &["-c"], &[]].map(|kind| {
+            let output = format!("{}/out", folder.path());
+            let mut clang = Command::new("clang-22");
+            clang.args([
+                "-target",
+                "amdgcn-amd-amdhsa",
+                &format!("-mcpu={gpu}"),
+                "-nogpulib",
+                "-O2",
+            ]);
+            clang.args(["-gline-tables-only", "-mllvm", "-amdgpu-s-branch-bits=5"]);
+            assert!(clang.args(kind).args([&source, "-o", &output]).status().unwrap().success());
+            let kernel = run(&["regs", &output, "--format", "json"]).kernels().remove(0);
+            assert_eq!(kernel["loops"].as_array().unwrap().len(), 1, "{gpu} {kind:?}");
+            let holders = kernel["holders"].as_array().unwrap().iter();
+            holders.map(|holder| pick(holder, &["source_line", "registers"])).collect::<Vec<_>>()
+        });
+        assert!(figures.iter().all(|holders| *holders == figures[0]), "{gpu}: {figures:?}");
     }
 }

@@ -86,14 +86,21 @@ impl Decoder {
         matching.map(|candidate| &self.encodings[candidate.index])
     }
 
-    /// The instruction at the start of `bytes`, with its length.
-    pub fn decode(&self, bytes: &[u8]) -> Option<(Instruction, usize)> {
+    /// Decodes the start of `bytes` into `slot`, which is unknown before and after a failure, and
+    /// returns the length. An instruction is large, so it is built where it will stay.
+    pub fn decode(&self, bytes: &[u8], slot: &mut Instruction) -> Option<usize> {
         let word = u128::from_le_bytes(bytes.first_chunk().copied().unwrap_or_else(|| {
             let mut padded = [0; 16];
             padded[..bytes.len()].copy_from_slice(bytes);
             padded
         }));
-        self.matches(word).find_map(|encoding| self.decode_as(encoding, word, bytes))
+        for encoding in self.matches(word) {
+            if let Some(size) = self.decode_as(encoding, word, bytes, slot) {
+                return Some(size);
+            }
+            *slot = Instruction::unknown();
+        }
+        None
     }
 
     #[inline]
@@ -102,9 +109,11 @@ impl Decoder {
         encoding: &Encoding,
         word: u128,
         bytes: &[u8],
-    ) -> Option<(Instruction, usize)> {
+        instruction: &mut Instruction,
+    ) -> Option<usize> {
         let bits = word ^ encoding.base;
-        let mut instruction = Instruction::new(encoding.opcode, encoding.dual);
+        (instruction.opcode, instruction.dual) = (encoding.opcode, encoding.dual);
+        instruction.is_indexed = instruction.is(Flags::INDEXED);
         let mut size = usize::from(encoding.layout.size_bytes);
         let literal_at = match encoding.has_constant {
             true if encoding.dual.is_none() => 4,
@@ -137,15 +146,16 @@ impl Decoder {
             {
                 second.first |= !instruction.register(0)?.first & 1 & u16::from(second.count == 1);
             }
-            let mut operand = Operand { value, access: Access::Read, part, piece };
-            if let Role::Register(access) = instruction.piece_of(&operand)?.role {
-                operand.access = access;
-            }
-            instruction.operands.push(operand);
+            let opcode = if part == 0 { encoding.opcode } else { encoding.dual? };
+            let access = match opcode.pieces.get(usize::from(piece))?.role {
+                Role::Register(access) => access,
+                _ => Access::Read,
+            };
+            instruction.operands.push(Operand { value, access, part, piece });
         }
-        read_modifiers(encoding, bits, &mut instruction);
-        refine(&mut instruction);
-        (size <= bytes.len()).then_some((instruction, size))
+        read_modifiers(encoding, bits, instruction);
+        refine(instruction);
+        (size <= bytes.len()).then_some(size)
     }
 
     #[inline]
@@ -203,7 +213,8 @@ impl Decoder {
 fn read_modifiers(encoding: &Encoding, bits: u128, instruction: &mut Instruction) {
     let is_packed = instruction.is(Flags::VOP3P | Flags::MAI);
     let modifiers = &mut instruction.modifiers;
-    for (target, field) in &encoding.layout.modifiers {
+    for (target, field) in encoding.layout.modifiers.iter().filter(|(_, field)| field.is_set(bits))
+    {
         let value = field.read_number(bits);
         let bit = |at: u32| (value >> at & 1) as u16;
         match *target {

@@ -52,6 +52,8 @@ pub(crate) struct Field {
     pub kind: Kind,
     pub dwords: u8,
     runs: SmallVec<[Run; 4]>,
+    /// The bits of all its runs.
+    mask: u128,
     pub to_scalar: u128,
     pub to_agpr: u128,
     pub to_high_half: u128,
@@ -74,6 +76,11 @@ impl Field {
             ((bits >> run.position) as u64 & u64::MAX >> (64 - run.length)) << run.value_bit
         };
         self.runs.iter().map(run).fold(0, |value, bits| value | bits)
+    }
+
+    /// Whether its value is not 0.
+    pub fn is_set(&self, bits: u128) -> bool {
+        bits & self.mask != 0 || self.fixed_code != 0
     }
 
     pub fn read_number(&self, bits: u128) -> i64 {
@@ -106,11 +113,14 @@ impl Field {
                 length: numbers.next()??,
             })
         };
-        let runs = parts.next()?.split_terminator('+').map(run).collect::<Option<_>>()?;
+        let runs: SmallVec<[Run; 4]> =
+            parts.next()?.split_terminator('+').map(run).collect::<Option<_>>()?;
+        let mask = runs.iter().fold(0, |mask, run| mask | ((1 << run.length) - 1) << run.position);
         let mut field = Self {
             kind,
             dwords,
             runs,
+            mask,
             to_scalar: 0,
             to_agpr: 0,
             to_high_half: 0,

@@ -23,15 +23,16 @@ pub(crate) fn read(isa: &'static Isa, code: FunctionBytes<'_>) -> Function {
     while let Some(rest) = code.bytes.get(offset..).filter(|rest| !rest.is_empty()) {
         let position = Position::Address(code.address.wrapping_add(offset as u64));
         // What follows an unknown word may be its operands, so the gap spoils the whole function.
-        let (instruction, size) = decoder.decode(rest).unwrap_or_else(|| {
-            let word =
-                rest.iter().take(4).rev().fold(0u32, |word, &byte| word << 8 | u32::from(byte));
-            let cause =
-                format!("the word {word:#010x} is no instruction that gfxlens knows for this GPU");
-            draft.gaps.push((offsets.len(), Gap { position, kind: GapKind::Undecoded, cause }));
-            (Instruction::unknown(), 4)
-        });
-        draft.instructions.push(instruction);
+        draft.instructions.push(Instruction::unknown());
+        let size = draft
+            .instructions
+            .last_mut()
+            .and_then(|slot| decoder.decode(rest, slot))
+            .unwrap_or_else(|| {
+                let cause = unknown_word(isa, rest);
+                draft.gaps.push((offsets.len(), Gap { position, kind: GapKind::Undecoded, cause }));
+                4
+            });
         draft.positions.push(position);
         offsets.push(offset as i64);
         offset += size;
@@ -55,6 +56,18 @@ pub(crate) fn read(isa: &'static Isa, code: FunctionBytes<'_>) -> Function {
     Function { dwarf_offset, ..draft.finish(isa) }
 }
 
+fn unknown_word(isa: &Isa, bytes: &[u8]) -> String {
+    let word = bytes.iter().take(4).rev().fold(0u32, |word, &byte| word << 8 | u32::from(byte));
+    // Bits 31:26 of MIMG, and of gfx12's VIMAGE and VSAMPLE, from AMD's ISA manuals.
+    let is_image = matches!((word >> 26, isa.major), (0x3c, ..12) | (0x34 | 0x39, 12..));
+    match is_image {
+        true => format!(
+            "the word {word:#010x} looks like an image instruction, which is read from listings only"
+        ),
+        false => format!("the word {word:#010x} is no instruction that gfxlens knows for this GPU"),
+    }
+}
+
 /// Where the branch or call at `at` goes, counted from the start of the function.
 fn target_offset(instructions: &[Instruction], offsets: &[i64], at: usize) -> Option<i64> {
     let (branch, next) = (&instructions[at], offsets[at + 1]);
@@ -66,7 +79,11 @@ fn target_offset(instructions: &[Instruction], offsets: &[i64], at: usize) -> Op
         }
         (_, Value::Register(address)) => {
             let start = flow::get_pc_before(instructions, at)?;
-            low_dword(&instructions[start..at], offsets[start + 1], address).map(i64::from)
+            let pc = offsets[start + 1];
+            // Before linking, the distance to another function is still 0.
+            low_dword(&instructions[start..at], pc, address)
+                .map(i64::from)
+                .filter(|&target| target != pc)
         }
         _ => None,
     }

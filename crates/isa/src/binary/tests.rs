@@ -127,9 +127,9 @@ fn is_legal(word: Word, size: usize, text: &str) -> bool {
 
 /// How our decoding of `word` differs from LLVM's `text`.
 fn difference(isa: &'static Isa, word: Word, size: usize, text: &str) -> Option<String> {
-    let (mut decoded, our_size) = match isa.decoder().decode(&word.bytes()) {
-        Some(found) => found,
-        None => return Some(format!("{text}: not decoded")),
+    let mut decoded = Instruction::unknown();
+    let Some(our_size) = isa.decoder().decode(&word.bytes(), &mut decoded) else {
+        return Some(format!("{text}: not decoded"));
     };
     let parsed = match parse(isa, text) {
         Ok(parsed) => parsed,

@@ -1,5 +1,6 @@
 //! From a list of instructions to a function: blocks, loops and true register numbers.
 
+mod calls;
 mod loops;
 mod msb;
 
@@ -75,6 +76,7 @@ impl Draft {
         if isa.has_vgpr_msb {
             msb::resolve(&mut function);
         }
+        calls::mark(&mut function);
         if isa.major < 10 {
             mark_gpr_indexing(&mut function.instructions);
         }
@@ -110,7 +112,7 @@ impl Draft {
                 Target::Unknown if instruction.register(0) == Some(RETURN_ADDRESS) => Flow::Exit,
                 Target::Outside | Target::Unknown => {
                     gap(
-                        "goes to a place that is not an instruction of this function, or is not known",
+                        "goes to a place that is not an instruction of this function, or is not known. In a listing, use a label",
                     );
                     leaves
                 }

@@ -50,7 +50,11 @@ impl Lines {
     pub fn frames(&self, listing: &Listing<'_>, listing_line: usize) -> Vec<Frame> {
         let before =
             self.locations.partition_point(|location| location.listing_line <= listing_line);
-        let Some(location) = before.checked_sub(1).map(|index| &self.locations[index]) else {
+        let Some(location) = before
+            .checked_sub(1)
+            .map(|index| &self.locations[index])
+            .filter(|location| location.line > 0)
+        else {
             return Vec::new();
         };
         let innermost = self

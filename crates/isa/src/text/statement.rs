@@ -129,9 +129,12 @@ impl Parser<'_> {
         }
         Err(match is_known {
             true => format!(
-                "{mnemonic} with {} operands is not known for this GPU",
+                "{mnemonic} has another number of operands on this GPU than the {} here. Are commas missing?",
                 written.pieces.len()
             ),
+            false if mnemonic == "file" => {
+                "this looks like a disassembly; give gfxlens the code object itself".into()
+            }
             false => format!(
                 "'{mnemonic}' is no instruction that gfxlens knows for this GPU. If it is a macro, assemble the file first"
             ),

@@ -29,6 +29,8 @@ pub struct Descriptor {
     pub scratch_bytes: u32,
     /// Whether a workgroup keeps to one CU. `None` on a GPU without WGPs.
     pub cu_mode: Option<bool>,
+    /// The VGPRs, from v0 on, in which the launch puts the work-item's IDs.
+    pub workitem_id_vgprs: u8,
 }
 
 /// The fields as they are encoded. A count of blocks is one less than the number of blocks.
@@ -38,6 +40,8 @@ struct Encoded {
     accum_blocks: u32,
     wave32: bool,
     wgp_mode: bool,
+    /// 0 for x alone, 2 for x, y and z.
+    workitem_id: u32,
     lds_bytes: u32,
     scratch_bytes: u32,
 }
@@ -45,6 +49,7 @@ struct Encoded {
 impl Encoded {
     fn from_words(
         rsrc1: u32,
+        rsrc2: u32,
         rsrc3: u32,
         properties: u32,
         lds_bytes: u32,
@@ -56,6 +61,7 @@ impl Encoded {
             accum_blocks: rsrc3 & 0x3f,
             wave32: properties & (1 << 10) != 0,
             wgp_mode: rsrc1 & (1 << 29) != 0,
+            workitem_id: (rsrc2 >> 11) & 3,
             lds_bytes,
             scratch_bytes,
         }
@@ -65,7 +71,10 @@ impl Encoded {
         let wave_size = wave_size(self.wave32);
         let count = |blocks: u32, granule: u32| blocks.saturating_add(1).saturating_mul(granule);
         let is_unified = gpu.agpr_file() == AgprFile::Unified;
+        // LLVM's `FeaturePackedTID`: all three share v0.
+        let packs_ids = is_unified || gpu.isa_version().0 >= 11;
         Descriptor {
+            workitem_id_vgprs: if packs_ids { 1 } else { 1 + self.workitem_id.min(2) as u8 },
             wave_size,
             vgprs: gpu
                 .vgpr_encoding_granule(wave_size)
@@ -111,14 +120,15 @@ impl Descriptor {
     pub(super) fn from_bytes(data: &[u8], gpu: &Gpu) -> Result<Self, Fault> {
         let data = slice(data, 0, DESCRIPTOR_BYTES, "the descriptor")?;
         let word = |offset| uint::<4>(data, offset, "the descriptor").map(|word| word as u32);
-        Ok(Encoded::from_words(word(48)?, word(44)?, word(56)?, word(0)?, word(4)?).decode(gpu))
+        Ok(Encoded::from_words(word(48)?, word(52)?, word(44)?, word(56)?, word(0)?, word(4)?)
+            .decode(gpu))
     }
 
     /// Decodes the `amd_kernel_code_t` of code object v2 at the start of `data`.
     pub(super) fn from_v2_bytes(data: &[u8], gpu: &Gpu) -> Result<Self, Fault> {
         let data = slice(data, 0, V2_HEADER_BYTES, "the kernel's header")?;
         let word = |offset| uint::<4>(data, offset, "the kernel's header").map(|word| word as u32);
-        let encoded = Encoded::from_words(word(48)?, 0, word(56)?, word(64)?, word(60)?);
+        let encoded = Encoded::from_words(word(48)?, word(52)?, 0, word(56)?, word(64)?, word(60)?);
         Ok(Self { accum_offset: None, ..encoded.decode(gpu) })
     }
 
@@ -152,6 +162,7 @@ impl Descriptor {
         }
         let accum_offset = value(".amdhsa_accum_offset")?;
         let encoded = Encoded {
+            workitem_id: value(".amdhsa_system_vgpr_workitem_id")?.unwrap_or(0),
             vgpr_blocks: blocks(required(".amdhsa_next_free_vgpr")?, vgpr_granule),
             sgpr_blocks: blocks(gpu.fixed_sgprs().unwrap_or(sgprs), SGPR_ENCODING_GRANULE),
             accum_blocks: blocks(accum_offset.unwrap_or(0), ACCUM_OFFSET_GRANULE),
@@ -172,6 +183,7 @@ impl Descriptor {
         let either = |key, alias| Ok::<_, gfxlens_asm::Error>(value(key)?.or(value(alias)?));
         let default_wave32 = gpu.default_wave_size() == WaveSize::Wave32;
         let encoded = Encoded {
+            workitem_id: value("enable_vgpr_workitem_id")?.unwrap_or(0),
             vgpr_blocks: either("granulated_workitem_vgpr_count", "compute_pgm_rsrc1_vgprs")?
                 .unwrap_or(0),
             sgpr_blocks: either("granulated_wavefront_sgpr_count", "compute_pgm_rsrc1_sgprs")?

@@ -130,6 +130,10 @@ impl<'a> MachineCode<'a> {
             let place = frame
                 .location
                 .and_then(|location| location.file.zip(location.line.filter(|&line| line > 0)));
+            // Line 0 marks code that has no line; that of its caller would blame the wrong one.
+            if place.is_none() && frames.is_empty() {
+                break;
+            }
             frames.extend(place.map(|(file, line)| Frame { file: file.into(), line }));
         }
         Ok(frames)

@@ -64,7 +64,7 @@ impl Explainer {
             field(
                 console,
                 "note",
-                "it has calls: callees are not counted, and v0 to v31 count as arguments",
+                "it has calls: callees are not counted, and their arguments and results are estimated",
             )?;
         }
         console.blank_line()?;
