@@ -2,8 +2,6 @@
 
 use std::cmp::Reverse;
 
-use foldhash::HashMap;
-
 use super::encoding::{self, Encoding, Field, Kind, Target};
 use crate::instruction::{Instruction, Operand, Value};
 use crate::modifier::Modifier;
@@ -18,9 +16,12 @@ const LITERAL_64: u8 = 254;
 const EXEC_HI: Register = Register::new(File::Special, Register::EXEC.first + 1, 1);
 const INLINE_FLOATS: [f32; 9] = [0.5, -0.5, 1.0, -1.0, 2.0, -2.0, 4.0, -4.0, 0.159_154_94];
 
-/// Splits on the bits of the first dword that all its encodings fix.
+/// A split is a plain table, so it looks at no more adjacent bits than this.
+const MAX_SPLIT_BITS: u32 = 9;
+
 enum Node {
-    Split(u32, HashMap<u32, Node>),
+    /// On bits of the first dword that all its encodings fix: `dword >> shift & mask` is the child.
+    Split { shift: u32, mask: u32, children: Box<[Node]> },
     /// The most specific encoding comes first.
     Leaf(Vec<Candidate>),
 }
@@ -40,18 +41,19 @@ pub(crate) struct Decoder {
 impl Node {
     fn new(mut candidates: Vec<Candidate>, done: u32) -> Self {
         let common = candidates.iter().fold(!done, |bits, candidate| bits & candidate.mask as u32);
-        if common == 0 {
+        if common == 0 || candidates.len() <= 2 {
             candidates.sort_by_key(|candidate| Reverse(candidate.mask.count_ones()));
             return Self::Leaf(candidates);
         }
-        let mut groups: HashMap<u32, Vec<Candidate>> = HashMap::default();
+        let shift = common.ilog2().saturating_sub(MAX_SPLIT_BITS - 1).max(common.trailing_zeros());
+        let mask = common >> shift;
+        let mut groups: Vec<Vec<Candidate>> = (0..=mask).map(|_| Vec::new()).collect();
         for candidate in candidates {
-            groups.entry(candidate.base as u32 & common).or_default().push(candidate);
+            groups[(candidate.base as u32 >> shift & mask) as usize].push(candidate);
         }
-        Self::Split(
-            common,
-            groups.into_iter().map(|(key, group)| (key, Self::new(group, done | common))).collect(),
-        )
+        let children =
+            groups.into_iter().map(|group| Self::new(group, done | mask << shift)).collect();
+        Self::Split { shift, mask, children }
     }
 }
 
@@ -74,12 +76,15 @@ impl Decoder {
 
     /// Only an exact match counts: a near one could have other operands, or another length.
     fn matches(&self, word: u128) -> impl Iterator<Item = &Encoding> {
-        let mut node = Some(&self.root);
-        while let Some(Node::Split(mask, children)) = node {
-            node = children.get(&(word as u32 & mask));
-        }
-        let candidates: &[Candidate] =
-            if let Some(Node::Leaf(candidates)) = node { candidates } else { &[] };
+        let mut node = &self.root;
+        let candidates = loop {
+            match node {
+                Node::Split { shift, mask, children } => {
+                    node = &children[(word as u32 >> shift & mask) as usize]
+                }
+                Node::Leaf(candidates) => break candidates,
+            }
+        };
         let matching = candidates
             .iter()
             .filter(move |candidate| (word ^ candidate.base) & candidate.mask == 0);
@@ -112,6 +117,7 @@ impl Decoder {
         instruction: &mut Instruction,
     ) -> Option<usize> {
         let bits = word ^ encoding.base;
+        let is_flat = encoding.opcode.flags.contains(Flags::FLAT);
         (instruction.opcode, instruction.dual) = (encoding.opcode, encoding.dual);
         instruction.is_indexed = instruction.is(Flags::INDEXED);
         let mut size = usize::from(encoding.layout.size_bytes);
@@ -135,9 +141,7 @@ impl Decoder {
                 size = size.max(literal_at + width);
             }
             // As the scalar address of a flat instruction, `null` or the code of `exec_hi` means "off".
-            if instruction.is(Flags::FLAT)
-                && matches!(value, Value::Null | Value::Register(EXEC_HI))
-            {
+            if is_flat && matches!(value, Value::Null | Value::Register(EXEC_HI)) {
                 return None;
             }
             // A short VOPD stores no low bit for its second result: it is the opposite of the first's.

@@ -75,7 +75,11 @@ impl Field {
         let run = |run: &Run| {
             ((bits >> run.position) as u64 & u64::MAX >> (64 - run.length)) << run.value_bit
         };
-        self.runs.iter().map(run).fold(0, |value, bits| value | bits)
+        match self.runs.as_slice() {
+            // Nearly every field, and much quicker than the loop.
+            [only] => run(only),
+            runs => runs.iter().map(run).fold(0, |value, bits| value | bits),
+        }
     }
 
     /// Whether its value is not 0.
