@@ -22,8 +22,18 @@ const TABLES: [&str; 7] = [
 /// A row's mask has a bit for each group of GPUs with identical tables.
 const MAX_GROUPS: usize = u16::BITS as usize;
 
+/// About what the largest table has; only a capacity.
+const MAX_MNEMONICS: usize = 3_000;
+
 static LOADED: [[OnceLock<Isa>; MAX_GROUPS]; TABLES.len()] =
     [const { [const { OnceLock::new() }; MAX_GROUPS] }; TABLES.len()];
+
+/// The `O` rows of a mnemonic. A kernel uses few, so they are parsed on first use.
+#[derive(Default)]
+struct Forms {
+    rows: SmallVec<[&'static str; 2]>,
+    parsed: OnceLock<Box<[Opcode]>>,
+}
 
 /// The instruction set of a GPU in one wave size.
 pub struct Isa {
@@ -33,7 +43,7 @@ pub struct Isa {
     /// Whether `s_set_vgpr_msb` extends the VGPR numbers.
     pub(crate) has_vgpr_msb: bool,
     pub(crate) mask_dwords: u8,
-    opcodes: HashMap<&'static str, SmallVec<[Opcode; 1]>>,
+    opcodes: HashMap<&'static str, Forms>,
     aliases: HashMap<&'static str, Vec<&'static str>>,
     names: HashMap<&'static str, u16>,
     decoder: OnceLock<Decoder>,
@@ -65,9 +75,10 @@ impl Isa {
             names: HashMap::default(),
             decoder: OnceLock::new(),
         };
-        let mask_dwords = isa.mask_dwords;
-        for opcode in isa.own_rows("O ").filter_map(|row| Opcode::parse(row, mask_dwords)) {
-            isa.opcodes.entry(opcode.mnemonic).or_default().push(opcode);
+        isa.opcodes.reserve(MAX_MNEMONICS);
+        for row in isa.own_rows("O ") {
+            let mnemonic = row.split_once('/').map_or(row, |(mnemonic, _)| mnemonic);
+            isa.opcodes.entry(mnemonic).or_default().rows.push(row);
         }
         for (alias, name) in isa.rows("A ").filter_map(|row| row.split_once(' ')) {
             isa.aliases.entry(alias).or_default().push(name);
@@ -97,7 +108,9 @@ impl Isa {
 
     /// The forms of a printed mnemonic, which differ in their number of operands.
     pub(crate) fn forms(&'static self, mnemonic: &str) -> &'static [Opcode] {
-        self.opcodes.get(mnemonic).map_or(&[], |forms| forms)
+        let Some(forms) = self.opcodes.get(mnemonic) else { return &[] };
+        let parse = |row: &&'static str| Opcode::parse(row, self.mask_dwords);
+        forms.parsed.get_or_init(|| forms.rows.iter().filter_map(parse).collect())
     }
 
     /// What an instruction of another generation is called here, without a suffix.
@@ -133,7 +146,7 @@ pub(crate) mod tests {
             for row in isa.own_rows("O ") {
                 assert!(Opcode::parse(row, isa.mask_dwords).is_some(), "{gpu}: {row}");
             }
-            assert_eq!(isa.decoder().encodings().len(), isa.own_rows("E ").count(), "{gpu}");
+            assert_eq!(isa.decoder().encodings().count(), isa.own_rows("E ").count(), "{gpu}");
         }
         assert!(Isa::of(Gpu::from_name("gfx700").unwrap(), WaveSize::Wave64).is_none());
     }

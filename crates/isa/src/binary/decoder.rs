@@ -2,7 +2,7 @@
 
 use std::cmp::Reverse;
 
-use super::encoding::{self, Encoding, Field, Kind, Target};
+use super::encoding::{Encoding, Encodings, Field, Kind, Row, Target};
 use crate::instruction::{Instruction, Operand, Value};
 use crate::modifier::Modifier;
 use crate::opcode::{Access, Flags, Role};
@@ -22,56 +22,46 @@ const MAX_SPLIT_BITS: u32 = 9;
 enum Node {
     /// On bits of the first dword that all its encodings fix: `dword >> shift & mask` is the child.
     Split { shift: u32, mask: u32, children: Box<[Node]> },
-    /// The most specific encoding comes first.
-    Leaf(Vec<Candidate>),
-}
-
-struct Candidate {
-    base: u128,
-    mask: u128,
-    index: usize,
+    /// Indices of rows; the most specific comes first.
+    Leaf(Vec<usize>),
 }
 
 pub(crate) struct Decoder {
     isa: &'static Isa,
-    encodings: Vec<Encoding>,
+    encodings: Encodings,
     root: Node,
 }
 
 impl Node {
-    fn new(mut candidates: Vec<Candidate>, done: u32) -> Self {
-        let common = candidates.iter().fold(!done, |bits, candidate| bits & candidate.mask as u32);
+    fn new(rows: &[Row], mut candidates: Vec<usize>, done: u32) -> Self {
+        let common = candidates.iter().fold(!done, |bits, &index| bits & rows[index].mask as u32);
         if common == 0 || candidates.len() <= 2 {
-            candidates.sort_by_key(|candidate| Reverse(candidate.mask.count_ones()));
+            candidates.sort_by_key(|&index| Reverse(rows[index].mask.count_ones()));
             return Self::Leaf(candidates);
         }
         let shift = common.ilog2().saturating_sub(MAX_SPLIT_BITS - 1).max(common.trailing_zeros());
         let mask = common >> shift;
-        let mut groups: Vec<Vec<Candidate>> = (0..=mask).map(|_| Vec::new()).collect();
-        for candidate in candidates {
-            groups[(candidate.base as u32 >> shift & mask) as usize].push(candidate);
+        let mut groups = vec![Vec::new(); mask as usize + 1];
+        for index in candidates {
+            groups[(rows[index].base as u32 >> shift & mask) as usize].push(index);
         }
         let children =
-            groups.into_iter().map(|group| Self::new(group, done | mask << shift)).collect();
+            groups.into_iter().map(|group| Self::new(rows, group, done | mask << shift)).collect();
         Self::Split { shift, mask, children }
     }
 }
 
 impl Decoder {
     pub fn load(isa: &'static Isa) -> Self {
-        let encodings = encoding::load(isa);
-        let candidate = |(index, encoding): (usize, &Encoding)| Candidate {
-            base: encoding.base,
-            mask: encoding.layout.mask,
-            index,
-        };
-        let root = Node::new(encodings.iter().enumerate().map(candidate).collect(), 0);
+        let encodings = Encodings::load(isa);
+        let root = Node::new(&encodings.rows, (0..encodings.rows.len()).collect(), 0);
         Self { isa, encodings, root }
     }
 
+    /// Each with the mask of its fixed bits.
     #[cfg(test)]
-    pub fn encodings(&self) -> &[Encoding] {
-        &self.encodings
+    pub fn encodings(&self) -> impl Iterator<Item = (&Encoding, u128)> {
+        self.encodings.rows.iter().filter_map(|row| Some((self.encodings.get(row)?, row.mask)))
     }
 
     /// Only an exact match counts: a near one could have other operands, or another length.
@@ -85,10 +75,9 @@ impl Decoder {
                 Node::Leaf(candidates) => break candidates,
             }
         };
-        let matching = candidates
-            .iter()
-            .filter(move |candidate| (word ^ candidate.base) & candidate.mask == 0);
-        matching.map(|candidate| &self.encodings[candidate.index])
+        let rows = candidates.iter().map(|&index| &self.encodings.rows[index]);
+        rows.filter(move |row| (word ^ row.base) & row.mask == 0)
+            .filter_map(|row| self.encodings.get(row))
     }
 
     /// Decodes the start of `bytes` into `slot`, which is unknown before and after a failure, and

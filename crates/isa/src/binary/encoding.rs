@@ -1,6 +1,6 @@
 //! The `L` and `E` rows of a table: bit patterns and their fields.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use smallvec::SmallVec;
 
@@ -8,8 +8,7 @@ use crate::modifier::Modifier;
 use crate::opcode::Opcode;
 use crate::table::Isa;
 
-/// An opcode's bits. A word matches if `(word ^ base) & layout.mask` is 0, and each field is read
-/// from `word ^ base`.
+/// An opcode's bits. Each field is read from `word ^ base`.
 pub(crate) struct Encoding {
     pub opcode: &'static Opcode,
     pub dual: Option<&'static Opcode>,
@@ -23,7 +22,6 @@ pub(crate) struct Encoding {
 
 pub(crate) struct Layout {
     pub size_bytes: u8,
-    pub mask: u128,
     pub operands: Vec<(u8, u8, Field)>,
     pub modifiers: Vec<(Target, Field)>,
 }
@@ -150,9 +148,13 @@ impl Field {
 impl Layout {
     fn parse(row: &str) -> Option<Self> {
         let mut columns = row.split(' ');
-        let (size_bytes, mask) =
-            (columns.next()?.parse().ok()?, u128::from_str_radix(columns.next()?, 16).ok()?);
-        let mut layout = Self { size_bytes, mask, operands: Vec::new(), modifiers: Vec::new() };
+        let mut layout = Self {
+            size_bytes: columns.next()?.parse().ok()?,
+            operands: Vec::new(),
+            modifiers: Vec::new(),
+        };
+        // The mask, which the `Row` has.
+        columns.next();
         for column in columns {
             let (name, field) = column.split_once('=')?;
             let field = Field::parse(field)?;
@@ -171,37 +173,67 @@ impl Layout {
     }
 }
 
-/// The encodings of `isa`. A test confirms that no row is dropped.
-pub(super) fn load(isa: &'static Isa) -> Vec<Encoding> {
-    let mut layouts: Vec<(&str, Option<Arc<Layout>>)> =
-        isa.rows("L ").map(|row| (row, None)).collect();
-    let opcode = |key: &str| {
-        let mut parts = key.split('/');
-        let (forms, pieces, returns) =
-            (isa.forms(parts.next()?), parts.next()?.parse().ok()?, parts.next().is_some());
-        forms.iter().find(|form| (form.pieces.len(), form.returns) == (pieces, returns))
-    };
-    let encoding = |row: &str| {
-        let mut columns = row.split(' ');
-        let keys = columns.next()?;
-        let base = u128::from_str_radix(columns.next()?, 16).ok()?;
-        let (text, layout) = layouts.get_mut(columns.next()?.parse::<usize>().ok()?)?;
-        if layout.is_none() {
-            *layout = Some(Arc::new(Layout::parse(text)?));
-        }
-        let layout = layout.clone()?;
-        let (first, second) = keys.split_once("::").map_or((keys, None), |(x, y)| (x, Some(y)));
+/// The encodings of an instruction set. A kernel uses few, so a row is parsed on first use. A test
+/// confirms that every row can be.
+pub(super) struct Encodings {
+    isa: &'static Isa,
+    layouts: Vec<(&'static str, OnceLock<Option<Arc<Layout>>>)>,
+    pub rows: Vec<Row>,
+}
+
+/// An `E` row, with just enough read to match a word: `(word ^ base) & mask` must be 0.
+pub(super) struct Row {
+    pub base: u128,
+    pub mask: u128,
+    keys: &'static str,
+    layout: usize,
+    parsed: OnceLock<Option<Box<Encoding>>>,
+}
+
+impl Encodings {
+    pub fn load(isa: &'static Isa) -> Self {
+        let layouts: Vec<_> = isa.rows("L ").map(|row| (row, OnceLock::new())).collect();
+        let hex = |digits| u128::from_str_radix(digits, 16).ok();
+        let masks: Vec<_> =
+            layouts.iter().map(|(row, _)| hex(row.split_ascii_whitespace().nth(1)?)).collect();
+        let row = |text: &'static str| {
+            let mut columns = text.split_ascii_whitespace();
+            let (keys, base) = (columns.next()?, hex(columns.next()?)?);
+            let layout: usize = columns.next()?.parse().ok()?;
+            Some(Row { base, mask: (*masks.get(layout)?)?, keys, layout, parsed: OnceLock::new() })
+        };
+        Self { isa, rows: isa.own_rows("E ").filter_map(row).collect(), layouts }
+    }
+
+    #[inline]
+    pub fn get<'a>(&self, row: &'a Row) -> Option<&'a Encoding> {
+        row.parsed.get_or_init(|| self.parse(row).map(Box::new)).as_deref()
+    }
+
+    fn parse(&self, row: &Row) -> Option<Encoding> {
+        let opcode = |key: &str| {
+            let mut parts = key.split('/');
+            let (forms, pieces, returns) = (
+                self.isa.forms(parts.next()?),
+                parts.next()?.parse().ok()?,
+                parts.next().is_some(),
+            );
+            forms.iter().find(|form| (form.pieces.len(), form.returns) == (pieces, returns))
+        };
+        let (text, layout) = &self.layouts[row.layout];
+        let layout = layout.get_or_init(|| Layout::parse(text).map(Arc::new)).clone()?;
+        let (first, second) =
+            row.keys.split_once("::").map_or((row.keys, None), |(x, y)| (x, Some(y)));
         let is_constant = |(_, _, field): &(_, _, Field)| {
             field.kind == Kind::Unsigned && field.read(u128::MAX) >> 31 != 0
         };
         Some(Encoding {
             opcode: opcode(first)?,
             dual: second.map_or(Some(None), |key| opcode(key).map(Some))?,
-            base,
+            base: row.base,
             has_constant: layout.operands.iter().any(is_constant),
             has_formats: first.contains("f8f6f4"),
             layout,
         })
-    };
-    isa.own_rows("E ").filter_map(encoding).collect()
+    }
 }

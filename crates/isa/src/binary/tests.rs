@@ -39,13 +39,10 @@ impl Word {
 /// Each encoding three times, with ever fewer bits set.
 fn sample(isa: &'static Isa) -> Vec<Word> {
     let mut rng = TestRng::deterministic_rng(RngAlgorithm::ChaCha);
-    let cases = isa
-        .decoder()
-        .encodings()
-        .iter()
-        .flat_map(|encoding| [1, 2, 3].map(|rounds| (encoding, rounds)));
-    let word = |(encoding, rounds): (&'static Encoding, _)| {
-        let free = !encoding.layout.mask & u128::MAX >> (128 - 8 * encoding.layout.size_bytes);
+    let cases =
+        isa.decoder().encodings().flat_map(|encoding| [1, 2, 3].map(|rounds| (encoding, rounds)));
+    let word = |((encoding, mask), rounds): ((&'static Encoding, u128), _)| {
+        let free = !mask & u128::MAX >> (128 - 8 * encoding.layout.size_bytes);
         Word { encoding, noise: (0..rounds).fold(free, |bits, _| bits & rng.random::<u128>()) }
     };
     cases.map(word).collect()
