@@ -133,10 +133,4 @@ impl Function {
             .innermost_loop
             .is_some_and(|inner| self.loops[index].nest.contains(&inner))
     }
-
-    /// The instructions of a loop and of those inside it, in the order of the code.
-    pub fn instructions_of_loop(&self, index: usize) -> impl Iterator<Item = usize> {
-        let blocks = (0..self.blocks.len()).filter(move |&block| self.is_in_loop(block, index));
-        blocks.flat_map(|block| self.blocks[block].instructions.clone())
-    }
 }

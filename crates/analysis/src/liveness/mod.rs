@@ -257,7 +257,7 @@ fn written_at_entry(function: &Function) -> Vec<RegisterSet> {
     // An operand of which nothing was written comes from the launch or, in a fragment, from outside.
     let mut inputs = RegisterSet::default();
     inputs.insert(LAUNCH_SGPRS);
-    inputs.insert(Register::new(File::Vgpr, 0, function.launch_vgprs.max(1)));
+    inputs.insert(Register::new(File::Vgpr, 0, function.launch_vgprs));
     for (block, mut written) in function.blocks.iter().zip(at_entry.iter().copied()) {
         for instruction in &function.instructions[block.instructions.clone()] {
             for_each_access(instruction, |register, access| {

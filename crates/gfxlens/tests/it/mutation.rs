@@ -37,13 +37,17 @@ fn patches() -> impl Strategy<Value = Vec<(Index, u8, Vec<u8>)>> {
     prop::collection::vec((any::<Index>(), 0..4u8, bytes), 0..6)
 }
 
-proptest! {
-    #![proptest_config(ProptestConfig {
-        cases: 6_000,
-        rng_seed: RngSeed::Fixed(1),
+fn seeded(seed: u64, cases: u32) -> ProptestConfig {
+    ProptestConfig {
+        cases,
+        rng_seed: RngSeed::Fixed(seed),
         failure_persistence: None,
         ..ProptestConfig::default()
-    })]
+    }
+}
+
+proptest! {
+    #![proptest_config(seeded(1, 6_000))]
 
     #[test]
     fn a_mutant_gives_kernels_or_a_message(
@@ -68,12 +72,7 @@ proptest! {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig {
-        cases: 1_500,
-        rng_seed: RngSeed::Fixed(2),
-        failure_persistence: None,
-        ..ProptestConfig::default()
-    })]
+    #![proptest_config(seeded(2, 1_500))]
 
     #[test]
     fn mutated_machine_code_gives_a_peak_that_adds_up_or_a_message(

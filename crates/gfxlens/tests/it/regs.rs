@@ -91,6 +91,15 @@ fn a_listing_saved_on_windows_gives_the_same_answer() {
     assert_eq!(regs(format!("\u{feff}{}", listing.replace('\n', "\r\n"))), clean);
 }
 
+/// Compiles OpenCL to a file beside it, and returns its path.
+fn compile(source: &str, gpu: &str, flags: &[&str]) -> String {
+    let output = format!("{source}.out");
+    let mut clang = Command::new("clang-22");
+    clang.args(["-target", "amdgcn-amd-amdhsa", &format!("-mcpu={gpu}"), "-nogpulib", "-O2"]);
+    assert!(clang.args(flags).args([source, "-o", &output]).status().unwrap().success());
+    output
+}
+
 #[test]
 #[ignore = "needs clang"]
 fn clangs_listing_object_and_linked_file_agree_on_inlined_lines() {
@@ -105,10 +114,7 @@ fn clangs_listing_object_and_linked_file_agree_on_inlined_lines() {
         format!("#include \"twice.h\"\nkernel void k(__global float *p) {{\n{body}"),
     );
     for kind in [&["-S"][..], &["-c"], &["-c", "-gz"], &[]] {
-        let output = format!("{}/out", folder.path());
-        let mut clang = Command::new("clang-22");
-        clang.args(["-target", "amdgcn-amd-amdhsa", "-mcpu=gfx942", "-nogpulib", "-O2", "-g"]);
-        assert!(clang.args(kind).args([&source, "-o", &output]).status().unwrap().success());
+        let output = compile(&source, "gfx942", &[&["-g"], kind].concat());
         run(&["regs", &output]).prints(0, &["3 k.cl:4 2 load in flight, 1 other p[i] = twice"]);
         run(&["regs", &output, "--frames", "innermost"])
             .prints(0, &["2 twice.h:2 load in flight return"]);
@@ -129,17 +135,8 @@ fn calls_and_long_branches_read_alike_before_and_after_linking() {
     );
     for gpu in ["gfx900", "gfx942", "gfx1030", "gfx1201", "gfx1250"] {
         let figures = [&["-S"][..], &["-c"], &[]].map(|kind| {
-            let output = format!("{}/out", folder.path());
-            let mut clang = Command::new("clang-22");
-            clang.args([
-                "-target",
-                "amdgcn-amd-amdhsa",
-                &format!("-mcpu={gpu}"),
-                "-nogpulib",
-                "-O2",
-            ]);
-            clang.args(["-gline-tables-only", "-mllvm", "-amdgpu-s-branch-bits=5"]);
-            assert!(clang.args(kind).args([&source, "-o", &output]).status().unwrap().success());
+            let flags = ["-gline-tables-only", "-mllvm", "-amdgpu-s-branch-bits=5"];
+            let output = compile(&source, gpu, &[&flags, kind].concat());
             let kernel = run(&["regs", &output, "--format", "json"]).kernels().remove(0);
             assert_eq!(kernel["loops"].as_array().unwrap().len(), 1, "{gpu} {kind:?}");
             let holders = kernel["holders"].as_array().unwrap().iter();

@@ -74,7 +74,7 @@ impl Field {
             ((bits >> run.position) as u64 & u64::MAX >> (64 - run.length)) << run.value_bit
         };
         match self.runs.as_slice() {
-            // Nearly every field, and much quicker than the loop.
+            // Nearly every field, so it skips the loop.
             [only] => run(only),
             runs => runs.iter().map(run).fold(0, |value, bits| value | bits),
         }

@@ -22,13 +22,13 @@ pub(crate) fn read(isa: &'static Isa, code: FunctionBytes<'_>) -> Function {
     let mut offset = 0;
     while let Some(rest) = code.bytes.get(offset..).filter(|rest| !rest.is_empty()) {
         let position = Position::Address(code.address.wrapping_add(offset as u64));
-        // What follows an unknown word may be its operands, so the gap spoils the whole function.
         draft.instructions.push(Instruction::unknown());
         let size = draft
             .instructions
             .last_mut()
             .and_then(|slot| decoder.decode(rest, slot))
             .unwrap_or_else(|| {
+                // What follows may be its operands, so the gap spoils the whole function.
                 let cause = unknown_word(isa, rest);
                 draft.gaps.push((offsets.len(), Gap { position, kind: GapKind::Undecoded, cause }));
                 4
