@@ -1,4 +1,9 @@
 //! Facts about a function of AMD GPU instructions. Internal to gfxlens: any release may change it.
 
+pub mod counters;
+pub mod hwreg;
 pub mod liveness;
+pub mod matrix;
+mod pattern;
 pub mod spills;
+pub mod timeline;

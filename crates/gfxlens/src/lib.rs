@@ -24,13 +24,16 @@
 
 #[cfg(feature = "cli")]
 pub mod cli;
+mod functions;
 mod name;
 mod notice;
 mod occupancy;
 mod read;
 mod regs;
 mod scan;
+mod sources;
 mod targets;
+mod timeline;
 
 pub use gfxlens_target as target;
 pub use notice::{Notice, NoticeKind, Notices};
@@ -38,8 +41,12 @@ pub use occupancy::{
     OccupancyError, OccupancyQuery, OccupancyReport, ResourceStep, ResourceSteps, occupancy,
 };
 pub use read::{Input, ReadOptions};
-pub use regs::{
-    Frames, Holder, LiveInstruction, Location, RegsOptions, RegsRecord, Span, SpillCode, regs,
-};
+pub use regs::{Holder, LiveInstruction, RegsOptions, RegsRecord, Span, SpillCode, regs};
 pub use scan::{KernelRecord, ScanOptions, ScanSummary, SizeSource, scan};
+pub use sources::{Frames, Location};
 pub use targets::{Answer, Loads, TargetRecord, TargetsReport, targets};
+pub use timeline::{
+    Advice, AdviceKind, BlockOnPath, Counters, LineStalls, LoopRecord, LowerBounds, MatrixGap,
+    MemoryConstants, MemorySet, Slots, Stalls, TimedInstruction, TimelineOptions, TimelineReport,
+    TimelineSummary, timeline,
+};

@@ -43,6 +43,8 @@ pub enum NoticeKind {
     UnknownDirective,
     /// A kernel's metadata contradicts its descriptor or Triton's JSON.
     Mismatch,
+    /// A GPU for which the command has no model.
+    NoModel,
 }
 
 impl NoticeKind {

@@ -91,6 +91,16 @@ impl Reader<'_> {
         }
     }
 
+    /// What a listing calls the place of an instruction, or else its position.
+    pub fn label(&self, function: &Function, instruction: usize) -> String {
+        let position = function.positions[instruction];
+        let label = match (&self.source, position) {
+            (Source::Text(text), Position::Line(line)) => text.label_before(line),
+            _ => None,
+        };
+        label.map_or_else(|| position.to_string(), String::from)
+    }
+
     /// An instruction as the listing has it, or else as we print it.
     pub fn spelling(&self, function: &Function, instruction: usize) -> Cow<'_, str> {
         match (&self.source, function.positions[instruction]) {

@@ -7,14 +7,12 @@ use std::path::PathBuf;
 use clap::{Args, ColorChoice, Parser, Subcommand, ValueEnum};
 use gfxlens_target::{Gpu, MAX_WORKGROUP_SIZE, Product, TargetId, TargetIdError};
 
-use super::console::{Console, Status};
-use super::text::plural;
-use super::{occupancy, regs, scan, targets};
-use crate::{Input, ReadOptions, ScanOptions, ScanSummary};
+use super::{occupancy, regs, scan, targets, timeline};
+use crate::{Frames, Input, ReadOptions, ScanOptions};
 
 /// Reads compiled AMD GPU kernels and says how many waves fit, and why.
 ///
-/// It needs no GPU, ROCm or LLVM. Every figure is computed, not measured.
+/// It needs no GPU, ROCm or LLVM. Every figure is computed or modelled, not measured.
 ///
 /// Exit codes: 0 done or yes, 1 no, 2 cannot tell (bad usage, damaged input, no machine code).
 #[derive(Parser)]
@@ -33,6 +31,8 @@ pub(super) enum Command {
     Scan(scan::Arguments),
     /// Which source lines hold the registers at the peak?
     Regs(regs::Arguments),
+    /// Cycle by cycle, how busy is the matrix unit in each loop, and why not more?
+    Timeline(timeline::Arguments),
     /// What if? The occupancy of a kernel with the given resources
     Occupancy(occupancy::Arguments),
     /// Which GPUs does this hold code for, and does it load on mine?
@@ -49,6 +49,26 @@ pub(super) enum Command {
 pub(super) enum Format {
     Text,
     Json,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub(super) enum FramesChoice {
+    /// The innermost line in the kernel's own file
+    Own,
+    /// The innermost line, often in a header
+    Innermost,
+    /// The line in the kernel's body
+    Outermost,
+}
+
+impl From<FramesChoice> for Frames {
+    fn from(choice: FramesChoice) -> Self {
+        match choice {
+            FramesChoice::Own => Self::Own,
+            FramesChoice::Innermost => Self::Innermost,
+            FramesChoice::Outermost => Self::Outermost,
+        }
+    }
 }
 
 #[derive(Args)]
@@ -78,11 +98,11 @@ pub(super) struct KernelArguments {
     #[arg(value_name = "PATH", required = true)]
     paths: Vec<PathBuf>,
     #[command(flatten)]
-    read: ReadArguments,
+    pub read: ReadArguments,
     /// Only kernels whose mangled or demangled name contains PATTERN, or whose ID it is. * stands
     /// for any text, ^ and $ for the ends. May be repeated
     #[arg(short, long, value_name = "PATTERN")]
-    kernel: Vec<String>,
+    pub kernel: Vec<String>,
     /// The workgroup size of kernels that do not fix theirs [default: each kernel's maximum]
     #[arg(long, value_name = "N", value_parser = parse_workgroup_size)]
     pub workgroup_size: Option<u32>,
@@ -103,29 +123,6 @@ impl KernelArguments {
             workgroup_size: self.workgroup_size,
             dynamic_lds_bytes: self.dynamic_lds,
             demangle,
-        }
-    }
-
-    /// A run that selected no kernel cannot tell anything; says why there was none.
-    pub fn explain_if_empty(&self, summary: &ScanSummary, console: &mut Console<'_>) {
-        if summary.kernels_selected > 0 {
-            return;
-        }
-        console.raise(Status::CannotTell);
-        let others: Vec<&str> = summary.other_targets.iter().map(|target| &**target).collect();
-        if summary.kernels_read > 0 {
-            let kernels = plural(summary.kernels_read, "kernel");
-            console
-                .error(format!("no name matches '{}' among {kernels}", self.kernel.join("' or '")));
-        } else if let Some(device) =
-            self.read.gpu.filter(|_| !others.is_empty() && summary.code_objects == 0)
-        {
-            console.error(format!(
-                "nothing here loads on {device}; there is code for {}",
-                others.join(", ")
-            ));
-        } else {
-            console.no_kernels(&summary.notices);
         }
     }
 }

@@ -139,8 +139,9 @@ impl<'a> Console<'a> {
         if notices.has_failure() {
             self.raise(Status::CannotTell);
         }
-        // Libraries have code objects without kernels as a matter of course; the results count them.
-        let is_news = |notice: &&Notice| notice.kind != NoticeKind::NoKernels;
+        // Libraries have such code objects as a matter of course; the results count them.
+        let is_news =
+            |notice: &&Notice| !matches!(notice.kind, NoticeKind::NoKernels | NoticeKind::NoModel);
         let all: Vec<_> = notices.skipped.iter().chain(&notices.warnings).filter(is_news).collect();
         let mut done = HashSet::new();
         for kind in all.iter().map(|notice| notice.kind).filter(|&kind| done.insert(kind as u8)) {

@@ -7,11 +7,15 @@ mod json;
 mod label;
 mod occupancy;
 mod phrases;
+mod place;
 mod regs;
 mod scan;
+mod source_text;
 mod table;
 mod targets;
 mod text;
+mod timeline;
+mod walk;
 
 use std::ffi::OsString;
 use std::io::{self, IsTerminal, Write};
@@ -66,6 +70,7 @@ fn dispatch(args: &[OsString], console: &mut Console<'_>) -> io::Result<()> {
     match arguments.command {
         Command::Scan(arguments) => scan::run(&arguments, console),
         Command::Regs(arguments) => regs::run(&arguments, console),
+        Command::Timeline(arguments) => timeline::run(&arguments, console),
         Command::Occupancy(arguments) => occupancy::run(&arguments, console),
         Command::Targets(arguments) => targets::run(&arguments, console),
         Command::CalcOccupancy { args } => calc::run(calc::PROGRAM, &args, console),

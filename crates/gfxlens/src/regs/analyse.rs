@@ -5,14 +5,14 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 
 use gfxlens_analysis::liveness::{self, Counts, HolderKind, Liveness};
-use gfxlens_analysis::spills::{self, SpillKind};
+use gfxlens_analysis::spills::SpillKind;
 use gfxlens_isa::{File, Flow, Frame, Function, Reader, Register};
 use gfxlens_object::Kernel;
 use gfxlens_target::{AgprFile, Gpu};
 
-use super::sources::Sources;
 use super::{Holder, LiveInstruction, RegsOptions, RegsRecord, Span, SpillCode};
-use crate::notice::NoticeKind;
+use crate::functions::{self, Refusal};
+use crate::sources::Sources;
 
 /// Pressure swings around a budget, so stretches with no more than this between them are one.
 const MAX_GAP_INSTRUCTIONS: usize = 32;
@@ -24,19 +24,11 @@ pub(super) fn kernel(
     gpu: &Gpu,
     options: &RegsOptions,
     record: &mut RegsRecord,
-) -> Result<(), (NoticeKind, String)> {
-    let function =
-        reader.function(kernel).map_err(|fault| (NoticeKind::Undecoded, fault.reason))?;
+) -> Result<(), Refusal> {
+    let function = functions::read(reader, kernel)?;
     record.instructions = Some(function.instructions.len());
     record.undecoded = Some(function.gaps.len());
-    if let [first, rest @ ..] = function.gaps.as_slice() {
-        let more = if rest.is_empty() {
-            String::new()
-        } else {
-            format!(" ({} more places follow)", rest.len())
-        };
-        return Err((NoticeKind::Undecoded, format!("{first}{more}")));
-    }
+    functions::require_whole(&function)?;
 
     let liveness = Liveness::new(&function);
     let counts = liveness.counts();
@@ -82,11 +74,7 @@ pub(super) fn kernel(
         };
         counts.iter().enumerate().map(annotated).collect()
     });
-    pressure
-        .sources
-        .fault
-        .into_inner()
-        .map_or(Ok(()), |fault| Err((NoticeKind::DamagedMetadata, fault.reason)))
+    pressure.sources.finish()
 }
 
 struct Pressure<'a> {
@@ -214,19 +202,16 @@ fn runs(registers: Vec<Register>) -> Vec<String> {
 }
 
 fn count_spill_code(function: &Function, record: &mut RegsRecord) {
-    let kernel = &record.kernel;
     let (mut inside, mut outside) = (SpillCode::default(), SpillCode::default());
-    for (at, kind) in spills::find(function, kernel.scratch_bytes_requested > Some(0)) {
+    for (at, kind) in functions::spill_code(function, &record.kernel) {
         let code = if function.loop_of(at).is_some() { &mut inside } else { &mut outside };
-        // Where the compiler says that it spilled nothing, such instructions are the program's own.
-        let (count, stated) = match kind {
-            SpillKind::Store => (&mut code.spill_stores, kernel.vgpr_spills),
-            SpillKind::Reload => (&mut code.spill_reloads, kernel.vgpr_spills),
-            SpillKind::SgprStore => (&mut code.sgpr_spill_stores, kernel.sgpr_spills),
-            SpillKind::SgprReload => (&mut code.sgpr_spill_reloads, kernel.sgpr_spills),
-            SpillKind::AgprCopy => (&mut code.agpr_copies, None),
-        };
-        *count += u32::from(stated != Some(0));
+        *match kind {
+            SpillKind::Store => &mut code.spill_stores,
+            SpillKind::Reload => &mut code.spill_reloads,
+            SpillKind::SgprStore => &mut code.sgpr_spill_stores,
+            SpillKind::SgprReload => &mut code.sgpr_spill_reloads,
+            SpillKind::AgprCopy => &mut code.agpr_copies,
+        } += 1;
     }
     (record.in_loops, record.outside_loops) = (Some(inside), Some(outside));
 }

@@ -1,24 +1,9 @@
 //! The register pressure of one kernel.
 
-use std::sync::Arc;
-
 use serde::Serialize;
 
 use crate::scan::KernelRecord;
-
-/// Where an instruction stands.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
-#[non_exhaustive]
-pub struct Location {
-    /// Its line, if the input is a listing.
-    pub listing_line: Option<usize>,
-    /// Its address, if the input is a code object.
-    pub address: Option<u64>,
-    /// The user's source file, if there is line information.
-    pub source_file: Option<Arc<str>>,
-    /// The line in that file.
-    pub source_line: Option<u32>,
-}
+use crate::sources::Location;
 
 /// The registers at the peak that one source line made or, without a line, one kind of instruction.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]

@@ -13,6 +13,8 @@ pub(crate) struct ModuleScan<'a> {
     pub code: &'a Code,
     /// What it was built for, which may be a generic target.
     pub built_for: Option<&'static Gpu>,
+    /// The chip whose figures apply.
+    pub runs_on: Option<&'static Gpu>,
     pub notices: Vec<Notice>,
     pub(super) kernels_read: usize,
     pub(super) kernels_selected: usize,
@@ -20,7 +22,6 @@ pub(crate) struct ModuleScan<'a> {
     demangler: &'a Demangler,
     target: Arc<str>,
     version: Option<u32>,
-    runs_on: Option<&'static Gpu>,
 }
 
 impl<'a> ModuleScan<'a> {

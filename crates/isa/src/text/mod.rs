@@ -77,6 +77,18 @@ impl<'a> Text<'a> {
         self.program.listing().lines().get(line.wrapping_sub(1)).map_or("", |text| text.trim())
     }
 
+    /// The nearest label of the instruction on `line`. `.Ltmp` labels only serve the debug information.
+    pub fn label_before(&self, line: usize) -> Option<&'a str> {
+        let statements = self.program.listing().statements();
+        let mut earlier =
+            statements[..statements.partition_point(|each| each.line <= line)].iter().rev();
+        earlier.find(|statement| statement.kind == Kind::Instruction);
+        let labels = earlier
+            .take_while(|statement| statement.kind != Kind::Instruction)
+            .filter(|statement| statement.kind == Kind::Label);
+        labels.map(|label| &*label.name).min_by_key(|name| name.starts_with(".Ltmp"))
+    }
+
     pub fn read(&self, isa: &'static Isa, name: &str) -> Option<Function> {
         let range = self.functions[*self.by_name.get(name)?].1.clone();
         let mut draft = Draft::with_capacity(range.len());

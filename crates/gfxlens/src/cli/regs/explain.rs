@@ -2,16 +2,16 @@
 
 use std::io::{self, Write};
 
-use super::source_text::SourceText;
 use crate::cli::console::{BAD, Console};
 use crate::cli::label::label;
 use crate::cli::phrases::{self, field};
+use crate::cli::place::{NO_LINES, line_range, place, position};
+use crate::cli::source_text::SourceText;
 use crate::cli::table::{Align, Cell, Table};
 use crate::cli::text::{PAGE_COLUMNS, and_list, columns, elide, plural, printable};
-use crate::{Holder, LiveInstruction, Location, RegsRecord, Span, SpillCode};
+use crate::{Holder, LiveInstruction, RegsRecord, Span, SpillCode};
 
 const MAX_HOLDER_ROWS: usize = 10;
-const MAX_PLACE_COLUMNS: usize = 32;
 
 pub(super) struct Explainer {
     lists_all: bool,
@@ -139,7 +139,7 @@ impl Explainer {
             )?;
         }
         if holders.iter().all(|holder| holder.location.source_line.is_none()) {
-            console.paragraph(0, "There is no line information. Compile with -gline-tables-only; in Triton, unset TRITON_DISABLE_LINE_INFO.")?;
+            console.paragraph(0, NO_LINES)?;
         }
         console.blank_line()
     }
@@ -151,23 +151,10 @@ impl Explainer {
         annotation: &[LiveInstruction],
     ) -> io::Result<()> {
         console.heading("     PLACE  VGPRS  SGPRS  LOOP  INSTRUCTION (counts after it; ! over the budget, * the peak)")?;
-        let mut line = None;
+        let mut previous = None;
         for instruction in annotation {
             let location = &instruction.location;
-            let source = location.source_file.as_ref().zip(location.source_line);
-            if source.is_some() && std::mem::replace(&mut line, source) != source {
-                let text = format!(
-                    "{:32}; {} {}",
-                    "",
-                    place(location),
-                    self.sources.line(location).unwrap_or_default()
-                );
-                writeln!(
-                    console.out,
-                    "{}",
-                    elide(printable(&text).trim_end(), PAGE_COLUMNS, PAGE_COLUMNS)
-                )?;
-            }
+            self.sources.print_if_new(console, 32, previous.replace(location), location)?;
             let live = instruction.live_vgprs;
             let is_over = record.budget_vgprs.is_some_and(|budget| live > budget);
             let mark = if Some(live) == record.peak_live_vgprs {
@@ -300,21 +287,6 @@ pub(super) fn origin(holder: &Holder) -> String {
     }
 }
 
-fn position(location: &Location) -> String {
-    let address = || location.address.map(|address| format!("{address:#x}"));
-    location.listing_line.map(|line| format!("line {line}")).or_else(address).unwrap_or_default()
-}
-
-/// The source line without its folder, or else the position.
-fn place(location: &Location) -> String {
-    let Some((file, line)) = location.source_file.as_deref().zip(location.source_line) else {
-        return position(location);
-    };
-    let name = printable(file.rsplit(['/', '\\']).next().unwrap_or(file));
-    format!("{}:{line}", elide(&name, MAX_PLACE_COLUMNS / 2, MAX_PLACE_COLUMNS - 6))
-}
-
 fn span(span: &Span) -> String {
-    let last = span.last_source_line.filter(|&last| Some(last) != span.location.source_line);
-    place(&span.location) + &last.map(|last| format!("-{last}")).unwrap_or_default()
+    line_range(&span.location, span.last_source_line)
 }

@@ -1,36 +1,25 @@
 //! The `regs` command.
 
 mod explain;
-mod source_text;
 
 use std::cmp::Reverse;
 use std::io;
 
-use clap::{Args, ValueEnum};
+use clap::Args;
 
-use super::arguments::{Format, KernelArguments};
+use super::arguments::{Format, FramesChoice, KernelArguments};
 use super::console::Console;
 use super::json;
 use super::label::label;
 use super::table::{Align, Cell, Table};
 use super::text::{or_unknown, plural};
 use crate::regs::regs_into;
-use crate::{Frames, RegsOptions, RegsRecord, ScanSummary};
+use crate::{RegsOptions, RegsRecord, ScanSummary};
 use explain::Explainer;
 
 /// Up to this many kernels are explained without being asked to; more get a row each.
 const MAX_EXPLAINED: usize = 8;
 const MAX_ROWS: usize = 40;
-
-#[derive(Clone, Copy, ValueEnum)]
-enum FramesChoice {
-    /// The innermost line in the kernel's own file
-    Own,
-    /// The innermost line, often in a header
-    Innermost,
-    /// The line in the kernel's body
-    Outermost,
-}
 
 #[derive(Args)]
 pub(super) struct Arguments {
@@ -116,25 +105,16 @@ fn analyse(
 ) -> io::Result<ScanSummary> {
     let options = RegsOptions {
         scan: arguments.kernels.options(arguments.demangle),
-        frames: match arguments.frames {
-            FramesChoice::Own => Frames::Own,
-            FramesChoice::Innermost => Frames::Innermost,
-            FramesChoice::Outermost => Frames::Outermost,
-        },
+        frames: arguments.frames.into(),
         annotate: arguments.annotate,
     };
-    let progress =
-        console.progress(arguments.all || arguments.annotate || arguments.format != Format::Text);
-    let mut summary = ScanSummary::default();
-    let outcome = regs_into(&arguments.kernels.inputs(), &options, &mut summary, |record| {
-        progress.inc(1);
-        sink(console, record)
-    });
-    progress.finish_and_clear();
-    console.notices(&summary.notices);
-    outcome?;
-    arguments.kernels.explain_if_empty(&summary, console);
-    Ok(summary)
+    let streams = arguments.all || arguments.annotate || arguments.format != Format::Text;
+    arguments.kernels.walk(console, streams, |console, tally, summary| {
+        regs_into(&arguments.kernels.inputs(), &options, summary, |record| {
+            tally.count(&record.kernel);
+            sink(console, record)
+        })
+    })
 }
 
 fn keep_highest(records: &mut Vec<RegsRecord>) {

@@ -52,57 +52,6 @@ pub(super) struct Arguments {
     filters: Filters,
 }
 
-/// Counts of the kernels on which an option could not have its effect.
-#[derive(Default)]
-struct Remarks {
-    kernels: u64,
-    kept_size: usize,
-    kept_lds: usize,
-    unknown_spills: usize,
-}
-
-impl Remarks {
-    fn count(&mut self, arguments: &Arguments, record: &KernelRecord) {
-        self.kernels += 1;
-        self.kept_size += usize::from(
-            arguments.kernels.workgroup_size.is_some_and(|size| size != record.workgroup_size),
-        );
-        self.kept_lds += usize::from(
-            arguments
-                .kernels
-                .dynamic_lds
-                .is_some_and(|bytes| Some(bytes) != record.dynamic_lds_bytes),
-        );
-        self.unknown_spills +=
-            usize::from(arguments.filters.spills && record.vgpr_spills.is_none());
-    }
-
-    fn merge(&mut self, other: &Self) {
-        self.kept_size += other.kept_size;
-        self.kept_lds += other.kept_lds;
-        self.unknown_spills += other.unknown_spills;
-    }
-
-    fn print(&self, console: &mut Console<'_>) {
-        let remarks = [
-            (
-                self.kept_size,
-                "--workgroup-size was not applied to",
-                "with a fixed size or a lower maximum",
-            ),
-            (
-                self.kept_lds,
-                "--dynamic-lds was not applied to",
-                "for which Triton's JSON states it",
-            ),
-            (self.unknown_spills, "--spills cannot judge", "without a spill count in the metadata"),
-        ];
-        for (count, before, after) in remarks.into_iter().filter(|remark| remark.0 > 0) {
-            console.warning(format!("{before} {} {after}", plural(count, "kernel")));
-        }
-    }
-}
-
 pub(super) fn run(arguments: &Arguments, console: &mut Console<'_>) -> io::Result<()> {
     match arguments.format {
         Format::Text => {
@@ -158,34 +107,30 @@ fn scan<Batch: Default + Send>(
     mut sink: impl FnMut(&mut Console<'_>, Batch) -> io::Result<()>,
 ) -> io::Result<ScanSummary> {
     let options = arguments.kernels.options(arguments.demangle && arguments.format != Format::Text);
-    let read = |module: &mut ModuleScan<'_>, kernels| {
-        let (mut batch, mut remarks) = (Batch::default(), Remarks::default());
-        for record in module.records(kernels) {
-            remarks.count(arguments, &record);
-            if arguments.filters.accept(&record) {
-                add(&mut batch, record);
+    let mut unknown_spills = 0;
+    let streams = arguments.all || arguments.format != Format::Text;
+    let summary = arguments.kernels.walk(console, streams, |console, tally, summary| {
+        let read = |module: &mut ModuleScan<'_>, kernels| {
+            let (mut batch, mut unknown) = (Batch::default(), 0);
+            for record in module.records(kernels) {
+                tally.count(&record);
+                unknown += usize::from(arguments.filters.spills && record.vgpr_spills.is_none());
+                if arguments.filters.accept(&record) {
+                    add(&mut batch, record);
+                }
             }
-        }
-        (batch, remarks)
-    };
-    let progress = console.progress(arguments.all || arguments.format != Format::Text);
-    let (mut summary, mut remarks) = (ScanSummary::default(), Remarks::default());
-    let scanned = scan_modules(
-        &arguments.kernels.inputs(),
-        &options,
-        &mut summary,
-        read,
-        |(batch, counted)| {
-            progress.inc(counted.kernels);
-            remarks.merge(&counted);
+            (batch, unknown)
+        };
+        scan_modules(&arguments.kernels.inputs(), &options, summary, read, |(batch, unknown)| {
+            unknown_spills += unknown;
             sink(console, batch)
-        },
-    );
-    progress.finish_and_clear();
-    // Damage that was met is reported even if the reader of the output has left.
-    console.notices(&summary.notices);
-    scanned?;
-    remarks.print(console);
-    arguments.kernels.explain_if_empty(&summary, console);
+        })
+    })?;
+    if unknown_spills > 0 {
+        let kernels = plural(unknown_spills, "kernel");
+        console.warning(format!(
+            "--spills cannot judge {kernels} without a spill count in the metadata"
+        ));
+    }
     Ok(summary)
 }

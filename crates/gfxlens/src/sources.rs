@@ -2,23 +2,60 @@
 
 use std::cell::OnceCell;
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use gfxlens_isa::{Frame, Function, Position, Reader};
 use gfxlens_object::Fault;
+use serde::Serialize;
 
-use super::{Frames, Location};
+use crate::functions::Refusal;
+use crate::notice::NoticeKind;
 
-pub(super) struct Sources<'a> {
+/// Where an instruction stands.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Location {
+    /// Its line, if the input is a listing.
+    pub listing_line: Option<usize>,
+    /// Its address, if the input is a code object.
+    pub address: Option<u64>,
+    /// The user's source file, if there is line information.
+    pub source_file: Option<Arc<str>>,
+    /// The line in that file.
+    pub source_line: Option<u32>,
+}
+
+/// Which of the source lines of an inlined instruction it is charged to.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Frames {
+    /// The innermost one in the kernel's own file.
+    #[default]
+    Own,
+    /// The innermost one, often in a header.
+    Innermost,
+    /// The one in the kernel's body.
+    Outermost,
+}
+
+pub(crate) struct Sources<'a> {
     reader: &'a Reader<'a>,
     function: &'a Function,
     choice: Frames,
     /// Set if the debug information turned out to be damaged.
-    pub fault: OnceCell<Fault>,
+    fault: OnceCell<Fault>,
 }
 
 impl<'a> Sources<'a> {
     pub fn new(reader: &'a Reader<'a>, function: &'a Function, choice: Frames) -> Self {
         Self { reader, function, choice, fault: OnceCell::new() }
+    }
+
+    /// The damage that was met in the debug information, if any.
+    pub fn finish(self) -> Result<(), Refusal> {
+        self.fault
+            .into_inner()
+            .map_or(Ok(()), |fault| Err((NoticeKind::DamagedMetadata, fault.reason)))
     }
 
     pub fn frame(&self, instruction: usize) -> Option<Frame> {

@@ -1,0 +1,139 @@
+//! The instructions of one iteration, with the dependences between them.
+//!
+//! A dependence names its producer, not a register. If that stands later in the body, its run in the
+//! iteration before is meant. Any legal reordering keeps the producers, so they are found only once.
+
+use gfxlens_isa::{File, Half, Instruction, Register};
+
+use super::machine::{Machine, Pipeline};
+use super::op::{Class, Op};
+use super::window::Window;
+use super::{Counting, Unmodelled};
+
+const VGPRS: usize = 1024;
+const AGPRS: usize = 256;
+const SGPRS: usize = 128;
+const VCC_WORDS: usize = 2;
+const HALVES: usize = 2 * (VGPRS + AGPRS + SGPRS + VCC_WORDS);
+
+/// A run of instructions, ready to be timed.
+#[derive(Clone, Debug)]
+pub struct Body {
+    pub(super) pipeline: &'static Pipeline,
+    pub(super) counting: Counting,
+    pub(super) ops: Vec<Op>,
+    pub(super) windows: Vec<Window>,
+    producers: Vec<u32>,
+}
+
+impl Body {
+    /// `None` if the GPU has no timeline. `counting` applies only where there is a simulator.
+    ///
+    /// # Errors
+    /// If the timing of an instruction is not known.
+    pub fn new(
+        machine: Machine,
+        instructions: &[&Instruction],
+        counting: Counting,
+    ) -> Result<Option<Self>, Unmodelled> {
+        let Some(pipeline) = machine.pipeline else { return Ok(None) };
+        let counting = if pipeline.has_simulator { counting } else { Counting::Isa };
+        let ops = Vec::with_capacity(instructions.len());
+        let mut body = Self { pipeline, counting, ops, windows: Vec::new(), producers: Vec::new() };
+        for (at, instruction) in instructions.iter().enumerate() {
+            let form = super::form_of(machine, instruction, at)?;
+            let mut op = Op::new(instruction, form, pipeline, counting);
+            if let Some(form) = form {
+                let known = body.windows.iter().position(|window| window.stages == form.window);
+                op.window = known.unwrap_or(body.windows.len()) as u8;
+                body.windows.extend(known.is_none().then(|| Window::new(form.window)));
+            }
+            body.ops.push(op);
+        }
+        body.find_producers(instructions);
+        body.share_producers_with_hints(instructions);
+        Ok(Some(body))
+    }
+
+    /// The class of an instruction.
+    pub fn class(&self, at: usize) -> Class {
+        self.ops[at].class
+    }
+
+    /// The ALU instructions whose results `op` reads.
+    pub(super) fn producers(&self, op: &Op) -> &[u32] {
+        &self.producers[op.producers.start as usize..op.producers.end as usize]
+    }
+
+    fn find_producers(&mut self, instructions: &[&Instruction]) {
+        // For each half of a register, its writer. The first round leaves those of the last iteration.
+        let mut writers: Vec<Option<u32>> = vec![None; HALVES];
+        for is_second_round in [false, true] {
+            for ((instruction, op), at) in instructions.iter().zip(&mut self.ops).zip(0..) {
+                if is_second_round {
+                    let start = self.producers.len();
+                    for (register, _) in instruction.accesses().filter(|(_, access)| access.reads())
+                    {
+                        for &writer in writers[halves(register)].iter().flatten() {
+                            if !self.producers[start..].contains(&writer) {
+                                self.producers.push(writer);
+                            }
+                        }
+                    }
+                    op.producers = start as u32..self.producers.len() as u32;
+                }
+                for (register, _) in instruction.accesses().filter(|(_, access)| access.writes()) {
+                    writers[halves(register)].fill(op.class.is_alu().then_some(at));
+                }
+            }
+        }
+    }
+
+    /// An `s_delay_alu` takes over the stall of the next instruction, and then a cycle of its own. It
+    /// only chooses the kind of producer; whether there is one, the registers decide.
+    fn share_producers_with_hints(&mut self, instructions: &[&Instruction]) {
+        let mut consumer = 0..0;
+        for at in (0..self.ops.len()).rev() {
+            let op = &self.ops[at];
+            if op.class != Class::Delay {
+                let is_skipped = op.is_filler && op.class != Class::Valu;
+                consumer = if is_skipped { consumer } else { op.producers.clone() };
+                continue;
+            }
+            // `instid0`: VALU_DEP_1 to 4, then TRANS32_DEP_1 to 3. A scalar result needs no more than
+            // the cycle of the hint.
+            let kinds: &[Class] = match instructions[at].integer(0).unwrap_or(0) & 15 {
+                1..=4 => &[Class::Valu, Class::MultiCycleValu],
+                5..=7 => &[Class::Trans, Class::Matrix],
+                _ => &[],
+            };
+            let start = self.producers.len() as u32;
+            for index in consumer.clone() {
+                let producer = self.producers[index as usize];
+                if kinds.contains(&self.ops[producer as usize].class) {
+                    self.producers.push(producer);
+                }
+            }
+            self.ops[at].producers = start..self.producers.len() as u32;
+        }
+    }
+}
+
+/// The places of a register in the scoreboard. EXEC, SCC and the like have none: AMD's simulator
+/// lets nothing wait for them.
+fn halves(register: Register) -> std::ops::Range<usize> {
+    let (start, size) = match register.file {
+        File::Vgpr => (0, VGPRS),
+        File::Agpr => (VGPRS, AGPRS),
+        File::Sgpr => (VGPRS + AGPRS, SGPRS),
+        File::Special => (VGPRS + AGPRS + SGPRS, VCC_WORDS),
+        File::Ttmp => (0, 0),
+    };
+    let numbers = register.numbers();
+    let [first, end] = [numbers.start, numbers.end].map(|n| 2 * (start + usize::from(n).min(size)));
+    match register.half {
+        Half::Low if first < end => first..first + 1,
+        Half::High if first < end => first + 1..end,
+        _ => first..end,
+    }
+}

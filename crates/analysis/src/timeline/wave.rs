@@ -1,0 +1,333 @@
+//! One wave, issuing in order. All times are steps, and nothing here allocates after the start.
+
+use super::body::Body;
+use super::machine::{MAX_IN_FLIGHT, Memory};
+use super::op::{Class, Op, members};
+use super::window::{Slot, Window};
+use crate::counters::Counter;
+
+/// Between a TRANS and a multi-cycle VALU in either order, and from a TRANS to a scaled WMMA (AMD's
+/// simulator).
+const UNIT_CHANGE_STEPS: u64 = 2;
+
+/// An async or tensor copy holds its unit for this long (AMD's simulator).
+const COPY_UNIT_STEPS: u64 = 2;
+
+/// Why an instruction issued later than the step after the one before it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Cause {
+    /// The matrix unit is busy. This is no waste.
+    Xdl,
+    /// The window does not admit it yet.
+    Slot,
+    /// Its own unit is busy.
+    Unit,
+    /// An ALU result that it reads is not ready.
+    Dep,
+    /// The SALU waits for a vector instruction that names an SGPR.
+    Ssrc,
+    /// An `s_set_vgpr_msb` that the instruction before it does not hide.
+    Msb,
+    /// A wait for a memory counter.
+    Wait,
+    /// A memory queue is full.
+    Queue,
+    /// A wait for `va_vdst`.
+    VaVdst,
+    /// It is an `s_nop` that lasts several steps.
+    Nop,
+}
+
+impl Cause {
+    /// All, in the order of their numbers.
+    pub const ALL: [Self; 10] = {
+        use Cause::*;
+        [Xdl, Slot, Unit, Dep, Ssrc, Msb, Wait, Queue, VaVdst, Nop]
+    };
+}
+
+/// The issue of one instruction.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Issue<'a> {
+    pub at: usize,
+    /// What held it longest, and for how long.
+    pub stall: (Cause, u64),
+    /// What it then waited for a slot.
+    pub slot_steps: u64,
+    /// For a wait that stalled, the counter that held it.
+    pub counter: Option<usize>,
+    /// The window that was open, and the stage, which may lie beyond its end.
+    pub window: &'a Window,
+    pub stage: u64,
+}
+
+/// The completions of the latest operations. None completes before an older one.
+#[derive(Clone, Debug)]
+struct Queue {
+    completions: [u64; MAX_IN_FLIGHT as usize],
+    pushed: usize,
+}
+
+impl Queue {
+    const EMPTY: Self = Self { completions: [0; MAX_IN_FLIGHT as usize], pushed: 0 };
+
+    /// When no more than `count` are left.
+    fn drained_to(&self, count: u8) -> u64 {
+        let index = self.pushed.wrapping_sub(1 + usize::from(count));
+        self.completions[index % self.completions.len()]
+    }
+
+    fn push(&mut self, completion: u64) {
+        let index = self.pushed % self.completions.len();
+        self.completions[index] = completion.max(self.drained_to(0));
+        self.pushed = self.pushed.wrapping_add(1);
+    }
+}
+
+/// The first step in which each unit takes an instruction.
+#[derive(Clone, Copy, Debug, Default)]
+struct Free {
+    xdl: u64,
+    valu: u64,
+    trans: u64,
+    salu: u64,
+    vmem: u64,
+    tensor: u64,
+    /// For any vector instruction but a matrix one, after a TRANS inside a window.
+    window_slots: u64,
+    /// For a multi-cycle VALU or a scaled WMMA.
+    after_trans: u64,
+}
+
+/// The memory constants in steps.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Latencies {
+    memory: Memory,
+    clocks_per_step: u32,
+}
+
+impl Latencies {
+    pub fn new(body: &Body, memory: Memory) -> Self {
+        Self { memory, clocks_per_step: body.pipeline.clocks_per_step }
+    }
+
+    fn steps(&self, clocks: u16) -> u64 {
+        // Saves a division for each memory instruction on gfx1250.
+        let clocks = u32::from(clocks);
+        if self.clocks_per_step == 1 { clocks } else { clocks.div_ceil(self.clocks_per_step) }
+            .into()
+    }
+
+    /// Of a memory instruction.
+    pub fn of(&self, class: Class) -> u64 {
+        self.steps(match class {
+            Class::LdsLoad => self.memory.lds_latency_clocks,
+            Class::LdsStore => self.memory.lds_store_latency_clocks,
+            Class::Smem => self.memory.scalar_latency_clocks,
+            Class::TensorCopy => self.memory.tensor_latency_clocks,
+            _ => self.memory.global_latency_clocks,
+        })
+    }
+
+    /// The number of the queue that a queued instruction enters, and the places in it.
+    pub fn queue(&self, class: Class) -> (usize, u8) {
+        let (queue, places) = match class {
+            Class::LdsLoad | Class::LdsStore => (0, self.memory.lds_in_flight),
+            Class::TensorCopy => (1, self.memory.tensor_in_flight),
+            _ => (2, self.memory.global_in_flight),
+        };
+        (queue, places.clamp(1, MAX_IN_FLIGHT))
+    }
+}
+
+/// The LDS, tensor and global queues.
+pub(super) const QUEUES: usize = 3;
+
+/// The state of a wave between two instructions.
+#[derive(Clone, Debug)]
+pub struct Wave {
+    latencies: Latencies,
+    /// The next step in which nothing has issued.
+    now: u64,
+    free: Free,
+    window: Window,
+    window_start: u64,
+    hides_msb: bool,
+    /// For each instruction of the body, when its latest result is ready.
+    ready: Vec<u64>,
+    counters: [Queue; Counter::ALL.len()],
+    queues: [Queue; QUEUES],
+}
+
+impl Wave {
+    /// An idle wave that is to run `body`.
+    pub fn new(body: &Body, memory: Memory) -> Self {
+        Self {
+            latencies: Latencies::new(body, memory),
+            now: 0,
+            free: Free::default(),
+            window: Window::default(),
+            window_start: 0,
+            hides_msb: false,
+            ready: vec![0; body.ops.len()],
+            counters: [Queue::EMPTY; Counter::ALL.len()],
+            queues: [Queue::EMPTY; QUEUES],
+        }
+    }
+
+    /// Goes on with another body, which depends on no ALU result of the one before.
+    pub(super) fn enter(&mut self, body: &Body) {
+        self.ready.clear();
+        self.ready.resize(body.ops.len(), 0);
+    }
+
+    /// Runs `body` once, and returns the steps that it took.
+    pub fn run(&mut self, body: &Body) -> u64 {
+        self.observe(body, |_| {})
+    }
+
+    pub(super) fn observe(&mut self, body: &Body, mut observer: impl FnMut(Issue<'_>)) -> u64 {
+        let start = self.now;
+        for (at, op) in body.ops.iter().enumerate() {
+            let (cause, counter, earliest) = self.earliest(body, op);
+            let slot_steps = self.window.delay(op.slot, earliest - self.window_start);
+            let step = earliest + slot_steps;
+            observer(Issue {
+                at,
+                stall: (cause, earliest - self.now),
+                slot_steps,
+                counter,
+                window: &self.window,
+                stage: step - self.window_start,
+            });
+            self.issue(body, at, step);
+        }
+        self.now - start
+    }
+
+    /// The first step in which `op` could issue if there were no window, and what decides that. Of
+    /// equal bounds the first wins.
+    #[inline(always)]
+    fn earliest(&self, body: &Body, op: &Op) -> (Cause, Option<usize>, u64) {
+        let mut latest = (Cause::Dep, None, self.now);
+        let mut bound = |cause, counter, step| {
+            if step > latest.2 {
+                latest = (cause, counter, step);
+            }
+        };
+        let free = &self.free;
+        // The scale load issues a step before the multiply.
+        let lead = u64::from(op.slot == Slot::ScaledMatrix);
+        if op.class == Class::Matrix {
+            bound(Cause::Xdl, None, free.xdl.saturating_sub(lead));
+        }
+        let results = body.producers(op).iter().map(|&producer| self.ready[producer as usize]);
+        bound(Cause::Dep, None, results.max().unwrap_or(0).saturating_sub(lead));
+        for (counter, count) in op.waits() {
+            let is_alu = counter == Counter::VaVdst as usize;
+            let cause = if is_alu { Cause::VaVdst } else { Cause::Wait };
+            bound(cause, Some(counter), self.counters[counter].drained_to(count));
+        }
+        if op.is_queued {
+            let (queue, places) = self.latencies.queue(op.class);
+            bound(Cause::Queue, None, self.queues[queue].drained_to(places - 1));
+        }
+        let (cause, unit_free) = match op.class {
+            // A window's `S` stage takes the scale load even right after a TRANS.
+            Class::Matrix if lead > 0 && self.is_in_vector_slot() => (Cause::Unit, free.valu),
+            Class::Matrix if lead > 0 => (Cause::Unit, free.valu.max(free.after_trans)),
+            Class::Valu => (Cause::Unit, free.valu.max(free.window_slots)),
+            Class::MultiCycleValu => (Cause::Unit, free.valu.max(free.after_trans)),
+            Class::Trans => (Cause::Unit, free.trans.max(free.window_slots)),
+            Class::Vmem | Class::AsyncCopy => (Cause::Unit, free.vmem),
+            Class::TensorCopy | Class::LdsLoad | Class::LdsStore => (Cause::Unit, free.tensor),
+            Class::Salu => (Cause::Ssrc, free.salu),
+            Class::Msb => (Cause::Msb, self.now + u64::from(!self.hides_msb)),
+            _ => (Cause::Unit, 0),
+        };
+        bound(cause, None, unit_free);
+        latest
+    }
+
+    fn is_in_vector_slot(&self) -> bool {
+        self.window.is_vector_slot(self.now - self.window_start)
+    }
+
+    #[inline(always)]
+    fn issue(&mut self, body: &Body, at: usize, step: u64) {
+        let op = &body.ops[at];
+        let (unit_steps, latency) = (u64::from(op.unit_steps), u64::from(op.latency_steps));
+        self.now = step + u64::from(op.class != Class::Msb);
+        self.hides_msb =
+            !matches!(op.class, Class::LdsLoad | Class::LdsStore | Class::Wait | Class::Delay);
+        let mut start = step;
+        match op.class {
+            Class::Matrix => {
+                start += u64::from(op.slot == Slot::ScaledMatrix);
+                (self.window, self.window_start) = (body.windows[usize::from(op.window)], start);
+                self.free.xdl = start + unit_steps;
+            }
+            Class::Trans => {
+                (self.free.trans, self.free.after_trans) =
+                    (step + unit_steps, step + UNIT_CHANGE_STEPS);
+                if self.window.is_vector_slot(step - self.window_start) {
+                    self.free.window_slots = step + unit_steps.min(UNIT_CHANGE_STEPS);
+                }
+            }
+            Class::MultiCycleValu => {
+                self.free.valu = step + unit_steps;
+                self.free.trans = self.free.trans.max(step + UNIT_CHANGE_STEPS);
+            }
+            Class::Salu => self.now = step + unit_steps,
+            Class::Valu | Class::Wait | Class::Delay | Class::Msb => {}
+            _ => return self.access_memory(op, step),
+        }
+        self.ready[at] = start + latency;
+        if op.holds_salu {
+            self.free.salu = self.free.salu.max(start + latency);
+        }
+        if op.class.is_vector() {
+            let written = start + u64::from(self.latencies.memory.va_vdst_multiplier) * latency;
+            // A scaled WMMA counts twice.
+            (step..=start).for_each(|_| self.counters[Counter::VaVdst as usize].push(written));
+        }
+    }
+
+    fn access_memory(&mut self, op: &Op, step: u64) {
+        let latency = self.latencies.of(op.class);
+        members(op.counters).for_each(|counter| self.counters[counter].push(step + latency));
+        if op.is_queued {
+            self.queues[self.latencies.queue(op.class).0].push(step + latency);
+        }
+        let translation = match op.class {
+            Class::Vmem | Class::AsyncCopy => {
+                Some(self.latencies.steps(self.latencies.memory.translation_latency_clocks))
+            }
+            Class::Smem => Some(latency),
+            _ => None,
+        };
+        if let Some(steps) = translation {
+            self.counters[Counter::X as usize].push(step + steps);
+        }
+        match op.class {
+            Class::AsyncCopy => self.free.vmem = step + COPY_UNIT_STEPS,
+            Class::TensorCopy => self.free.tensor = step + COPY_UNIT_STEPS,
+            _ => {}
+        }
+    }
+
+    /// All that the future depends on, counted from now. If it comes back, so does the timeline.
+    pub(super) fn outlook(&self) -> Vec<u64> {
+        let Free { xdl, valu, trans, salu, vmem, tensor, window_slots, after_trans } = self.free;
+        let window_end = self.window_start + self.window.stages.len() as u64;
+        let units = [xdl, valu, trans, salu, vmem, tensor, window_slots, after_trans, window_end];
+        let mut outlook: Vec<u64> =
+            units.iter().chain(&self.ready).map(|step| step.saturating_sub(self.now)).collect();
+        for queue in self.counters.iter().chain(&self.queues) {
+            let pending =
+                (0..MAX_IN_FLIGHT).map(|age| queue.drained_to(age).saturating_sub(self.now));
+            outlook.extend(pending.take_while(|&steps| steps > 0).chain([0]));
+        }
+        outlook
+    }
+}

@@ -1,0 +1,103 @@
+//! Advice in words.
+
+use gfxlens_analysis::counters::Counter;
+use gfxlens_analysis::timeline::advice::{self, Topic};
+use gfxlens_isa::Instruction;
+
+use super::stalls::Places;
+use super::{Advice, AdviceKind};
+
+pub(super) fn word(
+    advice: &advice::Advice,
+    places: &Places<'_>,
+    instructions: &[&Instruction],
+) -> Advice {
+    let (count, example) = (advice.instructions, instructions[advice.at].opcode.stem());
+    let some = |one: &str, many: &str| format!("{count} {}", if count == 1 { one } else { many });
+    let waits = |what| format!("{} for {what}", some("wait", "waits"));
+    let (kind, found, remedy) = match advice.topic {
+        Topic::Spills => (
+            AdviceKind::Spills,
+            some("spill store or reload in the loop", "spill stores and reloads in the loop"),
+            "Use a smaller tile or allow more registers; `gfxlens regs` shows what holds them",
+        ),
+        Topic::AgprCopies => (
+            AdviceKind::AgprCopies,
+            some("AGPR copy in the loop", "AGPR copies in the loop"),
+            "Keep what the VALU touches in VGPRs: try waves_per_eu=2, or -mllvm -amdgpu-mfma-vgpr-form",
+        ),
+        Topic::DrainedLoad(_) => (
+            AdviceKind::DrainedPrefetch,
+            format!("{example} for 0 drains a prefetch: the newest load is not used until later"),
+            "Wait for a higher count, or wait later",
+        ),
+        Topic::DrainedCopy(_) => (
+            AdviceKind::DrainedPrefetch,
+            format!(
+                "{example} for 0 drains a copy to LDS before any matrix work has overlapped it"
+            ),
+            "If that is a prefetch, wait for a higher count; if not, copy an iteration ahead",
+        ),
+        Topic::Waits(Counter::VaVdst) => (
+            AdviceKind::VaVdst,
+            waits("va_vdst"),
+            "Compute addresses and store data earlier, and load into registers that were not just in use",
+        ),
+        Topic::Waits(Counter::Ds) => (
+            AdviceKind::MemoryLatency,
+            waits("LDS"),
+            "Put more work between an LDS access and its use or barrier",
+        ),
+        Topic::Waits(Counter::Km) => {
+            (AdviceKind::MemoryLatency, waits("scalar loads"), "Load earlier, or before the loop")
+        }
+        Topic::Waits(Counter::X) => (
+            AdviceKind::MemoryLatency,
+            waits("address translation"),
+            "Overwrite the address registers of an access later",
+        ),
+        Topic::Waits(_) => (
+            AdviceKind::MemoryLatency,
+            waits("global memory"),
+            "Prefetch further ahead (num_stages in Triton), or let more waves hide it",
+        ),
+        Topic::LdsQueue => (
+            AdviceKind::FullQueue,
+            some("LDS access finds its queue full", "LDS accesses find their queue full"),
+            "Spread them between the matrix instructions, or make them fewer and wider",
+        ),
+        Topic::GlobalQueue => (
+            AdviceKind::FullQueue,
+            some(
+                "global access or copy finds its queue full",
+                "global accesses or copies find their queue full",
+            ),
+            "Make them fewer and wider",
+        ),
+        Topic::Exclusive => (
+            AdviceKind::MultiCycleValu,
+            some(
+                "VOPD pair or multi-cycle VALU waits for a window to end",
+                "VOPD pairs or multi-cycle VALUs wait for a window to end",
+            ),
+            "Group them away from the WMMAs, or use one-cycle forms",
+        ),
+        Topic::Dependences => (
+            AdviceKind::Dependences,
+            some("instruction waits for an ALU result", "instructions wait for ALU results"),
+            "Interleave independent chains",
+        ),
+        Topic::Nops => (
+            AdviceKind::Nops,
+            some("nop", "nops"),
+            "Independent instructions could keep the same distances",
+        ),
+    };
+    Advice {
+        kind,
+        location: places.location(advice.at),
+        instructions: count,
+        cycles: advice.clocks,
+        message: format!("{found}. {remedy}"),
+    }
+}

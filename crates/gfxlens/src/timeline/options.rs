@@ -1,0 +1,109 @@
+//! The choices of a timeline.
+
+use gfxlens_analysis::timeline::{MAX_IN_FLIGHT, Memory};
+use serde::Serialize;
+
+use crate::scan::ScanOptions;
+use crate::sources::Frames;
+
+/// Which instructions count in which wait counter on gfx1250. Other GPUs have only the ISA's way.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Counters {
+    /// As the ISA says.
+    #[default]
+    Isa,
+    /// As AMD's static simulator counts, which also means its second iteration and not the mean.
+    Simulator,
+}
+
+/// A named set of memory constants.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum MemorySet {
+    /// Those of AMD's simulator or, on CDNA, of LLVM.
+    #[default]
+    Default,
+    /// Global latency 50, LDS latency 20 and a `va_vdst` multiplier of 1.
+    Fast,
+}
+
+macro_rules! constants {
+    ($($(#[$doc:meta])* $name:ident: $type:ty,)*) => {
+        /// Constants of the memory system. In options, `None` keeps that of the named set.
+        #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+        #[non_exhaustive]
+        pub struct MemoryConstants {
+            $($(#[$doc])* pub $name: Option<$type>,)*
+        }
+
+        impl MemoryConstants {
+            pub(super) fn of(memory: Memory) -> Self {
+                Self { $($name: Some(memory.$name),)* }
+            }
+
+            fn over(self, set: Memory) -> Memory {
+                Memory { $($name: self.$name.unwrap_or(set.$name),)* }
+            }
+        }
+    };
+}
+
+constants! {
+    /// Of a global load, store or async copy.
+    global_latency_clocks: u16,
+    /// Of an LDS instruction that reads.
+    lds_latency_clocks: u16,
+    /// Of an LDS store.
+    lds_store_latency_clocks: u16,
+    /// Of a scalar load.
+    scalar_latency_clocks: u16,
+    /// Of a tensor copy.
+    tensor_latency_clocks: u16,
+    /// Until an address is translated and leaves `xcnt`.
+    translation_latency_clocks: u16,
+    /// A vector instruction leaves `va_vdst` after this many times its latency.
+    va_vdst_multiplier: u8,
+    /// The global loads, stores and async copies that can be in flight. It is kept within 1 to 64.
+    global_in_flight: u8,
+    /// The same for LDS instructions.
+    lds_in_flight: u8,
+    /// The same for tensor copies.
+    tensor_in_flight: u8,
+}
+
+/// What to model, and under which assumptions.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct TimelineOptions {
+    /// The kernels.
+    pub scan: ScanOptions,
+    /// Only the loops with one of these labels; all if there is none.
+    pub loops: Vec<String>,
+    /// Which source line an inlined instruction is charged to.
+    pub frames: Frames,
+    /// The basis of the cycles and stalls. Advice always rests on the ISA's counters.
+    pub counters: Counters,
+    /// The memory constants to start from.
+    pub memory_set: MemorySet,
+    /// Those to change in it.
+    pub memory: MemoryConstants,
+    /// Whether to fill in [`LoopRecord::annotation`](crate::LoopRecord::annotation).
+    pub annotate: bool,
+}
+
+impl TimelineOptions {
+    pub(super) fn resolve_memory(&self, default: Memory) -> Memory {
+        let mut memory = self.memory.over(match self.memory_set {
+            MemorySet::Default => default,
+            MemorySet::Fast => default.fast(),
+        });
+        for places in
+            [&mut memory.global_in_flight, &mut memory.lds_in_flight, &mut memory.tensor_in_flight]
+        {
+            *places = (*places).clamp(1, MAX_IN_FLIGHT);
+        }
+        memory
+    }
+}
