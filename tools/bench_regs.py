@@ -3,21 +3,20 @@
 Build first: cargo build --release --bins --examples
 """
 
-import os
 import subprocess
 import tempfile
 import zipfile
 from pathlib import Path
 
 from libraries import LIBRARIES, TOOLS, parse_arguments
-from measure import Command, median_cpu_seconds
+from measure import LLVM_BIN, Command, median_cpu_seconds
 
 RUNS = 3
 
 
 def compare(examples: Path, name: str, files: list[Path]) -> None:
     """Each tool is one process with one thread, so start-up counts once."""
-    objdump = Path(os.environ.get("LLVM_BIN", "/usr/lib/llvm-22/bin")) / "llvm-objdump"
+    objdump = LLVM_BIN / "llvm-objdump"
     commands: list[Command] = [[objdump, "-d", *files], [examples / "decode_only", *files]]
     instructions = int(subprocess.check_output(commands[1]))
     peer, ours = median_cpu_seconds(commands, RUNS)

@@ -9,6 +9,8 @@ from pathlib import Path
 
 Command = Sequence[str | Path]
 
+LLVM_BIN = Path(os.environ.get("LLVM_BIN", "/usr/lib/llvm-22/bin"))
+
 
 def cpu_seconds(command: Command) -> float:
     """User and system time of one run, its children included."""

@@ -2,4 +2,4 @@
 //! tests/data/corpus.zip and tests/data/formats.
 #![no_main]
 
-libfuzzer_sys::fuzz_target!(|data: &[u8]| gfxlens_fuzz::check_regs(data, None));
+libfuzzer_sys::fuzz_target!(|data: &[u8]| gfxlens_fuzz::check_analyses(data, None));

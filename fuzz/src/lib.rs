@@ -3,10 +3,10 @@
 use std::convert::Infallible;
 use std::num::NonZeroUsize;
 
-use gfxlens::{Input, RegsOptions};
+use gfxlens::{Input, RegsOptions, TimelineOptions};
 
-/// Runs `regs`, whose holders must add up to the peak.
-pub fn check_regs(bytes: &[u8], gpu: Option<&str>) {
+/// Runs `regs` and `timeline`, whose parts must add up to their totals.
+pub fn check_analyses(bytes: &[u8], gpu: Option<&str>) {
     let mut options = RegsOptions::default();
     options.annotate = true;
     options.scan.read.jobs = NonZeroUsize::new(1);
@@ -16,4 +16,15 @@ pub fn check_regs(bytes: &[u8], gpu: Option<&str>) {
         assert_eq!(held, record.peak_live_vgprs.unwrap_or(0));
         Ok::<(), Infallible>(())
     });
+
+    let mut timeline = TimelineOptions::default();
+    (timeline.scan, timeline.annotate) = (options.scan, true);
+    for record in gfxlens::timeline(&[Input::bytes("input.s", bytes)], &timeline).loops {
+        let stalled: u64 = record.stalls_by_line.iter().map(|line| line.stall_cycles).sum();
+        assert_eq!(stalled, record.stall_cycles.unwrap_or(0));
+        if let Some((cycles, bounds)) = record.cycles.zip(record.lower_bounds) {
+            // A mean is rounded, and may be over fewer iterations than its pattern has.
+            assert!(bounds.highest() <= cycles || record.iterations_averaged > Some(1));
+        }
+    }
 }

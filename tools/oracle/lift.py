@@ -35,7 +35,9 @@ def read_pointer(address: int) -> int:
     return c_uint64.from_address(address).value
 
 
-def intercept(llvm: Llvm, owner: str, method: str, types: list[Any], first: Callable[..., None]) -> Any:
+def intercept(
+    llvm: Llvm, owner: str, method: str, types: list[Any], first: Callable[..., None]
+) -> Any:
     """Makes a virtual method call `first` before it runs. The caller must keep the result alive."""
     symbol = f"{owner}::{method}("
     original = llvm.function(symbol, *types)
@@ -119,7 +121,9 @@ class Lifter:
         if re.match("S_(MOVK|ADDK|MULK)_I32", name):
             operands[-1] = Kind.IMMEDIATE, ctypes.c_int16(operands[-1][1]).value
 
-        ties = [(at, i.tied_to) for at, i in enumerate(infos[: len(operands)]) if i.tied_to is not None]
+        ties = [
+            (at, i.tied_to) for at, i in enumerate(infos[: len(operands)]) if i.tied_to is not None
+        ]
         if "_twoaddr" in name and any(operands[at] != operands[to] for at, to in ties):
             opcode, ties = self.opcodes[name.replace("_twoaddr", "_threeaddr")], []
         for at, to in ties:

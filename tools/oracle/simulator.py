@@ -74,7 +74,9 @@ class Simulator:
         self._pending: dict[str, list[list[Instruction]]] = {}
         types = [c_bool, c_void_p, c_void_p]
         self._hooks = [
-            intercept(self.llvm, name, "runOnMachineFunction", types, functools.partial(self._fill, name))
+            intercept(
+                self.llvm, name, "runOnMachineFunction", types, functools.partial(self._fill, name)
+            )
             for name in (WAIT_PASS, SIMULATOR_PASS)
         ]
 
@@ -135,7 +137,9 @@ class Simulator:
         lines = [re.sub(r" op_sel:\S+", "", line) if has_half(line) else line for line in lines]
         if refit:  # LLVM may swap two sources to save an `s_set_vgpr_msb`.
             bare = self._bare(self.lifter.lift(lines))
-            return [sorted(v for kind, v in each.operands if kind == Kind.REGISTER) for each in bare]
+            return [
+                sorted(v for kind, v in each.operands if kind == Kind.REGISTER) for each in bare
+            ]
         return [
             (each.opcode, [(k, v & 0xFFFFFFFF) for k, v in each.operands if k != Kind.EXPRESSION])
             for each in self.lifter.parse(lines)
@@ -154,11 +158,13 @@ class Simulator:
 
     def _append(self, function: int, block: int, instruction: Instruction) -> None:
         llvm, pointer = self.llvm, c_void_p
-        create = llvm.function(
-            "llvm::MachineFunction::CreateMachineInstr(", *[pointer] * 4, c_bool
-        )
+        create = llvm.function("llvm::MachineFunction::CreateMachineInstr(", *[pointer] * 4, c_bool)
         add = llvm.function(
-            "llvm::MachineInstr::addOperand(llvm::MachineFunction&", None, pointer, pointer, c_char_p
+            "llvm::MachineInstr::addOperand(llvm::MachineFunction&",
+            None,
+            pointer,
+            pointer,
+            c_char_p,
         )
         insert = llvm.function(
             "llvm::MachineBasicBlock::insert(llvm::ilist_iterator<", *[pointer] * 4
@@ -171,6 +177,8 @@ class Simulator:
             elif kind == Kind.EXPRESSION and "branch" in desc.flags:
                 operand = struct.pack("<I12xQ8x", BLOCK_OPERAND, block)
             else:  # A symbol becomes some literal.
-                operand = struct.pack("<I12xq8x", 1, value if kind == Kind.IMMEDIATE else 0x12345678)
+                operand = struct.pack(
+                    "<I12xq8x", 1, value if kind == Kind.IMMEDIATE else 0x12345678
+                )
             add(created, function, operand)
         insert(block, block + INSTRUCTION_LIST_OFFSET, created)

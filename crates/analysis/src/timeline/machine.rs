@@ -145,12 +145,14 @@ impl Pipeline {
         if instruction.dual.is_some() {
             return self.vopd;
         }
-        let stem = instruction.opcode.stem();
-        let row = self.costs.iter().find(|(mnemonics, _)| matches_any(mnemonics, stem));
-        match row {
+        self.cost_of(instruction.opcode.stem(), instruction.opcode.flags)
+    }
+
+    fn cost_of(&self, stem: &str, flags: Flags) -> Cost {
+        match self.costs.iter().find(|(mnemonics, _)| matches_any(mnemonics, stem)) {
             Some(&(_, cost)) => cost,
-            None if instruction.is(Flags::TRANS) => self.trans,
-            None if instruction.is(Flags::VALU) => self.valu,
+            None if flags.contains(Flags::TRANS) => self.trans,
+            None if flags.contains(Flags::VALU) => self.valu,
             None => self.salu,
         }
     }
@@ -186,5 +188,23 @@ impl Machine {
     /// Whether AMD's simulator models this GPU, so that its way of counting is a choice.
     pub fn has_simulator(self) -> bool {
         self.pipeline.is_some_and(|pipeline| pipeline.has_simulator)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_vector_instruction_costs_what_llvms_tables_say() {
+        let path = concat!(env!("CARGO_MANIFEST_DIR"), "/../../tests/data/timeline/valu.csv");
+        let table = std::fs::read_to_string(path).unwrap();
+        assert!(table.lines().count() > 600);
+        for row in table.lines().skip(1) {
+            let (stem, expected) = row.split_once(',').unwrap();
+            let flags = if expected == "2,8" { Flags::TRANS } else { Flags::VALU };
+            let Cost { unit, latency } = GFX1250.cost_of(stem, flags);
+            assert_eq!(format!("{unit},{latency}"), expected, "{stem}");
+        }
     }
 }

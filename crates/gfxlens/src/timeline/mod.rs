@@ -12,6 +12,7 @@ use std::sync::Arc;
 
 use gfxlens_analysis::timeline::Machine;
 use gfxlens_object::Kernel;
+use gfxlens_target::Gpu;
 use serde::Serialize;
 
 use crate::functions::analyse_each;
@@ -92,6 +93,8 @@ pub(crate) fn sort(loops: &mut [LoopRecord]) {
 pub(crate) struct KernelLoops {
     pub kernel: Arc<KernelRecord>,
     pub loops: Vec<LoopRecord>,
+    /// Its GPU, if that has no model.
+    pub unmodelled_gpu: Option<&'static Gpu>,
     is_analysed: bool,
     matrix_instructions_outside_loops: usize,
 }
@@ -101,13 +104,15 @@ fn read_module(
     kernels: Vec<Kernel>,
     options: &TimelineOptions,
 ) -> Vec<KernelLoops> {
-    let start = |record| KernelLoops { kernel: Arc::new(record), ..KernelLoops::default() };
     let machine = module.runs_on.and_then(Machine::of);
+    let unmodelled_gpu = module.runs_on.filter(|_| machine.is_none());
+    let start =
+        |record| KernelLoops { kernel: Arc::new(record), unmodelled_gpu, ..KernelLoops::default() };
     let found = analyse_each(module, kernels, start, |reader, kernel, _, found| match machine {
         Some(machine) => analyse::kernel(reader, kernel, machine, options, found),
         None => Ok(()),
     });
-    if let Some(gpu) = module.runs_on.filter(|_| machine.is_none() && !found.is_empty()) {
+    if let Some(gpu) = unmodelled_gpu.filter(|_| !found.is_empty()) {
         let reason = format!("{gpu} has no timing model");
         module.notices.push(Notice::new(&module.code.place, NoticeKind::NoModel, reason));
     }

@@ -1,8 +1,6 @@
 //! The drop-in for llvm-calc-occupancy.
 
-use serde_json::Value;
-
-use crate::{BINARY, Folder, Run, read, run};
+use crate::{BINARY, Folder, Run, run};
 
 fn calc(args: &str) -> Run {
     run(&["calc-occupancy"]
@@ -13,9 +11,7 @@ fn calc(args: &str) -> Run {
 
 #[test]
 fn every_golden_case_agrees_byte_for_byte() {
-    let cases = zstd::decode_all(read("occupancy/cli-golden.jsonl.zst").as_slice()).unwrap();
-    let cases: Vec<Value> =
-        serde_json::Deserializer::from_slice(&cases).into_iter().map(Result::unwrap).collect();
+    let cases = crate::json_lines(&crate::read_compressed("occupancy/cli-golden.jsonl.zst"));
     assert_eq!(cases.len(), 398);
     for case in cases {
         let args = case["args"].as_array().unwrap().iter().map(|arg| arg.as_str().unwrap());

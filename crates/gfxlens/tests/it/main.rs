@@ -17,6 +17,8 @@ mod regs;
 mod reports;
 mod scan;
 mod targets;
+mod timeline;
+mod timeline_model;
 
 use std::path::{Path, PathBuf};
 
@@ -44,6 +46,19 @@ fn read_text(path: &str) -> String {
     String::from_utf8(read(path)).unwrap()
 }
 
+fn read_compressed(path: &str) -> String {
+    String::from_utf8(zstd::decode_all(read(path).as_slice()).unwrap()).unwrap()
+}
+
+/// The rows of a CSV text, by column name.
+fn rows(text: &str) -> Vec<std::collections::HashMap<String, String>> {
+    csv::Reader::from_reader(text.as_bytes()).deserialize().map(Result::unwrap).collect()
+}
+
+fn json_lines(text: &str) -> Vec<Value> {
+    text.lines().map(|line| serde_json::from_str(line).unwrap()).collect()
+}
+
 #[derive(Debug)]
 struct Run {
     code: u8,
@@ -58,6 +73,10 @@ impl Run {
 
     fn kernels(&self) -> Vec<Value> {
         self.json()["kernels"].as_array().unwrap().clone()
+    }
+
+    fn loops(&self) -> Vec<Value> {
+        self.json()["loops"].as_array().unwrap().clone()
     }
 
     /// Asserts the exit code, and that standard output has each phrase, however it is wrapped.
@@ -116,10 +135,15 @@ fn function(gpu: &str, body: &Body, name: &str) -> Function {
     Reader::with(body, Gpu::from_name(gpu).unwrap(), read).unwrap().unwrap()
 }
 
-/// `regs` on bare instructions.
-fn regs_of(gpu: &str, code: &str, options: &[&str]) -> Run {
+/// A command on bare instructions.
+fn run_on_code(command: &str, gpu: &str, code: &str, options: &[&str]) -> Run {
     let folder = Folder::new();
-    run(&[&["regs", &folder.write("k.s", format!("k:\n{code}\n")), "--gpu", gpu], options].concat())
+    run(&[&[command, &folder.write("k.s", format!("k:\n{code}\n")), "--gpu", gpu], options]
+        .concat())
+}
+
+fn regs_of(gpu: &str, code: &str, options: &[&str]) -> Run {
+    run_on_code("regs", gpu, code, options)
 }
 
 struct Folder(tempfile::TempDir);

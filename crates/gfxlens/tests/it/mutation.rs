@@ -6,7 +6,8 @@ use proptest::prelude::*;
 use proptest::sample::Index;
 use proptest::test_runner::RngSeed;
 
-use crate::{Folder, corpus, data, regs_of, run};
+use crate::timeline::assert_adds_up;
+use crate::{Folder, corpus, data, run, run_on_code};
 
 static SAMPLES: LazyLock<Vec<Vec<u8>>> = LazyLock::new(|| {
     let entries =
@@ -37,7 +38,7 @@ fn patches() -> impl Strategy<Value = Vec<(Index, u8, Vec<u8>)>> {
     prop::collection::vec((any::<Index>(), 0..4u8, bytes), 0..6)
 }
 
-fn seeded(seed: u64, cases: u32) -> ProptestConfig {
+pub fn seeded(seed: u64, cases: u32) -> ProptestConfig {
     ProptestConfig {
         cases,
         rng_seed: RngSeed::Fixed(seed),
@@ -84,7 +85,9 @@ proptest! {
             *index.get_mut(&mut bytes) ^= 1 << bit;
         }
         let folder = Folder::new();
-        adds_up_or_complains(&run(&["regs", &folder.write("k.hsaco", bytes), "-j1", "--format", "json"]));
+        let path = folder.write("k.hsaco", bytes);
+        adds_up_or_complains(&run(&["regs", &path, "-j1", "--format", "json"]));
+        run(&["timeline", &path, "-j1", "--format", "json"]).loops().iter().for_each(assert_adds_up);
     }
 
     #[test]
@@ -104,7 +107,9 @@ proptest! {
         for (index, typo) in typos {
             *index.get_mut(&mut text) = typo;
         }
-        adds_up_or_complains(&regs_of(&set.gpu, &text.concat(), &["-j1", "--format", "json"]));
+        let run = |command| run_on_code(command, &set.gpu, &text.concat(), &["-j1", "--format", "json"]);
+        adds_up_or_complains(&run("regs"));
+        run("timeline").loops().iter().for_each(assert_adds_up);
     }
 }
 

@@ -91,7 +91,8 @@ pub(crate) fn is_code_object_name(name: &Path) -> bool {
 pub(super) fn is_assembly(data: &[u8], named: bool) -> Result<bool, Fault> {
     const DIRECTIVES: [&str; 4] =
         [".amdhsa_kernel", ".amdgcn_target", ".amdgpu_metadata", ".amd_kernel_code_t"];
-    const INSTRUCTIONS: [&str; 4] = ["s_", "v_", "ds_", "global_"];
+    const INSTRUCTIONS: [&str; 8] =
+        ["s_", "v_", "ds_", "global_", "buffer_", "flat_", "scratch_", "tensor_"];
 
     if field::text(&data[..data.len().min(4096)]).contains('\0') {
         return Ok(false);
@@ -103,8 +104,12 @@ pub(super) fn is_assembly(data: &[u8], named: bool) -> Result<bool, Fault> {
     }
     let text = field::text(data);
     let starts_with = |line: &str, words: &[&str]| words.iter().any(|word| line.starts_with(word));
-    let is_instruction =
-        |line| named && starts_with(line, &INSTRUCTIONS) && !line.contains(['=', '{']);
+    let is_instruction = |line: &str| {
+        let after_label = line.split_once(':').map_or("", |(_, rest)| rest.trim_start());
+        named
+            && [line, after_label].iter().any(|text| starts_with(text, &INSTRUCTIONS))
+            && !line.contains(['=', '{'])
+    };
     let mut lines = text.split(['\n', '\r']).map(str::trim_start);
     Ok(lines.any(|line| starts_with(line, &DIRECTIVES) || is_instruction(line)))
 }

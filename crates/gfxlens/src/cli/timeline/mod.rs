@@ -14,8 +14,8 @@ use super::label::label;
 use super::source_text::SourceText;
 use super::table::{Align, Cell, Table};
 use super::text::{and_list, or_unknown, plural};
-use crate::timeline::{CAVEAT, sort, timeline_with};
-use crate::{LoopRecord, NoticeKind, TimelineReport, TimelineSummary};
+use crate::timeline::{CAVEAT, KernelLoops, sort, timeline_with};
+use crate::{LoopRecord, TimelineReport, TimelineSummary};
 pub(super) use options::Arguments;
 
 /// Up to this many loops are explained without being asked to; more get a row each.
@@ -29,6 +29,22 @@ struct Counts {
     matrix_loops: usize,
     /// Loops with a call or another instruction of unknown time.
     refused: usize,
+    unmodelled_gpus: BTreeSet<&'static str>,
+}
+
+impl Counts {
+    fn add(&mut self, found: &KernelLoops) {
+        self.unmodelled_gpus.extend(found.unmodelled_gpu.map(|gpu| gpu.name()));
+        for record in &found.loops {
+            self.loops += 1;
+            self.matrix_loops += usize::from(record.matrix_instructions > 0);
+            self.refused += usize::from(record.lower_bounds.is_none());
+        }
+    }
+
+    fn unmodelled_gpus(&self) -> Vec<String> {
+        self.unmodelled_gpus.iter().map(|&name| name.into()).collect()
+    }
 }
 
 pub(super) fn run(arguments: &Arguments, console: &mut Console<'_>) -> io::Result<()> {
@@ -38,11 +54,7 @@ pub(super) fn run(arguments: &Arguments, console: &mut Console<'_>) -> io::Resul
     let scan = arguments.kernels.walk(console, false, |_, tally, scan| {
         report = timeline_with(&arguments.kernels.inputs(), &arguments.options(), |found, held| {
             tally.count(&found.kernel);
-            for record in &found.loops {
-                counts.loops += 1;
-                counts.matrix_loops += usize::from(record.matrix_instructions > 0);
-                counts.refused += usize::from(record.lower_bounds.is_none());
-            }
+            counts.add(found);
             if !keeps_all && held.len() > 2 * MAX_ROWS {
                 sort(held);
                 held.truncate(MAX_ROWS);
@@ -83,21 +95,13 @@ pub(super) fn run(arguments: &Arguments, console: &mut Console<'_>) -> io::Resul
     print_summary(console, &summary, &counts, counts.loops - listed)
 }
 
-/// The GPUs of the code that has no model.
-fn without_model(summary: &TimelineSummary) -> Vec<String> {
-    let notices =
-        summary.scan.notices.skipped.iter().filter(|notice| notice.kind == NoticeKind::NoModel);
-    let gpus: BTreeSet<_> = notices.filter_map(|notice| notice.reason.split(' ').next()).collect();
-    gpus.into_iter().map(String::from).collect()
-}
-
 fn complain_if_empty(
     arguments: &Arguments,
     console: &mut Console<'_>,
     summary: &TimelineSummary,
     counts: &Counts,
 ) {
-    let gpus = without_model(summary);
+    let gpus = counts.unmodelled_gpus();
     if summary.kernels_analysed == 0 && !gpus.is_empty() {
         console.error(format!(
             "there is no timing model of {}; there is one of gfx90a, gfx942, gfx950 and gfx1250, and \
@@ -160,7 +164,7 @@ fn print_summary(
     counts: &Counts,
     folded: usize,
 ) -> io::Result<()> {
-    let gpus = without_model(summary);
+    let gpus = counts.unmodelled_gpus();
     let no_model =
         if gpus.is_empty() { String::new() } else { format!(" (no model of {})", gpus.join(", ")) };
     let not_analysed = summary.scan.kernels_selected - summary.kernels_analysed;
