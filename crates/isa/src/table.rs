@@ -44,7 +44,8 @@ pub struct Isa {
     pub(crate) has_vgpr_msb: bool,
     pub(crate) mask_dwords: u8,
     opcodes: HashMap<&'static str, Forms>,
-    aliases: HashMap<&'static str, Vec<&'static str>>,
+    /// Few listings need them.
+    aliases: OnceLock<HashMap<&'static str, Vec<&'static str>>>,
     names: HashMap<&'static str, u16>,
     decoder: OnceLock<Decoder>,
 }
@@ -71,17 +72,14 @@ impl Isa {
             has_vgpr_msb: false,
             mask_dwords: if wave_size == WaveSize::Wave64 { 2 } else { 1 },
             opcodes: HashMap::default(),
-            aliases: HashMap::default(),
+            aliases: OnceLock::new(),
             names: HashMap::default(),
             decoder: OnceLock::new(),
         };
         isa.opcodes.reserve(MAX_MNEMONICS);
         for row in isa.own_rows("O ") {
-            let mnemonic = row.split_once('/').map_or(row, |(mnemonic, _)| mnemonic);
+            let mnemonic = &row[..memchr::memchr(b'/', row.as_bytes()).unwrap_or(0)];
             isa.opcodes.entry(mnemonic).or_default().rows.push(row);
-        }
-        for (alias, name) in isa.rows("A ").filter_map(|row| row.split_once(' ')) {
-            isa.aliases.entry(alias).or_default().push(name);
         }
         let named = |row: &'static str| {
             row.split_once(' ').and_then(|(name, value)| Some((name, value.parse().ok()?)))
@@ -93,16 +91,22 @@ impl Isa {
 
     /// The rows that start with `tag`, without it. They stand together.
     pub(crate) fn rows(&self, tag: &'static str) -> impl Iterator<Item = &'static str> + use<> {
-        let start = self.table.find(&format!("\n{tag}")).map_or(self.table.len(), |at| at + 1);
-        self.table[start..].lines().map_while(move |line| line.strip_prefix(tag))
+        // This runs at every start, and `str::find` and `lines` take several times as long.
+        let table = self.table;
+        let before = memchr::memmem::find(table.as_bytes(), format!("\n{tag}").as_bytes());
+        let rest = before.map_or("", |at| &table[at + 1..]);
+        let mut start = 0;
+        memchr::memchr_iter(b'\n', rest.as_bytes()).map_while(move |end| {
+            rest[std::mem::replace(&mut start, end + 1)..end].strip_prefix(tag)
+        })
     }
 
     /// Those of them whose mask has this group, without the mask.
     pub(crate) fn own_rows(&self, tag: &'static str) -> impl Iterator<Item = &'static str> + use<> {
         let group = self.group;
         self.rows(tag).filter_map(move |row| {
-            let (mask, rest) = row.split_once(' ')?;
-            (u16::from_str_radix(mask, 16).ok()? >> group & 1 == 1).then_some(rest)
+            let (mask, rest) = split_hex(row);
+            (mask >> group & 1 == 1).then_some(rest)
         })
     }
 
@@ -115,7 +119,14 @@ impl Isa {
 
     /// What an instruction of another generation is called here, without a suffix.
     pub(crate) fn aliases(&self, stem: &str) -> &[&'static str] {
-        self.aliases.get(stem).map_or(&[], |names| names)
+        let aliases = self.aliases.get_or_init(|| {
+            let mut aliases: HashMap<_, Vec<_>> = HashMap::default();
+            for (alias, name) in self.rows("A ").filter_map(|row| row.split_once(' ')) {
+                aliases.entry(alias).or_default().push(name);
+            }
+            aliases
+        });
+        aliases.get(stem).map_or(&[], |names| names)
     }
 
     /// The number of a hardware register or message.
@@ -126,6 +137,14 @@ impl Isa {
     pub(crate) fn decoder(&'static self) -> &'static Decoder {
         self.decoder.get_or_init(|| Decoder::load(self))
     }
+}
+
+/// The hexadecimal number in the first column of a row, and the other columns.
+pub(crate) fn split_hex(row: &str) -> (u128, &str) {
+    let digits = row.bytes().map_while(|byte| char::from(byte).to_digit(16));
+    let (value, length) =
+        digits.fold((0, 0), |(value, length), digit| (value << 4 | u128::from(digit), length + 1));
+    (value, row.get(length + 1..).unwrap_or(""))
 }
 
 #[cfg(test)]

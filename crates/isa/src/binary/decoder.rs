@@ -1,6 +1,7 @@
 //! From bytes to one instruction.
 
 use std::cmp::Reverse;
+use std::sync::OnceLock;
 
 use super::encoding::{Encoding, Encodings, Field, Kind, Row, Target};
 use crate::instruction::{Instruction, Operand, Value};
@@ -21,9 +22,17 @@ const MAX_SPLIT_BITS: u32 = 9;
 
 enum Node {
     /// On bits of the first dword that all its encodings fix: `dword >> shift & mask` is the child.
-    Split { shift: u32, mask: u32, children: Box<[Node]> },
+    Split { shift: u32, mask: u32, children: Box<[Option<Box<Subtree>>]> },
     /// Indices of rows; the most specific comes first.
-    Leaf(Vec<usize>),
+    Leaf(Box<[u16]>),
+}
+
+/// A kernel uses few kinds of encoding, so a node is built when a word first reaches it.
+struct Subtree {
+    rows: Vec<u16>,
+    /// The bits that the splits above have looked at.
+    done: u32,
+    node: OnceLock<Node>,
 }
 
 pub(crate) struct Decoder {
@@ -33,20 +42,28 @@ pub(crate) struct Decoder {
 }
 
 impl Node {
-    fn new(rows: &[Row], mut candidates: Vec<usize>, done: u32) -> Self {
-        let common = candidates.iter().fold(!done, |bits, &index| bits & rows[index].mask as u32);
+    fn new(rows: &[Row], candidates: &[u16], done: u32) -> Self {
+        let row = |index: u16| &rows[usize::from(index)];
+        let common = candidates.iter().fold(!done, |bits, &index| bits & row(index).mask as u32);
         if common == 0 || candidates.len() <= 2 {
-            candidates.sort_by_key(|&index| Reverse(rows[index].mask.count_ones()));
-            return Self::Leaf(candidates);
+            let mut sorted: Box<[u16]> = candidates.into();
+            sorted.sort_by_key(|&index| Reverse(row(index).mask.count_ones()));
+            return Self::Leaf(sorted);
         }
         let shift = common.ilog2().saturating_sub(MAX_SPLIT_BITS - 1).max(common.trailing_zeros());
         let mask = common >> shift;
-        let mut groups = vec![Vec::new(); mask as usize + 1];
-        for index in candidates {
-            groups[(rows[index].base as u32 >> shift & mask) as usize].push(index);
+        let mut children: Box<[Option<Box<Subtree>>]> = (0..=mask).map(|_| None).collect();
+        let empty = || {
+            Box::new(Subtree {
+                rows: Vec::new(),
+                done: done | mask << shift,
+                node: OnceLock::new(),
+            })
+        };
+        for &index in candidates {
+            let child = &mut children[(row(index).base as u32 >> shift & mask) as usize];
+            child.get_or_insert_with(empty).rows.push(index);
         }
-        let children =
-            groups.into_iter().map(|group| Self::new(rows, group, done | mask << shift)).collect();
         Self::Split { shift, mask, children }
     }
 }
@@ -54,7 +71,8 @@ impl Node {
 impl Decoder {
     pub fn load(isa: &'static Isa) -> Self {
         let encodings = Encodings::load(isa);
-        let root = Node::new(&encodings.rows, (0..encodings.rows.len()).collect(), 0);
+        let all: Vec<u16> = (0..).take(encodings.rows.len()).collect();
+        let root = Node::new(&encodings.rows, &all, 0);
         Self { isa, encodings, root }
     }
 
@@ -67,15 +85,20 @@ impl Decoder {
     /// Only an exact match counts: a near one could have other operands, or another length.
     fn matches(&self, word: u128) -> impl Iterator<Item = &Encoding> {
         let mut node = &self.root;
-        let candidates = loop {
+        let candidates: &[u16] = loop {
             match node {
                 Node::Split { shift, mask, children } => {
-                    node = &children[(word as u32 >> shift & mask) as usize]
+                    let Some(child) = &children[(word as u32 >> shift & mask) as usize] else {
+                        break &[];
+                    };
+                    node = child
+                        .node
+                        .get_or_init(|| Node::new(&self.encodings.rows, &child.rows, child.done));
                 }
                 Node::Leaf(candidates) => break candidates,
             }
         };
-        let rows = candidates.iter().map(|&index| &self.encodings.rows[index]);
+        let rows = candidates.iter().map(|&index| &self.encodings.rows[usize::from(index)]);
         rows.filter(move |row| (word ^ row.base) & row.mask == 0)
             .filter_map(|row| self.encodings.get(row))
     }

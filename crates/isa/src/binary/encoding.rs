@@ -6,7 +6,7 @@ use smallvec::SmallVec;
 
 use crate::modifier::Modifier;
 use crate::opcode::Opcode;
-use crate::table::Isa;
+use crate::table::{Isa, split_hex};
 
 /// An opcode's bits. Each field is read from `word ^ base`.
 pub(crate) struct Encoding {
@@ -193,14 +193,12 @@ pub(super) struct Row {
 impl Encodings {
     pub fn load(isa: &'static Isa) -> Self {
         let layouts: Vec<_> = isa.rows("L ").map(|row| (row, OnceLock::new())).collect();
-        let hex = |digits| u128::from_str_radix(digits, 16).ok();
-        let masks: Vec<_> =
-            layouts.iter().map(|(row, _)| hex(row.split_ascii_whitespace().nth(1)?)).collect();
+        let masks: Vec<_> = layouts.iter().map(|(row, _)| split_hex(split_hex(row).1).0).collect();
         let row = |text: &'static str| {
-            let mut columns = text.split_ascii_whitespace();
-            let (keys, base) = (columns.next()?, hex(columns.next()?)?);
-            let layout: usize = columns.next()?.parse().ok()?;
-            Some(Row { base, mask: (*masks.get(layout)?)?, keys, layout, parsed: OnceLock::new() })
+            let (keys, rest) = text.split_at(memchr::memchr(b' ', text.as_bytes())?);
+            let (base, layout) = split_hex(&rest[1..]);
+            let layout: usize = layout.parse().ok()?;
+            Some(Row { base, mask: *masks.get(layout)?, keys, layout, parsed: OnceLock::new() })
         };
         Self { isa, rows: isa.own_rows("E ").filter_map(row).collect(), layouts }
     }

@@ -105,7 +105,8 @@ impl Parser<'_> {
         };
         let mut is_known = false;
         let mut wide_enough = None;
-        for name in [stem].iter().chain(self.isa.aliases(stem)) {
+        let aliases = std::iter::once_with(|| self.isa.aliases(stem)).flatten();
+        for name in [stem].iter().chain(aliases) {
             for suffix in suffixes {
                 let forms = self.isa.forms(&[name, *suffix].concat());
                 is_known |= !forms.is_empty();
