@@ -57,7 +57,11 @@ impl CommentStripper {
 fn comment_start(text: &str, quotes: &[u8]) -> usize {
     let bytes = text.as_bytes();
     let mut open_quote = None;
-    let mut at = 0;
+    // Most lines have nothing of interest, or only near their end.
+    let mut at = match quotes {
+        b"\"" => memchr::memchr3(b';', b'/', b'"', bytes).unwrap_or(bytes.len()),
+        _ => 0,
+    };
     while let Some(&byte) = bytes.get(at) {
         match (open_quote, byte) {
             (Some(b'"'), b'\\') => at += 1,
