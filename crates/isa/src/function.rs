@@ -47,6 +47,8 @@ pub enum GapKind {
     Undecoded,
     /// The target of a branch.
     UnknownTarget,
+    /// The label that a branch names, which the listing lacks.
+    UndefinedLabel,
     /// Which VGPRs an instruction names, since paths disagree on `s_set_vgpr_msb`.
     UnknownMsb,
 }

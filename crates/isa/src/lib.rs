@@ -14,6 +14,7 @@ mod opcode;
 mod reader;
 mod refine;
 mod register;
+mod spelling;
 mod table;
 mod text;
 

@@ -105,7 +105,7 @@ impl Reader<'_> {
     pub fn spelling(&self, function: &Function, instruction: usize) -> Cow<'_, str> {
         match (&self.source, function.positions[instruction]) {
             (Source::Text(text), Position::Line(line)) => text.line(line).into(),
-            _ => function.instructions[instruction].to_string().into(),
+            _ => crate::spelling::spell(function, instruction, self.gpu.isa_version().0).into(),
         }
     }
 }

@@ -3,6 +3,7 @@
 use gfxlens_isa::{Flags, Instruction};
 
 use super::body::Body;
+use super::bounds::Bounds;
 use super::machine::{Machine, Memory};
 use super::op::{Class, bit};
 use super::profile::{Profile, Timing, clocks};
@@ -24,7 +25,7 @@ pub enum Topic {
     DrainedLoad(Counter),
     /// A wait for 0 on this counter that follows a copy to LDS with no matrix work between.
     DrainedCopy(Counter),
-    /// Any other waits on this counter.
+    /// Any other waits, by the counter that what they wait for has from gfx12 on.
     Waits(Counter),
     /// LDS instructions wait for a place in their queue.
     LdsQueue,
@@ -47,7 +48,8 @@ pub struct Advice {
     pub at: usize,
     /// How many instructions it is about.
     pub instructions: usize,
-    /// Their stalls or, for spills and copies, what leaving them out saves. `None` without a timeline.
+    /// Their stalls, as far as the lower bounds leave room; for spills and copies, what leaving them out
+    /// saves. `None` without a timeline.
     pub clocks: Option<u64>,
 }
 
@@ -74,8 +76,15 @@ pub fn on_spills(
     [Topic::Spills, Topic::AgprCopies].into_iter().filter_map(advice).collect()
 }
 
-/// The advice that follows from the stalls. Each stall counts for at most one topic.
-pub fn on_stalls(body: &Body, instructions: &[&Instruction], profile: &Profile) -> Vec<Advice> {
+/// The advice that follows from the stalls. Each stall counts for at most one topic, and none that
+/// waits for spill code. `spills` has an entry for each of `instructions`.
+pub fn on_stalls(
+    body: &Body,
+    instructions: &[&Instruction],
+    spills: &[Option<SpillKind>],
+    profile: &Profile,
+    memory: Memory,
+) -> Vec<Advice> {
     let threshold = (profile.clocks * MIN_PERCENT).div_ceil(100);
     // Each with the clocks of its costliest instruction.
     let mut found: Vec<(Advice, u64)> = Vec::new();
@@ -83,7 +92,8 @@ pub fn on_stalls(body: &Body, instructions: &[&Instruction], profile: &Profile) 
         let drain =
             (timing.stalled_clocks() >= threshold).then(|| drain(body, instructions, profile, at));
         let drain = drain.flatten().filter(|&(_, clocks)| clocks >= threshold);
-        let Some((topic, clocks)) = drain.or_else(|| stall(body, instructions[at], timing, at))
+        let Some((topic, clocks)) =
+            drain.or_else(|| stall(body, instructions[at], spills, timing, at))
         else {
             continue;
         };
@@ -99,20 +109,54 @@ pub fn on_stalls(body: &Body, instructions: &[&Instruction], profile: &Profile) 
             (advice.at, *most) = (at, clocks);
         }
     }
-    let advice = found.into_iter().map(|(advice, _)| advice);
-    advice.filter(|advice| advice.clocks >= Some(threshold)).collect()
+
+    // A stall that the matrix unit hides costs nothing, and no new order gets below the other bounds.
+    let Bounds { issue_clocks, queue_clocks, dependence_clocks } = Bounds::new(body, memory);
+    let matrix = body.ops.iter().filter(|op| op.class == Class::Matrix);
+    let matrix_clocks =
+        matrix.map(|op| u64::from(op.unit_steps) * u64::from(body.pipeline.clocks_per_step)).sum();
+    let capped = |(advice, _): (Advice, u64)| {
+        let floor: u64 = match advice.topic {
+            Topic::Exclusive => queue_clocks.max(dependence_clocks),
+            Topic::Dependences => queue_clocks.max(issue_clocks),
+            Topic::LdsQueue | Topic::GlobalQueue => issue_clocks.max(dependence_clocks),
+            _ => issue_clocks.max(queue_clocks).max(dependence_clocks),
+        };
+        let spare = profile.clocks.saturating_sub(floor.max(matrix_clocks));
+        Advice { clocks: advice.clocks.min(Some(spare)), ..advice }
+    };
+    found.into_iter().map(capped).filter(|advice| advice.clocks >= Some(threshold)).collect()
+}
+
+/// The newest access that the wait at `wait` waits for, in this iteration or an earlier one.
+fn awaited(body: &Body, wait: usize, counter: Counter) -> Option<usize> {
+    let ops = &body.ops;
+    let counted =
+        (wait..ops.len()).chain(0..wait).rev().filter(|&at| ops[at].counters & bit(counter) != 0);
+    counted.cycle().nth(ops[wait].counts[counter as usize].into())
 }
 
 fn stall(
     body: &Body,
     instruction: &Instruction,
+    spills: &[Option<SpillKind>],
     timing: &Timing,
     at: usize,
 ) -> Option<(Topic, u64)> {
     let of = |cause| timing.stall_clocks[cause as usize];
     let class = body.ops[at].class;
     let (topic, clocks) = match timing.counter {
-        Some(counter) => (Topic::Waits(counter), of(Cause::Wait) + of(Cause::VaVdst)),
+        Some(Counter::VaVdst) => (Topic::Waits(Counter::VaVdst), of(Cause::VaVdst)),
+        Some(counter) => {
+            // On gfx9 a counter covers several kinds of access.
+            let kind = match awaited(body, at, counter) {
+                Some(access) if spills[access].is_some() => return None,
+                Some(access) if body.ops[access].class == Class::Smem => Counter::Km,
+                Some(access) if body.ops[access].is_global_store => Counter::Store,
+                _ => counter,
+            };
+            (Topic::Waits(kind), of(Cause::Wait))
+        }
         None if matches!(instruction.opcode.stem(), "v_nop" | "s_nop") => {
             (Topic::Nops, timing.issue_clocks + of(Cause::Nop))
         }
@@ -144,7 +188,8 @@ fn drain(
     let stalled = timings[wait].stall_clocks[Cause::Wait as usize];
     // Once around the loop, from the wait on.
     let around = || (wait + 1..ops.len()).chain(0..wait);
-    let newest = around().rfind(|&at| ops[at].counters & bit(counter) != 0)?;
+    let newest =
+        around().rfind(|&at| ops[at].counters & bit(counter) != 0 && !ops[at].is_global_store)?;
     let load = instructions[newest];
     let result = load.operands.first().filter(|operand| operand.access.writes());
     if let Some(result) = result.and_then(|operand| operand.register()) {

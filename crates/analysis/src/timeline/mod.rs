@@ -7,6 +7,7 @@
 pub mod advice;
 mod body;
 mod bounds;
+mod conditions;
 mod machine;
 mod op;
 mod path;
@@ -21,7 +22,7 @@ pub use body::Body;
 pub use bounds::{Bounds, issue_clocks_without_timeline};
 pub use machine::{MAX_IN_FLIGHT, Machine, Memory};
 pub use op::Class;
-pub use path::{Path, paths};
+pub use path::{Path, paths, whole};
 pub use profile::{Profile, Slots, Timing, clocks};
 pub use wave::{Cause, Wave};
 

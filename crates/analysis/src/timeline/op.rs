@@ -106,6 +106,7 @@ pub(super) struct Op {
     pub holds_salu: bool,
     /// Whether it takes a place in the queue of its class.
     pub is_queued: bool,
+    pub is_global_store: bool,
     /// Whether a scheduler may drop or regenerate it: a nop, wait, clause or hint.
     pub is_filler: bool,
     /// For a matrix instruction, an index into the body's windows.
@@ -153,6 +154,9 @@ impl Op {
             is_queued: !class.is_alu()
                 && class.slot() != Slot::Scalar
                 && class.slot() != Slot::Control,
+            is_global_store: class == Class::Vmem
+                && instruction.is(Flags::STORE)
+                && !instruction.is(Flags::VALU | Flags::ATOMIC_RET),
             is_filler: is_filler(instruction),
             window: 0,
             counters: pipeline.scheme.counters(instruction).into_iter().map(bit).sum(),

@@ -1,6 +1,12 @@
 //! Which loops are timed, and along which of their blocks.
 
-use gfxlens_isa::{Flow, Function};
+use std::cmp::Reverse;
+use std::ops::Range;
+
+use foldhash::HashMap;
+use gfxlens_isa::{Flow, Function, Loop};
+
+use super::conditions::Conditions;
 
 /// The most instructions before a loop that are run to fill its queues.
 const MAX_LEAD_IN_INSTRUCTIONS: usize = 2_000;
@@ -23,7 +29,7 @@ impl Path {
     }
 
     /// The instructions that stand before its header.
-    pub fn lead_in(&self, function: &Function) -> std::ops::Range<usize> {
+    pub fn lead_in(&self, function: &Function) -> Range<usize> {
         let end =
             self.blocks.first().map_or(0, |&header| function.blocks[header].instructions.start);
         end.saturating_sub(MAX_LEAD_IN_INSTRUCTIONS)..end
@@ -79,26 +85,118 @@ pub fn paths(function: &Function) -> Vec<Path> {
         }
     }
 
-    // For each block, the heaviest way to it from the header: its weight and the block before.
-    let mut heaviest: Vec<Option<(Weight, Option<usize>)>> = vec![None; function.blocks.len()];
     let timed =
         loops.iter().zip(is_timed).filter_map(|(found, is_timed)| is_timed.then_some(found));
-    let path = |found: &gfxlens_isa::Loop| {
-        let mut blocks = own_blocks[found.nest.clone()].concat();
-        blocks.sort_unstable();
-        for &(_, block) in &blocks {
-            // Blocks outside the loop and those behind a back edge have no entry yet.
-            let ways = function.blocks[block].predecessors.iter();
-            let best = ways.filter_map(|&before| Some((heaviest[before]?.0, Some(before)))).max();
-            let (weight, before) = best.unwrap_or_default();
-            heaviest[block] = Some((weight.plus(weights[block]), before));
+    let path = |found: &Loop| {
+        let mut ranked = own_blocks[found.nest.clone()].concat();
+        ranked.sort_unstable();
+        let blocks: Vec<usize> = ranked.into_iter().map(|(_, block)| block).collect();
+        let search = Search { function, weights: &weights, blocks: &blocks, ends: &found.latches };
+        Path {
+            blocks: search.heaviest(),
+            blocks_in_loop: blocks.len(),
+            inner_loops: found.nest.len() - 1,
         }
-        let latch = found.latches.iter().copied().max_by_key(|&latch| heaviest[latch]);
-        let mut path: Vec<usize> =
-            std::iter::successors(latch, |&block| heaviest[block]?.1).collect();
-        path.reverse();
-        blocks.iter().for_each(|&(_, block)| heaviest[block] = None);
-        Path { blocks: path, blocks_in_loop: blocks.len(), inner_loops: found.nest.len() - 1 }
     };
     timed.map(path).collect()
+}
+
+/// The heaviest path from the start to the end of a function without loops, taken as a loop's body.
+pub fn whole(function: &Function) -> Path {
+    let weights: Vec<Weight> =
+        (0..function.blocks.len()).map(|b| Weight::of(function, b)).collect();
+    let ends = [function.blocks.len().saturating_sub(1)];
+    let search = Search { function, weights: &weights, blocks: &function.order, ends: &ends };
+    Path { blocks: search.heaviest(), blocks_in_loop: function.blocks.len(), inner_loops: 0 }
+}
+
+/// The ways to a block that are kept, if they leave different conditions.
+const MAX_WAYS: usize = 4;
+
+/// A way from the first block to the end of some block.
+struct Way {
+    block: usize,
+    weight: Weight,
+    conditions: Conditions,
+    /// An index into the list of all ways.
+    before: Option<usize>,
+}
+
+struct Search<'a> {
+    function: &'a Function,
+    weights: &'a [Weight],
+    /// In reverse postorder. The path starts at the first.
+    blocks: &'a [usize],
+    ends: &'a [usize],
+}
+
+impl Search<'_> {
+    fn heaviest(&self) -> Vec<usize> {
+        // If the conditions allow no way round, as when the loop is only for an empty EXEC, any will do.
+        self.search(true).or_else(|| self.search(false)).unwrap_or_default()
+    }
+
+    fn search(&self, heeds_conditions: bool) -> Option<Vec<usize>> {
+        let function = self.function;
+        let mut ways: Vec<Way> = Vec::new();
+        // Blocks outside the loop and those behind a back edge have no entry.
+        let mut ways_to: HashMap<usize, Range<usize>> = HashMap::default();
+        for &block in self.blocks {
+            let earlier =
+                function.blocks[block].predecessors.iter().filter_map(|before| ways_to.get(before));
+            let leads_here = |&way: &usize| !heeds_conditions || self.can_go(&ways[way], block);
+            let mut arrivals: Vec<Option<usize>> =
+                earlier.cloned().flatten().filter(leads_here).map(Some).collect();
+            arrivals.extend(ways.is_empty().then_some(None));
+            arrivals.sort_by_key(|before| Reverse(before.map(|way| ways[way].weight)));
+
+            let start = ways.len();
+            for before in arrivals {
+                if ways.len() - start == MAX_WAYS {
+                    break;
+                }
+                let way = self.extend(before.map(|way| &ways[way]), block);
+                if ways[start..].iter().all(|heavier| heavier.conditions != way.conditions) {
+                    ways.push(Way { before, ..way });
+                }
+            }
+            ways_to.insert(block, start..ways.len());
+        }
+        let complete = self.ends.iter().filter_map(|end| ways_to.get(end)).cloned().flatten();
+        let last = complete.max_by_key(|&way| ways[way].weight)?;
+        let mut path: Vec<usize> = std::iter::successors(Some(last), |&way| ways[way].before)
+            .map(|way| ways[way].block)
+            .collect();
+        path.reverse();
+        Some(path)
+    }
+
+    fn extend(&self, before: Option<&Way>, block: usize) -> Way {
+        let (function, body) = (self.function, &self.function.blocks[block]);
+        // What holds in the first iteration of an inner loop need not hold in its last.
+        let is_header =
+            body.innermost_loop.is_some_and(|index| function.loops[index].header == block);
+        let mut conditions =
+            before.filter(|_| !is_header).map(|way| way.conditions.clone()).unwrap_or_default();
+        if self.blocks.len() > 1 {
+            function.instructions[body.instructions.clone()]
+                .iter()
+                .for_each(|each| conditions.follow(each));
+        }
+        let weight = before.map(|way| way.weight).unwrap_or_default().plus(self.weights[block]);
+        Way { block, weight, conditions, before: None }
+    }
+
+    fn can_go(&self, way: &Way, to: usize) -> bool {
+        let (function, from) = (self.function, &self.function.blocks[way.block]);
+        let last = from.instructions.end - 1;
+        let Flow::Branch(target) = function.flows[last] else { return true };
+        // An inner loop does end, even by a branch on EXEC.
+        let leaves_loop = from.innermost_loop.is_some_and(|index| !function.is_in_loop(to, index));
+        let next = way
+            .conditions
+            .is_taken(&function.instructions[last])
+            .map(|is_taken| if is_taken { target } else { last + 1 });
+        leaves_loop || next.is_none_or(|next| next == function.blocks[to].instructions.start)
+    }
 }

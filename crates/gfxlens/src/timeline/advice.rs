@@ -6,9 +6,11 @@ use gfxlens_isa::Instruction;
 
 use super::stalls::Places;
 use super::{Advice, AdviceKind};
+use crate::scan::KernelRecord;
 
 pub(super) fn word(
     advice: &advice::Advice,
+    kernel: &KernelRecord,
     places: &Places<'_>,
     instructions: &[&Instruction],
 ) -> Advice {
@@ -24,11 +26,19 @@ pub(super) fn word(
         Topic::AgprCopies => (
             AdviceKind::AgprCopies,
             some("AGPR copy in the loop", "AGPR copies in the loop"),
-            "Keep what the VALU touches in VGPRs: try waves_per_eu=2, or -mllvm -amdgpu-mfma-vgpr-form",
+            // With two waves or more, the MFMAs use VGPRs unless those run out.
+            match kernel.vgprs {
+                Some(..=256) => "Use a smaller tile, so that what the VALU touches stays in VGPRs",
+                _ => {
+                    "Keep what the VALU touches in VGPRs: try waves_per_eu=2, or -mllvm -amdgpu-mfma-vgpr-form"
+                }
+            },
         ),
         Topic::DrainedLoad(_) => (
             AdviceKind::DrainedPrefetch,
-            format!("{example} for 0 drains a prefetch: the newest load is not used until later"),
+            format!(
+                "{example} for 0 drains a prefetch: a load that it waits for is not used until later"
+            ),
             "Wait for a higher count, or wait later",
         ),
         Topic::DrainedCopy(_) => (
@@ -55,6 +65,11 @@ pub(super) fn word(
             AdviceKind::MemoryLatency,
             waits("address translation"),
             "Overwrite the address registers of an access later",
+        ),
+        Topic::Waits(Counter::Store) => (
+            AdviceKind::MemoryLatency,
+            waits("global stores"),
+            "Wait for them only where their order matters, or store after the loop",
         ),
         Topic::Waits(_) => (
             AdviceKind::MemoryLatency,

@@ -6,7 +6,7 @@ use gfxlens_analysis::spills::SpillKind;
 use gfxlens_analysis::timeline::{
     self, Body, Bounds, Counting, Machine, Memory, Path, Profile, advice,
 };
-use gfxlens_isa::{Flags, Function, Instruction, Reader};
+use gfxlens_isa::{Flags, Flow, Function, GapKind, Instruction, Reader};
 use gfxlens_object::Kernel;
 
 use super::stalls::Places;
@@ -26,13 +26,16 @@ pub(super) fn kernel(
     options: &TimelineOptions,
     found: &mut KernelLoops,
 ) -> Result<(), Refusal> {
-    let function = functions::read(reader, kernel)?;
+    let mut function = functions::read(reader, kernel)?;
+    let is_bare = kernel.descriptor.is_none();
+    // What people cut out of a listing has branches to what they left behind.
+    function.gaps.retain(|gap| !is_bare || gap.kind != GapKind::UndefinedLabel);
     functions::require_whole(&function)?;
     found.is_analysed = true;
 
-    let is_whole_input = kernel.descriptor.is_none() && is_loop_body(&function);
+    let is_whole_input = is_bare && is_loop_body(&function);
     let paths = if is_whole_input {
-        vec![Path { blocks: vec![0], blocks_in_loop: 1, inner_loops: 0 }]
+        vec![timeline::whole(&function)]
     } else {
         let outside = function.blocks.iter().filter(|block| block.innermost_loop.is_none());
         let instructions =
@@ -77,10 +80,14 @@ pub(super) fn kernel(
     sources.finish()
 }
 
-/// A run of instructions with no branch and no end is what people cut out of a loop.
+/// Instructions that have no loop and no end are what people cut out of a loop.
 fn is_loop_body(function: &Function) -> bool {
-    let ends = function.instructions.last().is_none_or(|last| last.is(Flags::TERMINATOR));
-    function.blocks.len() == 1 && !ends
+    let ends = |each: &Instruction| each.is(Flags::RETURN | Flags::INDIRECT);
+    let goes_back =
+        |(at, flow): (usize, &Flow)| matches!(*flow, Flow::Jump(to) | Flow::Branch(to) if to <= at);
+    !function.instructions.is_empty()
+        && !function.instructions.iter().any(ends)
+        && !function.flows.iter().enumerate().any(goes_back)
 }
 
 struct Context<'a> {
@@ -173,7 +180,13 @@ impl Context<'_> {
                     &spills,
                     Some((&basis.1, timed.memory)),
                 );
-                found.extend(advice::on_stalls(&basis.0, instructions, &basis.1));
+                found.extend(advice::on_stalls(
+                    &basis.0,
+                    instructions,
+                    &spills,
+                    &basis.1,
+                    timed.memory,
+                ));
                 (Some(timed.shown.1), found)
             }
             None => {
@@ -186,8 +199,10 @@ impl Context<'_> {
                 (None, advice::on_spills(machine, instructions, &spills, None))
             }
         };
-        record.advice =
-            found.iter().map(|advice| super::advice::word(advice, places, instructions)).collect();
+        record.advice = found
+            .iter()
+            .map(|advice| super::advice::word(advice, &record.kernel, places, instructions))
+            .collect();
         record.advice.sort_by_key(|advice| std::cmp::Reverse(advice.cycles));
         record.annotation =
             self.options.annotate.then(|| self.annotate(places, forms, shown.as_ref()));
@@ -287,7 +302,9 @@ impl Timed {
         record.lower_bounds = Some(LowerBounds {
             matrix_cycles,
             issue_cycles: bounds.issue_clocks,
-            queue_cycles: Some(bounds.queue_clocks),
+            // The simulator's second iteration may come before a queue has filled.
+            queue_cycles: Some(bounds.queue_clocks)
+                .filter(|&bound| self.counters == Counters::Isa || bound <= profile.clocks),
             dependence_cycles: Some(bounds.dependence_clocks),
         });
     }

@@ -57,7 +57,7 @@ fn what_is_not_understood_gives_its_line_and_no_figure() {
         ("v_mov_b32 v1 1", ["line 2", "commas"]),
         ("k.co: file format elf64-amdgpu", ["line 2", "disassembly"]),
         ("s_nop 0\n.long 0xbf800000", ["line 3", "assemble"]),
-        ("s_nop 0\ns_branch elsewhere", ["line 3", "not an instruction of this function"]),
+        ("s_nop 0\ns_branch elsewhere", ["line 3", "a label that this function does not define"]),
     ];
     for (code, phrases) in cases {
         let found = regs_of("gfx942", &format!("{code}\ns_endpgm"), &["--format", "json"]);

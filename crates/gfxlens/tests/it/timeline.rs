@@ -132,7 +132,7 @@ fn the_memory_constants_are_options() {
 fn a_loop_of_several_blocks_takes_the_way_with_the_most_matrix_work() {
     let code = format!(
         "top: s_cbranch_scc0 long\nshort: {WMMA}\ns_branch join\nlong: {ADD}\n{ADD}\n{ADD}\n\
-         join: s_cbranch_execz latch\nextra: {ADD}\nlatch: s_cbranch_scc1 top\ns_endpgm"
+         join: s_cbranch_vccz latch\nextra: {ADD}\nlatch: s_cbranch_scc1 top\ns_endpgm"
     );
     let found = only_loop("gfx1250", &code, &[]);
     assert_eq!(column(&found["path"], "label"), json!(["top", "short", "join", "extra", "latch"]));
@@ -277,4 +277,93 @@ fn every_output_says_that_it_is_a_model_and_keeps_to_the_page() {
     assert_eq!(pick(&loops[3], &fields), json!(["gfx1250", 47, 55, true, false]));
     run(&["timeline", &cache, "--gpu", "gfx1250", "--annotate"])
         .prints(0, &["; attention.py:49", "8 cycles 0EIIEEIIV"]);
+}
+
+#[test]
+fn only_one_arm_of_an_if_else_is_on_the_path() {
+    let skips = [
+        ("s_nop 0", "s_nop 0", "s_cbranch_execnz latch"),
+        (
+            "s_mov_b32 s1, 0",
+            "s_mov_b32 s1, -1",
+            "s_and_not1_b32 vcc_lo, exec_lo, s1\ns_cbranch_vccnz latch",
+        ),
+        (
+            "s_mov_b32 s1, 0",
+            "s_mov_b32 s1, -1",
+            "s_and_b32 s1, s1, exec_lo\ns_cselect_b32 s1, 1, 0\ns_cmp_lg_u32 s1, 1\ns_cbranch_scc1 latch",
+        ),
+    ];
+    for (after_then, before_then, skip) in skips {
+        let (to_else, label) =
+            if skip.contains("execnz") { ("else", "") } else { ("join", "join:") };
+        let code = format!(
+            "top: {before_then}\ns_cbranch_scc1 {to_else}\n{WMMA}\n{after_then}\n{label} {skip}\n\
+             else: {WMMA}\n{WMMA}\nlatch: s_cbranch_scc0 top\ns_endpgm"
+        );
+        assert_eq!(only_loop("gfx1250", &code, &[])["matrix_instructions"], 2, "{skip}");
+    }
+}
+
+#[test]
+fn a_loop_that_was_cut_out_may_branch_to_labels_that_were_not() {
+    for code in [
+        format!("{WMMA}\ns_cbranch_scc1 .LBB0_2"),
+        format!("top: {WMMA}\ns_cbranch_scc1 .Lexit\ns_branch top"),
+        format!("s_cbranch_vccz skip\n{WMMA}\nskip: {ADD}"),
+    ] {
+        assert_eq!(cycles("gfx1250", &code, &[]), 8, "{code}");
+    }
+}
+
+#[test]
+fn advice_names_what_is_waited_for_and_nothing_that_the_matrix_unit_hides() {
+    let messages =
+        |code: &str| column(&only_loop("gfx942", code, &[])["advice"], "message").to_string();
+    assert_eq!(messages(&format!("{MFMA}\ns_nop 4")), "[]");
+    assert!(
+        messages("s_load_dword s2, s[0:1], 0\ns_waitcnt lgkmcnt(0)").contains("for scalar loads")
+    );
+    let (store, wait) = ("global_store_dword v[10:11], v8, off", "s_waitcnt vmcnt(0)");
+    assert!(messages(&[store, wait].join("\n")).contains("for global stores"));
+    assert_eq!(
+        advice(
+            "gfx942",
+            &["scratch_load_dword v9, off, off", wait, "v_mov_b32 v1, v9"].join("\n"),
+            &[]
+        ),
+        json!(["spills"])
+    );
+    let prefetch =
+        ["global_load_dword v9, v[10:11], off", store, wait, MFMA, MFMA, "ds_write_b32 v8, v9"];
+    assert_eq!(advice("gfx942", &prefetch.join("\n"), &[]), json!(["drained_prefetch"]));
+}
+
+#[test]
+fn decoded_waits_hints_and_branches_are_spelled_as_in_the_listing() {
+    let folder = Folder::new();
+    for set in crate::corpus::sets().iter().filter(|set| set.name.starts_with("attn_causal")) {
+        let texts = |path: String| {
+            let found = run(&["timeline", &path, "--annotate", "--format", "json"]).loops();
+            column(&found[0]["annotation"], "text").as_array().unwrap().clone()
+        };
+        let fields = |text: &Value| {
+            let text = text.as_str().unwrap().split(';').next().unwrap();
+            let is_meant = ["s_waitcnt ", "s_delay_alu", "s_wait_alu"]
+                .iter()
+                .any(|name| text.starts_with(name));
+            is_meant.then(|| {
+                text.split_whitespace().map(String::from).collect::<std::collections::BTreeSet<_>>()
+            })
+        };
+        let decoded = texts(folder.write("k.hsaco", &set.code_object));
+        let written: Vec<_> =
+            texts(folder.write("k.s", &set.listing)).iter().filter_map(fields).collect();
+        assert!(
+            !written.is_empty() && written == decoded.iter().filter_map(fields).collect::<Vec<_>>(),
+            "{}",
+            set.name
+        );
+        assert!(decoded.last().unwrap().as_str().unwrap().contains("branch"));
+    }
 }

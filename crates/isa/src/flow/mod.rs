@@ -24,6 +24,8 @@ pub(crate) enum Target {
     /// To an instruction, or with the number of instructions to the function's end.
     Inside(usize),
     Outside,
+    /// To a label that is not in the function.
+    Undefined,
     Unknown,
 }
 
@@ -93,10 +95,15 @@ impl Draft {
             let instruction = &self.instructions[at];
             let (is_call, falls_through) =
                 (instruction.is(Flags::CALL), !instruction.is(Flags::BARRIER));
+            let kind = if matches!(target, Target::Undefined) {
+                GapKind::UndefinedLabel
+            } else {
+                GapKind::UnknownTarget
+            };
             let mut gap = |cause: &str| {
                 let (position, cause) =
                     (self.positions[at], format!("{} {cause}", instruction.mnemonic()));
-                self.gaps.push((at, Gap { position, kind: GapKind::UnknownTarget, cause }));
+                self.gaps.push((at, Gap { position, kind, cause }));
             };
             let leaves = if falls_through { Flow::Next } else { Flow::Exit };
             flows[at] = match target {
@@ -110,6 +117,10 @@ impl Draft {
                 Target::Inside(index) if falls_through => Flow::Branch(index),
                 Target::Inside(index) => Flow::Jump(index),
                 Target::Unknown if instruction.register(0) == Some(RETURN_ADDRESS) => Flow::Exit,
+                Target::Undefined => {
+                    gap("goes to a label that this function does not define");
+                    leaves
+                }
                 Target::Outside | Target::Unknown => {
                     gap(
                         "goes to a place that is not an instruction of this function, or is not known. In a listing, use a label",

@@ -14,12 +14,13 @@ use gfxlens_object::Frame;
 
 use crate::flow::{self, Draft, Target};
 use crate::function::{Function, Gap, GapKind, Position};
-use crate::instruction::Instruction;
+use crate::instruction::{Instruction, Value};
 use crate::opcode::Flags;
 use crate::table::Isa;
 use lines::Lines;
 pub(crate) use operands::LDS_DIRECT;
 pub(crate) use statement::Parser;
+pub(crate) use symbolic::spell_fields;
 
 #[rustfmt::skip]
 const DATA_DIRECTIVES: [&str; 14] = [
@@ -132,7 +133,9 @@ impl<'a> Text<'a> {
                 // A long branch names its label in the arithmetic behind its `s_getpc`.
                 let start = flow::get_pc_before(&draft.instructions, at).unwrap_or(at);
                 let target = (start..=at).find_map(|index| labels.first_in(operands[index], index));
-                draft.targets.push((at, target.map_or(Target::Unknown, Target::Inside)));
+                let names_label = instruction.operand(0) == Some(Value::Symbolic);
+                let otherwise = if names_label { Target::Undefined } else { Target::Unknown };
+                draft.targets.push((at, target.map_or(otherwise, Target::Inside)));
             }
         }
         Some(draft.finish(isa))

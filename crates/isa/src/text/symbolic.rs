@@ -45,17 +45,52 @@ fn deposit(value: i64, mask: u16) -> i64 {
     places.enumerate().map(|(bit, place)| (value >> bit & 1) << place).sum()
 }
 
+/// The reverse of [`deposit`].
+fn extract(bits: i64, mask: u16) -> i64 {
+    let places = (0..16).filter(|place| mask >> place & 1 == 1);
+    places.enumerate().map(|(bit, place)| (bits >> place & 1) << bit).sum()
+}
+
+fn waitcnt_fields(major: u8) -> Fields {
+    match major {
+        ..9 => WAITCNT_GFX8,
+        9 => WAITCNT_GFX9,
+        10 => WAITCNT_GFX10,
+        _ => WAITCNT_GFX11,
+    }
+}
+
+/// The immediate of a wait or hint by the names of its fields, if any of them has an effect.
+pub(crate) fn spell_fields(mnemonic: &str, bits: i64, major: u8) -> Option<String> {
+    let (fields, idle_bits, separator) = match mnemonic {
+        "s_waitcnt" => (waitcnt_fields(major), -1, " "),
+        "s_waitcnt_depctr" | "s_wait_alu" => (DEPCTR, -1, " "),
+        "s_delay_alu" => (DELAY, 0, " | "),
+        _ => return None,
+    };
+    let spell = |&(name, mask): &(&str, u16)| {
+        let value = extract(bits, mask);
+        let kinds = match name {
+            "instskip" => &DELAY_VALUES[5..],
+            "instid0" | "instid1" => &DELAY_VALUES[..5],
+            _ => &[],
+        };
+        let text = match kinds.iter().rfind(|&&(_, base)| base < value) {
+            Some(("SAME", _)) => "NEXT".into(),
+            Some((prefix, base)) => format!("{prefix}{}", value - base),
+            None => value.to_string(),
+        };
+        (value != extract(idle_bits, mask)).then(|| format!("{name}({text})"))
+    };
+    Some(fields.iter().filter_map(spell).collect::<Vec<_>>().join(separator))
+        .filter(|text| !text.is_empty())
+}
+
 impl Parser<'_> {
     /// `None` if it names something that is not known.
     pub(super) fn immediate(&self, text: &str) -> Option<i64> {
         let name = text.split('(').next().unwrap_or_default().trim().trim_end_matches("_sat");
-        let waitcnt = match self.isa.major {
-            ..9 => WAITCNT_GFX8,
-            9 => WAITCNT_GFX9,
-            10 => WAITCNT_GFX10,
-            _ => WAITCNT_GFX11,
-        };
-        if let Some(&fields) = [waitcnt, DEPCTR, DELAY]
+        if let Some(&fields) = [waitcnt_fields(self.isa.major), DEPCTR, DELAY]
             .iter()
             .find(|fields| fields.iter().any(|field| field.0 == name))
         {

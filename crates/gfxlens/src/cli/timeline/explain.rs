@@ -83,7 +83,10 @@ fn overview(record: &LoopRecord) -> [(&'static str, Option<String>); 8] {
         Some(Counters::Simulator) => {
             (record.cycles_isa_counters, "as the ISA counts, on which the advice rests")
         }
-        _ => (record.cycles_simulator_counters, "as AMD's simulator counts (--counters simulator)"),
+        _ => (
+            record.cycles_simulator_counters,
+            "as AMD's simulator counts, in its second iteration (--counters simulator)",
+        ),
     };
     let differs = |&(shown, other): &(u64, u64)| {
         shown.abs_diff(other) * 100 > shown.min(other) * NOTABLE_PERCENT
@@ -167,6 +170,9 @@ fn notes(record: &LoopRecord) -> impl Iterator<Item = String> {
     let averaged = record.iterations_averaged.filter(|&count| count > 1);
     let is_timed = record.cycles.is_some();
     [
+        (record.counters == Some(Counters::Simulator)).then(|| {
+            "like AMD's simulator, this is the second iteration and not the steady state".into()
+        }),
         (!windows.is_empty()).then(|| format!("the window is assumed for {}", and_list(&windows))),
         averaged
             .map(|count| format!("the iterations differ; these figures are the mean of {count}")),

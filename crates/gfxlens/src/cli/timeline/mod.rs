@@ -15,7 +15,7 @@ use super::source_text::SourceText;
 use super::table::{Align, Cell, Table};
 use super::text::{and_list, or_unknown, plural};
 use crate::timeline::{CAVEAT, KernelLoops, sort, timeline_with};
-use crate::{LoopRecord, TimelineReport, TimelineSummary};
+use crate::{LoopRecord, LowerBounds, TimelineReport, TimelineSummary};
 pub(super) use options::Arguments;
 
 /// Up to this many loops are explained without being asked to; more get a row each.
@@ -75,7 +75,7 @@ pub(super) fn run(arguments: &Arguments, console: &mut Console<'_>) -> io::Resul
         }
         return list.close(&mut console.out, &summary);
     }
-    if summary.kernels_analysed == 0 {
+    if summary.kernels_analysed == 0 || (counts.loops == 0 && !arguments.loops.is_empty()) {
         return Ok(());
     }
     // Beside matrix loops, the others are set-up and copies.
@@ -121,6 +121,10 @@ fn print_table(console: &mut Console<'_>, records: &[LoopRecord], of: usize) -> 
     let row = |record: &LoopRecord| -> Vec<Cell> {
         let kernel = &record.kernel;
         let stalls = record.stalls.map(|stalls| stalls.ranked()).unwrap_or_default();
+        let share =
+            |bounds: LowerBounds| bounds.matrix_cycles as f64 / bounds.highest().max(1) as f64;
+        let at_most =
+            || record.lower_bounds.map(|bounds| format!("<={}", explain::percent(share(bounds))));
         let worst = stalls.iter().find(|(cause, _)| *cause != "xdl");
         vec![
             (&kernel.target).into(),
@@ -128,7 +132,7 @@ fn print_table(console: &mut Console<'_>, records: &[LoopRecord], of: usize) -> 
             (&record.label).into(),
             or_unknown(record.matrix_cycles).into(),
             or_unknown(record.cycles).into(),
-            or_unknown(record.matrix_efficiency.map(explain::percent)).into(),
+            or_unknown(record.matrix_efficiency.map(explain::percent).or_else(at_most)).into(),
             or_unknown(record.cycles_fast_memory).into(),
             worst.map(|(cause, cycles)| format!("{cycles} {cause}")).unwrap_or_default().into(),
         ]
@@ -152,7 +156,7 @@ fn print_table(console: &mut Console<'_>, records: &[LoopRecord], of: usize) -> 
     console.paragraph(
         2,
         &format!(
-            "{which}, by matrix cycles in an iteration. FAST is the cycles with fast memory. -k with \
+            "{which}, by matrix cycles in an iteration. FAST is the cycles with fast memory; ? means no timeline. -k with \
              a name or ID explains one kernel, and --all each loop."
         ),
     )

@@ -1,0 +1,102 @@
+//! The branch conditions that follow from the way taken so far.
+//!
+//! LLVM lays the arms of an if/else one after the other, and skips the second by a branch on EXEC or
+//! on a flag that the first has set. Without this, the heaviest path would run both.
+
+use gfxlens_isa::{Flags, Instruction, Register, Value};
+use smallvec::SmallVec;
+
+/// What is known of a scalar register.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Known {
+    /// -1, 0 or 1.
+    Flag(i8),
+    /// A copy of EXEC, which is taken to have some lane on.
+    Lanes,
+}
+
+const FALSE: Known = Known::Flag(0);
+const ALL_ONES: Known = Known::Flag(-1);
+
+/// More flags than this are not followed at once.
+const MAX_KNOWN: usize = 8;
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub(super) struct Conditions(SmallVec<[(Register, Known); MAX_KNOWN]>);
+
+impl Conditions {
+    fn get(&self, register: Register) -> Option<Known> {
+        let stored = self
+            .0
+            .iter()
+            .find(|(other, _)| (other.file, other.first) == (register.file, register.first));
+        let stored =
+            stored.filter(|(other, _)| other.count >= register.count).map(|&(_, known)| known);
+        if register.overlaps(Register::EXEC) { Some(Known::Lanes) } else { stored }
+    }
+
+    fn operand(&self, instruction: &Instruction, piece: u8) -> Option<Known> {
+        match instruction.operand(piece)? {
+            Value::Register(register) => self.get(register),
+            Value::Integer(value @ -1..=1) => Some(Known::Flag(value as i8)),
+            _ => None,
+        }
+    }
+
+    pub fn follow(&mut self, instruction: &Instruction) {
+        let (result, scc) =
+            if instruction.is(Flags::SALU) { self.evaluate(instruction) } else { (None, None) };
+        if !self.0.is_empty() {
+            self.0.retain(|(register, _)| !instruction.writes(*register));
+        }
+        let scc = scc.map(|is_set| (Register::SCC, Known::Flag(is_set.into())));
+        for known in instruction.register(0).zip(result).into_iter().chain(scc) {
+            if self.0.len() == MAX_KNOWN {
+                self.0.remove(0);
+            }
+            self.0.push(known);
+        }
+    }
+
+    /// The result of a scalar instruction, and the SCC that it sets.
+    fn evaluate(&self, instruction: &Instruction) -> (Option<Known>, Option<bool>) {
+        let operand = |piece| self.operand(instruction, piece);
+        let name = instruction.mnemonic().rsplit_once('_').map_or("", |(name, _)| name);
+        let logic = |result: Option<Known>| (result, result.map(|result| result != FALSE));
+        let and = |a, b| match (a, b) {
+            (Some(FALSE), _) | (_, Some(FALSE)) => Some(FALSE),
+            (Some(ALL_ONES), other) | (other, Some(ALL_ONES)) => other,
+            _ => None,
+        };
+        let not = |a| {
+            [(FALSE, ALL_ONES), (ALL_ONES, FALSE)]
+                .into_iter()
+                .find(|pair| Some(pair.0) == a)
+                .map(|pair| pair.1)
+        };
+        match name {
+            "s_mov" => (operand(1), None),
+            "s_and" => logic(and(operand(1), operand(2))),
+            "s_andn2" | "s_and_not1" => logic(and(operand(1), not(operand(2)))),
+            "s_xor" if operand(2) == Some(ALL_ONES) => logic(not(operand(1))),
+            "s_cselect" => (
+                self.get(Register::SCC).and_then(|scc| operand(if scc == FALSE { 2 } else { 1 })),
+                None,
+            ),
+            "s_cmp_eq" | "s_cmp_lg" => match (operand(0), operand(1)) {
+                (Some(Known::Flag(a)), Some(Known::Flag(b))) => {
+                    (None, Some((a == b) == (name == "s_cmp_eq")))
+                }
+                _ => (None, None),
+            },
+            _ => (None, None),
+        }
+    }
+
+    /// Whether a conditional branch is taken, if that is known.
+    pub fn is_taken(&self, branch: &Instruction) -> Option<bool> {
+        let (condition, _) = branch.implicit_accesses().next()?;
+        let is_set = self.get(condition)? != FALSE;
+        Some(is_set == (branch.mnemonic().ends_with("nz") || branch.mnemonic().ends_with("scc1")))
+    }
+}
