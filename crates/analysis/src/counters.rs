@@ -4,18 +4,18 @@
 
 use gfxlens_isa::{Flags, Instruction};
 use gfxlens_target::Gpu;
-use smallvec::{SmallVec, smallvec};
+use smallvec::SmallVec;
 
 /// A counter, by its name from gfx12 on.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Counter {
-    /// `loadcnt`. On gfx9 it is `vmcnt`, which also counts stores.
+    /// `loadcnt`, before gfx12 `vmcnt`. On gfx9 it also counts stores.
     Load,
-    /// `storecnt`.
+    /// `storecnt`, before gfx12 `vscnt`.
     Store,
-    /// `dscnt`. On gfx9 it is `lgkmcnt`, which also counts scalar memory.
+    /// `dscnt`. Before gfx12 it is `lgkmcnt`, which also counts what `kmcnt` does.
     Ds,
-    /// `kmcnt`: scalar memory.
+    /// `kmcnt`: scalar memory and messages.
     Km,
     /// `asynccnt`: copies between global memory and LDS.
     Async,
@@ -25,48 +25,103 @@ pub enum Counter {
     X,
     /// `va_vdst`: vector ALU results that are not written yet.
     VaVdst,
+    /// `vm_vsrc`: memory instructions that have not read their VGPRs yet.
+    VmVsrc,
 }
 
 impl Counter {
     /// All, in the order of their numbers.
-    pub const ALL: [Self; 8] = {
+    pub const ALL: [Self; 9] = {
         use Counter::*;
-        [Load, Store, Ds, Km, Async, Tensor, X, VaVdst]
+        [Load, Store, Ds, Km, Async, Tensor, X, VaVdst, VmVsrc]
     };
 }
 
+bitflags::bitflags! {
+    /// The fields of `s_wait_alu` that concern SGPRs. Such a field waits if it is 0.
+    #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+    pub struct SgprWaits: u16 {
+        /// SALU writes.
+        const SA_SDST = 0x0001;
+        /// VALU writes of VCC.
+        const VA_VCC = 0x0002;
+        /// VALU writes of other SGPRs.
+        const VA_SDST = 0x0e00;
+    }
+}
+
+impl SgprWaits {
+    /// Those that `instruction` waits for.
+    pub fn of(instruction: &Instruction) -> Self {
+        match instruction.mnemonic() {
+            "s_wait_alu" | "s_waitcnt_depctr" => {
+                let bits = instruction.integer(0).unwrap_or(-1) as u16;
+                Self::all().iter().filter(|field| bits & field.bits() == 0).collect()
+            }
+            "s_wait_idle" => Self::all(),
+            _ => Self::empty(),
+        }
+    }
+}
+
 /// The counters of a generation.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Scheme {
     /// `vmcnt` and `lgkmcnt`.
     Gfx9,
+    /// Stores have `vscnt`, and `lgkmcnt` is wider.
+    Gfx10,
+    /// The same, in other bits.
+    Gfx11,
     /// A counter for each kind of access.
     Gfx12,
 }
 
 impl Scheme {
-    /// `None` for the generations that are not described here.
+    /// `None` before gfx9.
     pub fn of(gpu: &Gpu) -> Option<Self> {
         match gpu.isa_version().0 {
+            ..9 => None,
             9 => Some(Self::Gfx9),
-            12 => Some(Self::Gfx12),
-            _ => None,
+            10 => Some(Self::Gfx10),
+            11 => Some(Self::Gfx11),
+            12.. => Some(Self::Gfx12),
         }
     }
 
-    /// The counters that a memory instruction increments, `xcnt` aside.
+    /// The most that `counter` counts. A wait for this many is none.
+    pub fn largest(self, counter: Counter) -> u8 {
+        match counter {
+            Counter::Ds if self == Self::Gfx9 => 15,
+            Counter::Km => 31,
+            Counter::VaVdst => 15,
+            Counter::VmVsrc => 7,
+            _ => 63,
+        }
+    }
+
+    /// The counter of scalar memory and messages.
+    pub fn scalar(self) -> Counter {
+        if self == Self::Gfx12 { Counter::Km } else { Counter::Ds }
+    }
+
+    /// The counters that a memory instruction increments, `xcnt` and `vm_vsrc` aside.
     pub fn counters(self, instruction: &Instruction) -> SmallVec<[Counter; 2]> {
-        let is_split = self == Self::Gfx12;
         let mut counters = SmallVec::new();
         if instruction.is(Flags::VM_CNT) {
-            let is_store = (instruction.is(Flags::STORE) && !instruction.is(Flags::ATOMIC_RET))
+            // A load to LDS has the flags of a store and of the VALU.
+            let is_store = (instruction.is(Flags::STORE)
+                && !instruction.is(Flags::ATOMIC_RET | Flags::VALU))
                 || instruction.mnemonic().starts_with("global_wb");
-            counters.push(if is_store && is_split { Counter::Store } else { Counter::Load });
+            counters.push(if is_store && self > Self::Gfx9 {
+                Counter::Store
+            } else {
+                Counter::Load
+            });
         }
         // LLVM also marks the scratch loads to LDS, but counts them in `vmcnt` alone.
         if instruction.is(Flags::LGKM_CNT) && !instruction.is(Flags::SCRATCH) {
-            let is_scalar = instruction.is(Flags::SMEM);
-            counters.push(if is_scalar && is_split { Counter::Km } else { Counter::Ds });
+            counters.push(if instruction.is(Flags::SMEM) { self.scalar() } else { Counter::Ds });
         }
         counters.extend(instruction.is(Flags::ASYNC_CNT).then_some(Counter::Async));
         counters.extend(instruction.is(Flags::TENSOR_CNT).then_some(Counter::Tensor));
@@ -74,48 +129,77 @@ impl Scheme {
     }
 
     /// The counters that an instruction waits for, each with the count that may remain.
-    pub fn waits(self, instruction: &Instruction) -> SmallVec<[(Counter, u8); 8]> {
+    pub fn waits(self, instruction: &Instruction) -> SmallVec<[(Counter, u8); 10]> {
         use Counter::*;
         let Some(name) = instruction.mnemonic().strip_prefix("s_wait") else {
             return SmallVec::new();
         };
-        let bits = instruction.integer(0).unwrap_or(0);
-        let field = |low: u8, width: u8| (bits >> low & ((1 << width) - 1)) as u8;
-        // Each with the value that stands for "no wait".
-        let fields: SmallVec<[(Counter, u8, u8); 8]> = match (self, name) {
-            (Self::Gfx9, "cnt") => {
-                smallvec![(Load, field(0, 4) | field(14, 2) << 4, 63), (Ds, field(8, 4), 15)]
-            }
-            (_, "_loadcnt") => smallvec![(Load, field(0, 6), 63)],
-            (_, "_storecnt") => smallvec![(Store, field(0, 6), 63)],
-            (_, "_dscnt") => smallvec![(Ds, field(0, 6), 63)],
-            (_, "_kmcnt") => smallvec![(Km, field(0, 5), 31)],
-            (_, "_asynccnt") => smallvec![(Async, field(0, 6), 63)],
-            (_, "_tensorcnt") => smallvec![(Tensor, field(0, 6), 63)],
-            (_, "_xcnt") => smallvec![(X, field(0, 6), 63)],
-            (_, "_loadcnt_dscnt") => smallvec![(Load, field(8, 6), 63), (Ds, field(0, 6), 63)],
-            (_, "_storecnt_dscnt") => smallvec![(Store, field(8, 6), 63), (Ds, field(0, 6), 63)],
-            (_, "_alu") => smallvec![(VaVdst, field(12, 4), 15)],
-            (_, "_idle") => [Load, Store, Ds, Km, Async, Tensor, X].map(|c| (c, 0, 1))[..].into(),
-            _ => SmallVec::new(),
+        // The forms with two operands add an SGPR to the count, so only `null` says anything.
+        let bits = match instruction.operands.len() {
+            2 if instruction.register(0).is_none() => instruction.integer(1),
+            _ => instruction.integer(0),
         };
-        let waits = fields.into_iter().filter(|&(_, count, none)| count != none);
-        waits.map(|(counter, count, _)| (counter, count)).collect()
+        let field = |low: u8, width: u8| (bits.unwrap_or(-1) >> low & ((1 << width) - 1)) as u8;
+        let fields: &[(Counter, u8)] = match (name, self) {
+            ("cnt", Self::Gfx9) => &[(Load, field(0, 4) | field(14, 2) << 4), (Ds, field(8, 4))],
+            ("cnt", Self::Gfx10) => &[(Load, field(0, 4) | field(14, 2) << 4), (Ds, field(8, 6))],
+            ("cnt", Self::Gfx11) => &[(Load, field(10, 6)), (Ds, field(4, 6))],
+            // gfx12 takes the old instruction for `s_wait_idle`, whatever its operand.
+            ("_idle" | "cnt", _) => &Counter::ALL.map(|counter| (counter, 0)),
+            ("_loadcnt" | "cnt_vmcnt", _) => &[(Load, field(0, 6))],
+            ("_storecnt" | "cnt_vscnt", _) => &[(Store, field(0, 6))],
+            ("_dscnt" | "cnt_lgkmcnt", _) => &[(Ds, field(0, 6))],
+            ("_kmcnt", _) => &[(Km, field(0, 5))],
+            ("_asynccnt", _) => &[(Async, field(0, 6))],
+            ("_tensorcnt", _) => &[(Tensor, field(0, 6))],
+            ("_xcnt", _) => &[(X, field(0, 6))],
+            ("_loadcnt_dscnt", _) => &[(Load, field(8, 6)), (Ds, field(0, 6))],
+            ("_storecnt_dscnt", _) => &[(Store, field(8, 6)), (Ds, field(0, 6))],
+            ("_alu" | "cnt_depctr", _) => &[(VaVdst, field(12, 4)), (VmVsrc, field(2, 3))],
+            _ => &[],
+        };
+        fields.iter().copied().filter(|&(counter, count)| count < self.largest(counter)).collect()
     }
 
     /// What this generation's assembly calls `counter`.
     pub fn name(self, counter: Counter) -> &'static str {
-        match (self, counter) {
-            (Self::Gfx9, Counter::Load | Counter::Store) => "vmcnt",
-            (Self::Gfx9, Counter::Ds | Counter::Km) => "lgkmcnt",
-            (_, Counter::Load) => "loadcnt",
-            (_, Counter::Store) => "storecnt",
-            (_, Counter::Ds) => "dscnt",
-            (_, Counter::Km) => "kmcnt",
-            (_, Counter::Async) => "asynccnt",
-            (_, Counter::Tensor) => "tensorcnt",
-            (_, Counter::X) => "xcnt",
-            (_, Counter::VaVdst) => "va_vdst",
+        match (counter, self) {
+            (Counter::Load, Self::Gfx12) => "loadcnt",
+            (Counter::Store, Self::Gfx12) => "storecnt",
+            (Counter::Ds, Self::Gfx12) => "dscnt",
+            (Counter::Km, Self::Gfx12) => "kmcnt",
+            (Counter::Load, _) | (Counter::Store, Self::Gfx9) => "vmcnt",
+            (Counter::Store, _) => "vscnt",
+            (Counter::Ds | Counter::Km, _) => "lgkmcnt",
+            (Counter::Async, _) => "asynccnt",
+            (Counter::Tensor, _) => "tensorcnt",
+            (Counter::X, _) => "xcnt",
+            (Counter::VaVdst, _) => "va_vdst",
+            (Counter::VmVsrc, _) => "vm_vsrc",
         }
+    }
+
+    /// The instruction that waits until at most `count` are left in `counter`.
+    pub fn spell_wait(self, counter: Counter, count: u8) -> String {
+        let name = self.name(counter);
+        match (counter, self) {
+            (Counter::VaVdst | Counter::VmVsrc, _) => {
+                format!("{} depctr_{name}({count})", self.alu_wait())
+            }
+            (_, Self::Gfx12) => format!("s_wait_{name} {count}"),
+            (Counter::Store, Self::Gfx10 | Self::Gfx11) => format!("s_waitcnt_vscnt null, {count}"),
+            _ => format!("s_waitcnt {name}({count})"),
+        }
+    }
+
+    /// The instruction that waits for `fields`.
+    pub fn spell_sgpr_wait(self, fields: SgprWaits) -> String {
+        let fields =
+            fields.iter_names().map(|(name, _)| format!(" depctr_{}(0)", name.to_lowercase()));
+        format!("{}{}", self.alu_wait(), fields.collect::<String>())
+    }
+
+    fn alu_wait(self) -> &'static str {
+        if self == Self::Gfx12 { "s_wait_alu" } else { "s_waitcnt_depctr" }
     }
 }

@@ -1,8 +1,22 @@
-//! What `s_setreg` writes to the hardware registers.
+//! The hardware registers that `s_getreg` and `s_setreg` access.
 
 use gfxlens_isa::Instruction;
 
-/// `HW_REG_WAVE_SCHED_MODE`, from gfx12 on (LLVM's `SIDefines.h`).
+// The numbers are those of LLVM's `SIDefines.h`.
+
+/// `HW_REG_MODE`.
+pub const MODE: u8 = 1;
+
+/// The bit of MODE by which gfx1250 replays an access after a page fault.
+pub const REPLAY_MODE_BIT: u32 = 1 << 25;
+
+/// `STATUS`, `STATE_PRIV`, `EXCP_FLAG_PRIV` and `EXCP_FLAG_USER`, from gfx12 on.
+pub const STATUSES: [u8; 4] = [2, 4, 17, 18];
+
+/// The low and the high half of the scratch base.
+pub const SCRATCH_BASE: [u8; 2] = [20, 21];
+
+/// `HW_REG_WAVE_SCHED_MODE`, from gfx12 on.
 pub const SCHED_MODE: u8 = 26;
 
 /// The bits of `SCHED_MODE` that choose expert scheduling, in which the program itself must wait for
@@ -11,6 +25,16 @@ pub const EXPERT_MODE_BITS: u32 = 0b11;
 
 /// `DISABLE_XDL_ARB_STALL` in `SCHED_MODE`. Sources disagree on whether it is bit 2 or bit 4.
 pub const XDL_ARBITRATION_BITS: u32 = 0b1_0100;
+
+/// The hardware register that an `s_getreg` or `s_setreg` names.
+pub fn id(instruction: &Instruction) -> Option<u8> {
+    let piece = match instruction.mnemonic() {
+        "s_getreg_b32" => 1,
+        "s_setreg_b32" | "s_setreg_imm32_b32" => 0,
+        _ => return None,
+    };
+    instruction.integer(piece).map(|fields| (fields & 63) as u8)
+}
 
 /// A write of some bits of a hardware register.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -31,7 +55,7 @@ impl Write {
         let (offset, size) = (fields >> 6 & 31, (fields >> 11 & 31) + 1);
         let mask = (((1u64 << size) - 1) << offset) as u32;
         let bits = instruction.integer(1).map(|value| (value as u32) << offset & mask);
-        Some(Self { id: (fields & 63) as u8, mask, bits })
+        Some(Self { id: id(instruction)?, mask, bits })
     }
 
     /// Whether it may set any of `bits` in the register `id`.

@@ -11,7 +11,7 @@
 //! | `S` | as `I`, and the next scaled WMMA |
 //! | `V` | as `E`, and the next plain WMMA |
 
-use gfxlens_isa::{Instruction, Modifier};
+use gfxlens_isa::{Flags, Instruction, Modifier};
 use gfxlens_target::Gpu;
 
 use crate::pattern::matches_any;
@@ -28,6 +28,11 @@ pub struct Form {
     pub window: &'static str,
     /// Whether the window is a guess, since LLVM has none.
     pub is_assumed: bool,
+    /// K: the vector instructions that must pass before the VALU touches its registers. It is 0 where
+    /// the W rules do not apply.
+    pub hazard_slots: u8,
+    /// The same on the A0 silicon of gfx1250, for which LLVM 22 and 23 pad.
+    pub hazard_slots_a0: u8,
 }
 
 /// For the `f8f6f4` instructions, the formats of A and B that a row is about.
@@ -46,7 +51,11 @@ struct Row {
 }
 
 const fn row(mnemonics: &'static [&'static str], clocks: u32, window: &'static str) -> Row {
-    Row { mnemonics, formats: Formats::Any, form: Form { clocks, window, is_assumed: false } }
+    Row {
+        mnemonics,
+        formats: Formats::Any,
+        form: Form { clocks, window, is_assumed: false, hazard_slots: 0, hazard_slots_a0: 0 },
+    }
 }
 
 const fn passes(mnemonics: &'static [&'static str], passes: u32, window: &'static str) -> Row {
@@ -59,21 +68,32 @@ impl Row {
         self
     }
 
+    const fn k(self, slots: u8) -> Self {
+        self.k_by_silicon(slots, slots)
+    }
+
+    const fn k_by_silicon(mut self, a0_slots: u8, slots: u8) -> Self {
+        (self.form.hazard_slots_a0, self.form.hazard_slots) = (a0_slots, slots);
+        self
+    }
+
     const fn when(self, formats: Formats) -> Self {
         Self { formats, ..self }
     }
 
     fn matches(&self, instruction: &Instruction) -> bool {
         // The format numbers of both families: 0 and 1 have 8 bits, 2 and 3 have 6, and 4 has 4.
-        let formats = |a, b| [instruction.modifiers[a], instruction.modifiers[b]];
-        matches_any(self.mnemonics, instruction.opcode.stem())
-            && match self.formats {
-                Formats::Any => true,
-                Formats::BothFp4 => formats(Modifier::MatrixAFmt, Modifier::MatrixBFmt) == [4, 4],
-                Formats::NeitherIs8Bit => {
-                    formats(Modifier::Cbsz, Modifier::Blgp).iter().all(|&format| format >= 2)
-                }
-            }
+        let names = match instruction.is(Flags::MAI) {
+            true => [Modifier::Cbsz, Modifier::Blgp],
+            false => [Modifier::MatrixAFmt, Modifier::MatrixBFmt],
+        };
+        let formats = names.map(|name| instruction.modifiers[name]);
+        let has_formats = match self.formats {
+            Formats::Any => true,
+            Formats::BothFp4 => formats == [4, 4],
+            Formats::NeitherIs8Bit => formats.iter().all(|&format| format >= 2),
+        };
+        has_formats && matches_any(self.mnemonics, instruction.opcode.stem())
     }
 }
 
@@ -90,38 +110,40 @@ const SWMMAC_16_BIT: &[&str] = &["v_swmmac_*_16x16x64_*f16"];
 const SWMMAC_8_BIT: &[&str] = &["v_swmmac_*_16x16x128_*8_*8"];
 const SWMMAC_IU8: &[&str] = &["v_swmmac_i32_16x16x128_iu8"];
 
-/// B0 silicon. The clocks are LLVM 24's latencies, and the windows those of its
+/// B0 silicon. The clocks and distances are LLVM 24's, and the windows those of its
 /// `AMDGPUCoExecInfo.h`. An assumed window has as many `I` stages as its hazard distance.
 const GFX1250: &[Row] = &[
-    row(WMMA_16_BIT, 8, "0EIIEEIIV"),
-    row(WMMA_8_BIT_K64, 4, "0EEIVV"),
-    row(WMMA_8_BIT_K128, 8, "0EEIEEIIVV"),
-    row(WMMA_IU8, 16, "0EIIEEIIEEIIEEIIV"),
-    row(WMMA_MIXED, 4, "0EEIVV").when(Formats::BothFp4),
-    row(WMMA_MIXED, 8, "0EEIEEIIVV"),
-    row(WMMA_MIXED_SCALED, 4, "0EESVV").when(Formats::BothFp4),
-    row(WMMA_MIXED_SCALED, 8, "0EEIEEISVV"),
-    row(WMMA_F4, 8, "0EEIEIEIVV"),
-    row(WMMA_F4_SCALED, 8, "0EEIEIESVV"),
-    row(SWMMAC_8_BIT, 8, "0EEIEEIIVV"),
-    row(SWMMAC_16_BIT, 8, "0EEIEEIEV").assumed(),
-    row(SWMMAC_IU8, 16, "0EEIEEIEEEEIEEIEV").assumed(),
+    row(WMMA_16_BIT, 8, "0EIIEEIIV").k(4),
+    row(WMMA_8_BIT_K64, 4, "0EEIVV").k_by_silicon(4, 1),
+    row(WMMA_8_BIT_K128, 8, "0EEIEEIIVV").k(4),
+    row(WMMA_IU8, 16, "0EIIEEIIEEIIEEIIV").k(8),
+    row(WMMA_MIXED, 4, "0EEIVV").when(Formats::BothFp4).k_by_silicon(4, 1),
+    row(WMMA_MIXED, 8, "0EEIEEIIVV").when(Formats::NeitherIs8Bit).k(4),
+    row(WMMA_MIXED, 8, "0EEIEEIIVV").k_by_silicon(8, 4),
+    row(WMMA_MIXED_SCALED, 4, "0EESVV").when(Formats::BothFp4).k_by_silicon(4, 1),
+    row(WMMA_MIXED_SCALED, 8, "0EEIEEISVV").when(Formats::NeitherIs8Bit).k(4),
+    row(WMMA_MIXED_SCALED, 8, "0EEIEEISVV").k_by_silicon(8, 4),
+    row(WMMA_F4, 8, "0EEIEIEIVV").k(4),
+    row(WMMA_F4_SCALED, 8, "0EEIEIESVV").k(4),
+    row(SWMMAC_8_BIT, 8, "0EEIEEIIVV").k(2),
+    row(SWMMAC_16_BIT, 8, "0EEIEEIEV").assumed().k(2),
+    row(SWMMAC_IU8, 16, "0EEIEEIEEEEIEEIEV").assumed().k(4),
     // It runs on the VALU.
     row(WMMA_F32, 16, "0EEEEEEEEEEEEEEE").assumed(),
 ];
 
-/// LLVM 24's latencies, except that mixed formats follow its comment ("both FP4") and not its code.
-/// It gives the f32 form the default latency of the VALU, so that has no row.
+/// LLVM 24's latencies and distances, except that mixed formats follow its comment ("both FP4") and not
+/// its code. It gives the f32 form the default latency of the VALU, so that has no row.
 const GFX1251: &[Row] = &[
-    row(&["v_wmma*_f8f6f4"], 16, "").when(Formats::BothFp4),
-    row(WMMA_16_BIT, 16, ""),
-    row(WMMA_8_BIT_K64, 16, ""),
-    row(SWMMAC_16_BIT, 16, ""),
-    row(SWMMAC_8_BIT, 16, ""),
+    row(&["v_wmma*_f8f6f4"], 16, "").when(Formats::BothFp4).k(8),
+    row(WMMA_16_BIT, 16, "").k(8),
+    row(WMMA_8_BIT_K64, 16, "").k(8),
+    row(SWMMAC_16_BIT, 16, "").k(8),
+    row(SWMMAC_8_BIT, 16, "").k(8),
     row(&["v_wmma_f64_16x16x4_f64"], 16, ""),
-    row(&["v_wmma_*x128_*"], 32, ""),
-    row(WMMA_IU8, 32, ""),
-    row(SWMMAC_IU8, 32, ""),
+    row(&["v_wmma_*x128_*"], 32, "").k(16),
+    row(WMMA_IU8, 32, "").k(16),
+    row(SWMMAC_IU8, 32, "").k(16),
 ];
 
 // On CDNA the passes are those of LLVM's scheduling models. When the VALU may issue is from AMD's

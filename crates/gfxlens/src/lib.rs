@@ -22,9 +22,12 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod check;
 #[cfg(feature = "cli")]
 pub mod cli;
+mod config;
 mod functions;
+mod launch;
 mod name;
 mod notice;
 mod occupancy;
@@ -35,6 +38,11 @@ mod sources;
 mod targets;
 mod timeline;
 
+pub use check::{
+    CheckOptions, CheckSummary, Finding, NotCovered, Profile, Rule, RuleFamily, Severity, Silicon,
+    Site, Verdict, check,
+};
+pub use config::{Config, ConfigError, Waiver};
 pub use gfxlens_target as target;
 pub use notice::{Notice, NoticeKind, Notices};
 pub use occupancy::{

@@ -45,6 +45,8 @@ pub enum NoticeKind {
     Mismatch,
     /// A GPU for which the command has no model.
     NoModel,
+    /// Code to which a family of `check`'s rules could not be applied.
+    NotCovered,
 }
 
 impl NoticeKind {

@@ -2,9 +2,10 @@
 
 use std::borrow::Cow;
 
+use foldhash::HashSet;
 use gfxlens_asm::{Listing, Program};
 use gfxlens_object::{Body, Fault, Frame, Kernel, MachineCode, ProblemKind};
-use gfxlens_target::Gpu;
+use gfxlens_target::{Gpu, WaveSize};
 
 use crate::binary;
 use crate::function::{Function, Position};
@@ -50,14 +51,38 @@ impl Reader<'_> {
         }
     }
 
+    /// The functions that are declared as such and are none of `kernels`.
+    pub fn callables(&self, kernels: &[Kernel]) -> Vec<Kernel> {
+        let taken: HashSet<&[u8]> =
+            kernels.iter().map(|kernel| kernel.function().as_bytes()).collect();
+        let names = match &self.source {
+            Source::Text(text) => text.declared_names().map(str::as_bytes).collect(),
+            Source::Binary(code) => code.function_names(),
+        };
+        let others = names.into_iter().filter(|name| !taken.contains(name));
+        others.map(|name| Kernel::undescribed(&String::from_utf8_lossy(name))).collect()
+    }
+
+    /// Whether it is a listing of instructions that no compiler has declared to be without kernels.
+    pub fn is_bare_listing(&self) -> bool {
+        matches!(&self.source, Source::Text(text) if text.is_bare())
+    }
+
     /// The code of `kernel`. Without a descriptor, it is read in the GPU's default wave size.
     ///
     /// # Errors
     /// If the GPU's instructions are not in the tables, or the code cannot be found.
     pub fn function(&self, kernel: &Kernel) -> Result<Function, Fault> {
+        let described = kernel.descriptor.map(|descriptor| descriptor.wave_size);
+        self.function_in(kernel, described.unwrap_or(self.gpu.default_wave_size()))
+    }
+
+    /// The code of `kernel` in `wave_size`, whatever its descriptor says.
+    ///
+    /// # Errors
+    /// As for [`Self::function`].
+    pub fn function_in(&self, kernel: &Kernel, wave_size: WaveSize) -> Result<Function, Fault> {
         let gpu = self.gpu;
-        let wave_size =
-            kernel.descriptor.map_or(gpu.default_wave_size(), |descriptor| descriptor.wave_size);
         let unsupported = |reason| Fault { kind: ProblemKind::Unsupported, reason };
         let isa = Isa::of(gpu, wave_size).ok_or_else(|| match gpu.supports(wave_size) {
             true => unsupported("the instructions of gfx6 and gfx7 are not decoded".into()),
@@ -88,6 +113,14 @@ impl Reader<'_> {
                 code.frames(address.wrapping_add(function.dwarf_offset))
             }
             _ => Ok(Vec::new()),
+        }
+    }
+
+    /// Whether a listing marks an instruction as inline assembly. A code object cannot.
+    pub fn is_inline_asm(&self, function: &Function, instruction: usize) -> bool {
+        match (&self.source, function.positions[instruction]) {
+            (Source::Text(text), Position::Line(line)) => text.is_inline_asm(line),
+            _ => false,
         }
     }
 

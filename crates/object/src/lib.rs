@@ -14,7 +14,8 @@ mod problem;
 
 pub use code::{
     Body, Code, CodeTarget, Descriptor, Frame, FunctionBytes, Kernel, MachineCode, Metadata,
-    Mismatch, Module, TritonLaunch,
+    Mismatch, Module, Reservation, TritonLaunch,
 };
+pub use field::text;
 pub use input::{Input, WalkOptions, walk};
 pub use problem::{Fault, Place, Problem, ProblemKind, Wrapper};

@@ -3,18 +3,13 @@
 //! A dependence names its producer, not a register. If that stands later in the body, its run in the
 //! iteration before is meant. Any legal reordering keeps the producers, so they are found only once.
 
-use gfxlens_isa::{File, Half, Instruction, Register};
+use gfxlens_isa::{File, Instruction, Register};
 
 use super::machine::{Machine, Pipeline};
 use super::op::{Class, Op};
 use super::window::Window;
 use super::{Counting, Unmodelled};
-
-const VGPRS: usize = 1024;
-const AGPRS: usize = 256;
-const SGPRS: usize = 128;
-const VCC_WORDS: usize = 2;
-const HALVES: usize = 2 * (VGPRS + AGPRS + SGPRS + VCC_WORDS);
+use crate::span::Span;
 
 /// A run of instructions, ready to be timed.
 #[derive(Clone, Debug)]
@@ -67,7 +62,7 @@ impl Body {
 
     fn find_producers(&mut self, instructions: &[&Instruction]) {
         // For each half of a register, its writer. The first round leaves those of the last iteration.
-        let mut writers: Vec<Option<u32>> = vec![None; HALVES];
+        let mut writers: Vec<Option<u32>> = vec![None; Span::COUNT];
         for is_second_round in [false, true] {
             for ((instruction, op), at) in instructions.iter().zip(&mut self.ops).zip(0..) {
                 if is_second_round {
@@ -122,18 +117,6 @@ impl Body {
 /// The places of a register in the scoreboard. EXEC, SCC and the like have none: AMD's simulator
 /// lets nothing wait for them.
 fn halves(register: Register) -> std::ops::Range<usize> {
-    let (start, size) = match register.file {
-        File::Vgpr => (0, VGPRS),
-        File::Agpr => (VGPRS, AGPRS),
-        File::Sgpr => (VGPRS + AGPRS, SGPRS),
-        File::Special => (VGPRS + AGPRS + SGPRS, VCC_WORDS),
-        File::Ttmp => (0, 0),
-    };
-    let numbers = register.numbers();
-    let [first, end] = [numbers.start, numbers.end].map(|n| 2 * (start + usize::from(n).min(size)));
-    match register.half {
-        Half::Low if first < end => first..first + 1,
-        Half::High if first < end => first + 1..end,
-        _ => first..end,
-    }
+    let is_tracked = register.file != File::Special || register.overlaps(Register::VCC);
+    if is_tracked { Span::of(register).halves() } else { 0..0 }
 }

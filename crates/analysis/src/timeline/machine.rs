@@ -158,6 +158,11 @@ impl Pipeline {
     }
 }
 
+/// For how long an ALU instruction keeps its unit on gfx1250.
+pub(crate) fn gfx1250_unit_cycles(instruction: &Instruction) -> u8 {
+    GFX1250.cost(instruction).unit
+}
+
 /// A GPU whose matrix instructions have a known timing.
 #[derive(Clone, Copy)]
 pub struct Machine {

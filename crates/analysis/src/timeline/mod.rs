@@ -20,6 +20,7 @@ use gfxlens_isa::{Flags, Instruction};
 use crate::matrix::Form;
 pub use body::Body;
 pub use bounds::{Bounds, issue_clocks_without_timeline};
+pub(crate) use machine::gfx1250_unit_cycles;
 pub use machine::{MAX_IN_FLIGHT, Machine, Memory};
 pub use op::Class;
 pub use path::{Path, paths, whole};

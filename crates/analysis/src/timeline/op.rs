@@ -164,7 +164,10 @@ impl Op {
             counts: [0; Counter::ALL.len()],
             producers: 0..0,
         };
-        for (counter, count) in pipeline.scheme.waits(instruction) {
+        // `vm_vsrc` never stalls in AMD's simulator.
+        for (counter, count) in
+            pipeline.scheme.waits(instruction).into_iter().filter(|wait| wait.0 != Counter::VmVsrc)
+        {
             op.waits_for |= bit(counter);
             op.counts[counter as usize] = count;
         }

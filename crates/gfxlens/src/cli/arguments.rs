@@ -7,7 +7,7 @@ use std::path::PathBuf;
 use clap::{Args, ColorChoice, Parser, Subcommand, ValueEnum};
 use gfxlens_target::{Gpu, MAX_WORKGROUP_SIZE, Product, TargetId, TargetIdError};
 
-use super::{occupancy, regs, scan, targets, timeline};
+use super::{check, occupancy, regs, scan, targets, timeline};
 use crate::{Frames, Input, ReadOptions, ScanOptions};
 
 /// Reads compiled AMD GPU kernels and says how many waves fit, and why.
@@ -31,6 +31,8 @@ pub(super) enum Command {
     Scan(scan::Arguments),
     /// Which source lines hold the registers at the peak?
     Regs(regs::Arguments),
+    /// Is the wave size wrong, or is a nop or a wait missing?
+    Check(check::Arguments),
     /// Cycle by cycle, how busy is the matrix unit in each loop, and why not more?
     Timeline(timeline::Arguments),
     /// What if? The occupancy of a kernel with the given resources

@@ -140,8 +140,12 @@ impl<'a> Console<'a> {
             self.raise(Status::CannotTell);
         }
         // Libraries have such code objects as a matter of course; the results count them.
-        let is_news =
-            |notice: &&Notice| !matches!(notice.kind, NoticeKind::NoKernels | NoticeKind::NoModel);
+        let is_news = |notice: &&Notice| {
+            !matches!(
+                notice.kind,
+                NoticeKind::NoKernels | NoticeKind::NoModel | NoticeKind::NotCovered
+            )
+        };
         let all: Vec<_> = notices.skipped.iter().chain(&notices.warnings).filter(is_news).collect();
         let mut done = HashSet::new();
         for kind in all.iter().map(|notice| notice.kind).filter(|&kind| done.insert(kind as u8)) {

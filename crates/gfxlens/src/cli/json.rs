@@ -55,7 +55,18 @@ pub(super) struct List {
 impl List {
     pub fn open(out: &mut impl Write, name: &str) -> io::Result<Self> {
         write!(out, "{{\"schema\":{SCHEMA},\"{name}\":[")?;
-        Ok(Self { is_empty: true })
+        Ok(Self::new())
+    }
+
+    /// For a list whose start the caller has written.
+    pub fn new() -> Self {
+        Self { is_empty: true }
+    }
+
+    pub fn push(&mut self, out: &mut dyn Write, record: &impl Serialize) -> io::Result<()> {
+        let mut bytes = Vec::new();
+        Self::encode(&mut bytes, record);
+        self.extend(out, &bytes)
     }
 
     /// Appends `record` to `bytes`, for [`Self::extend`].

@@ -11,11 +11,20 @@ pub(super) fn id(record: &KernelRecord) -> String {
 /// The C++ name without its parameters. Where that does not single the kernel out, because it had
 /// to be shortened, is Triton's or `is_ambiguous`, an ID for `-k` follows.
 pub(super) fn label(record: &KernelRecord, max_columns: usize, is_ambiguous: bool) -> String {
-    let name = printable(&bare_name(record)).into_owned();
-    if columns(&name) <= max_columns && record.triton_hash.is_none() && !is_ambiguous {
+    label_of(&record.name, record.triton_hash.as_deref(), max_columns, is_ambiguous)
+}
+
+pub(super) fn label_of(
+    mangled: &str,
+    triton_hash: Option<&str>,
+    max_columns: usize,
+    is_ambiguous: bool,
+) -> String {
+    let name = printable(&demangle(mangled, plain_style().no_params())).into_owned();
+    if columns(&name) <= max_columns && triton_hash.is_none() && !is_ambiguous {
         return name;
     }
-    let id = format!(" ({})", printable(&id(record)));
+    let id = format!(" ({})", printable(&short_id(mangled, triton_hash)));
     let room = max_columns.saturating_sub(columns(&id));
     let name = if columns(&name) > room { without_namespaces(&name) } else { name };
     format!("{}{id}", elide(&name, room * 2 / 3, room))

@@ -2,6 +2,8 @@
 
 mod arguments;
 mod calc;
+mod check;
+mod config;
 mod console;
 mod json;
 mod label;
@@ -70,6 +72,7 @@ fn dispatch(args: &[OsString], console: &mut Console<'_>) -> io::Result<()> {
     match arguments.command {
         Command::Scan(arguments) => scan::run(&arguments, console),
         Command::Regs(arguments) => regs::run(&arguments, console),
+        Command::Check(arguments) => check::run(&arguments, console),
         Command::Timeline(arguments) => timeline::run(&arguments, console),
         Command::Occupancy(arguments) => occupancy::run(&arguments, console),
         Command::Targets(arguments) => targets::run(&arguments, console),

@@ -2,7 +2,7 @@
 
 use std::io;
 
-use gfxlens_target::{AgprFile, Limiter, Limiters, MAX_WORKGROUP_SIZE, Resources, Unit};
+use gfxlens_target::{AgprFile, Limiter, Limiters, Resources, Unit};
 
 use super::console::Console;
 use super::text::{and_list, plural};
@@ -38,9 +38,7 @@ pub(super) fn unit_name(unit: Unit) -> &'static str {
 pub(super) fn verdict(unit: Unit, kernel: Resources, limited_by: Limiters) -> String {
     let found = unit.occupancy(kernel);
     if found.workgroups_per_unit == 0 {
-        let causes = unit.workgroup_limits(kernel).filter(|&(_, workgroups)| workgroups == 0);
-        let causes: Vec<_> = causes.map(|(limiter, _)| obstacle(unit, kernel, limiter)).collect();
-        return format!("cannot launch: {}", causes.join("; "));
+        return format!("cannot launch: {}", crate::launch::obstacles(unit, kernel));
     }
     let names: Vec<_> = limited_by.iter().map(|cause| limiter(cause).to_owned()).collect();
     format!(
@@ -51,29 +49,6 @@ pub(super) fn verdict(unit: Unit, kernel: Resources, limited_by: Limiters) -> St
         unit_name(unit),
         and_list(&names),
     )
-}
-
-fn obstacle(unit: Unit, kernel: Resources, limiter: Limiter) -> String {
-    let Resources { workgroup_size, vgprs, sgprs, lds_bytes, .. } = kernel;
-    let Some(most) = unit.budget(workgroup_size.min(MAX_WORKGROUP_SIZE), 1) else {
-        return String::new();
-    };
-    match limiter {
-        Limiter::Vgprs => format!(
-            "{vgprs} VGPRs, where a workgroup of {workgroup_size} can have {}",
-            most.max_vgprs
-        ),
-        Limiter::Sgprs => format!(
-            "{sgprs} SGPRs, where a workgroup of {workgroup_size} can have {}",
-            most.max_sgprs
-        ),
-        Limiter::Lds => {
-            format!("{lds_bytes} B of LDS, where a workgroup can have {}", most.max_lds_bytes)
-        }
-        _ => {
-            format!("{workgroup_size} work-items, where a workgroup can have {MAX_WORKGROUP_SIZE}")
-        }
-    }
 }
 
 /// The resource that would be the limit once the present ones are lifted.

@@ -17,7 +17,6 @@ fn exceeds_rounding(used: u32, requested: u32, granule: u32) -> bool {
 
 impl KernelRecord {
     /// The unit that the occupancy was computed for.
-    #[cfg(feature = "cli")]
     pub(crate) fn unit(&self) -> Option<Unit> {
         let wave_size = WaveSize::from_lanes(self.wave_size_requested?)?;
         Unit::new(self.modelled_gpu?)

@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use gfxlens_object::{Code, Descriptor, Kernel, Module, TritonLaunch};
-use gfxlens_target::{Gpu, Unit, WaveSizeError};
+use gfxlens_object::{Code, CodeTarget, Descriptor, Kernel, Module, TritonLaunch};
+use gfxlens_target::{Gpu, TargetId, Unit, WaveSizeError};
 
 use super::{KernelRecord, ScanOptions};
 use crate::name::{self, Demangler};
@@ -15,13 +15,16 @@ pub(crate) struct ModuleScan<'a> {
     pub built_for: Option<&'static Gpu>,
     /// The chip whose figures apply.
     pub runs_on: Option<&'static Gpu>,
+    /// The same with its features.
+    pub target_id: Option<TargetId>,
+    /// The target as records name it.
+    pub target: Arc<str>,
+    pub version: Option<u32>,
     pub notices: Vec<Notice>,
     pub(super) kernels_read: usize,
     pub(super) kernels_selected: usize,
     options: &'a ScanOptions,
     demangler: &'a Demangler,
-    target: Arc<str>,
-    version: Option<u32>,
 }
 
 impl<'a> ModuleScan<'a> {
@@ -35,6 +38,10 @@ impl<'a> ModuleScan<'a> {
         Self {
             code,
             built_for,
+            target_id: match module.target {
+                CodeTarget::Known(id) => Some(id),
+                CodeTarget::Unknown(_) => None,
+            },
             notices: module
                 .warnings
                 .into_iter()
@@ -59,6 +66,11 @@ impl<'a> ModuleScan<'a> {
 
     /// `None` if the kernel is not selected.
     pub fn record(&mut self, kernel: Kernel) -> Option<KernelRecord> {
+        self.record_with(kernel, true)
+    }
+
+    /// `warns` says whether what is wrong with the descriptor gives notices.
+    pub fn record_with(&mut self, kernel: Kernel, warns: bool) -> Option<KernelRecord> {
         let (code, options) = (self.code, self.options);
         self.kernels_read += 1;
         let describes =
@@ -78,20 +90,33 @@ impl<'a> ModuleScan<'a> {
         }
         kernel
             .mismatches()
+            .filter(|_| warns)
             .for_each(|mismatch| self.notice(NoticeKind::Mismatch, &kernel.name, mismatch));
         let unit =
             self.runs_on.zip(kernel.descriptor).map(unit_for).transpose().unwrap_or_else(|error| {
-                self.notice(NoticeKind::WaveSize, &kernel.name, error);
+                if warns {
+                    self.notice(NoticeKind::WaveSize, &kernel.name, error);
+                }
                 None
             });
 
         let mut record = KernelRecord::new(&code.place, &self.target, self.version, kernel, triton);
-        record.demangled = options.demangle.then(|| self.demangler.demangle(&record.name));
+        record.demangled = self.demangled(&record.name);
         record.assume_launch(options.workgroup_size, options.dynamic_lds_bytes);
         if let Some(unit) = unit {
             record.assess(unit);
         }
         Some(record)
+    }
+
+    /// Whether one of `patterns` selects the function, as with `-k`.
+    pub fn is_named_by(&self, patterns: &[String], name: &str, triton_hash: Option<&str>) -> bool {
+        name::is_selected(patterns, name, triton_hash, self.demangler)
+    }
+
+    /// The C++ name, if the options ask for it.
+    pub fn demangled(&self, name: &str) -> Option<Arc<str>> {
+        self.options.demangle.then(|| self.demangler.demangle(name))
     }
 
     pub fn notice(&mut self, kind: NoticeKind, kernel: &str, reason: impl std::fmt::Display) {

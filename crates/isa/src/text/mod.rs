@@ -6,6 +6,7 @@ mod operands;
 mod statement;
 mod symbolic;
 
+use std::cell::OnceCell;
 use std::ops::Range;
 
 use foldhash::{HashMap, HashSet};
@@ -33,7 +34,10 @@ pub(crate) struct Text<'a> {
     /// Each function with its statements, in order.
     functions: Vec<(&'a str, Range<usize>)>,
     by_name: HashMap<&'a str, usize>,
+    is_declared: bool,
     lines: Lines,
+    /// The lines of `;;#ASMSTART` and `;;#ASMEND`, each with whether it is a start.
+    asm_marks: OnceCell<Vec<(usize, bool)>>,
 }
 
 impl<'a> Text<'a> {
@@ -63,11 +67,44 @@ impl<'a> Text<'a> {
         }
         let by_name =
             functions.iter().enumerate().map(|(index, (name, _))| (*name, index)).collect();
-        Self { program, functions, by_name, lines: Lines::new(program) }
+        Self {
+            program,
+            functions,
+            by_name,
+            is_declared: !declared.is_empty(),
+            lines: Lines::new(program),
+            asm_marks: OnceCell::new(),
+        }
     }
 
     pub fn function_names(&self) -> impl Iterator<Item = &'a str> {
         self.functions.iter().map(|(name, _)| *name)
+    }
+
+    pub fn declared_names(&self) -> impl Iterator<Item = &'a str> {
+        self.function_names().filter(|_| self.is_declared)
+    }
+
+    pub fn is_bare(&self) -> bool {
+        let has = |is_meant: fn(&Statement<'_>) -> bool| {
+            self.program.statements().any(|(_, each)| is_meant(each))
+        };
+        has(|each| each.kind == Kind::Instruction)
+            && !has(|each| each.is_directive(".amdgpu_metadata"))
+    }
+
+    pub fn is_inline_asm(&self, line: usize) -> bool {
+        let marks = self.asm_marks.get_or_init(|| {
+            let mark = |(number, text): (usize, &&str)| match text.trim().trim_start_matches(';') {
+                "#ASMSTART" => Some((number, true)),
+                "#ASMEND" => Some((number, false)),
+                _ => None,
+            };
+            (1..).zip(self.program.listing().lines()).filter_map(mark).collect()
+        });
+        marks[..marks.partition_point(|&(number, _)| number < line)]
+            .last()
+            .is_some_and(|&(_, is_start)| is_start)
     }
 
     pub fn frames(&self, line: usize) -> Vec<Frame> {

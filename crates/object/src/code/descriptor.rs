@@ -31,6 +31,8 @@ pub struct Descriptor {
     pub cu_mode: Option<bool>,
     /// The VGPRs, from v0 on, in which the launch puts the work-item's IDs.
     pub workitem_id_vgprs: u8,
+    /// A mode that it turns on although the GPU has none such.
+    pub impossible_mode: Option<&'static str>,
 }
 
 /// The fields as they are encoded. A count of blocks is one less than the number of blocks.
@@ -40,6 +42,7 @@ struct Encoded {
     accum_blocks: u32,
     wave32: bool,
     wgp_mode: bool,
+    threadgroup_split: bool,
     /// 0 for x alone, 2 for x, y and z.
     workitem_id: u32,
     lds_bytes: u32,
@@ -61,6 +64,7 @@ impl Encoded {
             accum_blocks: rsrc3 & 0x3f,
             wave32: properties & (1 << 10) != 0,
             wgp_mode: rsrc1 & (1 << 29) != 0,
+            threadgroup_split: rsrc3 & (1 << 16) != 0,
             workitem_id: (rsrc2 >> 11) & 3,
             lds_bytes,
             scratch_bytes,
@@ -73,7 +77,16 @@ impl Encoded {
         let is_unified = gpu.agpr_file() == AgprFile::Unified;
         // LLVM's `FeaturePackedTID`: all three share v0.
         let packs_ids = is_unified || gpu.isa_version().0 >= 11;
+        // From gfx12 on, the bit of threadgroup split belongs to other fields.
+        let splits_in_vain = self.threadgroup_split && !is_unified && gpu.isa_version().0 < 12;
+        let modes = [
+            (self.wgp_mode && !gpu.has_wgp_mode(), "WGP mode"),
+            (splits_in_vain, "threadgroup split"),
+        ];
         Descriptor {
+            impossible_mode: modes
+                .into_iter()
+                .find_map(|(is_impossible, name)| is_impossible.then_some(name)),
             workitem_id_vgprs: if packs_ids { 1 } else { 1 + self.workitem_id.min(2) as u8 },
             wave_size,
             vgprs: gpu
@@ -167,7 +180,8 @@ impl Descriptor {
             sgpr_blocks: blocks(gpu.fixed_sgprs().unwrap_or(sgprs), SGPR_ENCODING_GRANULE),
             accum_blocks: blocks(accum_offset.unwrap_or(0), ACCUM_OFFSET_GRANULE),
             wave32,
-            wgp_mode: flag(".amdhsa_workgroup_processor_mode", true)?,
+            wgp_mode: flag(".amdhsa_workgroup_processor_mode", gpu.has_wgp_mode())?,
+            threadgroup_split: flag(".amdhsa_tg_split", false)?,
             lds_bytes: value(".amdhsa_group_segment_fixed_size")?.unwrap_or(0),
             scratch_bytes: value(".amdhsa_private_segment_fixed_size")?.unwrap_or(0),
         };
@@ -190,7 +204,9 @@ impl Descriptor {
                 .unwrap_or(0),
             accum_blocks: 0,
             wave32: value("enable_wavefront_size32")?.map_or(default_wave32, |on| on != 0),
-            wgp_mode: either("enable_wgp_mode", "compute_pgm_rsrc1_wgp_mode")? != Some(0),
+            wgp_mode: either("enable_wgp_mode", "compute_pgm_rsrc1_wgp_mode")?
+                .map_or(gpu.has_wgp_mode(), |on| on != 0),
+            threadgroup_split: false,
             lds_bytes: value("workgroup_group_segment_byte_size")?.unwrap_or(0),
             scratch_bytes: value("workitem_private_segment_byte_size")?.unwrap_or(0),
         };

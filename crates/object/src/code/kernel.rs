@@ -70,12 +70,7 @@ impl Kernel {
                 clash(&stated, &requested).then_some(Mismatch { what, stated, requested })
             };
         [
-            compare(
-                "lanes per wave",
-                metadata.wave_size,
-                descriptor.map(|d| d.wave_size.lanes()),
-                u32::ne,
-            ),
+            compare(LANES, metadata.wave_size, descriptor.map(|d| d.wave_size.lanes()), u32::ne),
             compare("VGPRs", metadata.vgprs, descriptor.and_then(|d| d.vgprs), u32::gt),
             compare("SGPRs", metadata.sgprs, descriptor.and_then(|d| d.sgprs), u32::gt),
             compare("bytes of LDS", metadata.lds_bytes, descriptor.map(|d| d.lds_bytes), u32::ne),
@@ -88,6 +83,15 @@ impl Kernel {
         ]
         .into_iter()
         .flatten()
+    }
+}
+
+const LANES: &str = "lanes per wave";
+
+impl Mismatch {
+    /// Whether it is about the wave size.
+    pub fn is_of_wave_size(&self) -> bool {
+        self.what == LANES
     }
 }
 

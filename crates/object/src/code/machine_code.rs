@@ -76,6 +76,14 @@ impl<'a> MachineCode<'a> {
         Ok(Self { elf, by_name, starts, dwarf: OnceCell::new() })
     }
 
+    /// The names of its functions, kernels included, in the order of their code.
+    pub fn function_names(&self) -> Vec<&'a [u8]> {
+        let mut functions: Vec<_> =
+            self.by_name.iter().filter(|(_, symbol)| symbol.st_type() == elf::STT_FUNC).collect();
+        functions.sort_unstable_by_key(|&(name, symbol)| (start(symbol), name));
+        functions.into_iter().map(|(&name, _)| name).collect()
+    }
+
     /// The code of the function `name`. Without a size, it runs to the next function.
     ///
     /// # Errors

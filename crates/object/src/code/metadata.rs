@@ -1,5 +1,7 @@
 //! A kernel's metadata, from the MessagePack note or from YAML.
 
+use std::ops::Range;
+
 use foldhash::HashMap;
 use gfxlens_asm::Error;
 use gfxlens_asm::metadata::Entry;
@@ -32,6 +34,25 @@ pub struct Metadata {
     pub sgpr_spills: Option<u32>,
     /// Whether recursion or indirect calls make `scratch_bytes` a lower bound.
     pub dynamic_stack: Option<bool>,
+    /// The VGPRs that are set aside for tools.
+    pub reserved_vgprs: Reservation,
+    /// The SGPRs that are set aside for tools.
+    pub reserved_sgprs: Reservation,
+}
+
+/// Registers that are allocated to a kernel, and that it does not touch.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Reservation {
+    first: Option<u32>,
+    count: Option<u32>,
+}
+
+impl Reservation {
+    /// Their numbers, if there are any.
+    pub fn numbers(self) -> Option<Range<u32>> {
+        let (first, count) = self.first.zip(self.count.filter(|&count| count > 0))?;
+        Some(first..first.saturating_add(count))
+    }
 }
 
 /// A kernel's entry in the metadata.
@@ -87,6 +108,10 @@ impl<'a> Described<'a> {
             b".uses_dynamic_stack" | b"IsDynamicCallStack" => {
                 Slot::Flag(&mut metadata.dynamic_stack)
             }
+            b".amdgpu_tools.reserved_vgpr_first" => Slot::Count(&mut metadata.reserved_vgprs.first),
+            b".amdgpu_tools.reserved_vgpr_count" => Slot::Count(&mut metadata.reserved_vgprs.count),
+            b".amdgpu_tools.reserved_sgpr_first" => Slot::Count(&mut metadata.reserved_sgprs.first),
+            b".amdgpu_tools.reserved_sgpr_count" => Slot::Count(&mut metadata.reserved_sgprs.count),
             _ => return None,
         })
     }

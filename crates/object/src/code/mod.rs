@@ -20,7 +20,7 @@ use crate::problem::{Fault, Place, Problem, ProblemKind};
 pub use descriptor::Descriptor;
 pub use kernel::{Kernel, Mismatch};
 pub use machine_code::{Frame, FunctionBytes, MachineCode};
-pub use metadata::Metadata;
+pub use metadata::{Metadata, Reservation};
 pub use triton::TritonLaunch;
 
 /// A code object or listing that a walk has found.

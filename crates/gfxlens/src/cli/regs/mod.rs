@@ -45,11 +45,8 @@ pub(super) struct Arguments {
 pub(super) fn run(arguments: &Arguments, console: &mut Console<'_>) -> io::Result<()> {
     if arguments.format == Format::Json {
         let mut list = json::List::open(&mut console.out, "kernels")?;
-        let summary = analyse(arguments, console, |console, record| {
-            let mut bytes = Vec::new();
-            json::List::encode(&mut bytes, &record);
-            list.extend(&mut console.out, &bytes)
-        })?;
+        let summary =
+            analyse(arguments, console, |console, record| list.push(&mut console.out, &record))?;
         return list.close(&mut console.out, &summary);
     }
 

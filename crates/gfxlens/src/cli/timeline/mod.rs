@@ -68,11 +68,7 @@ pub(super) fn run(arguments: &Arguments, console: &mut Console<'_>) -> io::Resul
 
     if arguments.format == Format::Json {
         let mut list = json::List::open(&mut console.out, "loops")?;
-        for record in loops {
-            let mut bytes = Vec::new();
-            json::List::encode(&mut bytes, &record);
-            list.extend(&mut console.out, &bytes)?;
-        }
+        loops.iter().try_for_each(|record| list.push(&mut console.out, record))?;
         return list.close(&mut console.out, &summary);
     }
     if summary.kernels_analysed == 0 || (counts.loops == 0 && !arguments.loops.is_empty()) {

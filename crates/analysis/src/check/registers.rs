@@ -1,0 +1,70 @@
+//! What a function's instructions say of its wave size and of the registers that it needs.
+
+use std::ops::Range;
+
+use gfxlens_isa::{File, Flags, Function, Register};
+use gfxlens_target::WaveSize;
+
+/// The wave size that the code was written for, and an instruction that shows it. `None` if it shows
+/// none, or both.
+///
+/// Only the SALU's work on EXEC tells: a lane mask of the VALU has the same bits in both sizes.
+pub fn wave_size(function: &Function) -> Option<(WaveSize, usize)> {
+    let (mut narrow, mut wide, mut touches_high_half) = (None, None, false);
+    for (at, instruction) in
+        function.instructions.iter().enumerate().filter(|(_, each)| each.is(Flags::SALU))
+    {
+        let name = instruction.mnemonic();
+        let named = instruction
+            .operands
+            .iter()
+            .filter_map(|operand| operand.register())
+            .filter(|register| register.overlaps(Register::EXEC));
+        let (is_saveexec, mut names_exec) = (name.contains("exec_b"), false);
+        for register in named {
+            names_exec = true;
+            touches_high_half |= register.numbers().end == Register::EXEC.numbers().end;
+        }
+        // A plain move may set all 64 bits in either size.
+        if is_saveexec || (names_exec && name != "s_mov_b64") {
+            if name.ends_with("64") { &mut wide } else { &mut narrow }.get_or_insert(at);
+        }
+    }
+    match (narrow, wide) {
+        (Some(at), None) if !touches_high_half => Some((WaveSize::Wave32, at)),
+        (None, Some(at)) => Some((WaveSize::Wave64, at)),
+        _ => None,
+    }
+}
+
+/// The instructions that name a register of `file` in `numbers`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Uses {
+    /// The first such instruction.
+    pub first: usize,
+    /// How many there are.
+    pub instructions: usize,
+    /// The highest of those registers.
+    pub highest: Register,
+}
+
+/// For each of `ranges`, its uses if there are any.
+pub fn uses(function: &Function, ranges: &[(File, Range<u32>)]) -> Vec<Option<Uses>> {
+    let mut found: Vec<Option<Uses>> = vec![None; ranges.len()];
+    for (at, instruction) in function.instructions.iter().enumerate() {
+        for ((file, numbers), uses) in ranges.iter().zip(&mut found) {
+            let named = instruction.operands.iter().filter_map(|operand| operand.register());
+            let inside = named.filter(|register| {
+                register.file == *file && u32::from(register.first) < numbers.end
+            });
+            let ends = inside.map(|register| u32::from(register.numbers().end).min(numbers.end));
+            if let Some(end) = ends.max().filter(|&end| end > numbers.start) {
+                let highest = Register::new(*file, end as u16 - 1, 1);
+                let uses = uses.get_or_insert(Uses { first: at, instructions: 0, highest });
+                uses.instructions += 1;
+                uses.highest.first = uses.highest.first.max(highest.first);
+            }
+        }
+    }
+    found
+}

@@ -1,0 +1,190 @@
+//! SGPR writes that must be committed before they are read: rules R3 and R5.
+//!
+//! In both, a read by the VALU leaves a stale copy of the register. What differs is which reads do.
+
+use gfxlens_isa::{File, Flags, Function, Instruction, Register, Value};
+
+use super::finding::{Finding, Fix};
+use super::kinds::Kinds;
+use super::solve::{Tracker, join_lists};
+use super::{Entrance, Options, Rule, Severity};
+use crate::counters::SgprWaits;
+
+/// The number of VCC's low half among the SGPRs.
+const VCC_NUMBER: u16 = 106;
+const TTMP_NUMBER: u16 = 108;
+
+/// This many `ds_nop`s in a row flush the copies in wave32, and twice as many in wave64.
+const FLUSHING_DS_NOPS: usize = 4;
+
+/// A bit for each SGPR.
+type Set = u128;
+
+fn set_of(register: Register) -> Set {
+    let first = match register.file {
+        File::Sgpr => register.first,
+        File::Ttmp => TTMP_NUMBER + register.first,
+        File::Special if register.overlaps(Register::VCC) => VCC_NUMBER + register.first,
+        _ => return 0,
+    };
+    ((1 << register.count.min(32)) - 1 as Set).unbounded_shl(first.into())
+}
+
+/// With both members of each pair that it touches.
+fn pairs(set: Set) -> Set {
+    const EVEN: Set = Set::MAX / 3;
+    set | (set & EVEN) << 1 | (set >> 1 & EVEN)
+}
+
+#[derive(Clone, Copy)]
+struct Write {
+    register: Register,
+    producer: u32,
+    /// The wait that commits it.
+    wait: SgprWaits,
+}
+
+#[derive(Clone, Default)]
+pub(super) struct State {
+    copied: Set,
+    writes: Vec<Write>,
+}
+
+pub(super) struct Sgprs<'a> {
+    pub function: &'a Function,
+    pub kinds: &'a [Kinds],
+    pub options: &'a Options,
+    /// R3 or R5.
+    pub rule: Rule,
+    pub entrance: Entrance,
+    pub lanes: u32,
+}
+
+impl Tracker for Sgprs<'_> {
+    type State = State;
+
+    fn start(&self) -> State {
+        self.after_other_code(self.entrance == Entrance::Call)
+    }
+
+    fn join(&self, state: &mut State, other: &State) -> bool {
+        let has_new_copies = other.copied & !state.copied != 0;
+        state.copied |= other.copied;
+        let key = |write: &Write| (set_of(write.register), write.wait.bits());
+        join_lists(&mut state.writes, &other.writes, key, |_, _| false) | has_new_copies
+    }
+
+    fn step(&self, state: &mut State, at: usize, findings: &mut Vec<Finding>) {
+        let (instruction, kinds) = (&self.function.instructions[at], self.kinds[at]);
+        if kinds.contains(Kinds::OPAQUE) {
+            *state = self.after_other_code(instruction.is(Flags::CALL));
+        } else if kinds.intersects(Kinds::VECTOR | Kinds::SALU) {
+            self.step_alu(state, at, findings);
+        } else if self.rule == Rule::R5 {
+            if kinds.intersects(Kinds::SMEM | Kinds::VMEM) && !instruction.is(Flags::FLAT) {
+                state.writes.clear();
+            }
+            let run = self.function.instructions[..=at]
+                .iter()
+                .rev()
+                .take_while(|each| each.mnemonic() == "ds_nop");
+            let flushing = FLUSHING_DS_NOPS * self.lanes as usize / 32;
+            if run.take(flushing).count() == flushing {
+                state.copied = 0;
+            }
+        }
+    }
+}
+
+impl Sgprs<'_> {
+    /// A caller or callee may have read any SGPR, and has committed its writes.
+    fn after_other_code(&self, is_call: bool) -> State {
+        State {
+            copied: if is_call && self.rule == Rule::R5 { Set::MAX } else { 0 },
+            writes: Vec::new(),
+        }
+    }
+
+    fn step_alu(&self, state: &mut State, at: usize, findings: &mut Vec<Finding>) {
+        let instruction = &self.function.instructions[at];
+        let is_valu = self.kinds[at].intersects(Kinds::VECTOR);
+        let accessed = |writes: bool| {
+            let meant = instruction
+                .accesses()
+                .filter(move |(_, access)| if writes { access.writes() } else { access.reads() });
+            meant.map(|(register, _)| register).filter(|&register| set_of(register) != 0)
+        };
+        let waited = SgprWaits::of(instruction);
+        state.writes.retain(|write| !waited.contains(write.wait));
+        for read in accessed(false) {
+            if !is_valu && (self.rule == Rule::R3 || state.copied & set_of(read) != 0) {
+                // The SALU itself waits for the VALU's writes.
+                state.writes.retain(|write| write.wait != valu_wait(read));
+            }
+            while let Some(write) =
+                state.writes.iter().find(|write| write.register.overlaps(read)).copied()
+            {
+                let finding = Finding::new(self.rule, at, Some(Fix::SgprWait(write.wait)))
+                    .after(write.producer, write.register);
+                let is_recent_rule = self.rule == Rule::R3 && write.wait != SgprWaits::SA_SDST;
+                findings.push(if is_recent_rule {
+                    Finding { severity: Severity::Warning, ..finding }
+                } else {
+                    finding
+                });
+                state.writes.retain(|other| other.wait != write.wait);
+            }
+        }
+        if is_valu {
+            self.note_copies(
+                &mut state.copied,
+                instruction,
+                accessed(false).map(set_of).fold(0, |all, set| all | set),
+            );
+        }
+        for register in accessed(true) {
+            if state.copied & set_of(register) != 0 {
+                let wait = if is_valu { valu_wait(register) } else { SgprWaits::SA_SDST };
+                // LLVM keeps one state for VCC, that of its last write.
+                let is_vcc = register.overlaps(Register::VCC) && self.rule == Rule::R5;
+                state.writes.retain(|older| {
+                    !(older.register == register && (older.wait == wait || is_vcc))
+                });
+                state.writes.push(Write { register, producer: at as u32, wait });
+            }
+            if self.rule == Rule::R3 {
+                state.copied &= !set_of(register);
+            }
+        }
+    }
+
+    fn note_copies(&self, copied: &mut Set, instruction: &Instruction, reads: Set) {
+        if self.rule == Rule::R5 {
+            *copied |= pairs(reads);
+            return;
+        }
+        let name = instruction.mnemonic();
+        let takes_mask = name.starts_with("v_cndmask_")
+            || name.contains("_co_ci_")
+            || name.starts_with("v_div_fmas");
+        let last_read = || {
+            instruction
+                .accesses()
+                .filter(|(_, access)| access.reads())
+                .map(|(register, _)| set_of(register))
+                .filter(|&set| set != 0)
+                .last()
+        };
+        // Until version 22, LLVM took any other scalar operand of the VALU to displace the copy.
+        let is_literal =
+            |operand: &gfxlens_isa::Operand| matches!(operand.value, Value::Integer(..-16 | 65..));
+        if !self.options.is_strict && (reads != 0 || instruction.operands.iter().any(is_literal)) {
+            *copied = 0;
+        }
+        *copied |= takes_mask.then(last_read).flatten().unwrap_or(0);
+    }
+}
+
+fn valu_wait(register: Register) -> SgprWaits {
+    if register.overlaps(Register::VCC) { SgprWaits::VA_VCC } else { SgprWaits::VA_SDST }
+}

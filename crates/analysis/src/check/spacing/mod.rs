@@ -1,0 +1,219 @@
+//! Rules of the form "this consumer must keep its distance from that producer".
+//!
+//! Each producer leaves a watch on its registers, which lives until enough has passed. Where paths
+//! meet, the shorter distance counts, so every producer in range is checked on every path.
+
+mod mfma;
+mod part;
+mod table;
+
+use gfxlens_isa::{Function, Instruction, Register};
+
+use super::finding::{Distance, Finding, Fix, Unit};
+use super::kinds::Kinds;
+use super::solve::{Tracker, join_lists};
+use super::{Options, Severity};
+use crate::span::Span;
+use part::Part;
+pub(super) use table::Family;
+use table::{Cure, Needed, Row};
+
+/// Two transcendentals in between are as good as any distance (rule R2).
+const TRANS_THAT_CLEAR: u8 = 2;
+
+/// A producer and a consumer whose registers overlap.
+pub(super) struct Pair<'a> {
+    producer: &'a Instruction,
+    consumer: &'a Instruction,
+    /// The producer's.
+    register: Register,
+    /// The consumer's.
+    touched: Register,
+    found: u8,
+    options: &'a Options,
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Watch {
+    row: u8,
+    register: Register,
+    producer: u32,
+    /// What has passed since.
+    found: u8,
+    /// The most that a consumer can need.
+    reach: u8,
+    trans_since: u8,
+}
+
+pub(super) struct Spacing<'a> {
+    function: &'a Function,
+    kinds: &'a [Kinds],
+    options: &'a Options,
+    rows: Vec<&'static Row>,
+    /// All that begin a watch.
+    producers: Kinds,
+}
+
+impl<'a> Spacing<'a> {
+    pub fn new(
+        function: &'a Function,
+        kinds: &'a [Kinds],
+        family: Family,
+        options: &'a Options,
+    ) -> Self {
+        let present = kinds.iter().fold(Kinds::empty(), |all, &kinds| all | kinds);
+        let can_fire = |row: &&Row| {
+            [row.producer, row.consumer, row.kept_only_by]
+                .iter()
+                .all(|&kinds| present.intersects(kinds))
+                && (options.with_notes || row.severity() > Severity::Note)
+        };
+        let rows: Vec<&Row> =
+            table::ROWS.iter().filter(|row| row.gpus.intersects(family)).filter(can_fire).collect();
+        let producers = rows.iter().fold(Kinds::empty(), |all, row| all | row.producer);
+        Self { function, kinds, options, rows, producers }
+    }
+
+    fn judge(&self, watch: &Watch, at: usize) -> Option<Finding> {
+        let (row, instructions) = (self.rows[usize::from(watch.row)], &self.function.instructions);
+        let consumer = &instructions[at];
+        let is_whole = row.touches == Part::Whole;
+        let touched =
+            row.touches.find(consumer, |register| is_whole || register.overlaps(watch.register))?;
+        let producer = &instructions[watch.producer as usize];
+        let pair = Pair {
+            producer,
+            consumer,
+            register: watch.register,
+            touched,
+            found: watch.found,
+            options: self.options,
+        };
+        let needed = row.needed_by.map_or(watch.reach, |needed| needed(&pair, watch.reach));
+        let missing = needed.checked_sub(watch.found).filter(|&missing| missing > 0)?;
+        let severity =
+            row.exception.and_then(|exception| exception(&pair, needed)).unwrap_or(row.severity());
+        let fix = match row.cure {
+            Cure::SNop => Some(Fix::SNop(missing)),
+            Cure::VNop => Some(Fix::VNop(missing)),
+            Cure::Insert(fix) => Some(fix),
+            Cure::None => None,
+        };
+        let shared = match is_whole {
+            true => watch.register,
+            false if watch.register == touched && touched.count <= 2 => touched,
+            false => Span::of(watch.register).first_shared(Span::of(touched)),
+        };
+        Some(Finding {
+            severity,
+            producer: Some(watch.producer as usize),
+            register: part::is_real(watch.register).then_some(shared),
+            distance: row.unit.map(|unit| Distance { found: watch.found, needed, unit }),
+            ..Finding::new(row.rule, at, fix)
+        })
+    }
+
+    /// What the instruction at `at` adds to a distance.
+    fn length(&self, unit: Unit, at: usize) -> u8 {
+        let kinds = self.kinds[at];
+        let counts_copies = !self.options.is_strict && kinds.contains(Kinds::COPY);
+        match unit {
+            Unit::WaitStates => {
+                let instruction = &self.function.instructions[at];
+                let is_nop = kinds.contains(Kinds::SALU) && instruction.mnemonic() == "s_nop";
+                // The field has four bits.
+                1 + if is_nop { (instruction.integer(0).unwrap_or(0) & 15) as u8 } else { 0 }
+            }
+            Unit::ValuSlotsWithoutNops if kinds.contains(Kinds::V_NOP) => 0,
+            Unit::ValuSlots | Unit::ValuSlotsWithoutNops => {
+                (kinds.intersects(Kinds::VECTOR) || counts_copies).into()
+            }
+            Unit::SgprWrites => kinds.contains(Kinds::WRITES_SGPR).into(),
+        }
+    }
+
+    fn begin_watches(&self, watches: &mut Vec<Watch>, at: usize) {
+        let (instruction, kinds) = (&self.function.instructions[at], self.kinds[at]);
+        for (row, index) in
+            self.rows.iter().zip(0..).filter(|(row, _)| kinds.intersects(row.producer))
+        {
+            let reach = match row.reach {
+                Needed::Fixed(distance) => distance,
+                Needed::By(distance) => distance(instruction, self.options),
+            };
+            row.watches.find(instruction, |register| {
+                let watch = Watch {
+                    row: index,
+                    register,
+                    producer: at as u32,
+                    found: 0,
+                    reach,
+                    trans_since: 0,
+                };
+                // A watch that no distance ends must not pile up.
+                if row.unit.is_none() {
+                    watches.retain(|other| (other.row, other.register) != (index, register));
+                }
+                watches.extend((reach > 0).then_some(watch));
+                false
+            });
+        }
+    }
+}
+
+impl Tracker for Spacing<'_> {
+    type State = Vec<Watch>;
+
+    fn join(&self, watches: &mut Vec<Watch>, others: &Vec<Watch>) -> bool {
+        let key = |watch: &Watch| {
+            let Register { file, first, count, half } = watch.register;
+            let mnemonic = self.function.instructions[watch.producer as usize].mnemonic();
+            (watch.row, file, first, count, half as u8, watch.reach, watch.trans_since, mnemonic)
+        };
+        join_lists(watches, others, key, |watch, other| {
+            let is_nearer = other.found < watch.found;
+            *watch = if is_nearer { *other } else { *watch };
+            is_nearer
+        })
+    }
+
+    fn step(&self, watches: &mut Vec<Watch>, at: usize, findings: &mut Vec<Finding>) {
+        let kinds = self.kinds[at];
+        if kinds.contains(Kinds::OPAQUE) {
+            return watches.clear();
+        }
+        // Matrix instructions write in order, so a later result stands for an earlier one under it.
+        let new_result = kinds
+            .contains(Kinds::MATRIX)
+            .then(|| self.function.instructions[at].register(0))
+            .flatten();
+        watches.retain_mut(|watch| {
+            let row = self.rows[usize::from(watch.row)];
+            if kinds.intersects(row.consumer)
+                && !kinds.intersects(row.except)
+                && let Some(finding) = self.judge(watch, at)
+            {
+                // Its fix would also serve the later consumers, but only if it is an error's.
+                let is_settled = finding.severity == row.severity();
+                findings.push(finding);
+                if is_settled {
+                    return false;
+                }
+            }
+            watch.found =
+                watch.found.saturating_add(row.unit.map_or(0, |unit| self.length(unit, at)));
+            watch.trans_since += u8::from(row.ends_after_trans && kinds.contains(Kinds::TRANS));
+            let is_covered = new_result == Some(watch.register)
+                && row.is_on_matrix_result()
+                && !kinds.contains(Kinds::VALU_WMMA);
+            watch.found < watch.reach
+                && watch.trans_since < TRANS_THAT_CLEAR
+                && !kinds.intersects(row.ended_by)
+                && kinds.intersects(row.kept_only_by)
+                && !is_covered
+        });
+        if kinds.intersects(self.producers) {
+            self.begin_watches(watches, at);
+        }
+    }
+}

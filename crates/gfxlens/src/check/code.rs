@@ -1,0 +1,68 @@
+//! The findings about instructions, in words.
+
+use gfxlens_analysis::check::{self as analysis, Distance, Fix, Unit};
+use gfxlens_analysis::counters::Scheme;
+use gfxlens_isa::{Function, Reader};
+use gfxlens_target::Gpu;
+
+use super::{Finding, Site};
+use crate::sources::Sources;
+
+/// A function with what it takes to show its instructions.
+pub(super) struct Code<'a> {
+    pub reader: &'a Reader<'a>,
+    pub function: &'a Function,
+    pub sources: Sources<'a>,
+}
+
+impl Code<'_> {
+    pub fn site(&self, at: usize) -> Site {
+        let text = self.reader.spelling(self.function, at);
+        Site {
+            location: self.sources.location(at, self.sources.frame(at)),
+            instruction: Some(text.split_whitespace().collect::<Vec<_>>().join(" ")),
+            inline_asm: self.reader.is_inline_asm(self.function, at),
+        }
+    }
+
+    /// Fills in all of `blank` but its rule and severity.
+    pub fn describe(&self, found: &analysis::Finding, gpu: &Gpu, blank: Finding) -> Finding {
+        let register = found.register.map(|register| register.to_string());
+        let mut message =
+            found.rule.about().finding.replace("{r}", register.as_deref().unwrap_or("a register"));
+        let (mut unit, mut needed) = (None, None);
+        if let Some(Distance { found, needed: least, unit: counted }) = found.distance {
+            let (name, noun) = match counted {
+                Unit::WaitStates => ("wait_states", "wait state"),
+                Unit::ValuSlots | Unit::ValuSlotsWithoutNops => ("valu_slots", "VALU slot"),
+                Unit::SgprWrites => ("sgpr_writes", "SGPR write"),
+            };
+            if let Some((before, after)) = message.split_once("{d}") {
+                message = format!(
+                    "{before}{found} {noun}{}{after}; {gpu} needs {least}",
+                    if found == 1 { "" } else { "s" }
+                );
+            }
+            (unit, needed) = (Some(name), Some(least));
+        } else if let Some(fix) = found.fixes.first() {
+            needed = match *fix {
+                Fix::Wait(_, count) => Some(count),
+                Fix::SgprWait(_) | Fix::AluIdle => Some(0),
+                _ => None,
+            };
+            unit = needed.map(|_| "wait_value");
+        }
+        let spell = |scheme| found.fixes.iter().flat_map(|fix| fix.spell(scheme)).collect();
+        Finding {
+            message,
+            consumer: self.site(found.consumer),
+            producer: found.producer.map(|at| self.site(at)),
+            register,
+            unit,
+            found: found.distance.map(|distance| distance.found),
+            needed,
+            fix: Scheme::of(gpu).map(spell).unwrap_or_default(),
+            ..blank
+        }
+    }
+}

@@ -1,0 +1,195 @@
+//! The rules about a target, a descriptor and its metadata. They hold on every GPU.
+
+use gfxlens_analysis::check::{Rule, Severity, registers};
+use gfxlens_isa::{File, Function};
+use gfxlens_object::{Descriptor, Kernel};
+use gfxlens_target::{Feature, Gpu, TargetId, WaveSize, WaveSizeError};
+
+use crate::scan::{KernelRecord, SizeSource};
+
+/// Generic targets came with this version of code objects.
+const FIRST_GENERIC_VERSION: u32 = 6;
+
+/// gfx8 and gfx9 allocate SGPRs in this unit, although a descriptor counts in eights.
+const SGPR_ALLOCATION_GRANULE: u32 = 16;
+
+/// A finding before it has its identity and places.
+pub(super) struct Fault {
+    pub rule: Rule,
+    pub severity: Severity,
+    pub message: String,
+    /// The instruction that shows it, if one does.
+    pub at: Option<usize>,
+}
+
+impl Fault {
+    pub fn new(rule: Rule, message: String) -> Self {
+        Self { rule, severity: rule.about().severity, message, at: None }
+    }
+}
+
+pub(super) fn of_target(target: TargetId, version: Option<u32>) -> Vec<Fault> {
+    let gpu = target.gpu();
+    let feature = |feature: Feature| {
+        let is_on = target.setting(feature).filter(|_| !gpu.can_select(feature))?;
+        let fault = Fault::new(
+            Rule::K6,
+            format!("invalid target ID '{target}': {gpu} has no switch for {}", feature.name()),
+        );
+        Some(if is_on { fault } else { Fault { severity: Severity::Warning, ..fault } })
+    };
+    let too_old = version.filter(|&version| gpu.is_generic() && version < FIRST_GENERIC_VERSION).map(|version| {
+        Fault::new(Rule::K6, format!("{gpu} is only available on code object version {FIRST_GENERIC_VERSION} or better, and this is version {version}"))
+    });
+    [Feature::Sramecc, Feature::Xnack].into_iter().filter_map(feature).chain(too_old).collect()
+}
+
+/// The size to decode a kernel in. If the two disagree, the metadata is likelier to be the author's.
+pub(super) fn likely_wave_size(kernel: &Kernel, gpu: &Gpu) -> Option<WaveSize> {
+    let sizes = [
+        kernel.metadata.wave_size.and_then(WaveSize::from_lanes),
+        kernel.descriptor.map(|descriptor| descriptor.wave_size),
+    ];
+    sizes.into_iter().flatten().find(|&size| gpu.supports(size))
+}
+
+/// `by_code` is the size that the instructions show, with one that shows it.
+pub(super) fn of_wave_size(
+    kernel: &Kernel,
+    gpu: &Gpu,
+    by_code: Option<(WaveSize, usize)>,
+) -> Option<Fault> {
+    let claims = [
+        ("the descriptor", kernel.descriptor.map(|descriptor| descriptor.wave_size.lanes())),
+        ("the metadata", kernel.metadata.wave_size),
+        ("the code", by_code.filter(|_| kernel.descriptor.is_some()).map(|(size, _)| size.lanes())),
+    ];
+    let who_says = |is_meant: &dyn Fn(u32) -> bool| {
+        let names: Vec<_> = claims
+            .iter()
+            .filter(|(_, lanes)| lanes.is_some_and(is_meant))
+            .map(|&(name, _)| name)
+            .collect();
+        format!("{} {}", names.join(" and "), if names.len() > 1 { "say" } else { "says" })
+    };
+    let mut declared = claims[..2].iter().filter_map(|&(_, lanes)| WaveSize::from_lanes(lanes?));
+    if let Some(size) = declared.find(|&size| !gpu.supports(size)) {
+        let who = who_says(&|lanes| lanes == size.lanes());
+        return Some(Fault::new(
+            Rule::K1,
+            format!("{}: {who} {size}, which {gpu} lacks", WaveSizeError::Unsupported(size)),
+        ));
+    }
+    let mut all = claims.iter().filter_map(|&(_, lanes)| lanes);
+    let (first, other) =
+        all.next().and_then(|first| Some((first, all.find(|&lanes| lanes != first)?)))?;
+    let message = format!(
+        "{} wave{first}; {} wave{other}",
+        who_says(&|lanes| lanes == first),
+        who_says(&|lanes| lanes == other)
+    );
+    Some(Fault { at: by_code.map(|(_, at)| at), ..Fault::new(Rule::K2, message) })
+}
+
+pub(super) fn of_resources(kernel: &Kernel, record: &KernelRecord, gpu: &Gpu) -> Vec<Fault> {
+    let mode = kernel.descriptor.and_then(|descriptor| descriptor.impossible_mode);
+    let mode = mode.map(|mode| {
+        Fault::new(Rule::K6, format!("the descriptor turns on {mode}, which {gpu} lacks"))
+    });
+    let mismatches = kernel.mismatches().filter(|mismatch| !mismatch.is_of_wave_size());
+    let mismatches = mismatches.map(|mismatch| Fault::new(Rule::K7, mismatch.to_string()));
+    launch(kernel, record).into_iter().chain(mode).chain(mismatches).collect()
+}
+
+fn launch(kernel: &Kernel, record: &KernelRecord) -> Option<Fault> {
+    let sizes = kernel.metadata.required_workgroup_size.zip(kernel.metadata.max_workgroup_size);
+    if let Some((required, most)) = sizes.filter(|(required, most)| required > most) {
+        return Some(Fault::new(
+            Rule::K5,
+            format!(
+                "the kernel cannot launch: it requires {required} work-items, and allows at most {most}"
+            ),
+        ));
+    }
+    let (unit, requested) =
+        (record.unit().filter(|_| record.workgroups_per_unit == Some(0))?, record.requested());
+    let mut one_wave = requested;
+    one_wave.workgroup_size = unit.wave_size().lanes();
+    let is_assumed =
+        matches!(record.workgroup_size_source, SizeSource::Maximum | SizeSource::Default);
+    let obstacles = crate::launch::obstacles(unit, requested);
+    Some(if is_assumed && unit.occupancy(one_wave).workgroups_per_unit > 0 {
+        let message = format!(
+            "the kernel can launch only with fewer than {} work-items: {obstacles}",
+            record.workgroup_size
+        );
+        Fault { severity: Severity::Note, ..Fault::new(Rule::K5, message) }
+    } else {
+        Fault::new(Rule::K5, format!("the kernel cannot launch: {obstacles}"))
+    })
+}
+
+/// The registers that lie beyond the allocation or in a reservation.
+pub(super) fn of_registers(
+    kernel: &Kernel,
+    descriptor: Descriptor,
+    function: &Function,
+) -> Vec<Fault> {
+    // Such a kernel grows its own allocation.
+    let is_dynamic = function.instructions.iter().any(|each| each.mnemonic() == "s_alloc_vgpr");
+    let total = descriptor.vgprs.filter(|_| !is_dynamic);
+    let vgprs = total.map(|total| total.min(descriptor.accum_offset.unwrap_or(total)));
+    let agprs = total.map(|total| total.saturating_sub(descriptor.accum_offset.unwrap_or(0)));
+    let sgprs = descriptor.sgprs.map(|count| count.next_multiple_of(SGPR_ALLOCATION_GRANULE));
+    let beyond = |file, count: Option<u32>| Some((Rule::K3, file, count?..u32::MAX));
+    let reserved = |file, reservation: gfxlens_object::Reservation| {
+        Some((Rule::K4, file, reservation.numbers()?))
+    };
+    let limits = [
+        beyond(File::Vgpr, vgprs),
+        beyond(File::Agpr, agprs),
+        beyond(File::Sgpr, sgprs),
+        reserved(File::Vgpr, kernel.metadata.reserved_vgprs),
+        reserved(File::Sgpr, kernel.metadata.reserved_sgprs),
+    ];
+    let (rules, ranges): (Vec<_>, Vec<_>) =
+        limits.into_iter().flatten().map(|(rule, file, numbers)| (rule, (file, numbers))).unzip();
+    let fault = |((rule, (file, numbers)), uses): (
+        (Rule, &(File, std::ops::Range<u32>)),
+        Option<registers::Uses>,
+    )| {
+        let uses = uses?;
+        let kind = match file {
+            File::Vgpr => "VGPRs",
+            File::Agpr => "AGPRs",
+            _ => "SGPRs",
+        };
+        let limit = match rule {
+            Rule::K4 => {
+                format!("{kind} {} to {} are reserved for tools", numbers.start, numbers.end - 1)
+            }
+            _ if *file == File::Vgpr && vgprs < total => {
+                format!("the AGPRs start at accum_offset {}", numbers.start)
+            }
+            _ => format!("the descriptor allocates {} {kind}", numbers.start),
+        };
+        let others = if uses.instructions > 1 {
+            format!(" ({} instructions, this is the first)", uses.instructions)
+        } else {
+            String::new()
+        };
+        Some(Fault {
+            at: Some(uses.first),
+            ..Fault::new(
+                rule,
+                format!("registers up to {} are used, but {limit}{others}", uses.highest),
+            )
+        })
+    };
+    rules
+        .into_iter()
+        .zip(&ranges)
+        .zip(registers::uses(function, &ranges))
+        .filter_map(fault)
+        .collect()
+}

@@ -1,0 +1,138 @@
+//! `check`: is the wave size wrong, or is a nop or a wait missing?
+
+mod code;
+mod descriptor;
+mod module;
+mod record;
+mod rule;
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use crate::config::Waiver;
+use crate::read::Input;
+use crate::scan::{KernelRecord, ModuleScan, ScanOptions, scan_modules};
+use crate::sources::Frames;
+use module::{Checked, Checker};
+pub use record::{CheckSummary, Finding, NotCovered, Site, Verdict};
+pub use rule::{Rule, RuleFamily, Severity};
+
+/// How closely to look.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Profile {
+    /// Accepts what LLVM 24 relies on, and leaves out the notes.
+    #[default]
+    Compiler,
+    /// Counts no copy as a vector instruction and assumes no order between pipes. Has the notes.
+    Strict,
+}
+
+/// The stepping of gfx1250, on which some distances depend.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Silicon {
+    /// For which LLVM 22 and 23 pad.
+    A0,
+    /// For which LLVM 24 pads.
+    #[default]
+    B0,
+}
+
+/// What to check, and what to accept.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct CheckOptions {
+    /// The kernels, and the launch to assume.
+    pub scan: ScanOptions,
+    /// Which source line an inlined instruction is charged to.
+    pub frames: Frames,
+    /// How closely to look.
+    pub profile: Profile,
+    /// The stepping of gfx1250.
+    pub silicon: Silicon,
+    /// Rules whose findings are dropped. This wins over `deny`.
+    pub allow: Vec<Rule>,
+    /// Rules whose findings are errors, notes included.
+    pub deny: Vec<Rule>,
+    /// Whether every warning is an error.
+    pub deny_warnings: bool,
+    /// Whether the verdict can be clean although a family of rules was not applied.
+    pub allow_not_covered: bool,
+    /// The findings to accept.
+    pub waivers: Vec<Waiver>,
+}
+
+/// Hands `sink` each finding in `inputs`, waived ones included, in the order of
+/// [`scan`](crate::scan()). The callable functions of a code object are checked after its kernels.
+///
+/// # Errors
+/// The first error of `sink`, which ends the run.
+pub fn check<E>(
+    inputs: &[Input],
+    options: &CheckOptions,
+    sink: impl FnMut(Finding) -> Result<(), E>,
+) -> Result<CheckSummary, E> {
+    let mut summary = CheckSummary::default();
+    check_into(inputs, options, &mut summary, |_| {}, sink)?;
+    Ok(summary)
+}
+
+/// `summary` survives an error of `sink`. `on_kernel` runs on the reading threads.
+pub(crate) fn check_into<E>(
+    inputs: &[Input],
+    options: &CheckOptions,
+    summary: &mut CheckSummary,
+    on_kernel: impl Fn(&KernelRecord) + Sync,
+    mut sink: impl FnMut(Finding) -> Result<(), E>,
+) -> Result<(), E> {
+    let mut scan = std::mem::take(&mut summary.scan);
+    let (mut not_covered, mut used_waivers) = (BTreeMap::new(), BTreeSet::new());
+    let read =
+        |module: &mut ModuleScan<'_>, kernels| Checker::run(module, kernels, options, &on_kernel);
+    let outcome = scan_modules(inputs, &options.scan, &mut scan, read, |checked: Checked| {
+        summary.kernels_checked += checked.kernels;
+        summary.functions_checked += checked.functions;
+        summary.instructions_checked += checked.instructions;
+        summary.allowed_count += checked.allowed;
+        checked
+            .not_covered
+            .into_iter()
+            .for_each(|(key, count)| *not_covered.entry(key).or_default() += count);
+        used_waivers.extend(checked.used_waivers);
+        checked.findings.iter().for_each(|finding| summary.count(finding));
+        checked.findings.into_iter().try_for_each(&mut sink)
+    });
+
+    summary.not_covered = not_covered
+        .into_iter()
+        .map(|((family, gpu), functions)| NotCovered { family, gpu, functions })
+        .collect();
+    summary.unused_waivers =
+        (0..options.waivers.len()).filter(|index| !used_waivers.contains(index)).collect();
+    let is_whole = outcome.is_ok()
+        && scan.kernels_selected > 0
+        && !scan.notices.has_failure()
+        && (options.allow_not_covered || summary.not_covered.is_empty());
+    summary.verdict = match summary.error_count {
+        0 if is_whole => Verdict::Clean,
+        0 => Verdict::CannotTell,
+        _ => Verdict::Errors,
+    };
+    summary.scan = scan;
+    outcome
+}
+
+impl CheckSummary {
+    fn count(&mut self, finding: &Finding) {
+        if finding.waiver.is_some() {
+            self.waived_count += 1;
+            return;
+        }
+        *self.by_rule.entry(finding.rule).or_default() += 1;
+        *match finding.severity {
+            Severity::Error => &mut self.error_count,
+            Severity::Warning => &mut self.warning_count,
+            Severity::Note => &mut self.note_count,
+        } += 1;
+    }
+}

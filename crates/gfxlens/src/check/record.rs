@@ -1,0 +1,131 @@
+//! What `check` reports.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use serde::Serialize;
+
+use super::{Rule, RuleFamily, Severity};
+use crate::scan::ScanSummary;
+use crate::sources::Location;
+
+/// An instruction that a finding is about.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Site {
+    /// Where it stands.
+    #[serde(flatten)]
+    pub location: Location,
+    /// As the listing has it, or as it was decoded. `None` if the finding is about no instruction.
+    pub instruction: Option<String>,
+    /// Whether a listing marks it as inline assembly.
+    pub inline_asm: bool,
+}
+
+/// A broken rule.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Finding {
+    /// The file, starting with the path that was given.
+    pub file: Arc<str>,
+    /// The name inside an archive.
+    pub member: Option<Arc<str>>,
+    /// Which bundle of the file or member, counted from 0.
+    pub bundle: u32,
+    /// What the code was built for.
+    pub target: Arc<str>,
+    /// The mangled name of the kernel or function. `None` if it is about the whole code object.
+    pub name: Option<Arc<str>>,
+    /// The C++ name, if that was asked for.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub demangled: Option<Arc<str>>,
+    /// From Triton's JSON.
+    pub triton_hash: Option<Arc<str>>,
+    /// Whether `name` is that of a callable function.
+    pub is_function: bool,
+
+    /// The rule.
+    pub rule: Rule,
+    /// Its ID.
+    pub rule_id: &'static str,
+    /// After `deny`.
+    pub severity: Severity,
+    /// What is wrong, in words.
+    pub message: String,
+    /// The instruction that comes too early, or that is at fault.
+    #[serde(flatten)]
+    pub consumer: Site,
+    /// What it comes too early for.
+    pub producer: Option<Site>,
+    /// The first register at issue.
+    pub register: Option<String>,
+    /// What `found` and `needed` count: `wait_states`, `valu_slots`, `sgpr_writes`, or `wait_value`.
+    pub unit: Option<&'static str>,
+    /// The distance on the shortest path.
+    pub found: Option<u8>,
+    /// The least distance, or the highest count for which a wait is enough.
+    pub needed: Option<u8>,
+    /// The instructions to insert before the consumer. Empty if that is no cure.
+    pub fix: Vec<String>,
+    /// The reason of the waiver that accepts it. It then counts for nothing.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub waiver: Option<String>,
+}
+
+/// A family of rules that was not applied to some code.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct NotCovered {
+    /// Which.
+    pub family: RuleFamily,
+    /// What the code was built for.
+    pub gpu: &'static str,
+    /// The kernels and functions.
+    pub functions: usize,
+}
+
+/// The answer of a check.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Verdict {
+    /// Everything was checked, and there is no error.
+    Clean,
+    /// There is an error.
+    Errors,
+    /// There is no error in what was checked, but that was not everything, or there was no kernel.
+    #[default]
+    CannotTell,
+}
+
+/// The totals of a check.
+#[derive(Clone, Debug, Default, Serialize)]
+#[non_exhaustive]
+pub struct CheckSummary {
+    /// The answer.
+    pub verdict: Verdict,
+    /// The findings that are errors.
+    pub error_count: usize,
+    /// Those that are warnings.
+    pub warning_count: usize,
+    /// Those that are notes.
+    pub note_count: usize,
+    /// The three, by rule.
+    pub by_rule: BTreeMap<Rule, usize>,
+    /// Those that a waiver accepts.
+    pub waived_count: usize,
+    /// Those that were dropped because their rule is allowed.
+    pub allowed_count: usize,
+    /// The waivers that accepted nothing, by their place in the list, from 0.
+    pub unused_waivers: Vec<usize>,
+    /// The kernels whose code was wholly read.
+    pub kernels_checked: usize,
+    /// The callable functions whose code was wholly read.
+    pub functions_checked: usize,
+    /// The instructions of both.
+    pub instructions_checked: usize,
+    /// The rules that could not be applied.
+    pub not_covered: Vec<NotCovered>,
+    /// What was read, and what was not analysed.
+    #[serde(flatten)]
+    pub scan: ScanSummary,
+}

@@ -1,0 +1,112 @@
+//! The options of `check`.
+
+use clap::{Args, ValueEnum};
+
+use crate::cli::arguments::{FramesChoice, KernelArguments, nearest};
+use crate::cli::config::ConfigArguments;
+use crate::{CheckOptions, Config, Profile, Rule, Silicon};
+
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+pub(super) enum Format {
+    Text,
+    Json,
+    Sarif,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum ProfileChoice {
+    /// Accept what LLVM 24 relies on
+    Compiler,
+    /// Rely on less, and show the notes
+    Strict,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum SiliconChoice {
+    A0,
+    B0,
+}
+
+/// A rule, or the one word that an option takes besides.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum RuleOr {
+    Rule(Rule),
+    Word,
+}
+
+fn parse_rule_or(word: &'static str) -> impl Fn(&str) -> Result<RuleOr, String> + Clone {
+    move |text| {
+        if text.trim().replace('_', "-").eq_ignore_ascii_case(word) {
+            return Ok(RuleOr::Word);
+        }
+        Rule::find(text).map(RuleOr::Rule).ok_or_else(|| {
+            let hint = nearest(text, Rule::all().map(Rule::name).chain([word]))
+                .map(|name| format!("did you mean '{name}'? "));
+            format!(
+                "there is no such rule; {}`gfxlens check --explain all` lists them",
+                hint.unwrap_or_default()
+            )
+        })
+    }
+}
+
+#[derive(Args)]
+#[command(mut_arg("paths", |paths| paths.required(false).required_unless_present("explain")))]
+pub(in crate::cli) struct Arguments {
+    #[command(flatten)]
+    pub(super) kernels: KernelArguments,
+    /// How closely to look
+    #[arg(long, default_value = "compiler", ignore_case = true)]
+    profile: ProfileChoice,
+    /// The stepping of gfx1250. A0 needs more distance after some WMMAs
+    #[arg(long, default_value = "b0", ignore_case = true)]
+    silicon: SiliconChoice,
+    /// Drop the findings of a rule, or with not-covered accept that some rules are not known for a GPU
+    #[arg(long, value_name = "RULE", value_delimiter = ',', value_parser = parse_rule_or("not-covered"))]
+    allow: Vec<RuleOr>,
+    /// Make the findings of a rule errors, or with warnings all warnings
+    #[arg(long, value_name = "RULE", value_delimiter = ',', value_parser = parse_rule_or("warnings"))]
+    deny: Vec<RuleOr>,
+    /// Explain a rule, by its name or ID, or with all list the rules
+    #[arg(long, value_name = "RULE", value_parser = parse_rule_or("all"))]
+    pub(super) explain: Option<RuleOr>,
+    #[command(flatten)]
+    pub(super) config: ConfigArguments,
+    /// Show every finding in the text. JSON and SARIF always do
+    #[arg(long)]
+    pub(super) all: bool,
+    /// Which source line an inlined instruction is charged to
+    #[arg(long, value_name = "WHICH", default_value = "own")]
+    frames: FramesChoice,
+    /// The output format
+    #[arg(long, default_value = "text")]
+    pub(super) format: Format,
+    /// Add the C++ name to JSON records
+    #[arg(long)]
+    demangle: bool,
+}
+
+impl Arguments {
+    pub(super) fn options(&self, config: Config) -> CheckOptions {
+        let rules = |given: &[RuleOr]| {
+            Rule::all().filter(|&rule| given.contains(&RuleOr::Rule(rule))).collect()
+        };
+        CheckOptions {
+            scan: self.kernels.options(self.demangle),
+            frames: self.frames.into(),
+            profile: match self.profile {
+                ProfileChoice::Compiler => Profile::Compiler,
+                ProfileChoice::Strict => Profile::Strict,
+            },
+            silicon: match self.silicon {
+                SiliconChoice::A0 => Silicon::A0,
+                SiliconChoice::B0 => Silicon::B0,
+            },
+            allow: rules(&self.allow),
+            deny: rules(&self.deny),
+            deny_warnings: self.deny.contains(&RuleOr::Word),
+            allow_not_covered: self.allow.contains(&RuleOr::Word),
+            waivers: config.waivers,
+        }
+    }
+}

@@ -1,0 +1,223 @@
+//! Findings for people.
+
+use std::io::{self, Write};
+
+use anstyle::Style;
+
+use crate::cli::console::{BAD, Console, DOUBTFUL, HEADING};
+use crate::cli::label::label_of;
+use crate::cli::place::{place, position};
+use crate::cli::table::{Align, Cell, Table};
+use crate::cli::text::{PAGE_COLUMNS, and_list, columns, elide, plural, printable, wrap};
+use crate::{CheckOptions, CheckSummary, Finding, NotCovered, Severity, Site, Verdict};
+
+/// Of one rule and severity, this many are shown, so that a common one hides no other.
+const MAX_OF_A_RULE: usize = 5;
+const MAX_SHOWN: usize = 20;
+
+pub(super) struct Text {
+    shows_all: bool,
+    held: Vec<Finding>,
+}
+
+impl Text {
+    pub fn new(shows_all: bool) -> Self {
+        Self { shows_all, held: Vec::new() }
+    }
+
+    pub fn add(&mut self, console: &mut Console<'_>, finding: Finding) -> io::Result<()> {
+        if self.shows_all {
+            return print(console, &finding);
+        }
+        let is_alike =
+            |other: &&Finding| (other.rule, other.severity) == (finding.rule, finding.severity);
+        if finding.waiver.is_none() && self.held.iter().filter(is_alike).count() < MAX_SHOWN {
+            self.held.push(finding);
+        }
+        Ok(())
+    }
+
+    pub fn finish(
+        mut self,
+        console: &mut Console<'_>,
+        summary: &CheckSummary,
+        options: &CheckOptions,
+    ) -> io::Result<()> {
+        let total = summary.error_count + summary.warning_count + summary.note_count;
+        if total > MAX_SHOWN {
+            let mut seen = Vec::new();
+            self.held.retain(|finding| {
+                seen.push((finding.rule, finding.severity));
+                seen.iter().filter(|&&kind| kind == (finding.rule, finding.severity)).count()
+                    <= MAX_OF_A_RULE
+            });
+        }
+        // The error on standard error says all about an input without kernels.
+        if summary.scan.kernels_selected == 0 {
+            self.held.retain(|finding| finding.severity > Severity::Note);
+            if self.held.is_empty() {
+                return Ok(());
+            }
+        }
+        self.held.sort_by_key(|finding| std::cmp::Reverse(finding.severity));
+        self.held.truncate(MAX_SHOWN);
+        self.held.iter().try_for_each(|finding| print(console, finding))?;
+        let shown = if self.shows_all { total } else { self.held.len() };
+        if total > MAX_SHOWN {
+            let mut counts: Vec<_> = summary.by_rule.iter().collect();
+            counts.sort_by_key(|&(_, count)| std::cmp::Reverse(count));
+            let rows: Vec<Vec<Cell>> = counts
+                .into_iter()
+                .map(|(rule, count)| vec![count.into(), rule.id().into(), rule.into()])
+                .collect();
+            Table::print(
+                console,
+                &[("FINDINGS", Align::Right), ("ID", Align::Left), ("RULE", Align::Left)],
+                &rows,
+            )?;
+            console.blank_line()?;
+        }
+        print_summary(console, summary, options, (shown < total).then_some(shown))
+    }
+}
+
+fn print(console: &mut Console<'_>, finding: &Finding) -> io::Result<()> {
+    let (kind, style): (&str, Style) = match (finding.severity, &finding.waiver) {
+        (_, Some(_)) => ("waived", HEADING),
+        (Severity::Error, _) => ("error", BAD),
+        (Severity::Warning, _) => ("warning", DOUBTFUL),
+        (Severity::Note, _) => ("note", HEADING),
+    };
+    let (tag, style) = (format!("{kind}[{}]", finding.rule), console.style(style));
+    for line in wrap(&format!("{tag}: {}", finding.message), 4) {
+        match line.strip_prefix(&tag) {
+            Some(rest) => writeln!(console.out, "{style}{tag}{style:#}{rest}")?,
+            None => writeln!(console.out, "{line}")?,
+        }
+    }
+    let noun = if finding.is_function { "function" } else { "kernel" };
+    let name = finding.name.as_ref().map(|name| {
+        format!("{noun} {}, ", label_of(name, finding.triton_hash.as_deref(), 64, false))
+    });
+    let member = finding.member.as_ref().map(|member| format!("!{member}")).unwrap_or_default();
+    let file = format!("{}{member}", finding.file);
+    let file = elide(&file, 20, PAGE_COLUMNS - 6);
+    console
+        .paragraph(4, &format!("  {}{}, in {file}", name.unwrap_or_default(), finding.target))?;
+
+    let sites: Vec<&Site> = finding
+        .producer
+        .iter()
+        .chain([&finding.consumer])
+        .filter(|site| site.instruction.is_some())
+        .collect();
+    let spot = |site: &Site| match site.location.source_line {
+        Some(_) => format!("{}  {}", position(&site.location), place(&site.location)),
+        None => position(&site.location),
+    };
+    let width = sites.iter().map(|site| columns(&spot(site))).max().unwrap_or(0);
+    for site in &sites {
+        // An instruction is not cut to the page: its operands are the point.
+        let (text, mark) = (
+            site.instruction.as_deref().unwrap_or_default(),
+            if site.inline_asm { "  (inline asm)" } else { "" },
+        );
+        writeln!(console.out, "  {:width$} | {}{mark}", spot(site), printable(text))?;
+    }
+    if let Some(reason) = &finding.waiver {
+        console.paragraph(10, &format!("  reason: {reason}"))?;
+    } else if !finding.fix.is_empty() {
+        console.paragraph(
+            8,
+            &format!(
+                "  help: insert before {}: {}",
+                position(&finding.consumer.location),
+                spell(&finding.fix)
+            ),
+        )?;
+        if sites.iter().any(|site| site.inline_asm) {
+            console.paragraph(8, "  help: the compiler does not look inside inline asm. Put that there, or use a builtin")?;
+        }
+    }
+    console.blank_line()
+}
+
+/// `v_nop (4 times)`, or `s_nop 7, s_nop 2`.
+pub(super) fn spell(fix: &[String]) -> String {
+    let runs = fix.chunk_by(|a, b| a == b).map(|run| match run.len() {
+        1 => run[0].clone(),
+        count => format!("{} ({count} times)", run[0]),
+    });
+    runs.collect::<Vec<_>>().join(", ")
+}
+
+fn print_summary(
+    console: &mut Console<'_>,
+    summary: &CheckSummary,
+    options: &CheckOptions,
+    shown: Option<usize>,
+) -> io::Result<()> {
+    let some = |counts: &[(usize, &str)]| -> Vec<String> {
+        counts
+            .iter()
+            .filter(|count| count.0 > 0)
+            .map(|&(count, noun)| plural(count, noun))
+            .collect()
+    };
+    let mut found = some(&[(summary.warning_count, "warning"), (summary.note_count, "note")]);
+    found.insert(
+        0,
+        if summary.error_count > 0 {
+            plural(summary.error_count, "error")
+        } else {
+            "No error".into()
+        },
+    );
+    let shown = shown.map(|shown| format!(" ({shown} shown; --all)")).unwrap_or_default();
+    let mut checked = some(&[(summary.functions_checked, "function")]);
+    checked.insert(0, plural(summary.scan.kernels_selected, "kernel"));
+    let accepted = [(summary.waived_count, "waived"), (summary.allowed_count, "allowed")];
+    let accepted: String = accepted
+        .iter()
+        .filter(|count| count.0 > 0)
+        .map(|(count, how)| format!("; {count} {how}"))
+        .collect();
+    let is_whole = summary.kernels_checked == summary.scan.kernels_selected
+        && !summary.scan.notices.has_failure();
+    let reading = if is_whole {
+        "Every instruction was decoded"
+    } else {
+        "Not all of the input could be read"
+    };
+    console.paragraph(
+        2,
+        &format!("{}{shown} in {}{accepted}. {reading}.", and_list(&found), and_list(&checked)),
+    )?;
+
+    for family in summary.not_covered.chunk_by(|a, b| a.family == b.family) {
+        let gpus: Vec<String> = family.iter().map(|each| each.gpu.into()).collect();
+        let count: usize = family.iter().map(|each: &NotCovered| each.functions).sum();
+        console.paragraph(
+            2,
+            &format!(
+                "Not covered on {}: {} ({}).",
+                and_list(&gpus),
+                family[0].family.description(),
+                plural(count, "function")
+            ),
+        )?;
+    }
+    if summary.verdict == Verdict::CannotTell {
+        let way_out = !summary.not_covered.is_empty() && !options.allow_not_covered;
+        console.paragraph(
+            2,
+            &format!(
+                "So the code is not known to be clean.{}",
+                if way_out { " --allow not-covered accepts what is not covered." } else { "" }
+            ),
+        )?;
+    } else if !summary.by_rule.is_empty() {
+        console.paragraph(2, "`gfxlens check --explain RULE` gives a rule's reason and source.")?;
+    }
+    Ok(())
+}

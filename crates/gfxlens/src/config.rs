@@ -1,0 +1,143 @@
+//! `gfxlens.toml`: what a project has decided to accept.
+//!
+//! It is a stored format. Later releases may add keys, but read every file that this one reads.
+
+use std::path::{Path, PathBuf};
+
+use gfxlens_target::{Gpu, TargetId};
+use serde::{Deserialize, Deserializer, de};
+
+use crate::check::Rule;
+
+/// Far beyond any list of waivers.
+const MAX_CONFIG_BYTES: u64 = 16 << 20;
+
+/// The content of a `gfxlens.toml`.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Config {
+    /// The findings of `check` that are accepted.
+    pub waivers: Vec<Waiver>,
+}
+
+/// Accepts the findings that match all that it states.
+#[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
+#[serde(deny_unknown_fields)]
+#[non_exhaustive]
+pub struct Waiver {
+    /// The rule.
+    #[serde(deserialize_with = "rule")]
+    pub rule: Rule,
+    /// Why they are acceptable.
+    #[serde(deserialize_with = "reason")]
+    pub reason: String,
+    /// A pattern for the kernel or function, as in [`ScanOptions::kernels`](crate::ScanOptions::kernels).
+    pub kernel: Option<String>,
+    /// The GPU that the code was built for.
+    #[serde(default, deserialize_with = "gpu")]
+    pub gpu: Option<&'static Gpu>,
+    /// The end of the path of the consumer's source file.
+    pub source_file: Option<String>,
+    /// The consumer's line in it.
+    pub source_line: Option<u32>,
+}
+
+/// A `gfxlens.toml` that could not be read. It prints as its file, line and cause.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{}: {}{cause}", file.display(), line.map(|line| format!("line {line}: ")).unwrap_or_default())]
+pub struct ConfigError {
+    file: PathBuf,
+    line: Option<usize>,
+    cause: String,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Document {
+    #[serde(default)]
+    check: CheckTable,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct CheckTable {
+    #[serde(default)]
+    waiver: Vec<Waiver>,
+}
+
+impl Config {
+    /// The name that the command line looks for, in the current folder and those above it.
+    pub const FILE_NAME: &str = "gfxlens.toml";
+
+    /// Reads the file at `path`.
+    ///
+    /// # Errors
+    /// If it cannot be read, is no TOML, or has an unknown key, rule or GPU, or a waiver without a reason.
+    pub fn read(path: impl AsRef<Path>) -> Result<Self, ConfigError> {
+        use std::io::Read;
+        let error = |line, cause: String| ConfigError { file: path.as_ref().into(), line, cause };
+        let mut bytes = Vec::new();
+        let file = std::fs::File::open(&path)
+            .and_then(|file| file.take(MAX_CONFIG_BYTES + 1).read_to_end(&mut bytes));
+        if file.map_err(|cause| error(None, cause.to_string()))? as u64 > MAX_CONFIG_BYTES {
+            return Err(error(
+                None,
+                format!("it is over the limit of {} MiB", MAX_CONFIG_BYTES >> 20),
+            ));
+        }
+        let text = gfxlens_object::text(&bytes);
+        let document: Document = toml::from_str(&text).map_err(|cause| {
+            let before = cause.span().and_then(|span| text.get(..span.start));
+            error(before.map(|before| 1 + before.matches('\n').count()), cause.message().into())
+        })?;
+        Ok(Self { waivers: document.check.waiver })
+    }
+}
+
+impl Waiver {
+    /// For every finding of `rule`.
+    pub fn new(rule: Rule, reason: impl Into<String>) -> Self {
+        Self {
+            rule,
+            reason: reason.into(),
+            kernel: None,
+            gpu: None,
+            source_file: None,
+            source_line: None,
+        }
+    }
+
+    pub(crate) fn covers_place(&self, location: &crate::Location) -> bool {
+        // A binary may have been built on either kind of system.
+        let path = |text: &str| PathBuf::from(text.replace('\\', "/").trim_start_matches("./"));
+        let is_file = |wanted: &String| {
+            location.source_file.as_ref().is_some_and(|file| path(file).ends_with(path(wanted)))
+        };
+        self.source_file.as_ref().is_none_or(is_file)
+            && self.source_line.is_none_or(|line| location.source_line == Some(line))
+    }
+}
+
+fn rule<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Rule, D::Error> {
+    let name = String::deserialize(deserializer)?;
+    Rule::find(&name).ok_or_else(|| {
+        de::Error::custom(format!(
+            "there is no rule '{name}'; `gfxlens check --explain all` lists them"
+        ))
+    })
+}
+
+fn reason<'de, D: Deserializer<'de>>(deserializer: D) -> Result<String, D::Error> {
+    let reason = String::deserialize(deserializer)?;
+    if reason.trim().is_empty() {
+        Err(de::Error::custom("a waiver needs a reason"))
+    } else {
+        Ok(reason)
+    }
+}
+
+fn gpu<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<&'static Gpu>, D::Error> {
+    let target = TargetId::from_user_input(&String::deserialize(deserializer)?)
+        .map_err(de::Error::custom)?;
+    Ok(Some(target.gpu()))
+}
