@@ -32,6 +32,7 @@ pub(crate) fn c_string<'a>(data: &'a [u8], offset: u64, what: &str) -> Result<&'
         .ok_or_else(|| Fault::damaged(format!("{what} at offset {offset} has no end")))
 }
 
+/// UTF-8, or what a byte order mark says. Invalid bytes are replaced.
 pub fn text(bytes: &[u8]) -> std::borrow::Cow<'_, str> {
     encoding_rs::UTF_8.decode(bytes).0
 }

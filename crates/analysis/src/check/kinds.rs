@@ -216,6 +216,6 @@ fn writes_a_part(instruction: &Instruction) -> bool {
         modifiers[Modifier::OpSel] & OP_SEL_RESULT_BYTE != 0 || modifiers[Modifier::ByteSel] != 0;
     modifiers[Modifier::OpSel] & OP_SEL_RESULT != 0
         || instruction.register(0).is_some_and(|result| result.half == Half::High)
-        || (is_to_byte && (converts_to("fp8") || converts_to("bf8")))
-        || converts_to("fp4")
+        || (is_to_byte && ["fp8", "bf8", "fp4"].into_iter().any(converts_to))
+        || (converts_to("fp4") && name.contains("_sr_"))
 }

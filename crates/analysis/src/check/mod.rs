@@ -11,6 +11,7 @@ mod pending;
 pub mod registers;
 mod rules;
 mod sgprs;
+mod soft_clause;
 mod solve;
 mod spacing;
 mod waits;

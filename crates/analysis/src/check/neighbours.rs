@@ -1,14 +1,13 @@
 //! Rules about what stands right beside an instruction.
 
-use gfxlens_isa::{Flags, Flow, Function, Instruction, Register};
+use gfxlens_isa::{Flags, Flow, Function, Instruction};
 
 use super::finding::{Finding, Fix};
 use super::kinds::Kinds;
 use super::spacing::Family;
-use super::{Entrance, Options, Rule};
+use super::{Entrance, Options, Rule, soft_clause};
 use crate::counters::{Counter, Scheme};
 use crate::hwreg::{self, Write};
-use crate::span::Span;
 
 /// The longest entry prologue, that of LLVM 24 in expert mode, has five instructions.
 const MAX_PROLOGUE_INSTRUCTIONS: usize = 5;
@@ -30,8 +29,8 @@ impl Neighbours<'_> {
             findings.extend(self.entry_wait());
         }
         if family.intersects(Family::CDNA) && self.options.may_replay {
-            self.soft_clauses(Rule::V16, Kinds::SMEM, findings);
-            self.soft_clauses(Rule::V16, Kinds::VMEM, findings);
+            soft_clause::check(self.function, self.kinds, Rule::V16, Kinds::SMEM, findings);
+            soft_clause::check(self.function, self.kinds, Rule::V16, Kinds::VMEM, findings);
         }
         if family.intersects(Family::RDNA | Family::GFX125X) {
             let scalars = (0..self.kinds.len()).filter(|&at| self.kinds[at].contains(Kinds::SALU));
@@ -39,7 +38,7 @@ impl Neighbours<'_> {
         }
         if family == Family::GFX125X {
             if self.options.may_replay {
-                self.soft_clauses(Rule::S7, Kinds::SMEM, findings);
+                soft_clause::check(self.function, self.kinds, Rule::S7, Kinds::SMEM, findings);
             }
             let sets_replay = |each| {
                 Write::of(each)
@@ -98,84 +97,6 @@ impl Neighbours<'_> {
                 .extend((!self.before(at).find(is_real).is_some_and(drains)).then(|| finding(at)));
             let next = self.function.instructions.get(at + 1);
             findings.extend(next.filter(|next| !drains(next)).map(|_| finding(at + 1)));
-        }
-    }
-
-    /// LLVM's `checkSoftClauseHazards`.
-    fn soft_clauses(&self, rule: Rule, kind: Kinds, findings: &mut Vec<Finding>) {
-        let mut written: Vec<(Span, u32)> = Vec::new();
-        let mut read: Vec<Span> = Vec::new();
-        // A result that its own instruction reads, which matters once a second instruction follows.
-        let mut clash: Option<(u32, Register)> = None;
-        for (at, instruction) in self.function.instructions.iter().enumerate() {
-            if !self.kinds[at].contains(kind) {
-                (_, _, clash) = (written.clear(), read.clear(), None);
-                continue;
-            }
-            let spans = |writes: bool| {
-                let meant = instruction.operands.iter().filter(move |operand| {
-                    if writes { operand.access.writes() } else { operand.access.reads() }
-                });
-                meant.filter_map(|operand| operand.register()).map(Span::of)
-            };
-            let own_clash = || {
-                spans(true).find_map(|result| {
-                    spans(false)
-                        .find(|source| source.overlaps(result))
-                        .map(|source| (at as u32, result.first_shared(source)))
-                })
-            };
-            let reads_result = || {
-                written.iter().find_map(|&(result, producer)| {
-                    spans(false)
-                        .find(|source| source.overlaps(result))
-                        .map(|source| (producer, result.first_shared(source)))
-                })
-            };
-            let overwrites_source = || {
-                spans(true).find_map(|result| {
-                    read.iter()
-                        .find(|source| source.overlaps(result))
-                        .map(|&source| (at as u32, result.first_shared(source)))
-                })
-            };
-            let store = || {
-                written
-                    .first()
-                    .filter(|_| instruction.is(Flags::STORE))
-                    .map(|&(result, producer)| (producer, result.first_shared(result)))
-            };
-            let cause = (!written.is_empty()).then(|| {
-                clash
-                    .or_else(reads_result)
-                    .or_else(overwrites_source)
-                    .or_else(own_clash)
-                    .or_else(store)
-            });
-            if let Some((producer, register)) = cause.flatten() {
-                let finding = Finding::new(rule, at, Some(Fix::SNop(1))).after(producer, register);
-                findings.push(Finding {
-                    producer: finding.producer.filter(|&producer| producer != at),
-                    ..finding
-                });
-                (_, _, clash) = (written.clear(), read.clear(), None);
-            }
-            clash = clash
-                .or_else(|| {
-                    spans(true).find_map(|result| {
-                        read.iter()
-                            .find(|source| source.overlaps(result))
-                            .map(|&source| (at as u32, result.first_shared(source)))
-                    })
-                })
-                .or_else(own_clash);
-            for result in spans(true) {
-                written.retain(|&(older, _)| older != result);
-                written.push((result, at as u32));
-            }
-            for source in spans(false) {
-                read.extend((!read.contains(&source)).then_some(source));
-            }
         }
     }
 

@@ -101,7 +101,8 @@ rules! {
         "ROCm/rocm-systems#6506",
     K3 "register-beyond-allocation" Error ""
         "An instruction names a register that the descriptor does not allocate. Where VGPRs and AGPRs \
-        share a file, the VGPRs end at accum_offset."
+        share a file, a VGPR from accum_offset on is another name for an AGPR. That is a warning if the \
+        code names no AGPR, as in some kernels that are written by hand."
         USAGE,
     K4 "reserved-register-used" Error ""
         "An instruction names a register that the metadata reserves for tools, by its \
@@ -292,7 +293,7 @@ rules! {
     V16 "soft-clause" Warning "a page fault would replay this run of accesses with {r} changed"
         "Unless the target is xnack-, adjacent scalar or adjacent vector memory instructions are replayed \
         together after a page fault. So none may write what one of them reads, and no store may follow \
-        a load."
+        a load. LLVM looks back only five instructions, so compiled code can have longer such runs."
         HAZARDS,
 
     R1 "rdna-wmma-result-as-factor" Error "{r} is read as A, B or index {d} after a WMMA writes it"
@@ -336,7 +337,8 @@ rules! {
         WAITS,
     X1 "replay-source-overwritten" Error "{r} is written while an access that reads it may be replayed"
         "On gfx1250 with bit 25 of MODE set, an access is replayed after a page fault. Its sources, EXEC \
-        included, must survive until it leaves xcnt."
+        included, must survive until it leaves xcnt. Another vector memory instruction may overwrite \
+        them, and in the compiler profile that stands for the wait."
         WAITS,
     E1 "expert-valu-result" Error "a memory instruction touches {r} while the VALU may still be writing it"
         "In expert scheduling mode, the hardware does not hold memory instructions for vector results. \

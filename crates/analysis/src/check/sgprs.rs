@@ -117,7 +117,9 @@ impl Sgprs<'_> {
         let waited = SgprWaits::of(instruction);
         state.writes.retain(|write| !waited.contains(write.wait));
         for read in accessed(false) {
-            if !is_valu && (self.rule == Rule::R3 || state.copied & set_of(read) != 0) {
+            // LLVM takes every TTMP for s0.
+            let copy = if read.file == File::Ttmp && !self.options.is_strict { 1 } else { 0 };
+            if !is_valu && (self.rule == Rule::R3 || state.copied & (set_of(read) | copy) != 0) {
                 // The SALU itself waits for the VALU's writes.
                 state.writes.retain(|write| write.wait != valu_wait(read));
             }
@@ -146,9 +148,11 @@ impl Sgprs<'_> {
             if state.copied & set_of(register) != 0 {
                 let wait = if is_valu { valu_wait(register) } else { SgprWaits::SA_SDST };
                 // LLVM keeps one state for VCC, that of its last write.
-                let is_vcc = register.overlaps(Register::VCC) && self.rule == Rule::R5;
-                state.writes.retain(|older| {
-                    !(older.register == register && (older.wait == wait || is_vcc))
+                let is_vcc =
+                    |other: Register| other.overlaps(Register::VCC) && self.rule == Rule::R5;
+                state.writes.retain(|older| match is_vcc(register) {
+                    true => !is_vcc(older.register),
+                    false => (older.register, older.wait) != (register, wait),
                 });
                 state.writes.push(Write { register, producer: at as u32, wait });
             }

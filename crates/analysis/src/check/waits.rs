@@ -122,9 +122,13 @@ impl Waits<'_> {
                 read => note(Rule::C1, entry, read),
             }
         }
+        let mut translated = None;
         for entry in pending.sources.iter().filter(|entry| hit(entry, Access::writes).is_some()) {
             match entry.age.counter {
-                Counter::X if kinds.contains(Kinds::VMEM) => {}
+                Counter::X if kinds.contains(Kinds::VMEM) => {
+                    let needed = entry.age.needed();
+                    translated = Some(translated.map_or(needed, |least: u8| least.min(needed)));
+                }
                 Counter::X => note(Rule::X1, entry, hit(entry, Access::writes)),
                 _ => note(Rule::E3, entry, hit(entry, Access::writes)),
             }
@@ -138,6 +142,10 @@ impl Waits<'_> {
                 .vector_sources
                 .iter()
                 .for_each(|entry| note(Rule::E2, entry, hit(entry, Access::writes)));
+        }
+        // Addresses are translated in order, so LLVM takes such an overwrite for the wait itself.
+        if let Some(count) = translated.filter(|_| !self.options.is_strict) {
+            pending.wait(Counter::X, count);
         }
         if found.is_empty() {
             return;

@@ -1,17 +1,13 @@
 //! The rules about a target, a descriptor and its metadata. They hold on every GPU.
 
-use gfxlens_analysis::check::{Rule, Severity, registers};
-use gfxlens_isa::{File, Function};
-use gfxlens_object::{Descriptor, Kernel};
+use gfxlens_analysis::check::{Rule, Severity};
+use gfxlens_object::Kernel;
 use gfxlens_target::{Feature, Gpu, TargetId, WaveSize, WaveSizeError};
 
 use crate::scan::{KernelRecord, SizeSource};
 
 /// Generic targets came with this version of code objects.
 const FIRST_GENERIC_VERSION: u32 = 6;
-
-/// gfx8 and gfx9 allocate SGPRs in this unit, although a descriptor counts in eights.
-const SGPR_ALLOCATION_GRANULE: u32 = 16;
 
 /// A finding before it has its identity and places.
 pub(super) struct Fault {
@@ -127,69 +123,4 @@ fn launch(kernel: &Kernel, record: &KernelRecord) -> Option<Fault> {
     } else {
         Fault::new(Rule::K5, format!("the kernel cannot launch: {obstacles}"))
     })
-}
-
-/// The registers that lie beyond the allocation or in a reservation.
-pub(super) fn of_registers(
-    kernel: &Kernel,
-    descriptor: Descriptor,
-    function: &Function,
-) -> Vec<Fault> {
-    // Such a kernel grows its own allocation.
-    let is_dynamic = function.instructions.iter().any(|each| each.mnemonic() == "s_alloc_vgpr");
-    let total = descriptor.vgprs.filter(|_| !is_dynamic);
-    let vgprs = total.map(|total| total.min(descriptor.accum_offset.unwrap_or(total)));
-    let agprs = total.map(|total| total.saturating_sub(descriptor.accum_offset.unwrap_or(0)));
-    let sgprs = descriptor.sgprs.map(|count| count.next_multiple_of(SGPR_ALLOCATION_GRANULE));
-    let beyond = |file, count: Option<u32>| Some((Rule::K3, file, count?..u32::MAX));
-    let reserved = |file, reservation: gfxlens_object::Reservation| {
-        Some((Rule::K4, file, reservation.numbers()?))
-    };
-    let limits = [
-        beyond(File::Vgpr, vgprs),
-        beyond(File::Agpr, agprs),
-        beyond(File::Sgpr, sgprs),
-        reserved(File::Vgpr, kernel.metadata.reserved_vgprs),
-        reserved(File::Sgpr, kernel.metadata.reserved_sgprs),
-    ];
-    let (rules, ranges): (Vec<_>, Vec<_>) =
-        limits.into_iter().flatten().map(|(rule, file, numbers)| (rule, (file, numbers))).unzip();
-    let fault = |((rule, (file, numbers)), uses): (
-        (Rule, &(File, std::ops::Range<u32>)),
-        Option<registers::Uses>,
-    )| {
-        let uses = uses?;
-        let kind = match file {
-            File::Vgpr => "VGPRs",
-            File::Agpr => "AGPRs",
-            _ => "SGPRs",
-        };
-        let limit = match rule {
-            Rule::K4 => {
-                format!("{kind} {} to {} are reserved for tools", numbers.start, numbers.end - 1)
-            }
-            _ if *file == File::Vgpr && vgprs < total => {
-                format!("the AGPRs start at accum_offset {}", numbers.start)
-            }
-            _ => format!("the descriptor allocates {} {kind}", numbers.start),
-        };
-        let others = if uses.instructions > 1 {
-            format!(" ({} instructions, this is the first)", uses.instructions)
-        } else {
-            String::new()
-        };
-        Some(Fault {
-            at: Some(uses.first),
-            ..Fault::new(
-                rule,
-                format!("registers up to {} are used, but {limit}{others}", uses.highest),
-            )
-        })
-    };
-    rules
-        .into_iter()
-        .zip(&ranges)
-        .zip(registers::uses(function, &ranges))
-        .filter_map(fault)
-        .collect()
 }

@@ -1,5 +1,6 @@
 //! `check`: is the wave size wrong, or is a nop or a wait missing?
 
+mod allocation;
 mod code;
 mod descriptor;
 mod module;

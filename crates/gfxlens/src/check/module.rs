@@ -8,6 +8,7 @@ use gfxlens_isa::{Flow, Function, Isa, Reader};
 use gfxlens_object::Kernel;
 use gfxlens_target::{Gpu, TargetId, WaveSize};
 
+use super::allocation;
 use super::code::Code;
 use super::descriptor::{self, Fault};
 use super::{CheckOptions, Finding, Profile, Rule, RuleFamily, Severity, Silicon, Site};
@@ -37,6 +38,14 @@ struct Subject<'a> {
     is_function: bool,
     /// The waivers whose kernel and GPU it has.
     waivers: Vec<usize>,
+}
+
+/// A function, read in the wave size that it was written for.
+struct Reading {
+    function: Function,
+    wave_size: WaveSize,
+    /// The size that its instructions show, with one that shows it.
+    by_code: Option<(WaveSize, usize)>,
 }
 
 pub(super) struct Checker<'a, 'm> {
@@ -133,8 +142,8 @@ impl<'a, 'm> Checker<'a, 'm> {
             {
                 let subject =
                     Subject { is_function: true, ..self.subject(Some(&function.name), None) };
-                if let Some((code, wave_size, _)) = self.read(reader, gpu, function, wave_size) {
-                    self.check_code(reader, target, &subject, &code, Entrance::Call, wave_size);
+                if let Some(read) = self.read(reader, gpu, function, wave_size) {
+                    self.check_code(reader, target, &subject, &read, Entrance::Call);
                 }
             }
         }
@@ -150,36 +159,32 @@ impl<'a, 'm> Checker<'a, 'm> {
         let gpu = target.gpu();
         let subject = self.subject(Some(&kernel.name), record.triton_hash.as_deref());
         let read = self.read(reader, gpu, kernel, descriptor::likely_wave_size(kernel, gpu));
-        let by_code = read.as_ref().and_then(|&(_, _, by_code)| by_code);
+        let by_code = read.as_ref().and_then(|read| read.by_code);
         let mut faults = Vec::from_iter(descriptor::of_wave_size(kernel, gpu, by_code));
         faults.extend(descriptor::of_resources(kernel, record, gpu));
-        let whole = read
-            .as_ref()
-            .map(|(function, ..)| function)
-            .filter(|function| function.gaps.is_empty());
+        let whole =
+            read.as_ref().map(|read| &read.function).filter(|function| function.gaps.is_empty());
         if let Some((function, descriptor)) = whole.zip(kernel.descriptor) {
-            faults.extend(descriptor::of_registers(kernel, descriptor, function));
+            faults.extend(allocation::faults(kernel, descriptor, function));
         }
-        let code = read.as_ref().map(|(function, ..)| self.code(reader, function));
+        let code = read.as_ref().map(|read| self.code(reader, &read.function));
         faults.into_iter().for_each(|fault| self.report(&subject, code.as_ref(), fault));
 
-        if let Some((function, wave_size, _)) = &read {
-            self.callers += usize::from(function.flows.contains(&Flow::Call));
+        if let Some(read) = &read {
+            self.callers += usize::from(read.function.flows.contains(&Flow::Call));
             let entrance =
                 if kernel.descriptor.is_some() { Entrance::Launch } else { Entrance::Unknown };
-            self.check_code(reader, target, &subject, function, entrance, *wave_size);
+            self.check_code(reader, target, &subject, read, entrance);
         }
     }
 
-    /// The code in the wave size that it was written for, that size, and what shows it.
-    #[allow(clippy::type_complexity)]
     fn read(
         &mut self,
         reader: &Reader<'_>,
         gpu: &'static Gpu,
         kernel: &Kernel,
         likely: Option<WaveSize>,
-    ) -> Option<(Function, WaveSize, Option<(WaveSize, usize)>)> {
+    ) -> Option<Reading> {
         let likely = likely.unwrap_or(gpu.default_wave_size());
         if Isa::of(gpu, likely).is_none() {
             for family in [RuleFamily::Spacing, RuleFamily::Counters, RuleFamily::Registers] {
@@ -189,10 +194,12 @@ impl<'a, 'm> Checker<'a, 'm> {
         }
         let read = reader.function_in(kernel, likely).and_then(|function| {
             let by_code = registers::wave_size(&function).filter(|_| function.gaps.is_empty());
-            Ok(match by_code.filter(|&(size, _)| size != likely && gpu.supports(size)) {
-                Some((size, _)) => (reader.function_in(kernel, size)?, size, by_code),
-                None => (function, likely, by_code),
-            })
+            let (function, wave_size) =
+                match by_code.filter(|&(size, _)| size != likely && gpu.supports(size)) {
+                    Some((size, _)) => (reader.function_in(kernel, size)?, size),
+                    None => (function, likely),
+                };
+            Ok(Reading { function, wave_size, by_code })
         });
         read.map_err(|fault| self.module.notice(NoticeKind::Undecoded, &kernel.name, fault.reason))
             .ok()
@@ -207,9 +214,8 @@ impl<'a, 'm> Checker<'a, 'm> {
         reader: &Reader<'_>,
         target: TargetId,
         subject: &Subject<'_>,
-        function: &Function,
+        Reading { function, wave_size, .. }: &Reading,
         entrance: Entrance,
-        wave_size: WaveSize,
     ) {
         let options = self.options;
         let mut rules =
@@ -219,7 +225,7 @@ impl<'a, 'm> Checker<'a, 'm> {
         rules.is_a0 = options.silicon == Silicon::A0;
         let waived = subject.waivers.iter().map(|&index| options.waivers[index].rule);
         rules.tolerated = options.allow.iter().copied().chain(waived).map(|rule| rule.0).collect();
-        let outcome = analysis::check(function, entrance, wave_size, &rules);
+        let outcome = analysis::check(function, entrance, *wave_size, &rules);
 
         let code = self.code(reader, function);
         // The last finding that counts. One instruction often breaks two rules that the same nops serve.

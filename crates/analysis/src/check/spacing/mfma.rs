@@ -96,19 +96,23 @@ pub(super) fn addend_overwritten(producer: &Instruction, options: &Options) -> u
     if mfma.class == Class::Xdl && is_apart { mfma.passes.saturating_sub(1) } else { 0 }
 }
 
+fn is_same_tuple(pair: &Pair<'_>) -> bool {
+    pair.producer.register(0) == Some(pair.touched)
+}
+
 fn overlapped(pair: &Pair<'_>) -> u8 {
     Mfma::of(pair.producer, pair.options).until_addend_of(&Mfma::of(pair.consumer, pair.options))
 }
 
 /// M6.
 pub(super) fn partly_as_addend(pair: &Pair<'_>, _reach: u8) -> u8 {
-    if pair.register == pair.touched { 0 } else { overlapped(pair) }
+    if is_same_tuple(pair) { 0 } else { overlapped(pair) }
 }
 
 /// M6 as llvm/llvm-project#218363 would have it.
 pub(super) fn as_addend_of_another_opcode(pair: &Pair<'_>, _reach: u8) -> u8 {
     let differs = pair.producer.opcode.stem() != pair.consumer.opcode.stem();
-    if pair.register == pair.touched && differs { overlapped(pair) } else { 0 }
+    if is_same_tuple(pair) && differs { overlapped(pair) } else { 0 }
 }
 
 /// The most that M7 asks.
@@ -123,8 +127,8 @@ pub(super) fn chain_reach(producer: &Instruction, options: &Options) -> u8 {
 /// M7.
 pub(super) fn wholly_as_addend(pair: &Pair<'_>, reach: u8) -> u8 {
     let is_small_f64 = |instruction| Mfma::of(instruction, pair.options).class == Class::F64Small;
-    let applies = pair.register == pair.touched
-        && (!is_small_f64(pair.producer) || is_small_f64(pair.consumer));
+    let applies =
+        is_same_tuple(pair) && (!is_small_f64(pair.producer) || is_small_f64(pair.consumer));
     if applies { reach } else { 0 }
 }
 

@@ -183,8 +183,7 @@ impl Tracker for Spacing<'_> {
             return watches.clear();
         }
         // Matrix instructions write in order, so a later result stands for an earlier one under it.
-        let new_result = kinds
-            .contains(Kinds::MATRIX)
+        let new_result = (kinds.contains(Kinds::MATRIX) && !kinds.contains(Kinds::VALU_WMMA))
             .then(|| self.function.instructions[at].register(0))
             .flatten();
         watches.retain_mut(|watch| {
@@ -203,17 +202,28 @@ impl Tracker for Spacing<'_> {
             watch.found =
                 watch.found.saturating_add(row.unit.map_or(0, |unit| self.length(unit, at)));
             watch.trans_since += u8::from(row.ends_after_trans && kinds.contains(Kinds::TRANS));
-            let is_covered = new_result == Some(watch.register)
-                && row.is_on_matrix_result()
-                && !kinds.contains(Kinds::VALU_WMMA);
+            if let Some(result) = new_result.filter(|_| row.is_on_matrix_result()) {
+                watch.register = uncovered(watch.register, result);
+            }
             watch.found < watch.reach
                 && watch.trans_since < TRANS_THAT_CLEAR
                 && !kinds.intersects(row.ended_by)
                 && kinds.intersects(row.kept_only_by)
-                && !is_covered
+                && watch.register.count > 0
         });
         if kinds.intersects(self.producers) {
             self.begin_watches(watches, at);
         }
     }
+}
+
+/// What `cover` leaves of `register` at either end.
+fn uncovered(register: Register, cover: Register) -> Register {
+    if !register.overlaps(cover) {
+        return register;
+    }
+    let (own, cover) = (register.numbers(), cover.numbers());
+    let first = if cover.start <= own.start { cover.end.min(own.end) } else { own.start };
+    let end = if cover.end >= own.end { cover.start.max(first) } else { own.end };
+    Register { first, count: (end - first) as _, ..register }
 }

@@ -1,0 +1,1 @@
+def reason(*a): return None
