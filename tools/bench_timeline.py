@@ -18,7 +18,9 @@ RUNS = 5
 def compare(gfxlens: Path, name: str, listings: list[Path]) -> None:
     times = []
     for listing in listings:
-        ours: list[Command] = [[gfxlens, "timeline", listing.with_suffix(s)] for s in (".amdgcn", ".hsaco")]
+        ours: list[Command] = [
+            [gfxlens, "timeline", listing.with_suffix(s)] for s in (".amdgcn", ".hsaco")
+        ]
         times.append(median_cpu_seconds([mca_command(listing), *ours], RUNS))
     cells = [f"{1000 * statistics.median(column):.1f}" for column in zip(*times, strict=True)]
     for column in (1, 2):
@@ -29,7 +31,9 @@ def compare(gfxlens: Path, name: str, listings: list[Path]) -> None:
 
 def main() -> None:
     gfxlens = parse_arguments(__doc__)[0]
-    print("| GPU | Loops | llvm-mca, ms | Listing, ms | Code object, ms | Ratio, listing | Ratio, code object |")
+    print(
+        "| GPU | Loops | llvm-mca, ms | Listing, ms | Code object, ms | Ratio, listing | Ratio, code object |"
+    )
     print("|---|--:|--:|--:|--:|--:|--:|")
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)

@@ -69,7 +69,9 @@ def rerun_simulator(folder: Path) -> None:
 def report(title: str, pairs: dict[str, tuple[float, float]]) -> None:
     errors = {name: ours / theirs - 1 for name, (ours, theirs) in pairs.items()}
     sizes = [abs(error) for error in errors.values()]
-    print(f"{title}: {len(sizes)} loops, median {statistics.median(sizes):.2%}, most {max(sizes):.2%}")
+    print(
+        f"{title}: {len(sizes)} loops, median {statistics.median(sizes):.2%}, most {max(sizes):.2%}"
+    )
     for name, error in errors.items():
         if abs(error) > NOTABLE_DIFFERENCE:
             print(f"  {name}: {pairs[name][0]} against {pairs[name][1]:.0f} cycles")

@@ -12,19 +12,21 @@ Command = Sequence[str | Path]
 LLVM_BIN = Path(os.environ.get("LLVM_BIN", "/usr/lib/llvm-22/bin"))
 
 
-def cpu_seconds(command: Command) -> float:
+def cpu_seconds(command: Command, exit_codes: Sequence[int] = (0,)) -> float:
     """User and system time of one run, its children included."""
     process = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
     _, status, usage = os.wait4(process.pid, 0)
     process.returncode = os.waitstatus_to_exitcode(status)
-    if process.returncode != 0:
+    if process.returncode not in exit_codes:
         raise subprocess.CalledProcessError(process.returncode, command)
     return usage.ru_utime + usage.ru_stime
 
 
-def median_cpu_seconds(commands: Sequence[Command], runs: int) -> list[float]:
+def median_cpu_seconds(
+    commands: Sequence[Command], runs: int, exit_codes: Sequence[int] = (0,)
+) -> list[float]:
     """The commands take turns, so that a busy moment falls on all of them alike."""
-    rounds = [[cpu_seconds(command) for command in commands] for _ in range(runs)]
+    rounds = [[cpu_seconds(command, exit_codes) for command in commands] for _ in range(runs)]
     return [statistics.median(times) for times in zip(*rounds, strict=True)]
 
 

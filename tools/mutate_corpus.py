@@ -17,10 +17,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from libraries import TOOLS
-from surplus import reason
+from surplus import guards_a_register, reason
 
 # The largest count that is still a wait, where it is not 62.
 LARGEST = {"va_vdst": 14, "vm_vsrc": 6, "kmcnt": 30, "sa_sdst": 0, "va_vcc": 0, "va_sdst": 0}
+JUDGED = ("loadcnt", "vmcnt", "dscnt", "lgkmcnt", "kmcnt", "xcnt", "va_vdst", "vm_vsrc")
 FIELD = re.compile(r"(?:depctr_)?(\w+)\((\d+)\)")
 
 
@@ -84,28 +85,39 @@ def caught(gfxlens: Path, lines: list[str], tail: str, batch: list[Mutant]) -> l
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--gfxlens", type=Path, default=TOOLS.parent / "target/release/gfxlens")
+    parser.add_argument("--only", default="", help="a part of the listings' names")
     parser.add_argument("--show", action="store_true")
     arguments = parser.parse_args()
     outcomes: dict[str, Counter[str]] = defaultdict(Counter)
+    confirmed: list[bool] = []
     corpus = zipfile.ZipFile(TOOLS.parent / "tests/data/corpus.zip")
-    for name in (name for name in corpus.namelist() if name.endswith(".amdgcn")):
+    for name in (
+        name for name in corpus.namelist() if re.search(f"{arguments.only}.*amdgcn", name)
+    ):
         lines, tail = statements(corpus.read(name).decode())
         batch = list(mutants(lines))
-        for mutant, is_caught in zip(batch, caught(arguments.gfxlens, lines, tail, batch), strict=True):
+        for mutant, is_caught in zip(
+            batch, caught(arguments.gfxlens, lines, tail, batch), strict=True
+        ):
             why = "caught" if is_caught else reason(lines, mutant.at, mutant.kind, mutant.line)
             outcomes[mutant.kind][why or "missed"] += 1
+            if is_caught and mutant.kind in JUDGED and outcomes[mutant.kind]["caught"] % 25 == 0:
+                confirmed.append(guards_a_register(lines, mutant.at, mutant.line))
             if arguments.show and not why:
                 print(f"{name}:{mutant.at}: {mutant.kind}: {lines[mutant.at]} -> {mutant.line}")
 
     print("| Kind | Mutants | Caught | Missed | Guard no register |\n|---|--:|--:|--:|---|")
     for kind, counts in sorted(outcomes.items()):
-        rest = [f"{n:,} {why}" for why, n in counts.most_common() if why not in ("caught", "missed")]
+        rest = [
+            f"{n:,} {why}" for why, n in counts.most_common() if why not in ("caught", "missed")
+        ]
         figures = f"{counts.total():,} | {counts['caught']:,} | {counts['missed']}"
         print(f"| `{kind}` | {figures} | {', '.join(rest)} |")
     total: Counter[str] = sum(outcomes.values(), Counter())
     guarding = total["caught"] + total["missed"]
     share = total["caught"] / guarding
     print(f"Of {total.total():,} mutants, {guarding:,} guard a register; {share:.2%} are caught")
+    print(f"The second opinion also objects to {sum(confirmed)} of {len(confirmed)} caught ones")
     return int(share < 0.99)
 
 

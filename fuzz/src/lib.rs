@@ -3,9 +3,9 @@
 use std::convert::Infallible;
 use std::num::NonZeroUsize;
 
-use gfxlens::{Input, RegsOptions, TimelineOptions};
+use gfxlens::{CheckOptions, Input, Profile, RegsOptions, TimelineOptions};
 
-/// Runs `regs` and `timeline`, whose parts must add up to their totals.
+/// Runs `regs`, `check` and `timeline`, whose parts must add up to their totals.
 pub fn check_analyses(bytes: &[u8], gpu: Option<&str>) {
     let mut options = RegsOptions::default();
     options.annotate = true;
@@ -16,6 +16,14 @@ pub fn check_analyses(bytes: &[u8], gpu: Option<&str>) {
         assert_eq!(held, record.peak_live_vgprs.unwrap_or(0));
         Ok::<(), Infallible>(())
     });
+
+    let (mut check, mut findings) = (CheckOptions::default(), 0);
+    (check.scan, check.profile) = (options.scan.clone(), Profile::Strict);
+    let Ok(summary) = gfxlens::check(&[Input::bytes("input.s", bytes)], &check, |_| {
+        findings += 1;
+        Ok::<(), Infallible>(())
+    });
+    assert_eq!(summary.error_count + summary.warning_count + summary.note_count, findings);
 
     let mut timeline = TimelineOptions::default();
     (timeline.scan, timeline.annotate) = (options.scan, true);

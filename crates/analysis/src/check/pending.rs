@@ -73,6 +73,8 @@ pub(super) struct Entry {
     pub age: Age,
     /// For a source: an operation that has completed has also read it.
     pub completion: Option<Age>,
+    /// For a source in `vm_vsrc`: the completion, in another counter, of an operation that reads after it.
+    pub successor: Option<Age>,
     /// In `va_vdst`, the later vector instructions of any pipe, and whether one was a WMMA.
     pub vectors_since: u8,
     pub is_behind_xdl: bool,
@@ -80,7 +82,15 @@ pub(super) struct Entry {
 
 impl Entry {
     pub fn new(span: Span, producer: u32, age: Age) -> Self {
-        Self { span, producer, age, completion: None, vectors_since: 0, is_behind_xdl: false }
+        Self {
+            span,
+            producer,
+            age,
+            completion: None,
+            successor: None,
+            vectors_since: 0,
+            is_behind_xdl: false,
+        }
     }
 
     fn key(&self) -> impl Ord + use<> {
@@ -96,6 +106,10 @@ impl Entry {
         }
         self.completion =
             self.completion.into_iter().chain(other.completion).min_by_key(|age| age.later);
+        let successors = self.successor.zip(other.successor);
+        self.successor = successors
+            .filter(|(own, others)| (own.counter, own.order) == (others.counter, others.order))
+            .map(|(own, others)| Age { later: own.later.min(others.later), ..own });
         self.vectors_since = self.vectors_since.min(other.vectors_since);
         self.is_behind_xdl &= other.is_behind_xdl;
         *self != old
@@ -148,12 +162,8 @@ impl Pending {
         }
     }
 
-    /// Says whether it was still there.
-    pub fn remove(&mut self, entry: &Entry) -> bool {
-        let place = |list: &mut Vec<Entry>| {
-            list.iter().position(|other| other == entry).map(|at| list.remove(at))
-        };
-        self.lists().into_iter().find_map(place).is_some()
+    pub fn contains(&mut self, entry: &Entry) -> bool {
+        self.lists().iter().any(|list| list.contains(entry))
     }
 
     pub fn join(&mut self, other: &Self) -> bool {
@@ -167,7 +177,12 @@ impl Pending {
     pub fn wait(&mut self, counter: Counter, count: u8) {
         let is_done = |age: Age| age.is_retired_by(counter, count);
         for list in self.lists() {
-            list.retain(|entry| !is_done(entry.age) && !entry.completion.is_some_and(is_done));
+            list.retain(|entry| {
+                ![Some(entry.age), entry.completion, entry.successor]
+                    .into_iter()
+                    .flatten()
+                    .any(is_done)
+            });
         }
     }
 
@@ -177,8 +192,17 @@ impl Pending {
             list.retain_mut(|entry| {
                 entry.age.survives(next, scheme)
                     && entry.completion.as_mut().is_none_or(|age| age.survives(next, scheme))
+                    && entry.successor.as_mut().is_none_or(|age| age.survives(next, scheme))
             });
         }
+    }
+
+    /// Notes an operation that reads its sources in the order of `reading`.
+    pub fn succeed(&mut self, reading: Age, completion: Age) {
+        let earlier = self.sources.iter_mut().filter(|entry| entry.age.order == reading.order);
+        earlier
+            .filter(|entry| entry.completion.is_none_or(|own| own.counter != completion.counter))
+            .for_each(|entry| entry.successor = entry.successor.or(Some(completion)));
     }
 
     /// Notes a vector instruction in expert mode.

@@ -137,12 +137,9 @@ impl Sgprs<'_> {
                 state.writes.retain(|other| other.wait != write.wait);
             }
         }
-        if is_valu {
-            self.note_copies(
-                &mut state.copied,
-                instruction,
-                accessed(false).map(set_of).fold(0, |all, set| all | set),
-            );
+        let reads = accessed(false).map(set_of).fold(0, |all, set| all | set);
+        if is_valu && self.rule == Rule::R5 {
+            state.copied |= pairs(reads);
         }
         for register in accessed(true) {
             if state.copied & set_of(register) != 0 {
@@ -160,13 +157,13 @@ impl Sgprs<'_> {
                 state.copied &= !set_of(register);
             }
         }
+        // An instruction may overwrite its own mask.
+        if is_valu && self.rule == Rule::R3 {
+            self.note_mask(&mut state.copied, instruction, reads);
+        }
     }
 
-    fn note_copies(&self, copied: &mut Set, instruction: &Instruction, reads: Set) {
-        if self.rule == Rule::R5 {
-            *copied |= pairs(reads);
-            return;
-        }
+    fn note_mask(&self, copied: &mut Set, instruction: &Instruction, reads: Set) {
         let name = instruction.mnemonic();
         let takes_mask = name.starts_with("v_cndmask_")
             || name.contains("_co_ci_")

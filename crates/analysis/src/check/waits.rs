@@ -163,7 +163,7 @@ impl Waits<'_> {
         });
         let first = findings.len();
         for (rule, severity, entry, span) in found {
-            if !pending.remove(&entry) {
+            if !pending.contains(&entry) {
                 continue;
             }
             let (counter, count) = (
@@ -272,10 +272,9 @@ impl Waits<'_> {
                 () if instruction.is(Flags::FLAT) => Order::Flat,
                 () => Order::Buffer,
             };
-            guard(
-                Age::new(Counter::VmVsrc, order),
-                &mut sources().filter(|source| source.file == File::Vgpr),
-            );
+            let reading = Age::new(Counter::VmVsrc, order);
+            guard(reading, &mut sources().filter(|source| source.file == File::Vgpr));
+            completion.into_iter().for_each(|completion| pending.succeed(reading, completion));
         }
     }
 

@@ -1,11 +1,9 @@
 //! Triton's listings against the code objects assembled from them.
 
-use std::io::{Cursor, Read};
-
 use gfxlens_isa::{File, Function, Instruction, Position, Value};
 use gfxlens_object::Body;
 
-use crate::{Folder, function, pick, read, run};
+use crate::{Folder, function, pick, run, unzip};
 
 pub struct Set {
     pub name: String,
@@ -15,23 +13,15 @@ pub struct Set {
 }
 
 pub fn sets() -> Vec<Set> {
-    let mut zip = zip::ZipArchive::new(Cursor::new(read("corpus.zip"))).unwrap();
-    let names: Vec<String> = (0..zip.len())
-        .map(|index| zip.by_index(index).unwrap().name().unwrap().to_string())
-        .collect();
-    let mut member = |name: String| {
-        let mut bytes = Vec::new();
-        zip.by_name(&name).unwrap().read_to_end(&mut bytes).unwrap();
-        bytes
-    };
+    let members = unzip("corpus.zip");
     let set = |name: &str| Set {
         name: name.into(),
         gpu: name.split(['.', '-']).nth(1).unwrap().into(),
-        listing: String::from_utf8(member(format!("{name}.amdgcn"))).unwrap(),
-        code_object: member(format!("{name}.hsaco")),
+        listing: String::from_utf8(members[&format!("{name}.amdgcn")].clone()).unwrap(),
+        code_object: members[&format!("{name}.hsaco")].clone(),
     };
     let sets: Vec<Set> =
-        names.iter().filter_map(|name| name.strip_suffix(".amdgcn")).map(set).collect();
+        members.keys().filter_map(|name| name.strip_suffix(".amdgcn")).map(set).collect();
     assert_eq!(sets.len(), 60);
     sets
 }

@@ -3,6 +3,9 @@
 
 mod bad_input;
 mod calc;
+mod check;
+mod check_rules;
+mod check_targets;
 mod containers;
 mod corpus;
 mod formats;
@@ -79,6 +82,19 @@ impl Run {
         self.json()["loops"].as_array().unwrap().clone()
     }
 
+    fn findings(&self) -> Vec<Value> {
+        self.json()["findings"].as_array().unwrap().clone()
+    }
+
+    /// The findings of `check` as "ID severity".
+    fn rules(&self) -> Vec<String> {
+        let text = |finding: &Value, field| finding[field].as_str().unwrap().to_string();
+        self.findings()
+            .iter()
+            .map(|each| text(each, "rule_id") + " " + &text(each, "severity"))
+            .collect()
+    }
+
     /// Asserts the exit code, and that standard output has each phrase, however it is wrapped.
     #[track_caller]
     fn prints(&self, code: u8, phrases: &[&str]) {
@@ -144,6 +160,31 @@ fn run_on_code(command: &str, gpu: &str, code: &str, options: &[&str]) -> Run {
 
 fn regs_of(gpu: &str, code: &str, options: &[&str]) -> Run {
     run_on_code("regs", gpu, code, options)
+}
+
+fn check_json(path: &str, options: &[&str]) -> Run {
+    run(&[&["check", path, "--format", "json", "--no-config"], options].concat())
+}
+
+/// The members of a zip file in the test data.
+fn unzip(path: &str) -> std::collections::BTreeMap<String, Vec<u8>> {
+    let mut zip = zip::ZipArchive::new(std::io::Cursor::new(read(path))).unwrap();
+    let count = zip.len();
+    let member = |index| {
+        let (mut member, mut bytes) = (zip.by_index(index).unwrap(), Vec::new());
+        std::io::Read::read_to_end(&mut member, &mut bytes).unwrap();
+        (member.name().unwrap().to_string(), bytes)
+    };
+    (0..count).map(member).collect()
+}
+
+/// Runs clang 22 on a source or listing, and returns the path of its output.
+fn compile(source: &str, gpu: &str, flags: &[&str]) -> String {
+    let output = format!("{source}.out");
+    let mut clang = std::process::Command::new("clang-22");
+    clang.args(["-target", "amdgcn-amd-amdhsa", &format!("-mcpu={gpu}"), "-nogpulib", "-O2"]);
+    assert!(clang.args(flags).args([source, "-o", &output]).status().unwrap().success());
+    output
 }
 
 struct Folder(tempfile::TempDir);

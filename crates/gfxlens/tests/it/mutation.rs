@@ -64,7 +64,7 @@ proptest! {
         bytes.truncate(cut.map_or(usize::MAX, |cut| cut.index(bytes.len())));
         let folder = Folder::new();
         let path = folder.write("mutant", bytes);
-        for args in [&["scan", "--search-embedded"][..], &["scan", "--details"], &["targets", "--gpu", "gfx942"], &["regs", "--annotate"]] {
+        for args in [&["scan", "--search-embedded"][..], &["scan", "--details"], &["targets", "--gpu", "gfx942"], &["regs", "--annotate"], &["check", "--profile=strict"]] {
             let found = run(&[args, &[&path, "-j1"]].concat());
             let has_spoken = if found.code == 2 { !found.err.is_empty() } else { !found.out.is_empty() };
             prop_assert!(has_spoken, "{found:?}");
@@ -87,6 +87,7 @@ proptest! {
         let folder = Folder::new();
         let path = folder.write("k.hsaco", bytes);
         adds_up_or_complains(&run(&["regs", &path, "-j1", "--format", "json"]));
+        has_a_true_verdict(&run(&["check", &path, "-j1", "--format", "json", "--profile=strict"]));
         run(&["timeline", &path, "-j1", "--format", "json"]).loops().iter().for_each(assert_adds_up);
     }
 
@@ -109,6 +110,7 @@ proptest! {
         }
         let run = |command| run_on_code(command, &set.gpu, &text.concat(), &["-j1", "--format", "json"]);
         adds_up_or_complains(&run("regs"));
+        has_a_true_verdict(&run("check"));
         run("timeline").loops().iter().for_each(assert_adds_up);
     }
 }
@@ -125,4 +127,11 @@ fn adds_up_or_complains(found: &crate::Run) {
             None => assert!(found.code == 2 && !found.err.is_empty(), "{found:?}"),
         }
     }
+}
+
+fn has_a_true_verdict(found: &crate::Run) {
+    let has_errors = found.rules().iter().any(|rule| rule.ends_with("error"));
+    let is_whole = found.json()["kernels_checked"] != 0 && found.err.is_empty();
+    assert_eq!(found.code == 1, has_errors, "{found:?}");
+    assert!(found.code != 2 || !is_whole, "{found:?}");
 }

@@ -26,3 +26,14 @@ fn real_kernels_decode_whole_and_their_peaks_fit_their_registers() {
     let text = String::from_utf8_lossy(&output.stdout) + String::from_utf8_lossy(&output.stderr);
     assert!(output.status.success() && text.contains("9485 kernels in all"), "{text}");
 }
+
+#[test]
+#[ignore = "needs a download"]
+fn real_compiled_kernels_give_no_error() {
+    let mut check = Command::new("python3");
+    check.args([&repository("tools/bench_check.py"), "--gfxlens", BINARY, "--findings"]);
+    let output = check.args(["librocrand1", "bitsandbytes-windows"]).output().unwrap();
+    let text = String::from_utf8_lossy(&output.stdout) + String::from_utf8_lossy(&output.stderr);
+    let rows = ["| librocrand1 | 560 | none |", "| bitsandbytes-windows | 8,925 | none |"];
+    assert!(output.status.success() && rows.iter().all(|row| text.contains(row)), "{text}");
+}

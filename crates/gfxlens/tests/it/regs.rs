@@ -1,10 +1,8 @@
 //! `regs`, on compiled kernels and on what it cannot read.
 
-use std::process::Command;
-
 use serde_json::json;
 
-use crate::{Folder, corpus, data, pick, read, regs_of, repository, run};
+use crate::{Folder, compile, corpus, data, pick, read, regs_of, repository, run};
 
 #[test]
 fn the_sample_names_the_lines_that_hold_the_registers() {
@@ -92,14 +90,6 @@ fn a_listing_saved_on_windows_gives_the_same_answer() {
 }
 
 /// Compiles OpenCL to a file beside it, and returns its path.
-fn compile(source: &str, gpu: &str, flags: &[&str]) -> String {
-    let output = format!("{source}.out");
-    let mut clang = Command::new("clang-22");
-    clang.args(["-target", "amdgcn-amd-amdhsa", &format!("-mcpu={gpu}"), "-nogpulib", "-O2"]);
-    assert!(clang.args(flags).args([source, "-o", &output]).status().unwrap().success());
-    output
-}
-
 #[test]
 #[ignore = "needs clang"]
 fn clangs_listing_object_and_linked_file_agree_on_inlined_lines() {

@@ -1,0 +1,94 @@
+"""Times `check` beside `llvm-objdump -d`, and at two sizes. With --findings, counts its findings.
+
+Build first: cargo build --release
+"""
+
+import json
+import subprocess
+import sys
+import tempfile
+from collections import Counter
+from collections.abc import Callable
+from pathlib import Path
+
+from libraries import Library, parse_arguments
+from measure import LLVM_BIN, median_cpu_seconds
+
+RUNS = 3
+ANY_VERDICT = (0, 1, 2)
+
+
+def findings(gfxlens: Path, library: Library) -> None:
+    command: list[str | Path] = [gfxlens, "check", library.folder(), "--format=json", "--no-config"]
+    report = json.loads(subprocess.run(command, capture_output=True, check=False).stdout)
+    counts = Counter((each["severity"], each["rule_id"]) for each in report["findings"])
+    listed = ", ".join(
+        f"{n:,} {rule} ({severity})" for (severity, rule), n in sorted(counts.items())
+    )
+    print(f"| {library.name} | {report['kernels_checked']:,} | {listed or 'none'} |", flush=True)
+
+
+def code_objects(library: Library, scratch: Path) -> list[Path]:
+    """Takes them out of their containers, which is not timed."""
+    loose = sorted(library.folder().rglob("*.co"))
+    for path in [] if loose else library.folder().rglob("*.so*"):
+        if not path.is_symlink():
+            (scratch / path.name).symlink_to(path)
+            command = [str(LLVM_BIN / "llvm-objdump"), "--offloading", path.name]
+            subprocess.run(command, cwd=scratch, capture_output=True, check=False)
+    extracted = scratch.glob("*amdhsa*")
+    return loose or sorted(path for path in extracted if path.read_bytes().startswith(b"\x7fELF"))
+
+
+def compare(gfxlens: Path, library: Library) -> None:
+    with tempfile.TemporaryDirectory() as scratch:
+        files = code_objects(library, Path(scratch))
+        peer = [LLVM_BIN / "llvm-objdump", "-d", *files]
+        times = median_cpu_seconds([peer, [gfxlens, "check", *files]], RUNS, ANY_VERDICT)
+    figures = f"{times[0]:.2f} | {times[1]:.2f} | {times[0] / times[1]:.1f}"
+    print(f"| {library.name} | {len(files):,} | {figures} |", flush=True)
+
+
+def straight(index: int) -> str:
+    a, b = 32 + index * 7 % 200, 32 + index * 11 % 200
+    return (
+        f"ds_load_b32 v{a}, v31\nv_wmma_f32_16x16x32_f16 v[0:7], v[8:15], v[16:23], v[0:7]\n"
+        f"s_wait_dscnt 0\nv_exp_f32 v{b}, v{a}\nv_nop\n"
+    )
+
+
+def branchy(index: int) -> str:
+    """An inner loop, and a branch over its wait."""
+    a = 32 + index * 7 % 200
+    return f"1: global_load_b32 v{a}, v31, s[0:1]\ns_cbranch_scc0 2f\ns_wait_loadcnt 3\ns_cbranch_scc1 1b\n2: v_nop\n"
+
+
+def scaling(gfxlens: Path, part: Callable[[int], str]) -> None:
+    with tempfile.TemporaryDirectory() as scratch:
+        paths = [Path(scratch, f"{size}.s") for size in (5, 10_000, 100_000)]
+        for path in paths:
+            body = "".join(part(index) for index in range(int(path.stem) // 5))
+            expert = "s_setreg_imm32_b32 hwreg(HW_REG_WAVE_SCHED_MODE, 0, 2), 2"
+            path.write_text(f"k:\n{expert}\ntop:\n{body}s_cbranch_vccz top\ns_endpgm\n")
+        commands: list[list[str | Path]] = [
+            [gfxlens, "check", "--gpu=gfx1250", path] for path in paths
+        ]
+        start, small, large = median_cpu_seconds(commands, 9, ANY_VERDICT)
+    small, large = small - start, large - start
+    print(
+        f"{part.__name__}: {small * 1e3:.0f} ms and {large * 1e3:.0f} ms, {large / small:.1f} times"
+    )
+
+
+def main() -> None:
+    counts_findings = "--findings" in sys.argv
+    sys.argv = [argument for argument in sys.argv if argument != "--findings"]
+    gfxlens, libraries = parse_arguments(__doc__)
+    for library in libraries:
+        (findings if counts_findings else compare)(gfxlens, library)
+    for part in [] if counts_findings else [straight, branchy]:
+        scaling(gfxlens, part)
+
+
+if __name__ == "__main__":
+    main()
