@@ -4,15 +4,17 @@ Build first: cargo build --release
 """
 
 import json
+import re
+import struct
 import subprocess
 import sys
 import tempfile
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from libraries import Library, parse_arguments
-from measure import LLVM_BIN, median_cpu_seconds
+from measure import LLVM_BIN, Command, median_cpu_seconds
 
 RUNS = 3
 ANY_VERDICT = (0, 1, 2)
@@ -28,22 +30,36 @@ def findings(gfxlens: Path, library: Library) -> None:
     print(f"| {library.name} | {report['kernels_checked']:,} | {listed or 'none'} |", flush=True)
 
 
-def code_objects(library: Library, scratch: Path) -> list[Path]:
-    """Takes them out of their containers, which is not timed."""
-    loose = sorted(library.folder().rglob("*.co"))
-    for path in [] if loose else library.folder().rglob("*.so*"):
-        if not path.is_symlink():
-            (scratch / path.name).symlink_to(path)
-            command = [str(LLVM_BIN / "llvm-objdump"), "--offloading", path.name]
-            subprocess.run(command, cwd=scratch, capture_output=True, check=False)
-    extracted = scratch.glob("*amdhsa*")
-    return loose or sorted(path for path in extracted if path.read_bytes().startswith(b"\x7fELF"))
+def code_objects(library: Library, scratch: Path) -> Iterator[Path]:
+    """The loose ones, or else those in the bundles of the library's largest file."""
+    files = [path for path in library.folder().rglob("*") if path.is_file()]
+    loose = sorted(path for path in files if path.suffix == ".co")
+    yield from loose
+    data = b"" if loose else max(files, key=lambda path: path.stat().st_size).read_bytes()
+    for bundle in (match.start() for match in re.finditer(rb"CCOB[\2\3]\0\1\0", data)):
+        layout, header = ("<I", 24) if data[bundle + 4] == 2 else ("<Q", 32)
+        packed = data[bundle + header : bundle + struct.unpack_from(layout, data, bundle + 8)[0]]
+        yield from unbundle(
+            subprocess.check_output(["zstd", "-dc", "--long=31"], input=packed), scratch
+        )
+    yield from unbundle(data, scratch)
+
+
+def unbundle(data: bytes, scratch: Path) -> Iterator[Path]:
+    """An AMDGPU ELF file ends with its section headers."""
+    for start in (
+        match.start() for match in re.finditer(rb"\x7fELF\2\1\1@.{10}\xe0\0", data, re.S)
+    ):
+        offset, count = struct.unpack_from("<Q12xH", data, start + 40)
+        path = scratch / f"{len(list(scratch.iterdir()))}.co"
+        path.write_bytes(data[start : start + offset + 64 * count])
+        yield path
 
 
 def compare(gfxlens: Path, library: Library) -> None:
     with tempfile.TemporaryDirectory() as scratch:
-        files = code_objects(library, Path(scratch))
-        peer = [LLVM_BIN / "llvm-objdump", "-d", *files]
+        files = list(code_objects(library, Path(scratch)))
+        peer: Command = [LLVM_BIN / "llvm-objdump", "-d", *files]
         times = median_cpu_seconds([peer, [gfxlens, "check", *files]], RUNS, ANY_VERDICT)
     figures = f"{times[0]:.2f} | {times[1]:.2f} | {times[0] / times[1]:.1f}"
     print(f"| {library.name} | {len(files):,} | {figures} |", flush=True)
@@ -60,7 +76,8 @@ def straight(index: int) -> str:
 def branchy(index: int) -> str:
     """An inner loop, and a branch over its wait."""
     a = 32 + index * 7 % 200
-    return f"1: global_load_b32 v{a}, v31, s[0:1]\ns_cbranch_scc0 2f\ns_wait_loadcnt 3\ns_cbranch_scc1 1b\n2: v_nop\n"
+    load = f"1: global_load_b32 v{a}, v31, s[0:1]\n"
+    return load + "s_cbranch_scc0 2f\ns_wait_loadcnt 3\ns_cbranch_scc1 1b\n2: v_nop\n"
 
 
 def scaling(gfxlens: Path, part: Callable[[int], str]) -> None:

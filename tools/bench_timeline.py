@@ -32,7 +32,8 @@ def compare(gfxlens: Path, name: str, listings: list[Path]) -> None:
 def main() -> None:
     gfxlens = parse_arguments(__doc__)[0]
     print(
-        "| GPU | Loops | llvm-mca, ms | Listing, ms | Code object, ms | Ratio, listing | Ratio, code object |"
+        "| GPU | Loops | llvm-mca, ms | Listing, ms | Code object, ms "
+        "| Ratio, listing | Ratio, code object |"
     )
     print("|---|--:|--:|--:|--:|--:|--:|")
     with tempfile.TemporaryDirectory() as name:

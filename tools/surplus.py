@@ -1,7 +1,7 @@
 """A second opinion on whether a nop or wait guards a register.
 
-It runs a listing's text along a few concrete paths with plain queues, where `check` solves a data flow
-over decoded instructions. It knows only the instructions of the corpus.
+It runs a listing's text along a few concrete paths with plain queues, where `check` solves a data
+flow over decoded instructions. It knows only the instructions of the corpus.
 """
 
 import random

@@ -2,13 +2,13 @@
 
 import ctypes
 import mmap
-import os
 import re
 import struct
 from collections.abc import Callable
 from ctypes import c_uint, c_uint32, c_uint64, c_void_p
 from dataclasses import dataclass
 from enum import IntEnum
+from itertools import takewhile
 from typing import Any
 
 from isa_tables.llvm import Llvm
@@ -97,7 +97,10 @@ class Lifter:
 
         def likeness(pseudo: int) -> tuple[bool, int, int]:
             same_operands = len(llvm.desc(pseudo).operands) == len(llvm.desc(real).operands)
-            same_start = os.path.commonprefix([names[real], names[pseudo]]).rstrip("_")
+            pairs = takewhile(
+                lambda pair: pair[0] == pair[1], zip(names[real], names[pseudo], strict=False)
+            )
+            same_start = "".join(letter for letter, _ in pairs).rstrip("_")
             return same_operands, len(same_start), -len(names[pseudo])
 
         is_plain = re.compile("(?!.*(_soft|_term|_PSEUDO))").match

@@ -11,6 +11,9 @@
 //! | `S` | as `I`, and the next scaled WMMA |
 //! | `V` | as `E`, and the next plain WMMA |
 
+use std::cell::RefCell;
+
+use foldhash::HashMap;
 use gfxlens_isa::{Flags, Instruction, Modifier};
 use gfxlens_target::Gpu;
 
@@ -81,19 +84,13 @@ impl Row {
         Self { formats, ..self }
     }
 
-    fn matches(&self, instruction: &Instruction) -> bool {
-        // The format numbers of both families: 0 and 1 have 8 bits, 2 and 3 have 6, and 4 has 4.
-        let names = match instruction.is(Flags::MAI) {
-            true => [Modifier::Cbsz, Modifier::Blgp],
-            false => [Modifier::MatrixAFmt, Modifier::MatrixBFmt],
-        };
-        let formats = names.map(|name| instruction.modifiers[name]);
+    fn matches(&self, stem: &str, formats: [u16; 2]) -> bool {
         let has_formats = match self.formats {
             Formats::Any => true,
             Formats::BothFp4 => formats == [4, 4],
             Formats::NeitherIs8Bit => formats.iter().all(|&format| format >= 2),
         };
-        has_formats && matches_any(self.mnemonics, instruction.opcode.stem())
+        has_formats && matches_any(self.mnemonics, stem)
     }
 }
 
@@ -208,7 +205,25 @@ impl Forms {
 
     /// The timing of a matrix instruction, if it is known.
     pub fn form(self, instruction: &Instruction) -> Option<Form> {
-        let mut rows = self.0.iter().copied().flatten();
-        rows.find(|row| row.matches(instruction)).map(|row| row.form)
+        // The format numbers of both families: 0 and 1 have 8 bits, 2 and 3 have 6, and 4 has 4.
+        let names = match instruction.is(Flags::MAI) {
+            true => [Modifier::Cbsz, Modifier::Blgp],
+            false => [Modifier::MatrixAFmt, Modifier::MatrixBFmt],
+        };
+        let formats = names.map(|name| instruction.modifiers[name]);
+        let key = (self.0.as_ptr().addr(), std::ptr::from_ref(instruction.opcode).addr(), formats);
+        let look_up = || {
+            let (mut rows, stem) = (self.0.iter().copied().flatten(), instruction.opcode.stem());
+            rows.find(|row| row.matches(stem, formats)).map(|row| row.form)
+        };
+        FOUND.with_borrow_mut(|found| *found.entry(key).or_insert_with(look_up))
     }
+}
+
+/// A table, an opcode and its formats.
+type Key = (usize, usize, [u16; 2]);
+
+thread_local! {
+    /// Matching the patterns anew would take half the time of a check.
+    static FOUND: RefCell<HashMap<Key, Option<Form>>> = RefCell::default();
 }

@@ -47,6 +47,7 @@ pub struct Operand {
 
 impl Operand {
     /// The register, if it is one.
+    #[inline]
     pub fn register(&self) -> Option<Register> {
         match self.value {
             Value::Register(register) => Some(register),
@@ -93,11 +94,13 @@ impl Instruction {
     }
 
     /// The mnemonic, of the first half if it is a pair.
+    #[inline]
     pub fn mnemonic(&self) -> &'static str {
         self.opcode.mnemonic
     }
 
     /// Whether the opcode has any of `flags`.
+    #[inline]
     pub fn is(&self, flags: Flags) -> bool {
         self.opcode.flags.intersects(flags)
     }

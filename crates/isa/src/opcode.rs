@@ -19,11 +19,13 @@ pub enum Access {
 
 impl Access {
     /// Whether the register changes.
+    #[inline]
     pub fn writes(self) -> bool {
         self != Self::Read
     }
 
     /// Whether the instruction computes with the old value.
+    #[inline]
     pub fn reads(self) -> bool {
         matches!(self, Self::Read | Self::ReadWrite)
     }

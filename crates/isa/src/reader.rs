@@ -7,10 +7,10 @@ use gfxlens_asm::{Listing, Program};
 use gfxlens_object::{Body, Fault, Frame, Kernel, MachineCode, ProblemKind};
 use gfxlens_target::{Gpu, WaveSize};
 
-use crate::binary;
 use crate::function::{Function, Position};
 use crate::table::Isa;
 use crate::text::Text;
+use crate::{binary, flow};
 
 /// Reads the functions of one listing or code object.
 pub struct Reader<'a> {
@@ -43,7 +43,7 @@ impl Reader<'_> {
     }
 
     /// For a listing without a kernel descriptor, its functions as if they were kernels. If it
-    /// declares none, all its instructions are one, named by its first label.
+    /// declares none, they are told apart by their ends and named by their labels.
     pub fn undescribed(&self) -> Vec<Kernel> {
         match &self.source {
             Source::Text(text) => text.function_names().map(Kernel::undescribed).collect(),
@@ -99,7 +99,11 @@ impl Reader<'_> {
             }),
         };
         let launch_vgprs = kernel.descriptor.map_or(1, |descriptor| descriptor.workitem_id_vgprs);
-        Ok(Function { launch_vgprs, ..function? })
+        let mut function = Function { launch_vgprs, ..function? };
+        if kernel.descriptor.is_some() {
+            flow::forbid_returns(&mut function);
+        }
+        Ok(function)
     }
 
     /// The source lines of an instruction: the innermost first, then those that it was inlined into.

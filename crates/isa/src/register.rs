@@ -73,11 +73,13 @@ impl Register {
     }
 
     /// The numbers that it covers.
+    #[inline]
     pub fn numbers(self) -> Range<u16> {
         self.first..self.first + u16::from(self.count)
     }
 
     /// Whether the two share a 32-bit register.
+    #[inline]
     pub fn overlaps(self, other: Self) -> bool {
         self.file == other.file
             && self.first < other.numbers().end
@@ -85,6 +87,7 @@ impl Register {
     }
 
     /// Whether it is in the VGPRs or AGPRs.
+    #[inline]
     pub fn is_vector(self) -> bool {
         matches!(self.file, File::Vgpr | File::Agpr)
     }

@@ -1,6 +1,6 @@
 //! What a check finds.
 
-use gfxlens_isa::Register;
+use gfxlens_isa::{Instruction, Register};
 use smallvec::SmallVec;
 
 use super::rules::{Rule, Severity};
@@ -46,11 +46,24 @@ pub enum Fix {
     SgprWait(SgprWaits),
     /// `s_wait_alu 0`.
     AluIdle,
-    /// A move of `v0` to itself.
-    Move,
+    /// A move of a VGPR to itself, by its number in the text.
+    Move(u8),
+    /// A vector instruction that changes nothing.
+    Compare,
 }
 
 impl Fix {
+    /// A move of the first source of `consumer`, which must be ready anyway. If its result lies in
+    /// another 256 VGPRs, the same text would copy between the two.
+    pub(super) fn move_before(consumer: &Instruction) -> Self {
+        match consumer.register(0).zip(consumer.register(1)) {
+            Some((result, source)) if result.first >> 8 == source.first >> 8 => {
+                Self::Move(source.first as u8)
+            }
+            _ => Self::Compare,
+        }
+    }
+
     /// Its instructions.
     pub fn spell(self, scheme: Scheme) -> Vec<String> {
         match self {
@@ -64,7 +77,8 @@ impl Fix {
             Self::Wait(counter, count) => vec![scheme.spell_wait(counter, count)],
             Self::SgprWait(fields) => vec![scheme.spell_sgpr_wait(fields)],
             Self::AluIdle => vec!["s_wait_alu 0".into()],
-            Self::Move => vec!["v_mov_b32 v0, v0".into()],
+            Self::Move(number) => vec![format!("v_mov_b32 v{number}, v{number}")],
+            Self::Compare => vec!["v_cmp_eq_u32_e64 null, 0, 0".into()],
         }
     }
 }

@@ -72,6 +72,7 @@ bitflags::bitflags! {
         const DRAINS_TENSORS = 1 << 38;
         /// A call, after which nothing is under way, or what could not be read.
         const OPAQUE = 1 << 39;
+        const BRANCH = 1 << 40;
 
         const VECTOR = Self::VALU.bits() | Self::MATRIX.bits();
         const MEMORY = Self::VMEM.bits() | Self::DS.bits() | Self::EXPORT.bits();
@@ -95,7 +96,7 @@ impl Kinds {
         } else {
             Self::OPAQUE
         };
-        kinds | Self::ANY
+        kinds | Self::ANY | Self::BRANCH.when(is(Flags::BRANCH))
     }
 
     fn when(self, condition: bool) -> Self {

@@ -6,7 +6,7 @@ use super::kinds::Kinds;
 use super::solve::join_lists;
 use crate::counters::{Counter, Scheme};
 use crate::pattern::matches_any;
-use crate::span::Span;
+use crate::span::{Footprint, Span};
 
 /// `va_vdst` counts no further.
 const MAX_VA_VDST: u8 = 15;
@@ -75,7 +75,7 @@ pub(super) struct Entry {
     pub completion: Option<Age>,
     /// For a source in `vm_vsrc`: the completion, in another counter, of an operation that reads after it.
     pub successor: Option<Age>,
-    /// In `va_vdst`, the later vector instructions of any pipe, and whether one was a WMMA.
+    /// In `va_vdst`: for a TRANS the later vector instructions of any pipe, and whether one was a WMMA.
     pub vectors_since: u8,
     pub is_behind_xdl: bool,
 }
@@ -127,7 +127,7 @@ impl Entry {
             _ => false,
         };
         self.age.later += if completes_later { count } else { 0 };
-        self.vectors_since += if is_strict { 0 } else { count };
+        self.vectors_since += if is_strict || self.age.order != Order::Trans { 0 } else { count };
         self.age.later < MAX_VA_VDST && self.vectors_since < MAX_VA_VDST
     }
 }
@@ -141,6 +141,8 @@ pub(super) struct Pending {
     /// What vector instructions write and read, in expert mode.
     pub vector_results: Vec<Entry>,
     pub vector_sources: Vec<Entry>,
+    /// It covers `results` and `sources`.
+    footprint: Footprint,
 }
 
 impl Pending {
@@ -148,14 +150,31 @@ impl Pending {
         [&mut self.results, &mut self.sources, &mut self.vector_results, &mut self.vector_sources]
     }
 
-    pub fn is_empty(&self) -> bool {
-        [&self.results, &self.sources, &self.vector_results, &self.vector_sources]
+    /// Whether a register of `instruction` may be that of a memory operation.
+    pub fn may_concern(&self, instruction: &Instruction) -> bool {
+        instruction.accesses().any(|(register, _)| self.footprint.may_overlap(Span::of(register)))
+    }
+
+    pub fn add_result(&mut self, entry: Entry) {
+        self.footprint.insert(entry.span);
+        Self::add(&mut self.results, entry);
+    }
+
+    pub fn add_source(&mut self, entry: Entry) {
+        self.footprint.insert(entry.span);
+        Self::add(&mut self.sources, entry);
+    }
+
+    fn renew_footprint(&mut self) {
+        self.footprint = Footprint::default();
+        self.results
             .iter()
-            .all(|list| list.is_empty())
+            .chain(&self.sources)
+            .for_each(|entry| self.footprint.insert(entry.span));
     }
 
     /// It replaces an older one that it is like, which any wait for it also retires.
-    pub fn add(list: &mut Vec<Entry>, entry: Entry) {
+    fn add(list: &mut Vec<Entry>, entry: Entry) {
         match list.iter_mut().find(|older| older.span == entry.span && older.key() == entry.key()) {
             Some(older) => *older = entry,
             None => list.push(entry),
@@ -169,9 +188,11 @@ impl Pending {
     pub fn join(&mut self, other: &Self) -> bool {
         let others = [&other.results, &other.sources, &other.vector_results, &other.vector_sources];
         let pairs = self.lists().into_iter().zip(others);
-        pairs.fold(false, |changed, (list, others)| {
+        let has_changed = pairs.fold(false, |changed, (list, others)| {
             join_lists(list, others, Entry::key, Entry::lower_to) | changed
-        })
+        });
+        self.renew_footprint();
+        has_changed
     }
 
     pub fn wait(&mut self, counter: Counter, count: u8) {
@@ -184,6 +205,7 @@ impl Pending {
                     .any(is_done)
             });
         }
+        self.renew_footprint();
     }
 
     /// Notes a memory operation.

@@ -51,10 +51,20 @@ pub struct Uses {
 /// For each of `ranges`, its uses if there are any.
 pub fn uses(function: &Function, ranges: &[(File, Range<u32>)]) -> Vec<Option<Uses>> {
     let mut found: Vec<Option<Uses>> = vec![None; ranges.len()];
+    // For each file, the lowest register that is in some range.
+    let mut lowest = [u32::MAX; File::Special as usize + 1];
+    for (file, numbers) in ranges {
+        lowest[*file as usize] = lowest[*file as usize].min(numbers.start);
+    }
     for (at, instruction) in function.instructions.iter().enumerate() {
+        let named = || instruction.operands.iter().filter_map(|operand| operand.register());
+        if named()
+            .all(|register| u32::from(register.numbers().end) <= lowest[register.file as usize])
+        {
+            continue;
+        }
         for ((file, numbers), uses) in ranges.iter().zip(&mut found) {
-            let named = instruction.operands.iter().filter_map(|operand| operand.register());
-            let inside = named.filter(|register| {
+            let inside = named().filter(|register| {
                 register.file == *file && u32::from(register.first) < numbers.end
             });
             let ends = inside.map(|register| u32::from(register.numbers().end).min(numbers.end));

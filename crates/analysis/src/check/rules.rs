@@ -245,7 +245,8 @@ rules! {
         v_readfirstlane."
         HAZARDS,
     V2 "dpp-source-written" Error "{r} is read through DPP {d} after the VALU writes it"
-        "On CDNA, DPP reads its VGPRs 2 wait states too early for a VALU result."
+        "On CDNA, DPP reads its VGPRs 2 wait states too early for a VALU result. LLVM also pads for the \
+        old value of the result, which masked lanes keep; that is a warning."
         HAZARDS,
     V3 "dpp-after-exec" Error "DPP comes {d} after the VALU writes EXEC"
         "On CDNA, DPP needs 5 wait states to see the new EXEC."
@@ -268,7 +269,8 @@ rules! {
         whose soffset is an SGPR needs one wait state; that is a warning, since LLVM 22 pads none."
         "LLVM, GCNHazardRecognizer.cpp; llvm/llvm-project#202333",
     V9 "dot-result" Error "{r} is touched {d} after a dot product writes it"
-        "On CDNA, the result of v_dot is forwarded only as the addend of the same opcode."
+        "On CDNA, the result of v_dot is forwarded only as the addend of the same opcode. An MFMA that reads \
+        it gives a warning, since LLVM does not pad that."
         HAZARDS,
     V10 "trans-forwarding" Error "{r} is read {d} after a transcendental writes it"
         "From gfx942 on, only another transcendental may read the result at once."
@@ -304,8 +306,8 @@ rules! {
         or LDS instruction, or a wait for va_vdst."
         HAZARDS,
     R3 "mask-rewritten" Error "{r} is read after a write that followed its use as a lane mask"
-        "On gfx11 in wave64, the write needs a wait before the next read. A write by the VALU gives a \
-        warning, since older versions of LLVM pad only that of the SALU."
+        "On gfx11 in wave64, the write needs a wait before the next read. It is a warning if the VALU \
+        writes, or has had another scalar operand in between, since LLVM pads those only from version 22."
         HAZARDS,
     R4 "partial-forwarding" Error "{r} and another source were written on either side of a change of EXEC"
         "On gfx11 in wave64, this needs a wait for va_vdst if at most 2 vector instructions lie between \
@@ -326,7 +328,7 @@ rules! {
     C1 "load-result-read" Error "{r} is read while a load may still be writing it"
         "A load's result is there only after a wait on its counter. Loads of one kind return in order, \
         so the count may be the number of later ones. Scalar loads do not, and need a wait for 0. A flat \
-        load needs both of its counters."
+        load needs both of its counters. A return from a function counts as a read of every register."
         WAITS,
     C2 "load-result-overwritten" Error "{r} is written while a load may still be writing it"
         "The load could land last. Before gfx12, a vector memory load may overwrite another, since they \

@@ -42,11 +42,14 @@ struct Write {
     producer: u32,
     /// The wait that commits it.
     wait: SgprWaits,
+    severity: Severity,
 }
 
 #[derive(Clone, Default)]
 pub(super) struct State {
     copied: Set,
+    /// Masks whose copy, by LLVM before version 22, another scalar operand of the VALU has displaced.
+    displaced: Set,
     writes: Vec<Write>,
 }
 
@@ -68,9 +71,11 @@ impl Tracker for Sgprs<'_> {
     }
 
     fn join(&self, state: &mut State, other: &State) -> bool {
-        let has_new_copies = other.copied & !state.copied != 0;
+        let has_new_copies =
+            (other.copied & !state.copied) | (other.displaced & !state.displaced) != 0;
         state.copied |= other.copied;
-        let key = |write: &Write| (set_of(write.register), write.wait.bits());
+        state.displaced |= other.displaced;
+        let key = |write: &Write| (set_of(write.register), write.wait.bits(), write.severity);
         join_lists(&mut state.writes, &other.writes, key, |_, _| false) | has_new_copies
     }
 
@@ -101,7 +106,7 @@ impl Sgprs<'_> {
     fn after_other_code(&self, is_call: bool) -> State {
         State {
             copied: if is_call && self.rule == Rule::R5 { Set::MAX } else { 0 },
-            writes: Vec::new(),
+            ..State::default()
         }
     }
 
@@ -128,12 +133,7 @@ impl Sgprs<'_> {
             {
                 let finding = Finding::new(self.rule, at, Some(Fix::SgprWait(write.wait)))
                     .after(write.producer, write.register);
-                let is_recent_rule = self.rule == Rule::R3 && write.wait != SgprWaits::SA_SDST;
-                findings.push(if is_recent_rule {
-                    Finding { severity: Severity::Warning, ..finding }
-                } else {
-                    finding
-                });
+                findings.push(Finding { severity: write.severity, ..finding });
                 state.writes.retain(|other| other.wait != write.wait);
             }
         }
@@ -142,28 +142,34 @@ impl Sgprs<'_> {
             state.copied |= pairs(reads);
         }
         for register in accessed(true) {
-            if state.copied & set_of(register) != 0 {
+            if (state.copied | state.displaced) & set_of(register) != 0 {
+                let is_recent_rule =
+                    self.rule == Rule::R3 && (is_valu || state.copied & set_of(register) == 0);
+                let severity = if is_recent_rule { Severity::Warning } else { Severity::Error };
                 let wait = if is_valu { valu_wait(register) } else { SgprWaits::SA_SDST };
                 // LLVM keeps one state for VCC, that of its last write.
                 let is_vcc =
                     |other: Register| other.overlaps(Register::VCC) && self.rule == Rule::R5;
                 state.writes.retain(|older| match is_vcc(register) {
                     true => !is_vcc(older.register),
-                    false => (older.register, older.wait) != (register, wait),
+                    false => {
+                        (older.register, older.wait, older.severity) != (register, wait, severity)
+                    }
                 });
-                state.writes.push(Write { register, producer: at as u32, wait });
+                state.writes.push(Write { register, producer: at as u32, wait, severity });
             }
             if self.rule == Rule::R3 {
                 state.copied &= !set_of(register);
+                state.displaced &= !set_of(register);
             }
         }
         // An instruction may overwrite its own mask.
         if is_valu && self.rule == Rule::R3 {
-            self.note_mask(&mut state.copied, instruction, reads);
+            self.note_mask(state, instruction, reads);
         }
     }
 
-    fn note_mask(&self, copied: &mut Set, instruction: &Instruction, reads: Set) {
+    fn note_mask(&self, state: &mut State, instruction: &Instruction, reads: Set) {
         let name = instruction.mnemonic();
         let takes_mask = name.starts_with("v_cndmask_")
             || name.contains("_co_ci_")
@@ -176,13 +182,12 @@ impl Sgprs<'_> {
                 .filter(|&set| set != 0)
                 .last()
         };
-        // Until version 22, LLVM took any other scalar operand of the VALU to displace the copy.
         let is_literal =
             |operand: &gfxlens_isa::Operand| matches!(operand.value, Value::Integer(..-16 | 65..));
         if !self.options.is_strict && (reads != 0 || instruction.operands.iter().any(is_literal)) {
-            *copied = 0;
+            state.displaced |= std::mem::take(&mut state.copied);
         }
-        *copied |= takes_mask.then(last_read).flatten().unwrap_or(0);
+        state.copied |= takes_mask.then(last_read).flatten().unwrap_or(0);
     }
 }
 

@@ -4,7 +4,7 @@
 //! operations that complete after it. A wait for N retires what has an age of at least N. Where paths
 //! meet, the lower age counts.
 
-use gfxlens_isa::{Access, File, Flags, Function, Instruction, Modifier, Register};
+use gfxlens_isa::{Access, File, Flags, Flow, Function, Instruction, Modifier, Register};
 use smallvec::SmallVec;
 
 use super::finding::{Finding, Fix};
@@ -68,11 +68,17 @@ impl Tracker for Waits<'_> {
         if state.replays {
             drain_implicitly(&mut state.pending, instruction, kinds);
         }
-        if !state.pending.is_empty() {
-            let touches: Touches = instruction
+        let returns = self.function.flows[at] == Flow::Exit && instruction.is(Flags::INDIRECT);
+        let is_held_back = state.is_expert && kinds.intersects(Kinds::VMEM | Kinds::DS);
+        if returns || is_held_back || state.pending.may_concern(instruction) {
+            let mut touches: Touches = instruction
                 .accesses()
                 .map(|(register, access)| (Span::of(register), access))
                 .collect();
+            // The caller may read any register.
+            if returns {
+                touches.push((Span { start: 0, end: u16::MAX }, Access::Read));
+            }
             self.find(&mut state.pending, at, &touches, findings);
         }
         if kinds.intersects(Kinds::VECTOR) {
@@ -215,6 +221,13 @@ impl Waits<'_> {
         let (instruction, kinds, scheme) =
             (&self.function.instructions[at], self.kinds[at], self.scheme);
         let counters = scheme.counters(instruction);
+        // Before gfx12, LLVM relies on no order between cache operations and accesses.
+        if scheme < Scheme::Gfx12
+            && kinds.contains(Kinds::VMEM)
+            && !instruction.is(Flags::LOAD | Flags::STORE)
+        {
+            return;
+        }
         // On gfx9 a flat access can leave either counter early. GDS and LDS have no common order.
         let is_in_order = !kinds.contains(Kinds::SMEM)
             && (counters.len() < 2 || scheme > Scheme::Gfx9)
@@ -238,9 +251,9 @@ impl Waits<'_> {
                 .filter_map(|operand| Some((operand.register()?, operand.access)))
         };
         for (result, _) in named().filter(|(_, access)| access.writes()) {
-            completions.iter().for_each(|&completion| {
-                Pending::add(&mut pending.results, entry(result, completion))
-            });
+            completions
+                .iter()
+                .for_each(|&completion| pending.add_result(entry(result, completion)));
         }
 
         // A flat access has done with its sources when it leaves the first of its counters.
@@ -248,9 +261,8 @@ impl Waits<'_> {
         let sources = || named().filter(|(_, access)| access.reads()).map(|(register, _)| register);
         let mut guard = |age: Age, registers: &mut dyn Iterator<Item = Register>| {
             pending.count(age, scheme);
-            registers.for_each(|source| {
-                Pending::add(&mut pending.sources, Entry { completion, ..entry(source, age) })
-            });
+            registers
+                .for_each(|source| pending.add_source(Entry { completion, ..entry(source, age) }));
         };
         // LLVM protects neither copies nor prefetches.
         let is_access = instruction.is(Flags::VM_CNT | Flags::LGKM_CNT)
@@ -295,7 +307,7 @@ impl Waits<'_> {
         };
         if let Some(result) = result {
             let age = Age::new(self.scheme.scalar(), Order::None);
-            Pending::add(&mut state.pending.results, Entry::new(Span::of(result), at as u32, age));
+            state.pending.add_result(Entry::new(Span::of(result), at as u32, age));
         }
         let Some(write) = Write::of(instruction).filter(|_| self.scheme == Scheme::Gfx12) else {
             return;

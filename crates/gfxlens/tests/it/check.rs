@@ -297,6 +297,16 @@ fn a_waiver_accepts_what_it_names_however_the_file_was_saved() {
 }
 
 #[test]
+fn a_waiver_of_one_line_does_not_hide_the_next() {
+    let folder = Folder::new();
+    let waiver = "[[check.waiver]]\nrule = \"M1\"\nreason = \"x\"\nsource_line = 10";
+    let code = ".file 1 \"a.hip\"\nv_mfma_f32_16x16x16_f16 v[0:3], v[4:5], v[6:7], 0\n\
+                .loc 1 10\nv_mov_b32 v8, v0\n.loc 1 20\nv_mov_b32 v9, v1\ns_endpgm";
+    let options = ["--config", &folder.write("gfxlens.toml", waiver)];
+    run_on_code("check", "gfx942", code, &options).prints(1, &["a.hip:20", "1 waived"]);
+}
+
+#[test]
 fn a_faulty_config_is_refused_with_its_line() {
     for (text, cause) in [
         ("[[check.waiver]]\nrule = \"M1\"", "reason"),

@@ -149,6 +149,13 @@ fn strict_counts_no_copy_and_no_order_between_pipes() {
     let mixed = format!(
         "{EXPERT};{WMMA};v_mov_b32 v40, 0;s_wait_alu depctr_va_vdst(1);ds_store_b32 v41, v0"
     );
+    let nops = "v_nop;".repeat(15);
+    expect("gfx1250", &format!("{EXPERT};v_exp_f32 v0, v2;{nops}ds_store_b32 v4, v0"), &[]);
+    expect(
+        "gfx1250",
+        &format!("{EXPERT};v_add_f64 v[0:1], 0, 0;{nops}ds_store_b32 v4, v0"),
+        &["E1 error"],
+    );
     for (code, rule) in [(filled, "W2 error"), (mixed, "E1 error")] {
         expect("gfx1250", &code, &[]);
         expect_with(&["--profile=strict"], "gfx1250", &code, &[rule]);
@@ -216,6 +223,8 @@ fn cdna_has_its_other_rules() {
         expect("gfx90a", &code, &[]);
     }
     expect_note("gfx942", "v_pk_add_f32 v[0:1], v[2:3], v[4:5];v_mov_b32 v6, v0", "V11");
+    expect("gfx942", "v_mov_b32 v0, 0;v_mov_b32_dpp v0, v1 row_shr:1", &["V2 warning"]);
+    expect("gfx90a", &format!("v_dot2_f32_f16 v8, v1, v2, v3;{mfma}"), &["V9 warning"]);
     let run = "global_load_dword v0, v[2:3], off;global_load_dword v2, v[4:5], off";
     expect("gfx942", run, &["V16 warning"]);
     expect("gfx942:xnack-", run, &[]);
@@ -238,11 +247,47 @@ fn a_later_matrix_result_stands_for_just_the_registers_that_it_covers() {
 }
 
 #[test]
+fn a_shorter_matrix_instruction_does_not_hide_a_longer_one() {
+    let long = "v_mfma_f32_32x32x4_2b_f16 v[0:31], v[40:41], v[42:43], 0";
+    let short = "v_mfma_f32_4x4x4_16b_f16 v[0:3], v[40:41], v[42:43], 0";
+    expect("gfx942", &format!("{long};{short};s_nop 4;v_mov_b32 v50, v0"), &["M1 error"]);
+    let wmma = |name| format!("v_wmma_{name} v[0:7], v[8:15], v[16:23], v[0:7]");
+    let (long, short) = (wmma("i32_16x16x64_iu8"), wmma("f32_16x16x64_fp8_fp8"));
+    expect("gfx1250", &format!("{long};{short};v_nop;v_mov_b32 v50, v0"), &["W2 error"]);
+}
+
+#[test]
+fn the_move_before_a_permlane_changes_no_register() {
+    let fix = |msb| {
+        let code =
+            format!("s_set_vgpr_msb {msb};v_cmpx_eq_u32 0, v1;v_permlane16_b32 v2, v3, s0, s1");
+        check("gfx1250", &code, &[]).findings()[0]["fix"][0].clone()
+    };
+    assert_eq!(
+        [fix(0), fix(0x41), fix(0x40)],
+        ["v_mov_b32 v3, v3", "v_mov_b32 v3, v3", "v_cmp_eq_u32_e64 null, 0, 0"]
+    );
+}
+
+#[test]
+fn every_function_of_a_bare_listing_is_checked_up_to_its_return() {
+    let load = "global_load_dword v1, v[2:3], off";
+    expect("gfx942", &format!("s_endpgm;second:;{load};v_mov_b32 v4, v1"), &["C1 error"]);
+    expect("gfx942", &format!("{load};s_setpc_b64 s[30:31]"), &["C1 error"]);
+    expect(
+        "gfx942",
+        &format!("{load};s_nop 0;buffer_inv sc1;s_waitcnt vmcnt(1);v_mov_b32 v4, v1"),
+        &["C1 error"],
+    );
+}
+
+#[test]
 fn rdna_has_its_other_rules() {
     // The last instruction shows that the code is for wave64.
     let wave64 = |code: &str| format!("{code};s_and_saveexec_b64 s[8:9], s[10:11]");
     let mask = "v_cndmask_b32 v0, 0, 1, s[2:3];s_mov_b64 s[2:3], 0;s_mov_b32 s4, s2";
     expect("gfx1100", &wave64(mask), &["R3 error"]);
+    expect("gfx1100", &wave64(&mask.replacen(';', ";v_mov_b32 v5, s9;", 1)), &["R3 warning"]);
     let carry = "v_add_co_ci_u32 v0, vcc, 0, v0, vcc";
     expect("gfx1100", &wave64(&[carry; 2].join(";")), &[]);
     expect("gfx1100", &wave64(&[carry; 3].join(";")), &["R3 warning"]);

@@ -98,3 +98,8 @@ fn callable_functions_are_checked_and_must_wait_on_entry() {
     let found = check_json(&Folder::new().write("k.s", text.replacen(wait, "", 1)), &[]);
     assert_finds(&found, "C3 warning", "waiting for its caller's loads");
 }
+
+#[test]
+fn a_kernel_cannot_return() {
+    check("gfx942", CDNA, "", "s_setpc_b64 s[30:31]").complains(2, &["line 7", "not known"]);
+}

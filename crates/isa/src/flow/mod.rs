@@ -152,6 +152,20 @@ impl Draft {
     }
 }
 
+/// A kernel has no caller, so what looks like a return is a jump to an unknown place.
+pub(crate) fn forbid_returns(function: &mut Function) {
+    for last in function.blocks.iter().map(|block| block.instructions.end - 1) {
+        let (jump, position) = (&function.instructions[last], function.positions[last]);
+        if function.flows[last] == Flow::Exit
+            && jump.register(0) == Some(RETURN_ADDRESS)
+            && jump.is(Flags::INDIRECT)
+        {
+            let cause = format!("{} goes to a place that is not known", jump.mnemonic());
+            function.gaps.push(Gap { position, kind: GapKind::UnknownTarget, cause });
+        }
+    }
+}
+
 fn reached(flows: &[Flow]) -> Vec<bool> {
     let mut is_reached = vec![false; flows.len()];
     let mut starts = vec![0];

@@ -62,8 +62,7 @@ impl<'a> Text<'a> {
             functions.extend(starts.then(|| (&*statement.name, at..end)));
         }
         if declared.is_empty() {
-            let label = statements().find(|(_, statement)| statement.kind == Kind::Label);
-            functions.push((label.map_or("<listing>", |(_, label)| &label.name), 0..end));
+            functions = bare_functions(program);
         }
         let by_name =
             functions.iter().enumerate().map(|(index, (name, _))| (*name, index)).collect();
@@ -189,6 +188,34 @@ impl<'a> Text<'a> {
             |expression: &str| self.program.evaluate(expression, at).map_err(|error| error.cause);
         Parser { isa, evaluate: &evaluate }.instruction(&statement.name, &statement.arguments)
     }
+}
+
+/// Without declarations, a function starts at the top, and at each label behind an end that no
+/// instruction names.
+fn bare_functions<'a>(program: &'a Program<'a>) -> Vec<(&'a str, Range<usize>)> {
+    let of_kind = |kind| program.statements().filter(move |(_, each)| each.kind == kind);
+    let end = program.listing().statements().len();
+    let first = of_kind(Kind::Label).next().map_or("<listing>", |(_, label)| &label.name);
+    let mut functions = vec![(first, 0..end)];
+    let named: OnceCell<HashSet<&str>> = OnceCell::new();
+    let names =
+        || of_kind(Kind::Instruction).flat_map(|(_, each)| gfxlens_asm::names(&each.arguments));
+    let mut has_ended = false;
+    for (at, statement) in program.statements() {
+        let name = &*statement.name;
+        if statement.kind == Kind::Instruction {
+            has_ended = name.eq_ignore_ascii_case("s_endpgm");
+        } else if statement.kind == Kind::Label
+            && has_ended
+            && name != first
+            && !name.starts_with(|c: char| c == '.' || c.is_ascii_digit())
+            && !named.get_or_init(|| names().collect()).contains(name)
+        {
+            has_ended = false;
+            functions.push((name, at..end));
+        }
+    }
+    functions
 }
 
 /// Says whether the statement stands in code. A descriptor often lies in `.rodata` in the middle

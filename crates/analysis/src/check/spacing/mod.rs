@@ -7,7 +7,8 @@ mod mfma;
 mod part;
 mod table;
 
-use gfxlens_isa::{Function, Instruction, Register};
+use gfxlens_isa::{Function, Half, Instruction, Register};
+use smallvec::SmallVec;
 
 use super::finding::{Distance, Finding, Fix, Unit};
 use super::kinds::Kinds;
@@ -97,6 +98,7 @@ impl<'a> Spacing<'a> {
             Cure::SNop => Some(Fix::SNop(missing)),
             Cure::VNop => Some(Fix::VNop(missing)),
             Cure::Insert(fix) => Some(fix),
+            Cure::Move => Some(Fix::move_before(consumer)),
             Cure::None => None,
         };
         let shared = match is_whole {
@@ -132,15 +134,50 @@ impl<'a> Spacing<'a> {
         }
     }
 
+    /// A later matrix result stands for an earlier one under it if it needs the same distances, or if
+    /// an MFMA accumulates on it and so must wait for it.
+    fn supersede(&self, watch: &mut Watch, at: usize) {
+        let instructions = &self.function.instructions;
+        let (earlier, later) = (&instructions[watch.producer as usize], &instructions[at]);
+        let Some(result) = later.register(0).filter(|result| result.overlaps(watch.register))
+        else {
+            return;
+        };
+        let is_alike =
+            std::ptr::eq(earlier.opcode, later.opcode) && earlier.modifiers == later.modifiers;
+        let accumulates = || Part::Addend.find(later, |addend| addend.overlaps(watch.register));
+        if is_alike || (self.options.family().intersects(Family::CDNA) && accumulates().is_some()) {
+            watch.register = uncovered(watch.register, result);
+        }
+    }
+
+    /// Whether a consumer of `row` may follow `at` within `reach`. Most watches would be in vain.
+    #[inline]
+    fn may_be_met(&self, row: &Row, at: usize, reach: u8) -> bool {
+        let end = self.kinds.len().min(at + 1 + usize::from(reach));
+        row.unit != Some(Unit::WaitStates)
+            || self.kinds[at + 1..end]
+                .iter()
+                .any(|kinds| kinds.intersects(row.consumer | Kinds::BRANCH))
+    }
+
     fn begin_watches(&self, watches: &mut Vec<Watch>, at: usize) {
         let (instruction, kinds) = (&self.function.instructions[at], self.kinds[at]);
         for (row, index) in
             self.rows.iter().zip(0..).filter(|(row, _)| kinds.intersects(row.producer))
         {
+            if matches!(row.reach, Needed::Fixed(reach) if !self.may_be_met(row, at, reach)) {
+                continue;
+            }
             let reach = match row.reach {
                 Needed::Fixed(distance) => distance,
                 Needed::By(distance) => distance(instruction, self.options),
             };
+            if reach == 0
+                || (matches!(row.reach, Needed::By(_)) && !self.may_be_met(row, at, reach))
+            {
+                continue;
+            }
             row.watches.find(instruction, |register| {
                 let watch = Watch {
                     row: index,
@@ -154,7 +191,7 @@ impl<'a> Spacing<'a> {
                 if row.unit.is_none() {
                     watches.retain(|other| (other.row, other.register) != (index, register));
                 }
-                watches.extend((reach > 0).then_some(watch));
+                watches.push(watch);
                 false
             });
         }
@@ -182,18 +219,30 @@ impl Tracker for Spacing<'_> {
         if kinds.contains(Kinds::OPAQUE) {
             return watches.clear();
         }
-        // Matrix instructions write in order, so a later result stands for an earlier one under it.
-        let new_result = (kinds.contains(Kinds::MATRIX) && !kinds.contains(Kinds::VALU_WMMA))
-            .then(|| self.function.instructions[at].register(0))
-            .flatten();
+        // Nearly all watches are on registers that the instruction does not name.
+        let named: SmallVec<[Span; 8]> = match watches.is_empty() {
+            true => SmallVec::new(),
+            false => {
+                let operands = self.function.instructions[at].operands.iter();
+                operands.filter_map(|operand| operand.register()).map(Span::of).collect()
+            }
+        };
         watches.retain_mut(|watch| {
             let row = self.rows[usize::from(watch.row)];
+            let may_touch = || {
+                let span = Span::of(Register { half: Half::Both, ..watch.register });
+                !watch.register.is_vector()
+                    || row.touches == Part::Whole
+                    || named.iter().any(|other| other.overlaps(span))
+            };
             if kinds.intersects(row.consumer)
                 && !kinds.intersects(row.except)
+                && may_touch()
                 && let Some(finding) = self.judge(watch, at)
             {
-                // Its fix would also serve the later consumers, but only if it is an error's.
-                let is_settled = finding.severity == row.severity();
+                // Its fix would also serve the later consumers, unless it may be left out.
+                let is_settled = finding.severity == row.severity()
+                    && !self.options.tolerated.contains(row.rule);
                 findings.push(finding);
                 if is_settled {
                     return false;
@@ -202,8 +251,8 @@ impl Tracker for Spacing<'_> {
             watch.found =
                 watch.found.saturating_add(row.unit.map_or(0, |unit| self.length(unit, at)));
             watch.trans_since += u8::from(row.ends_after_trans && kinds.contains(Kinds::TRANS));
-            if let Some(result) = new_result.filter(|_| row.is_on_matrix_result()) {
-                watch.register = uncovered(watch.register, result);
+            if kinds.contains(Kinds::MATRIX) && row.is_on_matrix_result() {
+                self.supersede(watch, at);
             }
             watch.found < watch.reach
                 && watch.trans_since < TRANS_THAT_CLEAR

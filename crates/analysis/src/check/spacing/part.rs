@@ -23,6 +23,8 @@ pub(super) enum Part {
     VectorReads,
     VectorWrites,
     ScalarWrites,
+    /// A result whose old value survives in some lanes.
+    KeptLanes,
     /// This register, if it writes it.
     WriteOf(Register),
     /// A, B and the sparse index.
@@ -106,6 +108,7 @@ impl Part {
             Self::VectorWrites => register.is_vector() && access.writes(),
             Self::ScalarWrites => !register.is_vector() && access.writes(),
             Self::WriteOf(wanted) => access.writes() && register.overlaps(wanted),
+            Self::KeptLanes => access == Access::PartialWrite,
             Self::Factors => is_factor(),
             Self::Piece(wanted) => piece == wanted,
             Self::Addend => piece == if is_sparse() { 0 } else { 3 },

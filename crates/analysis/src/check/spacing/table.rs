@@ -59,6 +59,7 @@ pub(super) enum Needed {
 pub(super) enum Cure {
     SNop,
     VNop,
+    Move,
     Insert(Fix),
     None,
 }
@@ -81,7 +82,7 @@ pub(super) struct Row {
     pub kept_only_by: Kinds,
     pub ends_after_trans: bool,
     pub cure: Cure,
-    is_note: bool,
+    lowered: Option<Severity>,
     /// Another severity, by the pair and the distance that it needs.
     pub exception: Option<fn(&Pair<'_>, u8) -> Option<Severity>>,
 }
@@ -109,7 +110,7 @@ const fn states(
         kept_only_by: Kinds::ANY,
         ends_after_trans: false,
         cure: Cure::SNop,
-        is_note: false,
+        lowered: None,
         exception: None,
     }
 }
@@ -147,7 +148,7 @@ const fn until(
 
 impl Row {
     pub fn severity(&self) -> Severity {
-        if self.is_note { Severity::Note } else { self.rule.about().severity }
+        self.lowered.unwrap_or(self.rule.about().severity)
     }
 
     pub fn is_on_matrix_result(&self) -> bool {
@@ -166,8 +167,8 @@ impl Row {
         Self { exception: Some(exception), ..self }
     }
 
-    const fn note(self) -> Self {
-        Self { is_note: true, ..self }
+    const fn lowered_to(self, severity: Severity) -> Self {
+        Self { lowered: Some(severity), ..self }
     }
 
     const fn cured_by(self, fix: Fix) -> Self {
@@ -201,8 +202,11 @@ pub(super) static ROWS: &[Row] = {
         slots(T3, F::GFX125X, (K::TRANS, D), (K::TRANS, Reads), Fixed(1)),
         slots(T3, F::GFX125X, (K::TRANS, D), (K::VECTOR, Writes), Fixed(1)),
         slots(T3, F::GFX125X, (K::TRANS, Reads), (K::TRANS, Writes), Fixed(1)),
-        Row { unit: Some(Unit::ValuSlotsWithoutNops), ..slots(P1, F::RDNA.union(F::GFX125X), (K::VALU, EXEC), (K::PERMLANE, Whole), Fixed(1)) }
-            .cured_by(Fix::Move),
+        Row {
+            unit: Some(Unit::ValuSlotsWithoutNops),
+            cure: Cure::Move,
+            ..slots(P1, F::RDNA.union(F::GFX125X), (K::VALU, EXEC), (K::PERMLANE, Whole), Fixed(1))
+        },
         states(P2, F::GFX125X, (K::PERM_PK16, Whole), (K::ANY, Whole), Fixed(1)).by(cannot_follow_perm).cured_by(Fix::VNop(1)),
         Row {
             unit: Some(Unit::SgprWrites),
@@ -222,7 +226,7 @@ pub(super) static ROWS: &[Row] = {
         states(M4, F::CDNA, (K::MATRIX, Addend), (VALU_OR_MEMORY, VectorWrites), By(addend_unless_sparse)),
         states(M5, F::CDNA, (K::MATRIX, D), (K::MATRIX, FactorsAndScales), By(mfma::result_read)).unless(mfma::nineteen_of_twenty),
         states(M6, F::CDNA, (K::MATRIX, D), (K::MATRIX, Addend), By(mfma::result_read)).by(mfma::partly_as_addend),
-        states(M6, F::CDNA, (K::MATRIX, D), (K::MATRIX, Addend), By(mfma::result_read)).by(mfma::as_addend_of_another_opcode).note(),
+        states(M6, F::CDNA, (K::MATRIX, D), (K::MATRIX, Addend), By(mfma::result_read)).by(mfma::as_addend_of_another_opcode).lowered_to(Severity::Note),
         states(M7, F::CDNA, (K::MATRIX, D), (K::MATRIX, Addend), By(mfma::chain_reach)).by(mfma::wholly_as_addend),
         states(M8, F::CDNA, (K::VALU, VectorWrites), (K::MATRIX, VectorReads), By(two_unless_dot)),
         states(M9, F::CDNA, (K::WRITES_SGPR, EXEC), (K::MATRIX, Whole), By(if_valu::<4>)),
@@ -231,6 +235,7 @@ pub(super) static ROWS: &[Row] = {
             .by(unless_adjacent),
         states(V1, F::CDNA, (K::WRITES_SGPR, ScalarWrites), (K::VMEM, Reads), By(if_valu::<5>)),
         states(V2, F::CDNA, (K::VALU, VectorWrites), (K::DPP, VectorReads), Fixed(2)),
+        states(V2, F::CDNA, (K::VALU, VectorWrites), (K::DPP, KeptLanes), Fixed(2)).lowered_to(Severity::Warning),
         states(V3, F::CDNA, (K::WRITES_SGPR, EXEC), (K::DPP, Whole), By(if_valu::<5>)),
         states(V4, F::CDNA, (K::WRITES_SGPR, WriteOf(Register::VCC)), (K::DIV_FMAS, Whole), By(if_valu::<4>)),
         states(V5, F::CDNA, (K::WRITES_SGPR, ScalarWrites), (LANE_ACCESS, Piece(2)), By(if_valu::<4>)),
@@ -238,9 +243,10 @@ pub(super) static ROWS: &[Row] = {
         states(V7, F::CDNA, (K::SALU, WriteOf(Register::M0)), (K::READS_M0, Whole), Fixed(1)),
         states(V8, F::CDNA, (K::WIDE_STORE, WideData), (K::VALU, VectorWrites), By(wide_store)).unless(has_sgpr_offset),
         states(V9, F::CDNA, (K::DOT, VectorWrites), (VALU_OR_MEMORY, ReadsOrWrites), Fixed(3)).by(unless_dot_chain),
+        states(V9, F::CDNA, (K::DOT, VectorWrites), (K::MATRIX, VectorReads), Fixed(3)).lowered_to(Severity::Warning),
         states(V10, F::FROM_GFX942, (K::TRANS, VectorWrites), (K::VALU, VectorReads), Fixed(1)).except(K::TRANS),
         states(V11, F::FROM_GFX942, (K::PARTIAL_WRITE, VectorWrites), (K::VALU, ReadsOrWrites), Fixed(1)),
-        states(V11, F::FROM_GFX942, (K::PACKED_WRITE, VectorWrites), (K::VALU, ReadsOrWrites), Fixed(1)).note(),
+        states(V11, F::FROM_GFX942, (K::PACKED_WRITE, VectorWrites), (K::VALU, ReadsOrWrites), Fixed(1)).lowered_to(Severity::Note),
         states(V12, F::FROM_GFX942, (K::WRITES_SGPR, ScalarWrites), (K::VALU, Reads), By(if_valu::<2>)),
         states(V13, F::FROM_GFX942, (K::VALU, VectorWrites), (K::READLANE, VectorReads), Fixed(1)),
         states(V14, F::FROM_GFX942, (K::WRITES_SGPR, EXEC), (LANE_ACCESS, Whole), By(if_valu::<4>)),

@@ -45,9 +45,12 @@ pub(super) fn run(arguments: &Arguments, console: &mut Console<'_>) -> io::Resul
         Format::Json => {
             let mut list = json::List::open(&mut console.out, "findings")?;
             let mut waived = Vec::new();
-            let summary = walk(console, &mut |console, finding| match finding.waiver {
-                Some(_) => Ok(waived.push(finding)),
-                None => list.push(&mut console.out, &finding),
+            let summary = walk(console, &mut |console, finding| {
+                if finding.waiver.is_none() {
+                    return list.push(&mut console.out, &finding);
+                }
+                waived.push(finding);
+                Ok(())
             })?;
             list.close(&mut console.out, &Rest { waived, summary })
         }
