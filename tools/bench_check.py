@@ -31,24 +31,23 @@ def findings(gfxlens: Path, library: Library) -> None:
 
 
 def code_objects(library: Library, scratch: Path) -> Iterator[Path]:
-    """The loose ones, or else those in the bundles of the library's largest file."""
-    files = [path for path in library.folder().rglob("*") if path.is_file()]
-    loose = sorted(path for path in files if path.suffix == ".co")
+    """The loose ones, or else those in the library's bundles."""
+    files = sorted(path for path in library.folder().rglob("*") if path.is_file())
+    loose = [path for path in files if path.suffix == ".co"]
     yield from loose
-    data = b"" if loose else max(files, key=lambda path: path.stat().st_size).read_bytes()
-    for bundle in (match.start() for match in re.finditer(rb"CCOB[\2\3]\0\1\0", data)):
-        layout, header = ("<I", 24) if data[bundle + 4] == 2 else ("<Q", 32)
-        packed = data[bundle + header : bundle + struct.unpack_from(layout, data, bundle + 8)[0]]
-        yield from unbundle(
-            subprocess.check_output(["zstd", "-dc", "--long=31"], input=packed), scratch
-        )
-    yield from unbundle(data, scratch)
+    for data in (path.read_bytes() for path in files if not loose and not path.is_symlink()):
+        for start in (match.start() for match in re.finditer(rb"CCOB[\x02\x03]\0\x01\0", data)):
+            layout, header = ("<I", 24) if data[start + 4] == 2 else ("<Q", 32)
+            packed = data[start + header : start + struct.unpack_from(layout, data, start + 8)[0]]
+            bundle = subprocess.check_output(["zstd", "-dc", "--long=31"], input=packed)
+            yield from unbundle(bundle, scratch)
+        yield from unbundle(data, scratch)
 
 
 def unbundle(data: bytes, scratch: Path) -> Iterator[Path]:
     """An AMDGPU ELF file ends with its section headers."""
     for start in (
-        match.start() for match in re.finditer(rb"\x7fELF\2\1\1@.{10}\xe0\0", data, re.S)
+        match.start() for match in re.finditer(rb"\x7fELF\x02\x01\x01@.{10}\xe0\0", data, re.S)
     ):
         offset, count = struct.unpack_from("<Q12xH", data, start + 40)
         path = scratch / f"{len(list(scratch.iterdir()))}.co"

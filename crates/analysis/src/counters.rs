@@ -7,7 +7,7 @@ use gfxlens_target::Gpu;
 use smallvec::SmallVec;
 
 /// A counter, by its name from gfx12 on.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Counter {
     /// `loadcnt`, before gfx12 `vmcnt`. On gfx9 it also counts stores.
     Load,

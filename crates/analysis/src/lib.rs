@@ -9,3 +9,4 @@ mod pattern;
 mod span;
 pub mod spills;
 pub mod timeline;
+pub mod verify;

@@ -11,6 +11,7 @@ const FILES: [(File, u16); 5] = [
     (File::Special, 32),
 ];
 
+/// Some registers of one file.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct Span {
     pub start: u16,
@@ -59,6 +60,11 @@ impl Span {
 
     pub fn halves(self) -> std::ops::Range<usize> {
         self.start.into()..self.end.into()
+    }
+
+    /// All of which it has a part.
+    pub fn whole_registers(self) -> Register {
+        Register { count: (self.end.div_ceil(2) - self.start / 2) as u8, ..self.first_shared(self) }
     }
 
     /// The first whole register that it shares with `other`.

@@ -3,16 +3,21 @@
 use std::borrow::Cow;
 
 /// Splits after each LF, CRLF or lone CR, keeping the terminators.
-pub(crate) fn lines(mut text: &str) -> impl Iterator<Item = &str> {
+pub fn byte_lines(mut text: &[u8]) -> impl Iterator<Item = &[u8]> {
     std::iter::from_fn(move || {
-        let end = match memchr::memchr2(b'\n', b'\r', text.as_bytes()) {
-            Some(at) if text[at..].starts_with("\r\n") => at + 2,
+        let end = match memchr::memchr2(b'\n', b'\r', text) {
+            Some(at) if text[at..].starts_with(b"\r\n") => at + 2,
             Some(at) => at + 1,
             None => text.len(),
         };
-        let line;
-        (line, text) = text.split_at(end);
-        (!line.is_empty()).then_some(line)
+        text.split_off(..end).filter(|line| !line.is_empty())
+    })
+}
+
+pub(crate) fn lines(text: &str) -> impl Iterator<Item = &str> {
+    byte_lines(text.as_bytes()).scan(0, move |end, line| {
+        let start = std::mem::replace(end, *end + line.len());
+        Some(&text[start..*end])
     })
 }
 

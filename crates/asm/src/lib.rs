@@ -15,7 +15,7 @@ mod registers;
 mod symbols;
 
 pub use expression::integer;
-pub use lexer::{names, strings};
+pub use lexer::{byte_lines, names, strings};
 pub use listing::{Kind, Listing, Statement};
 pub use program::{Program, Reach};
 pub use registers::{RegisterName, RegisterPrefix, register_names};

@@ -34,9 +34,12 @@ mod occupancy;
 mod read;
 mod regs;
 mod scan;
+mod schedule;
+mod single;
 mod sources;
 mod targets;
 mod timeline;
+mod verify;
 
 pub use check::{
     CheckOptions, CheckSummary, Finding, NotCovered, Profile, Rule, RuleFamily, Severity, Silicon,
@@ -51,6 +54,9 @@ pub use occupancy::{
 pub use read::{Input, ReadOptions};
 pub use regs::{Holder, LiveInstruction, RegsOptions, RegsRecord, Span, SpillCode, regs};
 pub use scan::{KernelRecord, ScanOptions, ScanSummary, SizeSource, scan};
+pub use schedule::{
+    LoopCycles, RewriteError, Schedule, ScheduleOptions, ScheduledLoop, UnreadFunction, schedule,
+};
 pub use sources::{Frames, Location};
 pub use targets::{Answer, Loads, TargetRecord, TargetsReport, targets};
 pub use timeline::{
@@ -58,3 +64,4 @@ pub use timeline::{
     MemoryConstants, MemorySet, Slots, Stalls, TimedInstruction, TimelineOptions, TimelineReport,
     TimelineSummary, timeline,
 };
+pub use verify::{Difference, DifferenceKind, Soundness, VerifyOptions, VerifyReport, verify};

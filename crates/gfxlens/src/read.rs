@@ -49,16 +49,19 @@ pub struct ReadOptions {
 }
 
 impl ReadOptions {
+    pub(crate) fn threads(&self) -> usize {
+        let cores = || std::thread::available_parallelism().map_or(1, NonZeroUsize::get);
+        self.jobs.map_or_else(|| cores().min(MAX_DEFAULT_JOBS), NonZeroUsize::get).min(MAX_JOBS)
+    }
+
     pub(crate) fn walk<T: Send, E>(
         &self,
         inputs: &[Input],
         visit: impl Fn(Code) -> Result<T, Problem> + Sync,
         mut sink: impl FnMut(Result<T, Problem>) -> Result<(), E>,
     ) -> Result<(), E> {
-        let cores = || std::thread::available_parallelism().map_or(1, NonZeroUsize::get);
-        let threads = self.jobs.map_or_else(|| cores().min(MAX_DEFAULT_JOBS), NonZeroUsize::get);
         let options =
-            WalkOptions { threads: threads.min(MAX_JOBS), search_embedded: self.search_embedded };
+            WalkOptions { threads: self.threads(), search_embedded: self.search_embedded };
         let inputs: Vec<_> = inputs.iter().map(|input| input.0.clone()).collect();
         gfxlens_object::walk(&inputs, options, visit, |result| sink(result.flatten()))
     }

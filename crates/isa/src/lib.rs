@@ -8,6 +8,7 @@
 mod binary;
 mod flow;
 mod function;
+mod identity;
 mod instruction;
 mod modifier;
 mod opcode;
@@ -23,6 +24,6 @@ pub use gfxlens_object::Frame;
 pub use instruction::{Instruction, Operand, Value};
 pub use modifier::{Modifier, Modifiers};
 pub use opcode::{Access, Flags, Opcode};
-pub use reader::Reader;
+pub use reader::{Reader, Surrounding};
 pub use register::{File, Half, Register};
 pub use table::Isa;

@@ -10,12 +10,23 @@ use gfxlens_target::{Gpu, WaveSize};
 use crate::function::{Function, Position};
 use crate::table::Isa;
 use crate::text::Text;
-use crate::{binary, flow};
+use crate::{binary, flow, identity};
 
 /// Reads the functions of one listing or code object.
 pub struct Reader<'a> {
     gpu: &'static Gpu,
     source: Source<'a>,
+}
+
+/// A line of a listing that is no instruction, or a section of a code object.
+#[derive(Clone, Debug)]
+pub struct Surrounding {
+    /// In a listing.
+    pub line: Option<usize>,
+    /// The text of the line, or the name of the section.
+    pub name: String,
+    /// The bytes of a section.
+    pub content: Vec<u8>,
 }
 
 enum Source<'a> {
@@ -104,6 +115,49 @@ impl Reader<'_> {
             flow::forbid_returns(&mut function);
         }
         Ok(function)
+    }
+
+    /// For each instruction of `kernel`, which was read as `function`, bytes that are equal only for the
+    /// same opcode, true operands and modifiers. Those of a listing and a code object differ.
+    ///
+    /// # Errors
+    /// If the relocations are damaged.
+    pub fn identities(&self, kernel: &Kernel, function: &Function) -> Result<Vec<Vec<u8>>, Fault> {
+        match (&self.source, Isa::of(self.gpu, self.gpu.default_wave_size())) {
+            (Source::Text(text), _) => {
+                let identity = |(at, position): (usize, &Position)| match *position {
+                    Position::Line(line) => identity::of_text(function, at, text.arguments(line)),
+                    Position::Address(_) => Vec::new(),
+                };
+                Ok(function.positions.iter().enumerate().map(identity).collect())
+            }
+            (Source::Binary(code), Some(isa)) if !function.instructions.is_empty() => {
+                identity::of_binary(code, kernel.function(), function, isa)
+            }
+            (Source::Binary(_), _) => Ok(Vec::new()),
+        }
+    }
+
+    /// All that a launch depends on besides the instructions: descriptors, metadata and data.
+    ///
+    /// # Errors
+    /// If a section is damaged.
+    pub fn surroundings(&self) -> Result<Vec<Surrounding>, Fault> {
+        match &self.source {
+            Source::Text(text) => Ok(text.surroundings()),
+            Source::Binary(code) => {
+                let named = |(name, content)| Surrounding { line: None, name, content };
+                Ok(code.data_sections()?.into_iter().map(named).collect())
+            }
+        }
+    }
+
+    /// The listing, if it is one.
+    pub fn program(&self) -> Option<&Program<'_>> {
+        match &self.source {
+            Source::Text(text) => Some(text.program),
+            Source::Binary(_) => None,
+        }
     }
 
     /// The source lines of an instruction: the innermost first, then those that it was inlined into.

@@ -1,6 +1,6 @@
 //! The kinds of instruction that the rules speak of.
 
-use gfxlens_isa::{File, Flags, Flow, Half, Instruction, Modifier, Value};
+use gfxlens_isa::{File, Flags, Flow, Function, Half, Instruction, Modifier, Value};
 
 use crate::counters::{Counter, Scheme, SgprWaits};
 use crate::hwreg;
@@ -80,7 +80,12 @@ bitflags::bitflags! {
 }
 
 impl Kinds {
-    pub fn of(instruction: &Instruction, flow: Flow, scheme: Scheme) -> Self {
+    pub fn of_all(function: &Function, scheme: Scheme) -> Vec<Self> {
+        let pairs = function.instructions.iter().zip(&function.flows);
+        pairs.map(|(each, &flow)| Self::of(each, flow, scheme)).collect()
+    }
+
+    fn of(instruction: &Instruction, flow: Flow, scheme: Scheme) -> Self {
         let is = |flags| instruction.is(flags);
         let memory = Flags::VM_CNT | Flags::FLAT | Flags::DS | Flags::EXP | Flags::TENSOR_CNT;
         let kinds = if is(memory) {

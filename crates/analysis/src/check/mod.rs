@@ -7,6 +7,7 @@ mod finding;
 mod forwarding;
 mod kinds;
 mod neighbours;
+mod outstanding;
 mod pending;
 pub mod registers;
 mod rules;
@@ -19,10 +20,14 @@ mod waits;
 use gfxlens_isa::{Flags, Function, Instruction};
 use gfxlens_target::{Feature, Gpu, TargetId, WaveSize};
 
-use crate::counters::Scheme;
+use crate::counters::{Counter, Scheme};
+use crate::hwreg::{self, Write};
 use crate::matrix::{Form, Forms};
 pub use finding::{Distance, Finding, Fix, Unit};
 use kinds::Kinds;
+pub(crate) use neighbours::MAX_PROLOGUE_INSTRUCTIONS;
+pub use outstanding::{Outstanding, outstanding_on_entry};
+pub use pending::{Order, pipe};
 pub use rules::{About, Rule, RuleSet, Severity};
 use solve::solve;
 use spacing::Family;
@@ -49,12 +54,22 @@ pub enum Uncovered {
     Graphics,
 }
 
+/// The modes that leave more waits to the program.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Modes {
+    /// It must wait for `va_vdst` and `vm_vsrc`.
+    pub is_expert: bool,
+    /// It must wait for `xcnt`.
+    pub replays: bool,
+}
+
 /// The GPU, and how closely to look.
 #[derive(Clone, Copy, Debug)]
 pub struct Options {
     gpu: &'static Gpu,
     family: Family,
     may_replay: bool,
+    starts_in: Modes,
     /// Relies on no order and no filler that only LLVM 24 relies on.
     pub is_strict: bool,
     /// Whether to look for what is only a note.
@@ -77,10 +92,49 @@ impl Options {
             gpu,
             family: Family::of(gpu),
             may_replay: target.setting(Feature::Xnack) != Some(false),
+            starts_in: Modes::default(),
             is_strict: false,
             with_notes: false,
             is_a0: false,
             tolerated: RuleSet::default(),
+        }
+    }
+
+    /// For comparing with `function`. If that has the waits of a mode which it does not turn on, it was
+    /// cut from code that does, or is called by such.
+    pub fn with_modes_shown_by(self, function: &Function) -> Self {
+        let waits_for = |counters: &[Counter]| {
+            let mut waits = function.instructions.iter().flat_map(|each| Scheme::Gfx12.waits(each));
+            waits.any(|(counter, _)| counters.contains(&counter))
+        };
+        let set = self.modes_set_by(function);
+        let is_gfx12 = Scheme::of(self.gpu) == Some(Scheme::Gfx12);
+        let starts_in = Modes {
+            is_expert: is_gfx12 && !set.is_expert && waits_for(&[Counter::VaVdst, Counter::VmVsrc]),
+            replays: self.has_xcnt() && !set.replays && waits_for(&[Counter::X]),
+        };
+        Self { starts_in, ..self }
+    }
+
+    /// The modes that may be on anywhere in `function`.
+    pub fn modes(&self, function: &Function, entrance: Entrance) -> Modes {
+        let (start, set) = (self.modes_at_start(entrance), self.modes_set_by(function));
+        Modes { is_expert: start.is_expert | set.is_expert, replays: start.replays | set.replays }
+    }
+
+    fn modes_at_start(&self, entrance: Entrance) -> Modes {
+        // A function inherits the mode that every compiled kernel sets.
+        let inherits = entrance == Entrance::Call && self.has_xcnt();
+        Modes { replays: self.starts_in.replays | inherits, ..self.starts_in }
+    }
+
+    fn modes_set_by(&self, function: &Function) -> Modes {
+        let sets = |id, bits| {
+            function.instructions.iter().filter_map(Write::of).any(|write| write.may_set(id, bits))
+        };
+        Modes {
+            is_expert: sets(hwreg::SCHED_MODE, hwreg::EXPERT_MODE_BITS),
+            replays: self.has_xcnt() && sets(hwreg::MODE, hwreg::REPLAY_MODE_BIT),
         }
     }
 
@@ -136,11 +190,7 @@ pub fn check(
         return Outcome { findings: Vec::new(), uncovered };
     };
     let instructions = &function.instructions;
-    let kinds: Vec<Kinds> = instructions
-        .iter()
-        .zip(&function.flows)
-        .map(|(each, &flow)| Kinds::of(each, flow, scheme))
-        .collect();
+    let kinds = Kinds::of_all(function, scheme);
     let (kinds, family) = (kinds.as_slice(), options.family);
 
     let mut findings = Vec::new();

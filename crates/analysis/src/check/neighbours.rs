@@ -10,7 +10,7 @@ use crate::counters::{Counter, Scheme};
 use crate::hwreg::{self, Write};
 
 /// The longest entry prologue, that of LLVM 24 in expert mode, has five instructions.
-const MAX_PROLOGUE_INSTRUCTIONS: usize = 5;
+pub(crate) const MAX_PROLOGUE_INSTRUCTIONS: usize = 5;
 
 /// The bits of `s_wait_alu` that belong to a field.
 const WAIT_ALU_FIELDS: i64 = 0xff9f;

@@ -16,21 +16,28 @@ const CORE_F64: &[&str] = &["v_cmp*", "v_cvt_f64_*", "v_fmac_f64", "v_fmaak_f64"
 
 /// The operations of a counter that complete in order with each other.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Order {
+pub enum Order {
     /// It can overtake and be overtaken, so only a wait for 0 proves anything.
     None,
     /// Those of the counter that have no order of their own below.
     Counter,
+    /// Stores to scratch.
     Scratch,
+    /// Copies from LDS.
     AsyncStore,
-    // Of `vm_vsrc`.
+    /// In `vm_vsrc`, DS instructions.
     Lds,
+    /// In `vm_vsrc`, flat, global and scratch instructions.
     Flat,
+    /// In `vm_vsrc`, buffer instructions.
     Buffer,
-    // The pipes of `va_vdst`.
+    /// In `va_vdst`, all that has no pipe of its own.
     Core,
+    /// In `va_vdst`, the matrix unit.
     Xdl,
+    /// In `va_vdst`, transcendentals.
     Trans,
+    /// In `va_vdst`, most f64 instructions.
     F64,
 }
 
@@ -235,7 +242,7 @@ impl Pending {
         at: u32,
         is_strict: bool,
     ) {
-        let pipe = pipe(instruction, kinds);
+        let pipe = pipe(instruction);
         // A scaled WMMA is two operations. The sequencer may discard a `v_nop`.
         let count = if instruction.mnemonic().starts_with("v_wmma_scale") {
             2
@@ -266,10 +273,11 @@ impl Pending {
     }
 }
 
-fn pipe(instruction: &Instruction, kinds: Kinds) -> Order {
+/// The pipe of a vector instruction.
+pub fn pipe(instruction: &Instruction) -> Order {
     let name = instruction.opcode.stem();
     match () {
-        () if kinds.contains(Kinds::XDL) => Order::Xdl,
+        () if instruction.is(Flags::XDL) => Order::Xdl,
         () if instruction.is(Flags::TRANS) => Order::Trans,
         () if name.ends_with("_f64")
             && !name.starts_with("v_pk_")

@@ -3,7 +3,7 @@
 //! "LLVM" as a source is `llvm/lib/Target/AMDGPU` of version 24. No rule was tried on a GPU.
 
 /// How bad a finding is.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Severity {
     /// Some source asks for it, but no LLVM does.
     Note,

@@ -22,8 +22,13 @@ pub(super) trait Tracker {
     fn step(&self, state: &mut Self::State, at: usize, findings: &mut Vec<Finding>);
 }
 
-/// Appends the findings of each block's last visit. Code without loops is visited once.
-pub(super) fn solve<T: Tracker>(function: &Function, tracker: &T, findings: &mut Vec<Finding>) {
+/// Appends the findings of each block's last visit, and returns the state at each block's entry. Code
+/// without loops is visited once.
+pub(super) fn solve<T: Tracker>(
+    function: &Function,
+    tracker: &T,
+    findings: &mut Vec<Finding>,
+) -> Vec<Option<T::State>> {
     let (blocks, order) = (&function.blocks, &function.order);
     let mut ranks = vec![0; blocks.len()];
     order.iter().enumerate().for_each(|(rank, &block)| ranks[block] = rank);
@@ -53,6 +58,7 @@ pub(super) fn solve<T: Tracker>(function: &Function, tracker: &T, findings: &mut
         }
     }
     findings.extend(found.into_iter().flatten());
+    at_entry
 }
 
 /// Joins two lists in which `key` tells the entries apart. `lower` is given two with the same key,

@@ -11,14 +11,14 @@ use super::finding::{Finding, Fix};
 use super::kinds::Kinds;
 use super::pending::{Age, Entry, Order, Pending};
 use super::solve::Tracker;
-use super::{Entrance, Options, Rule, Severity};
+use super::{Entrance, Modes, Options, Rule, Severity};
 use crate::counters::{Counter, Scheme};
 use crate::hwreg::{self, Write};
 use crate::span::Span;
 
 #[derive(Clone, Default)]
 pub(super) struct State {
-    pending: Pending,
+    pub pending: Pending,
     is_expert: bool,
     replays: bool,
 }
@@ -38,11 +38,8 @@ impl Tracker for Waits<'_> {
     type State = State;
 
     fn start(&self) -> State {
-        // A function inherits the mode that every compiled kernel sets.
-        State {
-            replays: self.entrance == Entrance::Call && self.options.has_xcnt(),
-            ..State::default()
-        }
+        let Modes { is_expert, replays } = self.options.modes_at_start(self.entrance);
+        State { is_expert, replays, ..State::default() }
     }
 
     fn join(&self, state: &mut State, other: &State) -> bool {

@@ -55,7 +55,13 @@ impl Body {
         self.ops[at].class
     }
 
+    /// The steps until an ALU instruction's result is ready.
+    pub fn latency_steps(&self, at: usize) -> u8 {
+        self.ops[at].latency_steps
+    }
+
     /// The ALU instructions whose results `op` reads.
+    #[inline]
     pub(super) fn producers(&self, op: &Op) -> &[u32] {
         &self.producers[op.producers.start as usize..op.producers.end as usize]
     }

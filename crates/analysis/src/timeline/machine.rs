@@ -109,7 +109,7 @@ pub(super) struct Pipeline {
     pub has_simulator: bool,
     costs: &'static [(&'static [&'static str], Cost)],
     salu: Cost,
-    valu: Cost,
+    pub valu: Cost,
     vopd: Cost,
     trans: Cost,
 }

@@ -11,6 +11,7 @@ mod conditions;
 mod machine;
 mod op;
 mod path;
+mod player;
 mod profile;
 mod wave;
 mod window;
@@ -24,6 +25,7 @@ pub(crate) use machine::gfx1250_unit_cycles;
 pub use machine::{MAX_IN_FLIGHT, Machine, Memory};
 pub use op::Class;
 pub use path::{Path, paths, whole};
+pub use player::{Hint, Item, MAX_HINT_SKIP, Player};
 pub use profile::{Profile, Slots, Timing, clocks};
 pub use wave::{Cause, Wave};
 

@@ -66,6 +66,7 @@ impl Class {
     }
 
     /// Whether it is an instruction of the vector ALU, matrix instructions included.
+    #[inline]
     pub fn is_vector(self) -> bool {
         matches!(self, Self::Matrix | Self::Trans | Self::MultiCycleValu | Self::Valu)
     }
@@ -75,6 +76,7 @@ impl Class {
         self.is_vector() || self == Self::Salu
     }
 
+    #[inline(always)]
     fn slot(self) -> Slot {
         match self {
             Self::Matrix => Slot::Matrix,
@@ -177,6 +179,28 @@ impl Op {
         op
     }
 
+    /// One that is no instruction of the body.
+    #[inline(always)]
+    pub fn filler(class: Class, latency_steps: u8, wait: Option<(Counter, u8)>) -> Self {
+        let mut counts = [0; Counter::ALL.len()];
+        wait.into_iter().for_each(|(counter, count)| counts[counter as usize] = count);
+        Self {
+            class,
+            slot: class.slot(),
+            unit_steps: 1,
+            latency_steps,
+            holds_salu: false,
+            is_queued: false,
+            is_global_store: false,
+            is_filler: true,
+            window: 0,
+            counters: 0,
+            waits_for: wait.map_or(0, |(counter, _)| bit(counter)),
+            counts,
+            producers: 0..0,
+        }
+    }
+
     /// Where AMD's simulator counts otherwise than the ISA says. Found by tracing small loops.
     fn miscount(&mut self, instruction: &Instruction) {
         let name = instruction.mnemonic();
@@ -206,12 +230,14 @@ impl Op {
         }
     }
 
+    #[inline]
     pub fn waits(&self) -> impl Iterator<Item = (usize, u8)> {
         members(self.waits_for).map(|counter| (counter, self.counts[counter]))
     }
 }
 
 /// The numbers of the counters in `set`.
+#[inline]
 pub(super) fn members(mut set: CounterSet) -> impl Iterator<Item = usize> {
     std::iter::from_fn(move || {
         let next = (set != 0).then(|| set.trailing_zeros() as usize);

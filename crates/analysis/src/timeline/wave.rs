@@ -72,11 +72,13 @@ impl Queue {
     const EMPTY: Self = Self { completions: [0; MAX_IN_FLIGHT as usize], pushed: 0 };
 
     /// When no more than `count` are left.
+    #[inline]
     fn drained_to(&self, count: u8) -> u64 {
         let index = self.pushed.wrapping_sub(1 + usize::from(count));
         self.completions[index % self.completions.len()]
     }
 
+    #[inline]
     fn push(&mut self, completion: u64) {
         let index = self.pushed % self.completions.len();
         self.completions[index] = completion.max(self.drained_to(0));
@@ -189,7 +191,7 @@ impl Wave {
     pub(super) fn observe(&mut self, body: &Body, mut observer: impl FnMut(Issue<'_>)) -> u64 {
         let start = self.now;
         for (at, op) in body.ops.iter().enumerate() {
-            let (cause, counter, earliest) = self.earliest(body, op);
+            let (cause, counter, earliest) = self.earliest(op, self.results_ready(body, op));
             let slot_steps = self.window.delay(op.slot, earliest - self.window_start);
             let step = earliest + slot_steps;
             observer(Issue {
@@ -200,15 +202,39 @@ impl Wave {
                 window: &self.window,
                 stage: step - self.window_start,
             });
-            self.issue(body, at, step);
+            self.issue(body, op, Some(at), step);
         }
         self.now - start
+    }
+
+    /// The next step in which nothing has issued.
+    #[inline]
+    pub fn now(&self) -> u64 {
+        self.now
+    }
+
+    /// When the ALU results that `op` reads are there.
+    #[inline(always)]
+    pub(super) fn results_ready(&self, body: &Body, op: &Op) -> u64 {
+        body.producers(op).iter().map(|&producer| self.ready[producer as usize]).max().unwrap_or(0)
+    }
+
+    /// The producer of `op` whose result comes last.
+    pub(super) fn last_producer(&self, body: &Body, op: &Op) -> Option<u32> {
+        body.producers(op).iter().copied().max_by_key(|&producer| self.ready[producer as usize])
+    }
+
+    /// When `op` would issue, if its ALU results were there at `ready`.
+    #[inline(always)]
+    pub(super) fn step_of(&self, op: &Op, ready: u64) -> u64 {
+        let (_, _, earliest) = self.earliest(op, ready);
+        earliest + self.window.delay(op.slot, earliest - self.window_start)
     }
 
     /// The first step in which `op` could issue if there were no window, and what decides that. Of
     /// equal bounds the first wins.
     #[inline(always)]
-    fn earliest(&self, body: &Body, op: &Op) -> (Cause, Option<usize>, u64) {
+    fn earliest(&self, op: &Op, ready: u64) -> (Cause, Option<usize>, u64) {
         let mut latest = (Cause::Dep, None, self.now);
         let mut bound = |cause, counter, step| {
             if step > latest.2 {
@@ -221,8 +247,7 @@ impl Wave {
         if op.class == Class::Matrix {
             bound(Cause::Xdl, None, free.xdl.saturating_sub(lead));
         }
-        let results = body.producers(op).iter().map(|&producer| self.ready[producer as usize]);
-        bound(Cause::Dep, None, results.max().unwrap_or(0).saturating_sub(lead));
+        bound(Cause::Dep, None, ready.saturating_sub(lead));
         for (counter, count) in op.waits() {
             let is_alu = counter == Counter::VaVdst as usize;
             let cause = if is_alu { Cause::VaVdst } else { Cause::Wait };
@@ -254,8 +279,7 @@ impl Wave {
     }
 
     #[inline(always)]
-    fn issue(&mut self, body: &Body, at: usize, step: u64) {
-        let op = &body.ops[at];
+    pub(super) fn issue(&mut self, body: &Body, op: &Op, at: Option<usize>, step: u64) {
         let (unit_steps, latency) = (u64::from(op.unit_steps), u64::from(op.latency_steps));
         self.now = step + u64::from(op.class != Class::Msb);
         self.hides_msb =
@@ -282,7 +306,9 @@ impl Wave {
             Class::Valu | Class::Wait | Class::Delay | Class::Msb => {}
             _ => return self.access_memory(op, step),
         }
-        self.ready[at] = start + latency;
+        if let Some(at) = at {
+            self.ready[at] = start + latency;
+        }
         if op.holds_salu {
             self.free.salu = self.free.salu.max(start + latency);
         }

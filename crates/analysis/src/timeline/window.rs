@@ -42,11 +42,13 @@ impl Window {
     }
 
     /// The steps from `stage` until `slot` is admitted.
+    #[inline]
     pub fn delay(&self, slot: Slot, stage: u64) -> u64 {
         (u64::from(self.closed[slot as usize]) >> stage.min(32)).trailing_ones().into()
     }
 
     /// Whether `stage` is inside the window, and a one-cycle VALU may issue in it.
+    #[inline]
     pub fn is_vector_slot(&self, stage: u64) -> bool {
         stage < self.stages.len() as u64 && self.delay(Slot::Vector, stage) == 0
     }

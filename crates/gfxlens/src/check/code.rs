@@ -9,7 +9,7 @@ use super::{Finding, Site};
 use crate::sources::Sources;
 
 /// A function with what it takes to show its instructions.
-pub(super) struct Code<'a> {
+pub(crate) struct Code<'a> {
     pub reader: &'a Reader<'a>,
     pub function: &'a Function,
     pub sources: Sources<'a>,
@@ -25,25 +25,24 @@ impl Code<'_> {
         }
     }
 
+    /// What is wrong, in words.
+    pub fn message(found: &analysis::Finding, gpu: &Gpu) -> String {
+        let register = found.register.map_or("a register".into(), |register| register.to_string());
+        let message = found.rule.about().finding.replace("{r}", &register);
+        match found.distance.zip(message.split_once("{d}")) {
+            Some((Distance { found, needed, unit }, (before, after))) => {
+                let ending = if found == 1 { "" } else { "s" };
+                format!("{before}{found} {}{ending}{after}; {gpu} needs {needed}", names(unit).1)
+            }
+            None => message,
+        }
+    }
+
     /// Fills in all of `blank` but its rule and severity.
     pub fn describe(&self, found: &analysis::Finding, gpu: &Gpu, blank: Finding) -> Finding {
-        let register = found.register.map(|register| register.to_string());
-        let mut message =
-            found.rule.about().finding.replace("{r}", register.as_deref().unwrap_or("a register"));
         let (mut unit, mut needed) = (None, None);
-        if let Some(Distance { found, needed: least, unit: counted }) = found.distance {
-            let (name, noun) = match counted {
-                Unit::WaitStates => ("wait_states", "wait state"),
-                Unit::ValuSlots | Unit::ValuSlotsWithoutNops => ("valu_slots", "VALU slot"),
-                Unit::SgprWrites => ("sgpr_writes", "SGPR write"),
-            };
-            if let Some((before, after)) = message.split_once("{d}") {
-                message = format!(
-                    "{before}{found} {noun}{}{after}; {gpu} needs {least}",
-                    if found == 1 { "" } else { "s" }
-                );
-            }
-            (unit, needed) = (Some(name), Some(least));
+        if let Some(distance) = found.distance {
+            (unit, needed) = (Some(names(distance.unit).0), Some(distance.needed));
         } else if let Some(fix) = found.fixes.first() {
             needed = match *fix {
                 Fix::Wait(_, count) => Some(count),
@@ -54,15 +53,24 @@ impl Code<'_> {
         }
         let spell = |scheme| found.fixes.iter().flat_map(|fix| fix.spell(scheme)).collect();
         Finding {
-            message,
+            message: Self::message(found, gpu),
             consumer: self.site(found.consumer),
             producer: found.producer.map(|at| self.site(at)),
-            register,
+            register: found.register.map(|register| register.to_string()),
             unit,
             found: found.distance.map(|distance| distance.found),
             needed,
             fix: Scheme::of(gpu).map(spell).unwrap_or_default(),
             ..blank
         }
+    }
+}
+
+/// In JSON, and in words.
+fn names(unit: Unit) -> (&'static str, &'static str) {
+    match unit {
+        Unit::WaitStates => ("wait_states", "wait state"),
+        Unit::ValuSlots | Unit::ValuSlotsWithoutNops => ("valu_slots", "VALU slot"),
+        Unit::SgprWrites => ("sgpr_writes", "SGPR write"),
     }
 }

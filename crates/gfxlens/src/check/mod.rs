@@ -13,6 +13,7 @@ use crate::config::Waiver;
 use crate::read::Input;
 use crate::scan::{KernelRecord, ModuleScan, ScanOptions, scan_modules};
 use crate::sources::Frames;
+pub(crate) use code::Code;
 use module::{Checked, Checker};
 pub use record::{CheckSummary, Finding, NotCovered, Site, Verdict};
 pub use rule::{Rule, RuleFamily, Severity};

@@ -41,6 +41,10 @@ impl Severity {
 pub struct Rule(pub(super) analysis::Rule);
 
 impl Rule {
+    pub(crate) fn of(rule: analysis::Rule) -> Self {
+        Self(rule)
+    }
+
     /// Every rule.
     pub fn all() -> impl Iterator<Item = Self> {
         analysis::Rule::ALL.iter().copied().map(Self)
@@ -113,7 +117,7 @@ pub enum RuleFamily {
 }
 
 impl RuleFamily {
-    pub(super) fn of(family: analysis::Uncovered) -> Self {
+    pub(crate) fn of(family: analysis::Uncovered) -> Self {
         match family {
             analysis::Uncovered::Spacing => Self::Spacing,
             analysis::Uncovered::Counters => Self::Counters,

@@ -7,7 +7,7 @@ use std::path::PathBuf;
 use clap::{Args, ColorChoice, Parser, Subcommand, ValueEnum};
 use gfxlens_target::{Gpu, MAX_WORKGROUP_SIZE, Product, TargetId, TargetIdError};
 
-use super::{check, occupancy, regs, scan, targets, timeline};
+use super::{check, occupancy, regs, scan, schedule, targets, timeline, verify};
 use crate::{Frames, Input, ReadOptions, ScanOptions};
 
 /// Reads compiled AMD GPU kernels and says how many waves fit, and why.
@@ -35,6 +35,10 @@ pub(super) enum Command {
     Check(check::Arguments),
     /// Cycle by cycle, how busy is the matrix unit in each loop, and why not more?
     Timeline(timeline::Arguments),
+    /// Reorder the loops of a gfx1250 listing to make them faster, and verify the result
+    Schedule(schedule::Arguments),
+    /// Is this a sound reordering of that?
+    Verify(verify::Arguments),
     /// What if? The occupancy of a kernel with the given resources
     Occupancy(occupancy::Arguments),
     /// Which GPUs does this hold code for, and does it load on mine?

@@ -73,6 +73,18 @@ impl<'a> Console<'a> {
         self.status
     }
 
+    /// Lets `print` write its results to standard error.
+    pub fn on_standard_error(
+        &mut self,
+        print: impl FnOnce(&mut Console<'_>) -> io::Result<()>,
+    ) -> io::Result<()> {
+        self.out.flush()?;
+        let terminal = Terminal { out_color: self.terminal.err_color, ..Terminal::default() };
+        let mut unused = io::sink();
+        let mut other = Console::new(self.err, &mut unused, terminal);
+        print(&mut other).and_then(|()| other.out.flush())
+    }
+
     /// `style` if standard output is coloured, and otherwise no style.
     pub fn style(&self, style: Style) -> Style {
         if self.terminal.out_color { style } else { Style::new() }

@@ -11,12 +11,15 @@ mod occupancy;
 mod phrases;
 mod place;
 mod regs;
+mod save;
 mod scan;
+mod schedule;
 mod source_text;
 mod table;
 mod targets;
 mod text;
 mod timeline;
+mod verify;
 mod walk;
 
 use std::ffi::OsString;
@@ -74,6 +77,8 @@ fn dispatch(args: &[OsString], console: &mut Console<'_>) -> io::Result<()> {
         Command::Regs(arguments) => regs::run(&arguments, console),
         Command::Check(arguments) => check::run(&arguments, console),
         Command::Timeline(arguments) => timeline::run(&arguments, console),
+        Command::Schedule(arguments) => schedule::run(&arguments, console),
+        Command::Verify(arguments) => verify::run(&arguments, console),
         Command::Occupancy(arguments) => occupancy::run(&arguments, console),
         Command::Targets(arguments) => targets::run(&arguments, console),
         Command::CalcOccupancy { args } => calc::run(calc::PROGRAM, &args, console),

@@ -50,8 +50,7 @@ impl State {
     }
 }
 
-pub(super) fn resolve(function: &mut Function) {
-    let Function { instructions, blocks, order, gaps, positions, .. } = function;
+fn at_entries(Function { instructions, blocks, order, .. }: &Function) -> Vec<Option<State>> {
     let mut at_entry: Vec<Option<State>> =
         (0..blocks.len()).map(|block| (block == 0).then(State::default)).collect();
     let mut has_changed = true;
@@ -68,6 +67,35 @@ pub(super) fn resolve(function: &mut Function) {
             }
         }
     }
+    at_entry
+}
+
+impl Function {
+    /// The fields of `s_set_vgpr_msb` before each instruction of `block`, and after its last. `None` if
+    /// any is not known.
+    pub fn msb_states(&self, block: usize) -> Option<Vec<u8>> {
+        let mut states = vec![at_entries(self)[block].unwrap_or_default()];
+        for instruction in &self.instructions[self.blocks[block].instructions.clone()] {
+            states.push(states.last()?.after(instruction));
+        }
+        states.into_iter().map(|state| (state.unknown == 0).then_some(state.fields)).collect()
+    }
+}
+
+impl Instruction {
+    /// The bits of `s_set_vgpr_msb` that apply to its operands.
+    pub fn msb_mask(&self) -> u8 {
+        let vgprs = self.operands.iter().filter(|operand| {
+            operand.register().is_some_and(|register| register.file == File::Vgpr)
+        });
+        let fields = vgprs.filter_map(|operand| self.piece_of(operand)?.msb_field);
+        fields.fold(0, |mask, field| mask | 3 << (2 * field))
+    }
+}
+
+pub(super) fn resolve(function: &mut Function) {
+    let at_entry = at_entries(function);
+    let Function { instructions, blocks, gaps, positions, .. } = function;
     for (block, state) in blocks.iter().zip(at_entry) {
         let mut state = state.unwrap_or_default();
         for at in block.instructions.clone() {

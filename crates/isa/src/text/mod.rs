@@ -17,6 +17,7 @@ use crate::flow::{self, Draft, Target};
 use crate::function::{Function, Gap, GapKind, Position};
 use crate::instruction::{Instruction, Value};
 use crate::opcode::Flags;
+use crate::reader::Surrounding;
 use crate::table::Isa;
 use lines::Lines;
 pub(crate) use operands::LDS_DIRECT;
@@ -30,7 +31,7 @@ const DATA_DIRECTIVES: [&str; 14] = [
 ];
 
 pub(crate) struct Text<'a> {
-    program: &'a Program<'a>,
+    pub program: &'a Program<'a>,
     /// Each function with its statements, in order.
     functions: Vec<(&'a str, Range<usize>)>,
     by_name: HashMap<&'a str, usize>,
@@ -112,6 +113,56 @@ impl<'a> Text<'a> {
 
     pub fn line(&self, line: usize) -> &'a str {
         self.program.listing().lines().get(line.wrapping_sub(1)).map_or("", |text| text.trim())
+    }
+
+    /// What follows the mnemonic on `line`, without comments.
+    pub fn arguments(&self, line: usize) -> &'a str {
+        let statements = self.program.listing().statements();
+        let last = statements[..statements.partition_point(|each| each.line <= line)].last();
+        last.map_or("", |statement| &statement.arguments)
+    }
+
+    /// The directives, assignments and metadata, without what only serves debuggers or alignment.
+    pub fn surroundings(&self) -> Vec<Surrounding> {
+        let mut found = Vec::new();
+        let mut add = |line, text: &str| {
+            let name = text.split_whitespace().collect::<Vec<_>>().join(" ");
+            found.extend((!name.is_empty()).then(|| Surrounding {
+                line: Some(line),
+                name,
+                content: Vec::new(),
+            }));
+        };
+        let mut is_debug = false;
+        for (at, statement) in self.program.statements() {
+            let Statement { line, kind, name, arguments } = statement;
+            if matches!(
+                &**name,
+                ".section"
+                    | ".pushsection"
+                    | ".popsection"
+                    | ".previous"
+                    | ".text"
+                    | ".rodata"
+                    | ".data"
+            ) {
+                is_debug = statement.first_name().starts_with(".debug");
+            }
+            let is_metadata = statement.is_directive(".amdgpu_metadata");
+            let is_incidental =
+                matches!(&**name, ".loc" | ".file" | ".ident" | ".p2align" | ".p2alignl" | ".size")
+                    || name.starts_with(".cfi_");
+            if is_metadata {
+                let lines = self.program.listing().metadata_lines(at).unwrap_or_default();
+                (line + 1..).zip(lines).for_each(|(line, text)| add(line, text));
+            } else if matches!(kind, Kind::Directive | Kind::Assignment)
+                && !is_debug
+                && !is_incidental
+            {
+                add(*line, &format!("{name} {arguments}"));
+            }
+        }
+        found
     }
 
     /// The nearest label of the instruction on `line`. `.Ltmp` labels only serve the debug information.

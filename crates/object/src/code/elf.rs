@@ -1,5 +1,7 @@
 //! The ELF side of a code object: its symbols and notes, with or without section headers.
 
+use std::collections::BTreeMap;
+
 use object::read::elf::{
     Dyn, FileHeader, Note, NoteIterator, ProgramHeader, SectionHeader, SectionTable, Sym,
 };
@@ -139,6 +141,65 @@ impl<'a> Elf<'a> {
             }
         }
         Ok(data)
+    }
+
+    /// The relocations of the section that holds `symbol`: each place, with its type, symbol and addend.
+    pub fn relocations_around(&self, symbol: &Symbol) -> Result<BTreeMap<u64, String>, Fault> {
+        let applies = |table: &&elf::SectionHeader64<LE>| {
+            self.header.e_type(LE) == elf::ET_REL
+                && table.info_link(LE).0 == usize::from(symbol.st_shndx(LE).0)
+        };
+        let mut found = BTreeMap::new();
+        for table in self.sections.iter().filter(applies) {
+            let symbols = self.all_symbols()?;
+            for each in table.rela(LE, self.data)?.map_or(&[][..], |(relocations, _)| relocations) {
+                let (kind, addend) = (each.r_type(LE, false).0, each.r_addend.get(LE));
+                let Some(target) = symbols.all.get(each.r_sym(LE, false) as usize) else {
+                    continue;
+                };
+                let section =
+                    self.sections.section(SectionIndex(target.st_shndx(LE).0.into())).ok();
+                let mut text = match section.filter(|_| target.st_type() == elf::STT_SECTION) {
+                    Some(section) => self.section_name(section),
+                    None => String::from_utf8_lossy(symbols.name(target)?).into(),
+                };
+                // A local function is named by its place in its section, which may move.
+                let is_start = |other: &&Symbol| {
+                    other.st_type() == elf::STT_FUNC
+                        && other.st_shndx(LE) == target.st_shndx(LE)
+                        && other.st_value(LE).cast_signed() <= addend
+                };
+                let local =
+                    symbols.defined().filter(is_start).max_by_key(|other| other.st_value(LE));
+                let mut base = 0;
+                if let Some(local) = local.filter(|_| target.st_type() == elf::STT_SECTION) {
+                    (text, base) =
+                        (String::from_utf8_lossy(symbols.name(local)?).into(), local.st_value(LE));
+                }
+                found.insert(
+                    each.r_offset.get(LE),
+                    format!("{kind} {text} {}", addend - base.cast_signed()),
+                );
+            }
+        }
+        Ok(found)
+    }
+
+    fn section_name(&self, section: &elf::SectionHeader64<LE>) -> String {
+        String::from_utf8_lossy(self.sections.section_name(LE, section).unwrap_or_default()).into()
+    }
+
+    /// The sections that are loaded, each with its name.
+    pub fn loaded_sections(
+        &self,
+    ) -> impl Iterator<Item = (usize, String, &'a elf::SectionHeader64<LE>)> {
+        let all = self.sections.iter().enumerate();
+        let loaded = all.filter(|(_, section)| section.sh_flags(LE).0 & elf::SHF_ALLOC.0 != 0);
+        loaded.map(|(index, section)| (index, self.section_name(section), section))
+    }
+
+    pub fn data_of(&self, section: &elf::SectionHeader64<LE>) -> Result<&'a [u8], Fault> {
+        Ok(section.data(LE, self.data)?)
     }
 
     fn symbols_of_segments(&self) -> Result<Symbols<'a>, Fault> {

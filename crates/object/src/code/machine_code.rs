@@ -1,17 +1,22 @@
 //! The instruction bytes of a code object's functions, and their source lines from DWARF.
 
 use std::cell::OnceCell;
+use std::collections::BTreeMap;
+use std::ops::Range;
 use std::rc::Rc;
 
 use foldhash::HashMap;
 use gimli::{EndianRcSlice, LittleEndian};
-use object::read::elf::Sym;
+use object::read::elf::{SectionHeader, Sym};
 use object::{LittleEndian as LE, elf};
 
 use super::descriptor::V2_HEADER_BYTES;
 use super::elf::{Elf, Symbol};
 use super::object::STT_AMDGPU_HSA_KERNEL;
 use crate::problem::Fault;
+
+/// Where a descriptor holds the distance to its code.
+const ENTRY_OFFSET_BYTES: Range<usize> = 16..24;
 
 /// A line of the user's source.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -110,6 +115,70 @@ impl<'a> MachineCode<'a> {
             dwarf_address: self.elf.dwarf_address(symbol).wrapping_add(header),
             bytes: crate::field::slice(rest, header, size.saturating_sub(header), "its code")?,
         })
+    }
+
+    /// In a file that is not linked, the relocations in and around the function `name`, by their places.
+    ///
+    /// # Errors
+    /// If they are damaged.
+    pub fn relocations(&self, name: &str) -> Result<BTreeMap<u64, String>, Fault> {
+        let symbol = self.by_name.get(name.as_bytes());
+        symbol.map_or(Ok(BTreeMap::new()), |symbol| self.elf.relocations_around(symbol))
+    }
+
+    /// An address in words that stay the same when code grows. All in the function `user` are alike.
+    pub fn describe(&self, address: u64, user: &str) -> String {
+        let is_inside = |code: FunctionBytes<'_>| {
+            (1..code.bytes.len() as u64).contains(&address.wrapping_sub(code.address))
+        };
+        let starts_there = |(_, symbol): &(&&[u8], &&Symbol)| {
+            symbol.st_type() == elf::STT_FUNC && symbol.st_value(LE) == address
+        };
+        if self.function(user).is_ok_and(is_inside) {
+            return user.into();
+        }
+        if let Some(name) = self.by_name.iter().filter(starts_there).map(|(name, _)| name).min() {
+            return format!("{}+0", String::from_utf8_lossy(name));
+        }
+        let in_section = self.elf.loaded_sections().find_map(|(_, name, section)| {
+            let offset = address.checked_sub(section.sh_addr(LE))?;
+            (offset < section.sh_size(LE)).then(|| format!("{name}+{offset}"))
+        });
+        in_section.unwrap_or_else(|| address.to_string())
+    }
+
+    /// The names and contents of the notes and of the data that is loaded, descriptors included. A
+    /// descriptor's distance to its code is given as 0.
+    ///
+    /// # Errors
+    /// If one of them lies outside the file.
+    pub fn data_sections(&self) -> Result<Vec<(String, Vec<u8>)>, Fault> {
+        let symbols = self.elf.all_symbols()?;
+        let is_descriptor =
+            |symbol: &&Symbol| symbols.name(symbol).is_ok_and(|name| name.ends_with(b".kd"));
+        let mut found = Vec::new();
+        for (index, name, section) in self.elf.loaded_sections() {
+            let is_data = [elf::SHT_PROGBITS, elf::SHT_NOTE].contains(&section.sh_type(LE))
+                && section.sh_flags(LE).0 & elf::SHF_EXECINSTR.0 == 0;
+            // The others hold addresses of code.
+            if !is_data
+                || matches!(&*name, ".eh_frame" | ".eh_frame_hdr" | ".got" | ".note.gnu.build-id")
+            {
+                continue;
+            }
+            let mut bytes = self.elf.data_of(section)?.to_vec();
+            for (own, address) in symbols.defined().filter(is_descriptor).map(start) {
+                let offset = address.wrapping_sub(section.sh_addr(LE)) as usize;
+                let field =
+                    bytes.get_mut(offset..).and_then(|rest| rest.get_mut(ENTRY_OFFSET_BYTES));
+                field
+                    .filter(|_| usize::from(own) == index)
+                    .into_iter()
+                    .for_each(|field| field.fill(0));
+            }
+            found.push((name, bytes));
+        }
+        Ok(found)
     }
 
     /// The source lines of an address: the innermost first, then those that it was inlined into.

@@ -11,8 +11,8 @@ use super::console::{Console, Status};
 use super::{json, refuse};
 use crate::check::check_into;
 use crate::{CheckOptions, CheckSummary, Finding, Verdict};
-pub(super) use options::Arguments;
 use options::Format;
+pub(super) use options::{Arguments, RuleArguments};
 
 pub(super) fn run(arguments: &Arguments, console: &mut Console<'_>) -> io::Result<()> {
     if let Some(topic) = arguments.explain {

@@ -27,6 +27,33 @@ enum SiliconChoice {
     B0,
 }
 
+/// Which rules apply.
+#[derive(Args)]
+pub(in crate::cli) struct RuleArguments {
+    /// How closely to look
+    #[arg(long, default_value = "compiler", ignore_case = true)]
+    profile: ProfileChoice,
+    /// The stepping of gfx1250. A0 needs more distance after some WMMAs
+    #[arg(long, default_value = "b0", ignore_case = true)]
+    silicon: SiliconChoice,
+}
+
+impl RuleArguments {
+    pub fn profile(&self) -> Profile {
+        match self.profile {
+            ProfileChoice::Compiler => Profile::Compiler,
+            ProfileChoice::Strict => Profile::Strict,
+        }
+    }
+
+    pub fn silicon(&self) -> Silicon {
+        match self.silicon {
+            SiliconChoice::A0 => Silicon::A0,
+            SiliconChoice::B0 => Silicon::B0,
+        }
+    }
+}
+
 /// A rule, or the one word that an option takes besides.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum RuleOr {
@@ -55,12 +82,8 @@ fn parse_rule_or(word: &'static str) -> impl Fn(&str) -> Result<RuleOr, String> 
 pub(in crate::cli) struct Arguments {
     #[command(flatten)]
     pub(super) kernels: KernelArguments,
-    /// How closely to look
-    #[arg(long, default_value = "compiler", ignore_case = true)]
-    profile: ProfileChoice,
-    /// The stepping of gfx1250. A0 needs more distance after some WMMAs
-    #[arg(long, default_value = "b0", ignore_case = true)]
-    silicon: SiliconChoice,
+    #[command(flatten)]
+    rules: RuleArguments,
     /// Drop the findings of a rule, or with not-covered accept that some rules are not known for a GPU
     #[arg(long, value_name = "RULE", value_delimiter = ',', value_parser = parse_rule_or("not-covered"))]
     allow: Vec<RuleOr>,
@@ -94,14 +117,8 @@ impl Arguments {
         CheckOptions {
             scan: self.kernels.options(self.demangle),
             frames: self.frames.into(),
-            profile: match self.profile {
-                ProfileChoice::Compiler => Profile::Compiler,
-                ProfileChoice::Strict => Profile::Strict,
-            },
-            silicon: match self.silicon {
-                SiliconChoice::A0 => Silicon::A0,
-                SiliconChoice::B0 => Silicon::B0,
-            },
+            profile: self.rules.profile(),
+            silicon: self.rules.silicon(),
             allow: rules(&self.allow),
             deny: rules(&self.deny),
             deny_warnings: self.deny.contains(&RuleOr::Word),

@@ -1,0 +1,246 @@
+//! What the waits complete, beyond the registers that they guard.
+//!
+//! A wait may be a fence, and the code does not say so. So an access that was complete before a
+//! store, copy, fence or the end of a block must stay so. If it is no plain load, the same holds before
+//! a load. What is still outstanding at the end must have at least as many accesses behind it, since
+//! later waits count on those.
+
+use std::collections::VecDeque;
+
+use foldhash::HashMap;
+use gfxlens_isa::{Flags, Instruction};
+
+use super::pairing::Pairing;
+use super::role::Role;
+use super::{Classified, Difference};
+use crate::check::Entrance;
+use crate::counters::{Counter, Scheme};
+
+/// A counter's accesses that complete in order, or those that only a wait for 0 completes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+struct Queue {
+    counter: Counter,
+    is_in_order: bool,
+}
+
+/// What may be outstanding in a queue: a bit for each number of later accesses.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+struct Ages {
+    any: u64,
+    /// Those that are no plain loads.
+    ordered: u64,
+}
+
+const QUEUES: usize = 2 * Counter::ALL.len();
+
+impl Queue {
+    fn all() -> impl Iterator<Item = Self> {
+        let both = |counter| [false, true].map(|is_in_order| Self { counter, is_in_order });
+        Counter::ALL.into_iter().flat_map(both)
+    }
+
+    fn index(self) -> usize {
+        2 * self.counter as usize + usize::from(self.is_in_order)
+    }
+
+    /// Those that an instruction enters. The waits for copies keep their places, and so their effect.
+    fn of(instruction: &Instruction, scheme: Scheme) -> impl Iterator<Item = Self> {
+        let mut counters = scheme.counters(instruction);
+        let is_in_order =
+            !instruction.is(Flags::SMEM) && (counters.len() < 2 || scheme > Scheme::Gfx9);
+        counters.retain(|counter| !matches!(counter, Counter::Async | Counter::Tensor));
+        counters.extend(instruction.is(Flags::VM_CNT).then_some(Counter::X));
+        counters.into_iter().map(move |counter| Self { counter, is_in_order })
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+enum Access {
+    Inside(usize),
+    /// From an earlier block, by its age at the entry.
+    Earlier(u8),
+}
+
+#[derive(Clone, Copy)]
+enum Fate {
+    /// At this instruction.
+    Completed(usize),
+    /// At the end, with this age.
+    Outstanding(usize),
+}
+
+pub(super) struct Comparison<'a> {
+    before: &'a Classified<'a>,
+    after: &'a Classified<'a>,
+    pairing: &'a Pairing,
+    scheme: Scheme,
+    /// For each block of the first function. If all blocks pass, the second has no more.
+    at_entry: Vec<[Ages; QUEUES]>,
+}
+
+impl<'a> Comparison<'a> {
+    pub fn new(
+        before: &'a Classified<'a>,
+        after: &'a Classified<'a>,
+        pairing: &'a Pairing,
+        scheme: Scheme,
+        entrance: Entrance,
+    ) -> Self {
+        let function = before.function;
+        let mut at_entry = vec![[Ages::default(); QUEUES]; function.blocks.len()];
+        // Code that was cut out of a kernel, or is called, can begin with anything under way.
+        if let Some(first) = at_entry.first_mut().filter(|_| entrance != Entrance::Launch) {
+            for queue in Queue::all() {
+                let any =
+                    if queue.is_in_order { (1 << scheme.largest(queue.counter)) - 1 } else { 1 };
+                first[queue.index()] = Ages { any, ordered: 0 };
+            }
+        }
+        let mut has_changed = true;
+        while std::mem::take(&mut has_changed) {
+            for &block in &function.order {
+                let mut state = at_entry[block];
+                for at in function.blocks[block].instructions.clone() {
+                    step(&mut state, &function.instructions[at], before.roles[at], scheme);
+                }
+                for &next in &function.blocks[block].successors {
+                    for (known, ages) in at_entry[next].iter_mut().zip(state) {
+                        let joined = Ages {
+                            any: known.any | ages.any,
+                            ordered: known.ordered | ages.ordered,
+                        };
+                        has_changed |= std::mem::replace(known, joined) != joined;
+                    }
+                }
+            }
+        }
+        Self { before, after, pairing, scheme, at_entry }
+    }
+
+    /// What becomes of each access, in the order in which that is decided.
+    fn fates(&self, side: &Classified<'_>, block: usize) -> Vec<((Queue, Access), Fate)> {
+        let earlier = |ages: Ages| {
+            let oldest_first = (0..(u64::BITS - ages.any.leading_zeros()) as u8).rev();
+            oldest_first.map(Access::Earlier).collect::<VecDeque<_>>()
+        };
+        let mut queues = self.at_entry[block].map(earlier);
+        let mut fates = Vec::new();
+        for at in side.function.blocks[block].instructions.clone() {
+            let instruction = &side.function.instructions[at];
+            let mut limits = limits(instruction, self.scheme);
+            for queue in Queue::of(instruction, self.scheme) {
+                queues[queue.index()].push_back(Access::Inside(at));
+                limits
+                    .extend(queue.is_in_order.then(|| (queue, self.scheme.largest(queue.counter))));
+            }
+            for (queue, count) in limits {
+                let accesses = &mut queues[queue.index()];
+                let done = accesses.drain(..accesses.len().saturating_sub(count.into()));
+                fates.extend(done.map(|access| ((queue, access), Fate::Completed(at))));
+            }
+        }
+        for queue in Queue::all() {
+            let youngest_first = queues[queue.index()].iter().rev().enumerate();
+            fates.extend(youngest_first.map(|(age, &access)| {
+                ((queue, access), Fate::Outstanding(if queue.is_in_order { age } else { 0 }))
+            }));
+        }
+        fates
+    }
+
+    /// For each place in the first block, the earliest place in the second of a later instruction
+    /// for which `is_meant` holds.
+    fn next_of(&self, block: usize, is_meant: impl Fn(usize) -> bool) -> Vec<Option<usize>> {
+        let mut earliest: Option<usize> = None;
+        let places = self.before.function.blocks[block].instructions.clone().rev().map(|at| {
+            let later = earliest;
+            let own = self.pairing.to_after[at].filter(|_| is_meant(at));
+            earliest = earliest.into_iter().chain(own).min();
+            later
+        });
+        let mut places: Vec<_> = places.collect();
+        places.reverse();
+        places
+    }
+
+    pub fn compare(&self, block: usize) -> Result<(), Difference> {
+        let (roles, instructions) = (&self.before.roles, &self.before.function.instructions);
+        let publishes =
+            |at: usize| matches!(roles[at], Role::Store(_) | Role::Fence | Role::Immovable);
+        let next_store = self.next_of(block, publishes);
+        let next_access =
+            self.next_of(block, |at| publishes(at) || matches!(roles[at], Role::Load(_)));
+        // The wait for `xcnt` before an atomic or volatile access keeps it from being replayed.
+        let next_atomic = self
+            .next_of(block, |at| roles[at] == Role::Fence && instructions[at].is(Flags::VM_CNT));
+        let start = self.before.function.blocks[block].instructions.start;
+        let last = self.after.function.blocks[block].instructions.end - 1;
+
+        let new_fates: HashMap<_, _> = self.fates(self.after, block).into_iter().collect();
+        for ((queue, access), old) in self.fates(self.before, block) {
+            let ages = self.at_entry[block][queue.index()];
+            let (now, is_ordered) = match access {
+                Access::Inside(at) => {
+                    (self.pairing.to_after[at], !matches!(roles[at], Role::Load(_)))
+                }
+                Access::Earlier(age) if ages.any >> age & 1 == 0 => continue,
+                Access::Earlier(age) => (None, ages.ordered >> age & 1 == 1),
+            };
+            let new = new_fates.get(&(queue, now.map_or(access, Access::Inside))).copied();
+            let incomplete = |after, is_exit| Difference::Incomplete {
+                after,
+                is_exit,
+                now,
+                counter: queue.counter,
+            };
+            let observers = match queue.counter {
+                Counter::X => &next_atomic,
+                _ if is_ordered => &next_access,
+                _ => &next_store,
+            };
+            if let Fate::Completed(at) = old
+                && let Some(observer) = observers[at - start]
+                && !matches!(new, Some(Fate::Completed(done)) if done < observer)
+            {
+                return Err(incomplete(observer, false));
+            }
+            let holds_at_exit = match (old, new) {
+                (_, Some(Fate::Completed(_))) => true,
+                (Fate::Outstanding(old), Some(Fate::Outstanding(new))) => new >= old,
+                _ => false,
+            };
+            if !holds_at_exit && queue.counter != Counter::X {
+                return Err(incomplete(last, true));
+            }
+        }
+        Ok(())
+    }
+}
+
+/// The queues that an instruction waits for, each with the accesses that may remain.
+fn limits(instruction: &Instruction, scheme: Scheme) -> Vec<(Queue, u8)> {
+    let both = |(counter, count)| {
+        let queues = [true, false].map(|is_in_order| (Queue { counter, is_in_order }, count));
+        queues.into_iter().filter(|(queue, count)| queue.is_in_order || *count == 0)
+    };
+    scheme.waits(instruction).into_iter().flat_map(both).collect()
+}
+
+fn step(state: &mut [Ages; QUEUES], instruction: &Instruction, role: Role, scheme: Scheme) {
+    let keep = |ages: &mut Ages, count: u8| {
+        let younger = (1 << count) - 1;
+        *ages = Ages { any: ages.any & younger, ordered: ages.ordered & younger };
+    };
+    for (queue, count) in limits(instruction, scheme) {
+        keep(&mut state[queue.index()], count);
+    }
+    for queue in Queue::of(instruction, scheme) {
+        let (ages, shift) = (&mut state[queue.index()], u8::from(queue.is_in_order));
+        let is_ordered = !matches!(role, Role::Load(_));
+        *ages = Ages {
+            any: ages.any << shift | 1,
+            ordered: ages.ordered << shift | u64::from(is_ordered),
+        };
+        keep(ages, scheme.largest(queue.counter));
+    }
+}

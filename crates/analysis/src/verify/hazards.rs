@@ -1,0 +1,53 @@
+//! The findings of `check` that a reordering has brought.
+
+use foldhash::HashMap;
+use gfxlens_isa::Function;
+use gfxlens_target::WaveSize;
+
+use super::Classified;
+use super::pairing::Pairing;
+use crate::check::{Entrance, Finding, Options, Rule, Uncovered, check};
+
+pub(super) struct New {
+    pub first: Option<Finding>,
+    pub old_findings: usize,
+    pub uncovered: Vec<Uncovered>,
+}
+
+pub(super) fn compare(
+    before: &Classified<'_>,
+    after: &Classified<'_>,
+    pairing: &Pairing,
+    entrance: Entrance,
+    wave_size: WaveSize,
+    options: &Options,
+) -> New {
+    let mut options = options.with_modes_shown_by(before.function);
+    // Nobody will insert the fix of an old finding, so it must not hide a new one.
+    options.tolerated = Rule::ALL.iter().copied().collect();
+    let run = |function| check(function, entrance, wave_size, &options);
+    let (old, new) = (run(before.function), run(after.function));
+
+    // A filler has no counterpart, so its block stands for it.
+    let place =
+        |function: &Function, at, paired: Option<usize>| paired.ok_or(function.block_of(at));
+    let shortfall =
+        |finding: &Finding| finding.distance.map(|distance| distance.needed - distance.found);
+    let mut known = HashMap::default();
+    for finding in &old.findings {
+        let at = place(before.function, finding.consumer, pairing.to_after[finding.consumer]);
+        known.insert((finding.rule, finding.severity, at), shortfall(finding));
+    }
+    let is_new = |finding: &&Finding| {
+        let paired = pairing.to_before[finding.consumer].map(|_| finding.consumer);
+        let key = (finding.rule, finding.severity, place(after.function, finding.consumer, paired));
+        known.get(&key).is_none_or(|&old| shortfall(finding) > old)
+    };
+    let first =
+        new.findings.iter().filter(is_new).min_by_key(|each| std::cmp::Reverse(each.severity));
+    New {
+        first: first.cloned(),
+        old_findings: new.findings.iter().filter(|finding| !is_new(finding)).count(),
+        uncovered: new.uncovered.clone(),
+    }
+}

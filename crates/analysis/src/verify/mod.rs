@@ -1,0 +1,172 @@
+//! Is one function a sound reordering of another?
+//!
+//! The two must have the same blocks. Within each, instructions are paired by their identity, leaving
+//! out the nops, waits and hints. Each instruction is then an unknown function of what it reads, so
+//! the results are the same for all inputs if
+//!
+//! 1. each sees the same writer for every register and kind of memory, as does the block's end;
+//! 2. whatever a wait had completed is still complete wherever another wave could tell; and
+//! 3. `check` finds nothing new in the whole function.
+//!
+//! Nothing here knows how the order was found. Addresses are not compared, so accesses to the same
+//! kind of memory may alias. Renamed registers and moves between blocks are differences.
+
+mod completion;
+mod hazards;
+mod pairing;
+mod role;
+mod values;
+
+use gfxlens_isa::{Function, Register};
+use gfxlens_target::WaveSize;
+
+use crate::check::{Entrance, Finding, Options, Uncovered};
+use crate::counters::{Counter, Scheme};
+use pairing::Pairing;
+use role::Role;
+
+/// One of the two functions.
+#[derive(Clone, Copy)]
+pub struct Side<'a> {
+    /// It has no gaps.
+    pub function: &'a Function,
+    /// For each instruction, what is equal only for the same opcode, operands and modifiers.
+    pub identities: &'a [Vec<u8>],
+}
+
+/// What an instruction depends on.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub enum Resource {
+    /// What nothing may cross.
+    Immovable,
+    /// The barriers, cache operations, atomics, volatile accesses and waits for copies.
+    Fences,
+    /// The order of all that is no plain load.
+    Stores,
+    /// The content of LDS.
+    Lds,
+    /// The content of global and scratch memory.
+    Memory,
+    /// One register.
+    Register(gfxlens_isa::File, u16),
+}
+
+impl Resource {
+    /// The register, if it is one.
+    pub fn register(self) -> Option<Register> {
+        match self {
+            Self::Register(file, number) => Some(Register::new(file, number, 1)),
+            _ => None,
+        }
+    }
+}
+
+/// Why a reordering is not sound. `before` and `was` are instructions of the first function, and
+/// `after` and `now` of the second.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[allow(missing_docs, reason = "the fields are described above")]
+pub enum Difference {
+    /// From the blocks that start here, the blocks or their successors differ.
+    ControlFlow { before: Option<usize>, after: Option<usize> },
+    /// A block has lost the one instruction, or gained the other.
+    Instruction { before: Option<usize>, after: Option<usize> },
+    /// An instruction sees another writer; `None` is the start of the block.
+    Sees { before: usize, after: usize, resource: Resource, was: Option<usize>, now: Option<usize> },
+    /// A block ends with another writer.
+    Leaves { resource: Resource, was: Option<usize>, now: Option<usize> },
+    /// The access `now`, or one from an earlier block, is no longer awaited at `after`. With `is_exit`,
+    /// that is the last instruction of its block, and the count at the end is too low.
+    Incomplete { after: usize, is_exit: bool, now: Option<usize>, counter: Counter },
+    /// A finding of the second function that the first lacks.
+    Finding(Finding),
+}
+
+/// What a comparison gives.
+#[derive(Clone, Debug, Default)]
+pub struct Outcome {
+    /// The first, block by block.
+    pub difference: Option<Difference>,
+    /// The blocks whose instructions are not the same in the same order.
+    pub changed_blocks: usize,
+    /// The errors and warnings that both functions have.
+    pub old_findings: usize,
+    /// The rules that were not applied. If there are any, no difference does not mean sound.
+    pub uncovered: Vec<Uncovered>,
+}
+
+/// A side with the role of each instruction.
+struct Classified<'a> {
+    function: &'a Function,
+    identities: &'a [Vec<u8>],
+    roles: Vec<Role>,
+}
+
+impl<'a> Classified<'a> {
+    fn new(Side { function, identities }: Side<'a>, scheme: Scheme) -> Self {
+        Self { function, identities, roles: role::of_all(function, scheme) }
+    }
+
+    /// The instructions of a block that are no fillers.
+    fn work(&self, block: usize) -> impl Iterator<Item = usize> {
+        self.function.blocks[block]
+            .instructions
+            .clone()
+            .filter(|&at| self.roles[at] != Role::Filler)
+    }
+
+    fn identities_of(&self, block: usize) -> &[Vec<u8>] {
+        &self.identities[self.function.blocks[block].instructions.clone()]
+    }
+}
+
+/// Compares two functions for the GPU of `options`.
+pub fn verify(
+    before: Side<'_>,
+    after: Side<'_>,
+    entrance: Entrance,
+    wave_size: WaveSize,
+    options: &Options,
+) -> Outcome {
+    let scheme = Scheme::of(options.gpu()).unwrap_or(Scheme::Gfx9);
+    let (before, after) = (Classified::new(before, scheme), Classified::new(after, scheme));
+    let mut outcome = Outcome::default();
+    let compare = || {
+        same_blocks(before.function, after.function)?;
+        let blocks = 0..before.function.blocks.len();
+        let changed: Vec<usize> = blocks
+            .clone()
+            .filter(|&block| before.identities_of(block) != after.identities_of(block))
+            .collect();
+        outcome.changed_blocks = changed.len();
+        if changed.is_empty() {
+            return Ok(());
+        }
+        let mut pairing = Pairing::new(&before, &after);
+        blocks.into_iter().try_for_each(|block| pairing.pair(&before, &after, block))?;
+        changed.iter().try_for_each(|&block| values::compare(&before, &after, &pairing, block))?;
+        let new = hazards::compare(&before, &after, &pairing, entrance, wave_size, options);
+        (outcome.old_findings, outcome.uncovered) = (new.old_findings, new.uncovered);
+        new.first.map_or(Ok(()), |finding| Err(Difference::Finding(finding)))?;
+        let completion = completion::Comparison::new(&before, &after, &pairing, scheme, entrance);
+        changed.iter().try_for_each(|&block| completion.compare(block))
+    };
+    let difference = { compare }().err();
+    Outcome { difference, ..outcome }
+}
+
+fn same_blocks(before: &Function, after: &Function) -> Result<(), Difference> {
+    let successors = |function: &Function, block: usize| {
+        function.blocks.get(block).map(|block| block.successors.clone())
+    };
+    let start = |function: &Function, block: usize| {
+        function.blocks.get(block).map(|block| block.instructions.start)
+    };
+    (0..before.blocks.len().max(after.blocks.len()))
+        .find(|&block| successors(before, block) != successors(after, block))
+        .map_or(Ok(()), |block| {
+            Err(Difference::ControlFlow {
+                before: start(before, block),
+                after: start(after, block),
+            })
+        })
+}

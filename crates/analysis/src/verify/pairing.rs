@@ -1,0 +1,50 @@
+//! Which instruction is which. Equal ones are paired in their order.
+
+use std::collections::VecDeque;
+
+use foldhash::HashMap;
+
+use super::{Classified, Difference};
+
+pub(super) struct Pairing {
+    /// For each instruction of the first function, the same in the second. A filler has none.
+    pub to_after: Vec<Option<usize>>,
+    pub to_before: Vec<Option<usize>>,
+}
+
+impl Pairing {
+    pub fn new(before: &Classified<'_>, after: &Classified<'_>) -> Self {
+        Self { to_after: vec![None; before.roles.len()], to_before: vec![None; after.roles.len()] }
+    }
+
+    pub fn pair(
+        &mut self,
+        before: &Classified<'_>,
+        after: &Classified<'_>,
+        block: usize,
+    ) -> Result<(), Difference> {
+        let mut unpaired: HashMap<&[u8], VecDeque<usize>> = HashMap::default();
+        for at in before.work(block) {
+            unpaired.entry(&before.identities[at]).or_default().push_back(at);
+        }
+        let mut gained = None;
+        for at in after.work(block) {
+            match unpaired.get_mut(after.identities[at].as_slice()).and_then(VecDeque::pop_front) {
+                Some(original) => {
+                    (self.to_after[original], self.to_before[at]) = (Some(at), Some(original));
+                }
+                None => gained = gained.or(Some(at)),
+            }
+        }
+        // What was likeliest changed into the new one has its mnemonic.
+        let mnemonic = gained.map(|at| after.function.instructions[at].mnemonic());
+        let lost = unpaired
+            .into_values()
+            .flatten()
+            .min_by_key(|&at| (Some(before.function.instructions[at].mnemonic()) != mnemonic, at));
+        match (lost, gained) {
+            (None, None) => Ok(()),
+            (before, after) => Err(Difference::Instruction { before, after }),
+        }
+    }
+}

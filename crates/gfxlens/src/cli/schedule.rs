@@ -1,0 +1,144 @@
+//! The `schedule` command.
+
+use std::io;
+use std::path::PathBuf;
+
+use clap::Args;
+
+use super::arguments::{Format, ReadArguments, inputs};
+use super::console::Console;
+use super::label::label_of;
+use super::save::{Destination, deliver};
+use super::table::{Align, Cell, Table};
+use super::text::{elide, or_unknown, plural, printable};
+use super::{json, refuse};
+use crate::schedule::schedule_with;
+use crate::{LoopCycles, Schedule, ScheduleOptions, ScheduledLoop};
+
+const MAX_NAME_COLUMNS: usize = 32;
+const MAX_LABEL_COLUMNS: usize = 16;
+
+const MODEL: &str =
+    "The cycles are those of a model of one wave, not a measurement. Test the result on a GPU.";
+
+#[derive(Args)]
+pub(super) struct Arguments {
+    /// A listing for gfx1250; - is standard input
+    #[arg(value_name = "IN")]
+    input: PathBuf,
+    #[command(flatten)]
+    destination: Destination,
+    #[command(flatten)]
+    read: ReadArguments,
+    /// Only kernels whose mangled or demangled name contains PATTERN. May be repeated
+    #[arg(short, long, value_name = "PATTERN")]
+    kernel: Vec<String>,
+    /// The moves to try in each kernel. The same input and effort give the same output
+    #[arg(long, value_name = "STEPS", default_value_t = ScheduleOptions::DEFAULT_EFFORT_STEPS)]
+    effort: u64,
+    /// Let ALU work cross barriers. That is sound, but a model of one wave cannot price it
+    #[arg(long)]
+    cross_barriers: bool,
+    /// Keep even plain loads in their order, for code that synchronises through them
+    #[arg(long)]
+    keep_memory_order: bool,
+    /// The format of the report
+    #[arg(long, default_value = "text")]
+    format: Format,
+}
+
+#[derive(serde::Serialize)]
+struct Report<'a> {
+    model: &'static str,
+    #[serde(flatten)]
+    schedule: &'a Schedule,
+}
+
+pub(super) fn run(arguments: &Arguments, console: &mut Console<'_>) -> io::Result<()> {
+    let options = ScheduleOptions {
+        read: arguments.read.options(),
+        kernels: arguments.kernel.clone(),
+        effort_steps: arguments.effort,
+        cross_barriers: arguments.cross_barriers,
+        keep_memory_order: arguments.keep_memory_order,
+    };
+    let progress = console.progress(false);
+    let outcome = arguments.destination.resolve(&arguments.input).and_then(|file| {
+        let input = &inputs(std::slice::from_ref(&arguments.input))[0];
+        Ok((file, schedule_with(input, &options, &|| progress.inc(1))?))
+    });
+    progress.finish_and_clear();
+    match outcome {
+        Err(cause) => refuse(console, cause),
+        Ok((file, schedule)) => {
+            deliver(console, file, &schedule.listing, |console| match arguments.format {
+                Format::Text => print(console, &schedule),
+                Format::Json => {
+                    json::print(&mut console.out, &Report { model: MODEL, schedule: &schedule })
+                }
+            })
+        }
+    }
+}
+
+fn row(each: &ScheduledLoop) -> Vec<Cell> {
+    let pair = |field: fn(LoopCycles) -> u64| each.before.map(field).zip(each.after.map(field));
+    let gain = |field| match pair(field).filter(|_| each.left_alone.is_none()) {
+        Some((before, after)) => {
+            format!("{:.1}%", 100.0 * (1.0 - after as f64 / before.max(1) as f64))
+        }
+        None => "-".into(),
+    };
+    let cycles = pair(|figures| figures.cycles);
+    vec![
+        label_of(&each.name, None, MAX_NAME_COLUMNS, false).into(),
+        elide(&printable(&each.label), MAX_LABEL_COLUMNS / 2, MAX_LABEL_COLUMNS).into(),
+        or_unknown(cycles.map(|(before, _)| before)).into(),
+        or_unknown(cycles.map(|(_, after)| after)).into(),
+        or_unknown(each.lower_bound_cycles).into(),
+        gain(|figures| figures.cycles).into(),
+        gain(|figures| figures.cycles_fast_memory).into(),
+    ]
+}
+
+fn print(console: &mut Console<'_>, schedule: &Schedule) -> io::Result<()> {
+    if !schedule.loops.is_empty() {
+        let names = [("KERNEL", Align::Left), ("LOOP", Align::Left)];
+        let figures =
+            ["CYCLES", "NOW", "AT LEAST", "GAIN", "FAST MEMORY"].map(|name| (name, Align::Right));
+        Table::print(
+            console,
+            &[&names[..], &figures].concat(),
+            &schedule.loops.iter().map(row).collect::<Vec<_>>(),
+        )?;
+        console.blank_line()?;
+    }
+    let name = |name: &str| label_of(name, None, MAX_NAME_COLUMNS, false);
+    for each in &schedule.loops {
+        if let Some(reason) = &each.left_alone {
+            console.paragraph(
+                4,
+                &format!("{} {} was left alone: {reason}.", name(&each.name), each.label),
+            )?;
+        }
+    }
+    for each in &schedule.unread {
+        console.paragraph(4, &format!("{} was left alone: {}.", name(&each.name), each.reason))?;
+    }
+    match schedule.loops.iter().filter(|each| each.left_alone.is_none()).count() {
+        0 if schedule.loops.is_empty() => {
+            console.paragraph(0, "No loop was found. The listing is unchanged.")
+        }
+        0 => console.paragraph(0, "The listing is unchanged."),
+        changed => {
+            console.paragraph(
+                0,
+                &format!(
+                    "{changed} of {} reordered and verified.",
+                    plural(schedule.loops.len(), "loop")
+                ),
+            )?;
+            console.paragraph(0, MODEL)
+        }
+    }
+}

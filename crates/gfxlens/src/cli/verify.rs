@@ -1,0 +1,94 @@
+//! The `verify` command.
+
+use std::io::{self, Write};
+use std::path::PathBuf;
+
+use clap::Args;
+
+use super::arguments::{Format, ReadArguments, inputs};
+use super::check::RuleArguments;
+use super::console::{BAD, Console, Status};
+use super::json;
+use super::label::label_of;
+use super::place::position;
+use super::text::{columns, plural, printable};
+use crate::{Difference, Soundness, VerifyOptions, VerifyReport};
+
+/// The text shows the first difference of this many functions.
+const MAX_SHOWN: usize = 10;
+
+#[derive(Args)]
+pub(super) struct Arguments {
+    /// The original listing or code object
+    before: PathBuf,
+    /// The reordered one, of the same kind
+    after: PathBuf,
+    #[command(flatten)]
+    read: ReadArguments,
+    #[command(flatten)]
+    rules: RuleArguments,
+    /// The output format
+    #[arg(long, default_value = "text")]
+    format: Format,
+}
+
+pub(super) fn run(arguments: &Arguments, console: &mut Console<'_>) -> io::Result<()> {
+    let options = VerifyOptions {
+        read: arguments.read.options(),
+        profile: arguments.rules.profile(),
+        silicon: arguments.rules.silicon(),
+    };
+    let inputs = inputs(&[arguments.before.clone(), arguments.after.clone()]);
+    let report = crate::verify(&inputs[0], &inputs[1], &options);
+    console.raise(match report.verdict {
+        Soundness::Sound => Status::Fine,
+        Soundness::Unsound => Status::No,
+        Soundness::CannotTell => Status::CannotTell,
+    });
+    report.unverified.iter().take(MAX_SHOWN).for_each(|cause| console.error(cause));
+    if arguments.format == Format::Json {
+        return json::print(&mut console.out, &report);
+    }
+    report.differences.iter().take(MAX_SHOWN).try_for_each(|each| print(console, each))?;
+    console.paragraph(0, &summary(&report))
+}
+
+fn print(console: &mut Console<'_>, difference: &Difference) -> io::Result<()> {
+    let style = console.style(BAD);
+    let rule = difference.rule.map(|rule| format!("[{rule}]")).unwrap_or_default();
+    let name =
+        difference.name.as_ref().map(|name| format!(" in {}", label_of(name, None, 64, false)));
+    writeln!(console.out, "{style}difference{rule}{style:#}{}", name.unwrap_or_default())?;
+    console.paragraph(2, &format!("  {}", difference.message))?;
+    let sides = [("before", &difference.before), ("after ", &difference.after)];
+    let sites =
+        || sides.iter().flat_map(|&(side, sites)| sites.iter().map(move |site| (side, site)));
+    let width = sites().map(|(_, site)| columns(&position(&site.location))).max().unwrap_or(0);
+    for (side, site) in sites() {
+        let text = printable(site.instruction.as_deref().unwrap_or_default());
+        writeln!(console.out, "  {side} {:width$} | {text}", position(&site.location))?;
+    }
+    console.blank_line()
+}
+
+fn summary(report: &VerifyReport) -> String {
+    let compared = plural(report.functions_compared, "function");
+    let old = match report.old_findings {
+        0 => String::new(),
+        count => format!(" Both have {} of `gfxlens check`.", plural(count, "finding")),
+    };
+    match (report.verdict, report.changed_blocks) {
+        (Soundness::Sound, 0) => format!("Sound: the instructions of {compared} are the same."),
+        (Soundness::Sound, blocks) => {
+            format!("Sound: {} reordered in {compared}.{old}", plural(blocks, "block"))
+        }
+        (Soundness::Unsound, _) => format!(
+            "Not sound: {}; at most one is named for each function.",
+            plural(report.differences.len(), "difference")
+        ),
+        (Soundness::CannotTell, _) => format!(
+            "Cannot tell: {} could not be compared.",
+            plural(report.unverified.len(), "part")
+        ),
+    }
+}

@@ -1,0 +1,147 @@
+//! Differences in words.
+
+use gfxlens_analysis::counters::Scheme;
+use gfxlens_analysis::verify::{self as analysis, Resource};
+use gfxlens_isa::Surrounding;
+use gfxlens_target::Gpu;
+
+use super::{Difference, DifferenceKind};
+use crate::check::{Code, Rule};
+
+pub(super) fn surroundings(before: &[Surrounding], after: &[Surrounding]) -> Option<String> {
+    let is_same = |(old, new): &(&Surrounding, &Surrounding)| {
+        (&old.name, &old.content) == (&new.name, &new.content)
+    };
+    let at = before.iter().zip(after).take_while(is_same).count();
+    let spell = |each: &Surrounding| match each.line {
+        Some(line) => format!("`{}` (line {line})", each.name),
+        None => format!("the section {}", each.name),
+    };
+    Some(match (before.get(at), after.get(at)) {
+        (None, None) => return None,
+        (Some(old), Some(new)) if old.name == new.name => {
+            let offset =
+                old.content.iter().zip(&new.content).take_while(|(old, new)| old == new).count();
+            format!("{} differs at byte {offset}", spell(old))
+        }
+        (Some(old), Some(new)) => format!("{} has become {}", spell(old), spell(new)),
+        (Some(old), None) => format!("{} is missing", spell(old)),
+        (None, Some(new)) => format!("{} is new", spell(new)),
+    })
+}
+
+pub(super) fn difference(
+    found: &analysis::Difference,
+    old: &Code<'_>,
+    new: &Code<'_>,
+    gpu: &Gpu,
+) -> Difference {
+    use DifferenceKind as Kind;
+    use analysis::Difference::*;
+    let place = |code: &Code<'_>, at: usize| code.function.positions[at].to_string();
+    let writer =
+        |code, at: Option<usize>| at.map_or("the start of the block".into(), |at| place(code, at));
+    let mut rule = None;
+    let (kind, message, before, after) = match *found {
+        ControlFlow { before, after } => {
+            let message = "from this block on, the control flow differs. Only a reordering within blocks can be verified";
+            (Kind::ControlFlow, message.into(), [before, None], [after, None])
+        }
+        Instruction { before, after } => {
+            let message = match (before, after) {
+                (Some(before), Some(after))
+                    if old.site(before).instruction == new.site(after).instruction =>
+                {
+                    let [before, after] =
+                        [&old.function.instructions[before], &new.function.instructions[after]];
+                    format!(
+                        "the same text meant `{before}`, and now means `{after}`. Is an s_set_vgpr_msb missing?"
+                    )
+                }
+                (Some(_), Some(_)) => "an instruction has changed".into(),
+                (Some(_), None) => "an instruction is missing from its block".into(),
+                (None, _) => "an instruction is new in its block".into(),
+            };
+            (Kind::Instruction, message, [before, None], [after, None])
+        }
+        Sees { before, after, resource, was, now } => {
+            let (kind, message) = match resource.register() {
+                Some(register) => (
+                    Kind::Value,
+                    format!(
+                        "{} finds {register} as {} left it, and no longer as {} did",
+                        place(new, after),
+                        writer(new, now),
+                        writer(old, was).replacen("line", "the old line", 1),
+                    ),
+                ),
+                None => (
+                    Kind::Order,
+                    format!(
+                        "{} has changed its order with {}",
+                        place(new, after),
+                        crossed(resource)
+                    ),
+                ),
+            };
+            (kind, message, [was, Some(before)], [now, Some(after)])
+        }
+        Leaves { resource, was, now } => {
+            let what = resource.register().map_or("memory".into(), |register| register.to_string());
+            (
+                Kind::Value,
+                format!("another instruction is the last in its block to write {what}"),
+                [was, None],
+                [now, None],
+            )
+        }
+        Incomplete { after, is_exit, now, counter } => {
+            let access = now.map_or("an access from before the block".into(), |at| {
+                format!("the access at {}", place(new, at))
+            });
+            let counter = Scheme::of(gpu).unwrap_or(Scheme::Gfx9).name(counter);
+            let message = match is_exit {
+                true => format!(
+                    "at the end of the block, {access} is awaited less than it was ({counter})"
+                ),
+                false => format!(
+                    "{access} was complete before {}, but no wait for {counter} sees to that now",
+                    place(new, after)
+                ),
+            };
+            (Kind::Wait, message, [None, None], [now, Some(after)])
+        }
+        Finding(ref finding) => {
+            rule = Some(Rule::of(finding.rule));
+            (
+                Kind::Hazard,
+                Code::message(finding, gpu),
+                [None, None],
+                [finding.producer, Some(finding.consumer)],
+            )
+        }
+    };
+    let sites = |code: &Code<'_>, places: [Option<usize>; 2]| {
+        places.into_iter().flatten().map(|at| code.site(at)).collect()
+    };
+    Difference {
+        name: None,
+        kind,
+        message,
+        rule,
+        before: sites(old, before),
+        after: sites(new, after),
+    }
+}
+
+fn crossed(resource: Resource) -> &'static str {
+    match resource {
+        Resource::Immovable => "an instruction that nothing may cross",
+        Resource::Fences => {
+            "a barrier, cache operation, atomic, volatile access or wait for copies"
+        }
+        Resource::Stores => "a store, copy or barrier",
+        Resource::Lds => "a store or copy to LDS",
+        Resource::Memory | Resource::Register(..) => "a store or copy to global memory",
+    }
+}

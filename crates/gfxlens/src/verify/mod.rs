@@ -1,0 +1,264 @@
+//! `verify`: is one listing or code object a sound reordering of another?
+
+mod describe;
+
+use std::sync::Arc;
+
+use gfxlens_analysis::check::{self as rules, Entrance, registers};
+use gfxlens_analysis::verify::{self as analysis, Side};
+use gfxlens_isa::{Function, GapKind, Reader};
+use gfxlens_object::Kernel;
+use serde::Serialize;
+
+use crate::check::{Code, Profile, Rule, RuleFamily, Silicon, Site};
+use crate::read::{Input, ReadOptions};
+use crate::single::Single;
+use crate::sources::{Frames, Sources};
+
+/// How closely to look.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct VerifyOptions {
+    /// How to read the inputs.
+    pub read: ReadOptions,
+    /// That of the check for new findings.
+    pub profile: Profile,
+    /// The stepping of gfx1250.
+    pub silicon: Silicon,
+}
+
+/// The answer of `verify`.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Soundness {
+    /// The two compute the same.
+    Sound,
+    /// There is a difference.
+    Unsound,
+    /// There is none in what was compared, but that was not everything.
+    #[default]
+    CannotTell,
+}
+
+/// What kind of thing differs.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum DifferenceKind {
+    /// The GPU, a descriptor, the metadata or data, or the set of functions.
+    Surroundings,
+    /// The blocks, or where they lead.
+    ControlFlow,
+    /// An instruction is missing, new or changed.
+    Instruction,
+    /// A register holds another value.
+    Value,
+    /// Memory accesses, barriers or what nothing may cross are in another order.
+    Order,
+    /// An access is no longer awaited where it was.
+    Wait,
+    /// `check` has a new finding.
+    Hazard,
+}
+
+/// The first difference in a function, or around the functions.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Difference {
+    /// The mangled name of the function, if it is in one.
+    pub name: Option<Arc<str>>,
+    /// Its kind.
+    pub kind: DifferenceKind,
+    /// In words.
+    pub message: String,
+    /// The rule of a new finding.
+    pub rule: Option<Rule>,
+    /// The instructions concerned in the first input, the one at fault last.
+    pub before: Vec<Site>,
+    /// The same in the second.
+    pub after: Vec<Site>,
+}
+
+/// What `verify` found.
+#[derive(Clone, Debug, Default, Serialize)]
+#[non_exhaustive]
+pub struct VerifyReport {
+    /// The answer.
+    pub verdict: Soundness,
+    /// At most one for each function.
+    pub differences: Vec<Difference>,
+    /// What could not be compared, each with its place and cause.
+    pub unverified: Vec<String>,
+    /// The kernels and functions that were compared.
+    pub functions_compared: usize,
+    /// Their blocks that are not the same.
+    pub changed_blocks: usize,
+    /// The findings of `check` that a changed function has in both inputs.
+    pub old_findings: usize,
+}
+
+/// Compares two listings, or two code objects.
+pub fn verify(before: &Input, after: &Input, options: &VerifyOptions) -> VerifyReport {
+    let mut report = VerifyReport::default();
+    let mut compare = || {
+        let (before, after) =
+            (Single::read(before, &options.read)?, Single::read(after, &options.read)?);
+        let outcome = before.with_reader(|old| {
+            after.with_reader(|new| {
+                Comparison {
+                    inputs: [&before, &after],
+                    readers: [old, new],
+                    options,
+                    report: &mut report,
+                }
+                .run()
+            })
+        });
+        outcome.flatten().flatten()
+    };
+    let failure = compare().err();
+    report.unverified.extend(failure);
+    report.verdict = match (report.differences.is_empty(), report.unverified.is_empty()) {
+        (false, _) => Soundness::Unsound,
+        (true, true) => Soundness::Sound,
+        (true, false) => Soundness::CannotTell,
+    };
+    report
+}
+
+struct Comparison<'a> {
+    inputs: [&'a Single; 2],
+    readers: [&'a Reader<'a>; 2],
+    options: &'a VerifyOptions,
+    report: &'a mut VerifyReport,
+}
+
+impl Comparison<'_> {
+    fn run(mut self) -> Result<(), String> {
+        let ([before, after], [old, new]) = (self.inputs, self.readers);
+        if old.program().is_some() != new.program().is_some() {
+            return Err(
+                "one input is a listing and the other a code object; assemble the listing first"
+                    .into(),
+            );
+        }
+        let gpus = [before.target.gpu(), after.target.gpu()];
+        if gpus[0] != gpus[1] {
+            self.differ(
+                None,
+                DifferenceKind::Surroundings,
+                format!("the code was for {}, and is for {}", gpus[0], gpus[1]),
+            );
+            return Ok(());
+        }
+        let surroundings = |side: usize| {
+            self.readers[side]
+                .surroundings()
+                .map_err(|fault| format!("{}: {}", self.inputs[side].code.place, fault.reason))
+        };
+        if let Some(message) = describe::surroundings(&surroundings(0)?, &surroundings(1)?) {
+            self.differ(None, DifferenceKind::Surroundings, message);
+        }
+
+        let (olds, news) = (before.functions(old), after.functions(new));
+        if olds.is_empty() && news.is_empty() {
+            return Err(format!("{}: it holds no kernel or function", before.code.place));
+        }
+        let mut by_name: foldhash::HashMap<&str, &Kernel> =
+            news.iter().map(|(kernel, _)| (kernel.function(), kernel)).collect();
+        for (kernel, entrance) in &olds {
+            match by_name.remove(kernel.function()) {
+                Some(other) => {
+                    let failure = self.compare([kernel, other], *entrance).err();
+                    self.report.unverified.extend(failure);
+                }
+                None => {
+                    self.differ(Some(kernel), DifferenceKind::Surroundings, "it is missing".into())
+                }
+            }
+        }
+        for (kernel, _) in news.iter().filter(|(kernel, _)| by_name.contains_key(kernel.function()))
+        {
+            self.differ(Some(kernel), DifferenceKind::Surroundings, "it is new".into());
+        }
+        Ok(())
+    }
+
+    fn differ(&mut self, kernel: Option<&Kernel>, kind: DifferenceKind, message: String) {
+        let name = kernel.map(|kernel| kernel.name.as_str().into());
+        self.report.differences.push(Difference {
+            name,
+            kind,
+            message,
+            rule: None,
+            before: Vec::new(),
+            after: Vec::new(),
+        });
+    }
+
+    fn compare(&mut self, kernels: [&Kernel; 2], entrance: Entrance) -> Result<(), String> {
+        let (inputs, readers, target) = (self.inputs, self.readers, self.inputs[0].target);
+        let fail = |side: usize, cause: String| {
+            format!("{}: {}: {cause}", inputs[side].code.place, kernels[side].name)
+        };
+        // Without a descriptor, the code shows its wave size or else has the default.
+        let gpu = target.gpu();
+        let shown = || {
+            registers::wave_size(&readers[0].function(kernels[0]).ok()?)
+                .map(|(size, _)| size)
+                .filter(|&size| gpu.supports(size))
+        };
+        let wave_size = kernels[0]
+            .descriptor
+            .map(|descriptor| descriptor.wave_size)
+            .or_else(shown)
+            .unwrap_or(gpu.default_wave_size());
+        let read = |side: usize| -> Result<(Function, Vec<Vec<u8>>), String> {
+            let function = readers[side]
+                .function_in(kernels[side], wave_size)
+                .map_err(|fault| fail(side, fault.reason))?;
+            let identities = readers[side]
+                .identities(kernels[side], &function)
+                .map_err(|fault| fail(side, fault.reason))?;
+            Ok((function, identities))
+        };
+        let sides = [read(0)?, read(1)?];
+        match [0, 1].map(|side| sides[side].0.gaps.first()) {
+            [None, None] => {}
+            [None, Some(gap)] if gap.kind == GapKind::UnknownMsb => {
+                self.differ(Some(kernels[0]), DifferenceKind::Value, gap.to_string());
+                return Ok(());
+            }
+            [Some(gap), _] => return Err(fail(0, gap.to_string())),
+            [_, Some(gap)] => return Err(fail(1, gap.to_string())),
+        }
+
+        let mut rules =
+            rules::Options::new(target, self.options.read.gpu.map(|device| device.gpu()));
+        rules.is_strict = self.options.profile == Profile::Strict;
+        (rules.with_notes, rules.is_a0) = (rules.is_strict, self.options.silicon == Silicon::A0);
+        let [before, after] =
+            sides.each_ref().map(|(function, identities)| Side { function, identities });
+        let outcome = analysis::verify(before, after, entrance, wave_size, &rules);
+        self.report.functions_compared += 1;
+        self.report.changed_blocks += outcome.changed_blocks;
+        self.report.old_findings += outcome.old_findings;
+        if let Some(difference) = outcome.difference {
+            let [before, after] = [0, 1].map(|side| {
+                let (reader, function) = (readers[side], &sides[side].0);
+                Code { reader, function, sources: Sources::new(reader, function, Frames::Own) }
+            });
+            let described = describe::difference(&difference, &before, &after, rules.gpu());
+            self.report
+                .differences
+                .push(Difference { name: Some(kernels[0].name.as_str().into()), ..described });
+        } else if let Some(&family) = outcome.uncovered.first() {
+            let what = RuleFamily::of(family).description();
+            return Err(fail(
+                1,
+                format!("its values are the same, but on {gpu} `check` does not cover {what}"),
+            ));
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,109 @@
+//! What makes an instruction itself, wherever it stands.
+//!
+//! An [`Instruction`] leaves out what no analysis reads, such as DPP lane patterns. An identity adds
+//! that from the text or the bytes, so identities can be compared only between two of a kind.
+
+use std::io::Write;
+
+use gfxlens_object::{Fault, MachineCode};
+
+use crate::function::{Function, Position};
+use crate::instruction::{Instruction, Value};
+use crate::opcode::{Flags, Role};
+use crate::table::Isa;
+
+/// An address is computed within this many instructions of its `s_getpc`.
+const MAX_PC_ARITHMETIC: usize = 4;
+
+/// The mnemonics and true registers.
+fn resolved(instruction: &Instruction) -> Vec<u8> {
+    let mut identity = Vec::from(instruction.mnemonic());
+    identity.extend(instruction.dual.iter().flat_map(|dual| dual.mnemonic.bytes()));
+    for (register, _) in instruction.accesses() {
+        identity.extend([register.file as u8, register.count, register.half as u8]);
+        identity.extend(register.first.to_le_bytes());
+    }
+    identity
+}
+
+/// Where a branch goes is a matter of the blocks.
+fn is_direct_branch(instruction: &Instruction) -> bool {
+    let has_label = instruction.opcode.pieces.iter().any(|piece| piece.role == Role::Label);
+    instruction.is(Flags::BRANCH) && (has_label || instruction.mnemonic() == "s_add_pc_i64")
+}
+
+fn get_pc_before(function: &Function, at: usize) -> Option<usize> {
+    let is_get_pc = |&earlier: &usize| {
+        matches!(function.instructions[earlier].mnemonic(), "s_getpc_b64" | "s_get_pc_i64")
+    };
+    (at.saturating_sub(MAX_PC_ARITHMETIC)..at).rfind(is_get_pc)
+}
+
+/// `arguments` is the text behind the mnemonic.
+pub(crate) fn of_text(function: &Function, at: usize, arguments: &str) -> Vec<u8> {
+    let instruction = &function.instructions[at];
+    let mut identity = resolved(instruction);
+    if is_direct_branch(instruction) {
+        return identity;
+    }
+    // Symbols can have other values at other places. Writing to memory cannot fail.
+    let _ = write!(identity, " {instruction} ");
+    let is_word = |c: char| c.is_alphanumeric() || matches!(c, '_' | '.' | '$');
+    for piece in arguments.split_inclusive(|c| !is_word(c)) {
+        let (word, mark) = piece.split_at(piece.trim_end_matches(|c| !is_word(c)).len());
+        match gfxlens_asm::integer(word) {
+            Some(number) => identity.extend(number.to_string().bytes()),
+            None => identity.extend(word.bytes()),
+        }
+        identity.extend(mark.trim().bytes());
+    }
+    // The addend of a relocation states its distance from the `s_getpc`.
+    if instruction.operands.iter().any(|operand| operand.value == Value::Symbolic) {
+        let between = &function.instructions[get_pc_before(function, at).unwrap_or(at)..at];
+        identity.extend(between.iter().flat_map(|each| each.mnemonic().bytes()));
+    }
+    identity
+}
+
+/// For each instruction of the function `name`.
+pub(crate) fn of_binary(
+    code: &MachineCode<'_>,
+    name: &str,
+    function: &Function,
+    isa: &'static Isa,
+) -> Result<Vec<Vec<u8>>, Fault> {
+    let (bytes, relocations) = (code.function(name)?, code.relocations(name)?);
+    let address = |at: usize| match function.positions[at] {
+        Position::Address(address) => address,
+        Position::Line(_) => 0,
+    };
+    let identity = |(at, instruction): (usize, &Instruction)| {
+        let mut identity = resolved(instruction);
+        let offset = address(at).wrapping_sub(bytes.address) as usize;
+        let rest = bytes.bytes.get(offset..).unwrap_or_default();
+        let size = isa.decoder().decode(rest, &mut Instruction::unknown()).unwrap_or(0);
+        let get_pc = get_pc_before(function, at);
+        let own: Vec<_> = relocations.range(address(at)..address(at) + size as u64).collect();
+        let literal = instruction.integer(2).filter(|_| size > 4 && own.is_empty());
+        let low = |get_pc: usize| function.instructions[get_pc].register(0).map(|pc| pc.first);
+        match get_pc.zip(literal) {
+            _ if is_direct_branch(instruction) => {}
+            // Once linked, the distance to a symbol changes with any instruction in between.
+            Some((get_pc, distance))
+                if instruction.mnemonic().starts_with("s_add_")
+                    && instruction.register(1).map(|source| source.first) == low(get_pc)
+                    && !instruction.mnemonic().contains("_ci_") =>
+            {
+                let target = address(get_pc).wrapping_add(4).wrapping_add_signed(distance);
+                identity.extend(code.describe(target, name).bytes());
+            }
+            _ => identity.extend(&rest[..size]),
+        }
+        for (place, relocation) in own {
+            let distance = get_pc.map(|get_pc| place.wrapping_sub(address(get_pc)));
+            let _ = write!(identity, " {relocation} {distance:?}");
+        }
+        identity
+    };
+    Ok(function.instructions.iter().enumerate().map(identity).collect())
+}

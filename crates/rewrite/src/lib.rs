@@ -1,0 +1,8 @@
+//! Edits of an AMD GPU listing. Internal to gfxlens: any release may change it.
+
+mod edit;
+mod save;
+pub mod schedule;
+
+pub use edit::{Edit, Line, apply};
+pub use save::save;

@@ -1,0 +1,24 @@
+//! Replaces a file whole or not at all.
+
+use std::io::{self, Write};
+use std::path::Path;
+
+/// A file that is there keeps its permissions, and a link to it stays one.
+///
+/// # Errors
+/// Those of the system. The file is then as it was.
+pub fn save(path: &Path, bytes: &[u8]) -> io::Result<()> {
+    let old = path.metadata().ok();
+    // A device or pipe cannot be replaced.
+    if old.as_ref().is_some_and(|old| !old.is_file()) {
+        return std::fs::write(path, bytes);
+    }
+    let path = path.canonicalize().or_else(|_| std::path::absolute(path))?;
+    // Unlike the default of `tempfile`, this heeds the umask.
+    let create = |path: &Path| std::fs::File::create_new(path);
+    let mut file = tempfile::Builder::new().make_in(path.parent().unwrap_or(&path), create)?;
+    file.write_all(bytes)?;
+    old.map_or(Ok(()), |old| file.as_file().set_permissions(old.permissions()))?;
+    file.as_file().sync_all()?;
+    file.persist(&path).map(drop).map_err(|failure| failure.error)
+}

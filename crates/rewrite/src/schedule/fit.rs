@@ -1,0 +1,236 @@
+//! Puts the nops, waits and switches of `s_set_vgpr_msb` between the nodes of an order.
+
+use gfxlens_analysis::counters::Counter;
+use gfxlens_analysis::timeline::Item;
+
+use super::guard::Stream;
+use super::plan::{Condition, Extras, InheritedNeed, Plan, Step};
+
+type Counts = [i32; Stream::ALL.len()];
+
+/// All of a fitter's state but its stamps, which is cheap to copy.
+#[derive(Clone, Copy, Default)]
+struct Streams {
+    issued: Counts,
+    /// Entries with a stamp up to this are retired.
+    retired: Counts,
+    /// What `issued` was at the start of the block, and `retired` for what that inherits.
+    at_entry: Counts,
+    inherited_retired: Counts,
+    /// The slot from which no distance is open.
+    clear_slot: i32,
+    msb: u8,
+    /// The fields that have been used since the last switch. The others can still be chosen.
+    msb_used: u8,
+    follows_smem: bool,
+    follows_setreg: bool,
+}
+
+/// The state between two nodes.
+#[derive(Clone)]
+pub(super) struct Fitter {
+    streams: Streams,
+    /// For each entry, what `issued` was after its last run.
+    stamps: Vec<i32>,
+}
+
+impl Streams {
+    fn retire(&mut self, counter: Counter, count: u8) {
+        for &stream in
+            Stream::of(counter).iter().filter(|stream| stream.is_in_order() || count == 0)
+        {
+            let (at, upto) = (stream as usize, self.issued[stream as usize] - i32::from(count));
+            self.retired[at] = self.retired[at].max(upto);
+            self.inherited_retired[at] = self.inherited_retired[at].max(upto);
+        }
+    }
+
+    #[inline]
+    fn holds(&self, stamps: &[i32], condition: Condition) -> bool {
+        let (stamp, at) = (stamps[condition.entry as usize], condition.stream as usize);
+        stamp <= self.retired[at] || self.issued[at] - stamp >= condition.enough
+    }
+
+    /// Calls `lack` with the stream, the age and the age needed of each need that is not met.
+    #[inline]
+    fn unmet(&self, stamps: &[i32], step: &Step, mut lack: impl FnMut(Stream, i32, i32)) {
+        for need in &step.needs {
+            if !self.holds(stamps, need.condition)
+                && !need.or.is_some_and(|or| self.holds(stamps, or))
+            {
+                let Condition { entry, stream, enough } = need.condition;
+                lack(stream, self.issued[stream as usize] - stamps[entry as usize], enough);
+            }
+        }
+        for &InheritedNeed { stream, age, enough } in &step.inherited_needs {
+            let (at, stamp) = (stream as usize, self.at_entry[stream as usize] - age);
+            if stamp > self.inherited_retired[at] && self.issued[at] - stamp < enough {
+                lack(stream, self.issued[at] - stamp, enough);
+            }
+        }
+    }
+
+    /// For each counter, the highest count that is enough.
+    fn waits(&self, stamps: &[i32], step: &Step) -> [Option<u8>; Counter::ALL.len()] {
+        let mut counts = [None::<u8>; Counter::ALL.len()];
+        self.unmet(stamps, step, |stream, age, _| {
+            if let Some(counter) = stream.counter() {
+                let count =
+                    if stream.is_in_order() { age.min(stream.capacity() - 1) as u8 } else { 0 };
+                let least = counts[counter as usize].get_or_insert(count);
+                *least = count.min(*least);
+            }
+        });
+        counts
+    }
+
+    #[inline]
+    fn prepare(&mut self, stamps: &[i32], step: &Step, items: &mut Vec<Item>) {
+        let (start, mut nops, mut must_wait) = (items.len(), 0, false);
+        let extras = step.extras.as_deref();
+        if let Some(extras) = extras {
+            nops = if extras.changes_exec {
+                self.clear_slot - self.issued[Stream::Slots as usize]
+            } else {
+                0
+            };
+            if extras.drains_xcnt {
+                self.retire(Counter::X, 0);
+            }
+        }
+        self.unmet(stamps, step, |stream, age, enough| match stream {
+            Stream::Slots => nops = nops.max(enough - age),
+            _ => must_wait = true,
+        });
+        for _ in 0..nops {
+            items.push(Item::VNop);
+            self.issued[Stream::Slots as usize] += 1;
+        }
+        // Before the waits, it is more often free.
+        if (self.msb ^ step.msb) & step.msb_mask & self.msb_used != 0 {
+            items.extend((self.follows_setreg && items.len() == start).then_some(Item::SNop));
+            items.push(Item::Msb);
+            self.msb_used = 0;
+            self.retire(Counter::X, 0);
+        }
+        self.msb = self.msb & !step.msb_mask | step.msb & step.msb_mask;
+        self.msb_used |= step.msb_mask;
+        if must_wait {
+            self.wait(stamps, step, items);
+        }
+        if let Some(extras) = extras {
+            if extras.waits_for_xcnt && !items[start..].contains(&Item::Wait(Counter::X, 0)) {
+                items.push(Item::Wait(Counter::X, 0));
+                self.retire(Counter::X, 0);
+            }
+            items.extend(
+                (extras.is_clashing_smem && self.follows_smem && items.len() == start)
+                    .then_some(Item::SNop),
+            );
+        }
+        items.push(step.item);
+    }
+
+    /// A completed access has read its sources, so the waits for those come last.
+    fn wait(&mut self, stamps: &[i32], step: &Step, items: &mut Vec<Item>) {
+        let mut counts = self.waits(stamps, step);
+        let start = items.len();
+        for counter in [Counter::Load, Counter::Store, Counter::Ds, Counter::Km] {
+            if let Some(count) = counts[counter as usize] {
+                items.push(Item::Wait(counter, count));
+                self.retire(counter, count);
+            }
+        }
+        if items.len() > start
+            && counts[Counter::X as usize].or(counts[Counter::VmVsrc as usize]).is_some()
+        {
+            counts = self.waits(stamps, step);
+        }
+        let [xcnt, va_vdst, vm_vsrc] = [Counter::X, Counter::VaVdst, Counter::VmVsrc]
+            .map(|counter| counts[counter as usize].inspect(|&count| self.retire(counter, count)));
+        items.extend(xcnt.map(|count| Item::Wait(Counter::X, count)));
+        items.extend(va_vdst.or(vm_vsrc).map(|_| Item::AluWait { va_vdst, vm_vsrc }));
+    }
+
+    fn finish(&mut self, extras: &Extras) {
+        extras.waits.iter().for_each(|&(counter, count)| self.retire(counter, count));
+        if let Some(msb) = extras.leaves_msb {
+            (self.msb, self.msb_used) = (msb, u8::MAX);
+        }
+        (self.follows_smem, self.follows_setreg) = (extras.is_clashing_smem, extras.sets_mode);
+    }
+}
+
+impl Fitter {
+    /// At the start of the block, with nothing of its own under way.
+    pub fn new(plan: &Plan) -> Self {
+        let mut fitter =
+            Self { streams: Streams::default(), stamps: vec![i32::MIN / 2; plan.entries] };
+        fitter.streams.retired.fill(i32::MIN / 2);
+        fitter.restart(plan);
+        fitter
+    }
+
+    /// Goes from the end of the block to its start, where it may also have come from elsewhere.
+    pub fn restart(&mut self, plan: &Plan) {
+        let streams = &mut self.streams;
+        (streams.at_entry, streams.msb, streams.msb_used) =
+            (streams.issued, plan.msb_at_entry, u8::MAX);
+        streams.inherited_retired.fill(i32::MIN);
+    }
+
+    /// Appends a node with the fillers that it needs.
+    #[inline]
+    pub fn place(&mut self, step: &Step, items: &mut Vec<Item>) {
+        let streams = &mut self.streams;
+        streams.prepare(&self.stamps, step, items);
+        for (&(stream, count), stamp) in
+            step.streams.iter().zip(&mut self.stamps[step.first_entry as usize..])
+        {
+            streams.issued[stream as usize] += count;
+            *stamp = streams.issued[stream as usize];
+        }
+        streams.clear_slot =
+            streams.clear_slot.max(streams.issued[Stream::Slots as usize] + step.reach);
+        (streams.follows_smem, streams.follows_setreg) = (false, false);
+        if let Some(extras) = &step.extras {
+            streams.finish(extras);
+        }
+    }
+
+    /// What [`Self::place`] would append.
+    pub fn preview(&self, step: &Step, items: &mut Vec<Item>) {
+        { self.streams }.prepare(&self.stamps, step, items);
+    }
+
+    /// The items of `order` that hold in every iteration.
+    ///
+    /// The waits of one iteration decide what the next finds retired, so it takes the least that any has
+    /// left, until that no longer changes.
+    pub fn settle(plan: &Plan, order: &[u32]) -> Vec<Item> {
+        let (mut fitter, mut items) = (Self::new(plan), Vec::new());
+        let mut open: Option<Counts> = None;
+        let mut last = Vec::new();
+        for _ in 0..MAX_ROUNDS {
+            items.clear();
+            order.iter().for_each(|&node| fitter.place(&plan.steps[node as usize], &mut items));
+            if items == last {
+                break;
+            }
+            last.clone_from(&items);
+            let Streams { issued, retired, .. } = &mut fitter.streams;
+            let open = open.get_or_insert([0; _]);
+            for stream in Stream::ALL.into_iter().filter(|&stream| stream != Stream::Slots) {
+                let at = stream as usize;
+                open[at] =
+                    open[at].max(issued[at].saturating_sub(retired[at]).min(-(i32::MIN / 4)));
+                retired[at] = retired[at].min(issued[at] - open[at]).max(i32::MIN / 2);
+            }
+            fitter.restart(plan);
+        }
+        items
+    }
+}
+
+/// An order whose fillers have not settled by then is left to the verifier.
+const MAX_ROUNDS: usize = 8;

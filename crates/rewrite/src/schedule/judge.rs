@@ -1,0 +1,381 @@
+//! Which loops are tried, and which proposals are accepted.
+
+use std::sync::OnceLock;
+
+use foldhash::HashSet;
+use gfxlens_analysis::check::{self, Entrance, Finding, Fix, Rule, Severity};
+use gfxlens_analysis::timeline::{self, Body, Bounds, Counting, Machine, Path};
+use gfxlens_analysis::verify::{Side, verify};
+use gfxlens_isa::{Flow, Function, Instruction, Reader};
+use gfxlens_object::Kernel;
+use gfxlens_target::{TargetId, WaveSize};
+
+use super::block::{Block, names_in_use};
+use super::{Cycles, Freedom, MODES, Subject};
+use crate::Edit;
+
+/// The search for one function stays quick up to this many instructions in a block.
+const MAX_BLOCK_INSTRUCTIONS: usize = 50_000;
+
+/// The search.
+#[derive(Clone, Copy, Debug)]
+pub struct Options {
+    /// The moves that are tried in one function.
+    pub steps: u64,
+    /// What may move.
+    pub freedom: Freedom,
+}
+
+/// A listing whose functions are to be scheduled. Several threads may share it.
+pub struct Listing<'a> {
+    text: &'a [u8],
+    target: TargetId,
+    names_in_use: OnceLock<HashSet<String>>,
+}
+
+/// What became of a loop.
+#[derive(Clone, Debug, Default)]
+pub struct LoopOutcome {
+    /// The first instruction of its header, in the old function.
+    pub header: usize,
+    /// The instructions on its path, before.
+    pub instructions: usize,
+    /// Those of them that are matrix instructions.
+    pub matrix_instructions: usize,
+    /// Its cycles before and after, if it has a timeline.
+    pub cycles: Option<(Cycles, Cycles)>,
+    /// What no order can beat, by the defaults.
+    pub lower_bound_cycles: Option<u64>,
+    /// Why nothing in it was changed.
+    pub left_alone: Option<String>,
+}
+
+/// What became of a function.
+#[derive(Clone, Debug, Default)]
+pub struct Outcome {
+    /// In the order of the code.
+    pub loops: Vec<LoopOutcome>,
+    /// All have been verified together.
+    pub edits: Vec<Edit>,
+}
+
+impl<'a> Listing<'a> {
+    /// `text` is in UTF-8, or in another encoding that contains ASCII.
+    pub fn new(text: &'a [u8], target: TargetId) -> Self {
+        Self { text, target, names_in_use: OnceLock::new() }
+    }
+
+    /// Reads `kernel` from the text with `edits`, as if from a file.
+    fn reread<T>(
+        &self,
+        edits: &[Edit],
+        kernel: &Kernel,
+        then: impl FnOnce(&Reader<'_>, &Function) -> T,
+    ) -> Result<T, String> {
+        let body = gfxlens_object::Body::Listing(crate::apply(self.text, edits).into());
+        let read = Reader::with(&body, self.target.gpu(), |reader| {
+            Ok(then(reader, &reader.function(kernel)?))
+        });
+        read.flatten().map_err(|fault| fault.reason)
+    }
+}
+
+fn cycles(machine: Machine, function: &Function, path: &Path) -> Option<(Cycles, u64)> {
+    let instructions: Vec<&Instruction> =
+        path.instructions(function).into_iter().map(|at| &function.instructions[at]).collect();
+    let lead_in: Vec<&Instruction> = function.instructions[path.lead_in(function)].iter().collect();
+    let body = |instructions: &[&Instruction], counting| {
+        Body::new(machine, instructions, counting).ok().flatten()
+    };
+    let (memory, mut cycles) = (machine.memory()?, Cycles::default());
+    for (slot, (counting, is_fast)) in cycles.0.iter_mut().zip(MODES) {
+        let memory = if is_fast { memory.fast() } else { memory };
+        *slot = timeline::clocks(
+            &body(&instructions, counting)?,
+            body(&lead_in, counting).as_ref(),
+            memory,
+        );
+    }
+    let bounds = Bounds::new(&body(&instructions, Counting::Isa)?, memory);
+    let matrix = timeline::forms(machine, &instructions)
+        .ok()?
+        .into_iter()
+        .flatten()
+        .map(|form| u64::from(form.clocks))
+        .sum();
+    Some((
+        cycles,
+        bounds.issue_clocks.max(bounds.queue_clocks).max(bounds.dependence_clocks).max(matrix),
+    ))
+}
+
+fn errors(function: &Function, entrance: Entrance, checks: &check::Options) -> Vec<Finding> {
+    let mut findings = check::check(function, entrance, WaveSize::Wave32, checks).findings;
+    findings.retain(|finding| finding.severity == Severity::Error);
+    findings
+}
+
+/// Why no loop of the function may be touched.
+fn refusal(function: &Function, entrance: Entrance, checks: &check::Options) -> Option<String> {
+    let place = |at: usize| function.positions[at];
+    let mut numbered = function.instructions.iter().enumerate();
+    if checks.gpu().isa_version() != (12, 5, 0) {
+        return Some(format!(
+            "only code for gfx1250 is scheduled, and this is for {}",
+            checks.gpu()
+        ));
+    }
+    if let Some(gap) = function.gaps.first() {
+        return Some(gap.to_string());
+    }
+    if let Some((at, indexed)) = numbered.clone().find(|(_, each)| each.is_indexed) {
+        return Some(format!("{}: {} indexes its registers", place(at), indexed.mnemonic()));
+    }
+    let jumps = |at: usize| matches!(function.flows[at], Flow::Jump(_));
+    if let Some((at, jump)) =
+        numbered.find(|&(at, each)| jumps(at) && each.mnemonic() != "s_branch")
+    {
+        return Some(format!("{}: {} is an indirect branch", place(at), jump.mnemonic()));
+    }
+    let is_padding = |finding: &Finding| matches!(finding.fixes[..], [Fix::VNop(_)]);
+    let error =
+        errors(function, entrance, checks).into_iter().find(|finding| !is_padding(finding))?;
+    Some(format!(
+        "{}: `gfxlens check` finds an error, {}",
+        place(error.consumer),
+        error.rule.about().name
+    ))
+}
+
+/// Schedules the loops of `kernel`, which `reader` has read as `function`. `veto` is a reason to leave
+/// them all alone.
+pub fn schedule(
+    listing: &Listing<'_>,
+    reader: &Reader<'_>,
+    (kernel, function): (&Kernel, &Function),
+    entrance: Entrance,
+    options: &Options,
+    veto: Option<String>,
+) -> Outcome {
+    let paths = timeline::paths(function);
+    let mut checks = check::Options::new(listing.target, None);
+    let veto = (!paths.is_empty()).then(|| refusal(function, entrance, &checks).or(veto)).flatten();
+    let machine = Machine::of(listing.target.gpu());
+    let describe = |path: &Path| {
+        let instructions = path.instructions(function);
+        let timed = machine
+            .filter(|_| function.gaps.is_empty())
+            .and_then(|machine| cycles(machine, function, path));
+        let unmodelled = || {
+            timed
+                .is_none()
+                .then(|| "it has a call, or an instruction whose time is not known".into())
+        };
+        LoopOutcome {
+            header: instructions.first().copied().unwrap_or(0),
+            instructions: instructions.len(),
+            matrix_instructions: instructions
+                .iter()
+                .filter(|&&at| function.instructions[at].opcode.is_matrix())
+                .count(),
+            cycles: timed.map(|(cycles, _)| (cycles, cycles)),
+            lower_bound_cycles: timed.map(|(_, bound)| bound),
+            left_alone: veto.clone().or_else(unmodelled),
+        }
+    };
+    let mut outcome = Outcome { loops: paths.iter().map(describe).collect(), edits: Vec::new() };
+    let Some(machine) = machine.filter(|_| veto.is_none() && !paths.is_empty()) else {
+        return outcome;
+    };
+
+    // What is safe on A0 silicon stays so.
+    let on_b0 = errors(function, entrance, &checks).len();
+    checks.is_a0 = true;
+    checks.is_a0 = errors(function, entrance, &checks).len() == on_b0;
+    checks = checks.with_modes_shown_by(function);
+    (checks.is_strict, checks.with_notes) = (true, true);
+    let subject = Subject { reader, function, entrance, checks, machine };
+    let mut judge = Judge {
+        listing,
+        kernel,
+        subject,
+        paths: &paths,
+        outcome: &mut outcome,
+        changed: Vec::new(),
+    };
+    judge.run(options);
+    outcome.loops.sort_by_key(|each| each.header);
+    outcome
+}
+
+struct Judge<'a> {
+    listing: &'a Listing<'a>,
+    kernel: &'a Kernel,
+    /// The old function.
+    subject: Subject<'a>,
+    paths: &'a [Path],
+    outcome: &'a mut Outcome,
+    changed: Vec<usize>,
+}
+
+impl Judge<'_> {
+    fn run(&mut self, options: &Options) {
+        let function = self.subject.function;
+        let size = |block: usize| function.blocks[block].instructions.len();
+        // A block belongs to its innermost loop.
+        let own = |index: usize| {
+            let blocks = &self.paths[index].blocks;
+            let is_own = move |block: &usize| {
+                function.blocks[*block].innermost_loop == function.blocks[blocks[0]].innermost_loop
+            };
+            blocks
+                .iter()
+                .copied()
+                .filter(is_own)
+                .filter(move |&block| size(block) > 2)
+                .map(move |block| (index, block))
+        };
+        let open =
+            (0..self.paths.len()).filter(|&index| self.outcome.loops[index].left_alone.is_none());
+        let mut blocks: Vec<(usize, usize)> = open.flat_map(own).collect();
+        blocks.sort_by_key(|&(_, block)| std::cmp::Reverse(size(block)));
+        let total: usize = blocks.iter().map(|&(_, block)| size(block)).sum();
+
+        let mut reasons: Vec<Option<String>> = vec![None; self.paths.len()];
+        let mut is_changed = vec![false; self.paths.len()];
+        for (index, block) in blocks {
+            let share = (u128::from(options.steps) * size(block) as u128 / total as u128) as u64;
+            match self.improve(index, block, options.freedom, share) {
+                Ok(()) => is_changed[index] = true,
+                Err(reason) => drop(reasons[index].get_or_insert(reason)),
+            }
+        }
+        for ((outcome, reason), is_changed) in
+            self.outcome.loops.iter_mut().zip(reasons).zip(is_changed)
+        {
+            if !is_changed && outcome.left_alone.is_none() {
+                outcome.left_alone = reason.or_else(|| Some("it has nothing to reorder".into()));
+            }
+        }
+    }
+
+    fn improve(
+        &mut self,
+        index: usize,
+        block: usize,
+        freedom: Freedom,
+        steps: u64,
+    ) -> Result<(), String> {
+        let Subject { reader, function, .. } = self.subject;
+        if function.blocks[block].instructions.len() > MAX_BLOCK_INSTRUCTIONS {
+            return Err(format!(
+                "a block is over the limit of {MAX_BLOCK_INSTRUCTIONS} instructions"
+            ));
+        }
+        let program = reader.program().ok_or("it is no listing")?;
+        let names = self.listing.names_in_use.get_or_init(|| names_in_use(reader, program));
+        let mut cut = Block::new(reader, program, names, function, block)?;
+        let (path, old) =
+            (&self.paths[index], self.outcome.loops[index].cycles.unwrap_or_default().1);
+        let proposals = match self.outcome.edits.as_slice() {
+            [] => self.subject.propose(path, &cut, old, freedom, steps),
+            // The block is as it was, but its neighbours are not.
+            edits => self.listing.reread(edits, self.kernel, |reader, new| {
+                let shift = |at: usize| {
+                    at - function.blocks[block].instructions.start
+                        + new.blocks[block].instructions.start
+                };
+                cut.nodes
+                    .iter_mut()
+                    .for_each(|node| node.instruction = node.instruction.map(shift));
+                Subject { reader, function: new, ..self.subject }
+                    .propose(path, &cut, old, freedom, steps)
+            })?,
+        };
+        let mut reason = None;
+        for edit in proposals {
+            self.outcome.edits.push(edit);
+            self.changed.push(block);
+            match self
+                .listing
+                .reread(&self.outcome.edits, self.kernel, |reader, new| {
+                    self.weigh(index, reader, new)
+                })
+                .flatten()
+            {
+                Ok(cycles) => {
+                    for (outcome, new) in self.outcome.loops.iter_mut().zip(cycles) {
+                        outcome.cycles = outcome.cycles.zip(new).map(|((old, _), new)| (old, new));
+                    }
+                    return Ok(());
+                }
+                Err(cause) => drop(reason.get_or_insert(cause)),
+            }
+            self.outcome.edits.pop();
+            self.changed.pop();
+        }
+        Err(reason.unwrap_or_else(|| NO_GAIN.into()))
+    }
+
+    /// The cycles of each loop in `new`, if that is sound and the loop `index` is faster.
+    fn weigh(
+        &self,
+        index: usize,
+        reader: &Reader<'_>,
+        new: &Function,
+    ) -> Result<Vec<Option<Cycles>>, String> {
+        let Subject { function, entrance, checks, machine, .. } = self.subject;
+        let unsound = |what: String| {
+            format!("the new order did not verify, which is a fault of gfxlens: {what}")
+        };
+        if let Some(gap) = new.gaps.first() {
+            return Err(unsound(gap.to_string()));
+        }
+        let identities = |reader: &Reader<'_>, function| {
+            reader.identities(self.kernel, function).map_err(|fault| fault.reason)
+        };
+        let before = Side { function, identities: &identities(self.subject.reader, function)? };
+        let after = Side { function: new, identities: &identities(reader, new)? };
+        let mut lenient = checks;
+        (lenient.is_strict, lenient.with_notes) = (false, false);
+        let verdict = verify(before, after, entrance, WaveSize::Wave32, &lenient);
+        if let Some(difference) = verdict.difference {
+            return Err(unsound(format!("{difference:?}")));
+        }
+        if !verdict.uncovered.is_empty() {
+            return Err("`gfxlens check` does not cover all of the function's instructions".into());
+        }
+        // Pinned instructions keep the distances that they had, and a tensor copy its waits.
+        let is_ours = |finding: &Finding| {
+            self.changed.contains(&new.block_of(finding.consumer))
+                && !reader.is_inline_asm(new, finding.consumer)
+                && !matches!(
+                    finding.rule,
+                    Rule::S2 | Rule::S4 | Rule::S5 | Rule::S6 | Rule::S8 | Rule::P2 | Rule::B3
+                )
+        };
+        if let Some(finding) = check::check(new, entrance, WaveSize::Wave32, &checks)
+            .findings
+            .into_iter()
+            .find(is_ours)
+        {
+            return Err(unsound(format!(
+                "{} at `{}`",
+                finding.rule.about().name,
+                reader.spelling(new, finding.consumer)
+            )));
+        }
+
+        let timed = |path: &Path| cycles(machine, new, path).map(|(cycles, _)| cycles);
+        let all: Vec<Option<Cycles>> = self.paths.iter().map(timed).collect();
+        let old = self.outcome.loops[index].cycles;
+        if old.zip(all[index]).is_some_and(|((_, old), new)| new.beats(old)) {
+            Ok(all)
+        } else {
+            Err(NO_GAIN.into())
+        }
+    }
+}
+
+const NO_GAIN: &str =
+    "no order was found that is faster, and no slower under any of the other assumptions";
