@@ -1,7 +1,8 @@
 """Schedules the loops of the corpus, and lets AMD's simulator judge the gain.
 
-Each output is also assembled, by Triton and by $GFXLENS_CLANG if that names a clang 23 or later. The
-code objects must pass `verify` against those of the input, and `check`. Build first with --release.
+Each output is also assembled, by Triton and by $GFXLENS_CLANG if that names a clang 23 or later.
+The code objects must pass `verify` against those of the input, and `check`.
+Build first: cargo build --release
 """
 
 import argparse

@@ -147,7 +147,7 @@ impl Reader<'_> {
             Source::Text(text) => Ok(text.surroundings()),
             Source::Binary(code) => {
                 let named = |(name, content)| Surrounding { line: None, name, content };
-                Ok(code.data_sections()?.into_iter().map(named).collect())
+                Ok(code.data_sections(self.gpu)?.into_iter().map(named).collect())
             }
         }
     }

@@ -117,8 +117,14 @@ impl<'a> Comparison<'a> {
         Self { before, after, pairing, scheme, at_entry }
     }
 
-    /// What becomes of each access, in the order in which that is decided.
-    fn fates(&self, side: &Classified<'_>, block: usize) -> Vec<((Queue, Access), Fate)> {
+    /// What becomes of each access, in the order in which that is decided. A full counter also completes
+    /// its oldest, but only a wait shows that this was meant.
+    fn fates(
+        &self,
+        side: &Classified<'_>,
+        block: usize,
+        heeds_capacity: bool,
+    ) -> Vec<((Queue, Access), Fate)> {
         let earlier = |ages: Ages| {
             let oldest_first = (0..(u64::BITS - ages.any.leading_zeros()) as u8).rev();
             oldest_first.map(Access::Earlier).collect::<VecDeque<_>>()
@@ -130,8 +136,10 @@ impl<'a> Comparison<'a> {
             let mut limits = limits(instruction, self.scheme);
             for queue in Queue::of(instruction, self.scheme) {
                 queues[queue.index()].push_back(Access::Inside(at));
-                limits
-                    .extend(queue.is_in_order.then(|| (queue, self.scheme.largest(queue.counter))));
+                limits.extend(
+                    (heeds_capacity && queue.is_in_order)
+                        .then(|| (queue, self.scheme.largest(queue.counter))),
+                );
             }
             for (queue, count) in limits {
                 let accesses = &mut queues[queue.index()];
@@ -176,8 +184,8 @@ impl<'a> Comparison<'a> {
         let start = self.before.function.blocks[block].instructions.start;
         let last = self.after.function.blocks[block].instructions.end - 1;
 
-        let new_fates: HashMap<_, _> = self.fates(self.after, block).into_iter().collect();
-        for ((queue, access), old) in self.fates(self.before, block) {
+        let new_fates: HashMap<_, _> = self.fates(self.after, block, true).into_iter().collect();
+        for ((queue, access), old) in self.fates(self.before, block, false) {
             let ages = self.at_entry[block][queue.index()];
             let (now, is_ordered) = match access {
                 Access::Inside(at) => {

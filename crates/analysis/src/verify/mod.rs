@@ -17,7 +17,7 @@ mod pairing;
 mod role;
 mod values;
 
-use gfxlens_isa::{Function, Register};
+use gfxlens_isa::{Flow, Function, Register};
 use gfxlens_target::WaveSize;
 
 use crate::check::{Entrance, Finding, Options, Uncovered};
@@ -77,6 +77,8 @@ pub enum Difference {
     /// The access `now`, or one from an earlier block, is no longer awaited at `after`. With `is_exit`,
     /// that is the last instruction of its block, and the count at the end is too low.
     Incomplete { after: usize, is_exit: bool, now: Option<usize>, counter: Counter },
+    /// At a call, or after the last instruction of a block, the state of `s_set_vgpr_msb` differs.
+    Msb { before: usize, after: usize },
     /// A finding of the second function that the first lacks.
     Finding(Finding),
 }
@@ -144,6 +146,7 @@ pub fn verify(
         let mut pairing = Pairing::new(&before, &after);
         blocks.into_iter().try_for_each(|block| pairing.pair(&before, &after, block))?;
         changed.iter().try_for_each(|&block| values::compare(&before, &after, &pairing, block))?;
+        same_msb(before.function, after.function, &pairing)?;
         let new = hazards::compare(&before, &after, &pairing, entrance, wave_size, options);
         (outcome.old_findings, outcome.uncovered) = (new.old_findings, new.uncovered);
         new.first.map_or(Ok(()), |finding| Err(Difference::Finding(finding)))?;
@@ -169,4 +172,21 @@ fn same_blocks(before: &Function, after: &Function) -> Result<(), Difference> {
                 after: start(after, block),
             })
         })
+}
+
+/// Other code relies on the state at a call or return, and at the end of a block.
+fn same_msb(old: &Function, new: &Function, pairing: &Pairing) -> Result<(), Difference> {
+    let states = [old.msb_states(), new.msb_states()];
+    let calls = (0..old.flows.len()).filter(|&at| old.flows[at] == Flow::Call);
+    let calls = calls.filter_map(|at| Some((at, pairing.to_after[at]?, 0)));
+    let ends = old
+        .blocks
+        .iter()
+        .zip(&new.blocks)
+        .map(|(old, new)| (old.instructions.end - 1, new.instructions.end - 1, 1));
+    let ends = ends.filter(|&(at, ..)| old.instructions[at].mnemonic() != "s_endpgm");
+    let changed = calls
+        .chain(ends)
+        .find(|&(before, after, side)| states[0][before][side] != states[1][after][side]);
+    changed.map_or(Ok(()), |(before, after, _)| Err(Difference::Msb { before, after }))
 }

@@ -111,6 +111,10 @@ pub(super) fn difference(
             };
             (Kind::Wait, message, [None, None], [now, Some(after)])
         }
+        Msb { before, after } => {
+            let message = format!("the state of s_set_vgpr_msb differs at {}", place(new, after));
+            (Kind::Value, message, [Some(before), None], [Some(after), None])
+        }
         Finding(ref finding) => {
             rule = Some(Rule::of(finding.rule));
             (

@@ -19,9 +19,12 @@ mod real;
 mod regs;
 mod reports;
 mod scan;
+mod schedule;
+mod schedule_random;
 mod targets;
 mod timeline;
 mod timeline_model;
+mod verify;
 
 use std::path::{Path, PathBuf};
 

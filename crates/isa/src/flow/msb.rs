@@ -71,14 +71,18 @@ fn at_entries(Function { instructions, blocks, order, .. }: &Function) -> Vec<Op
 }
 
 impl Function {
-    /// The fields of `s_set_vgpr_msb` before each instruction of `block`, and after its last. `None` if
-    /// any is not known.
-    pub fn msb_states(&self, block: usize) -> Option<Vec<u8>> {
-        let mut states = vec![at_entries(self)[block].unwrap_or_default()];
-        for instruction in &self.instructions[self.blocks[block].instructions.clone()] {
-            states.push(states.last()?.after(instruction));
+    /// The fields of `s_set_vgpr_msb` before and after each instruction. `None` if any is not known.
+    pub fn msb_states(&self) -> Vec<[Option<u8>; 2]> {
+        let mut states = Vec::with_capacity(self.instructions.len());
+        for (block, state) in self.blocks.iter().zip(at_entries(self)) {
+            let mut state = state.unwrap_or_default();
+            for instruction in &self.instructions[block.instructions.clone()] {
+                let pair = [state, state.after(instruction)];
+                states.push(pair.map(|state| (state.unknown == 0).then_some(state.fields)));
+                state = pair[1];
+            }
         }
-        states.into_iter().map(|state| (state.unknown == 0).then_some(state.fields)).collect()
+        states
     }
 }
 

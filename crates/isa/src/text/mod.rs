@@ -220,7 +220,9 @@ impl<'a> Text<'a> {
                 // A long branch names its label in the arithmetic behind its `s_getpc`.
                 let start = flow::get_pc_before(&draft.instructions, at).unwrap_or(at);
                 let target = (start..=at).find_map(|index| labels.first_in(operands[index], index));
-                let names_label = instruction.operand(0) == Some(Value::Symbolic);
+                let is_offset =
+                    gfxlens_asm::integer(operands[at].trim_start_matches('-')).is_some();
+                let names_label = instruction.operand(0) == Some(Value::Symbolic) && !is_offset;
                 let otherwise = if names_label { Target::Undefined } else { Target::Unknown };
                 draft.targets.push((at, target.map_or(otherwise, Target::Inside)));
             }

@@ -6,6 +6,7 @@ use std::ops::Range;
 use std::rc::Rc;
 
 use foldhash::HashMap;
+use gfxlens_target::Gpu;
 use gimli::{EndianRcSlice, LittleEndian};
 use object::read::elf::{SectionHeader, Sym};
 use object::{LittleEndian as LE, elf};
@@ -17,6 +18,12 @@ use crate::problem::Fault;
 
 /// Where a descriptor holds the distance to its code.
 const ENTRY_OFFSET_BYTES: Range<usize> = 16..24;
+
+/// Where it holds `COMPUTE_PGM_RSRC3`, and in that from gfx11 on `INST_PREF_SIZE`, which compilers derive
+/// from the size of the code (LLVM's `AMDHSAKernelDescriptor.h`).
+const RSRC3_BYTE: usize = 44;
+const GFX11_INST_PREF_SIZE_BITS: u16 = 0x3f0;
+const GFX12_INST_PREF_SIZE_BITS: u16 = 0xff0;
 
 /// A line of the user's source.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -148,12 +155,17 @@ impl<'a> MachineCode<'a> {
     }
 
     /// The names and contents of the notes and of the data that is loaded, descriptors included. A
-    /// descriptor's distance to its code is given as 0.
+    /// descriptor's distance to its code, and how much of that it prefetches, are given as 0.
     ///
     /// # Errors
     /// If one of them lies outside the file.
-    pub fn data_sections(&self) -> Result<Vec<(String, Vec<u8>)>, Fault> {
+    pub fn data_sections(&self, gpu: &Gpu) -> Result<Vec<(String, Vec<u8>)>, Fault> {
         let symbols = self.elf.all_symbols()?;
+        let prefetch_bits = match gpu.isa_version().0 {
+            ..11 => 0,
+            11 => GFX11_INST_PREF_SIZE_BITS,
+            12.. => GFX12_INST_PREF_SIZE_BITS,
+        };
         let is_descriptor =
             |symbol: &&Symbol| symbols.name(symbol).is_ok_and(|name| name.ends_with(b".kd"));
         let mut found = Vec::new();
@@ -169,12 +181,13 @@ impl<'a> MachineCode<'a> {
             let mut bytes = self.elf.data_of(section)?.to_vec();
             for (own, address) in symbols.defined().filter(is_descriptor).map(start) {
                 let offset = address.wrapping_sub(section.sh_addr(LE)) as usize;
-                let field =
-                    bytes.get_mut(offset..).and_then(|rest| rest.get_mut(ENTRY_OFFSET_BYTES));
-                field
-                    .filter(|_| usize::from(own) == index)
-                    .into_iter()
-                    .for_each(|field| field.fill(0));
+                let descriptor = bytes.get_mut(offset..).and_then(<[u8]>::first_chunk_mut::<64>);
+                if let Some(descriptor) = descriptor.filter(|_| usize::from(own) == index) {
+                    descriptor[ENTRY_OFFSET_BYTES].fill(0);
+                    let fields =
+                        descriptor[RSRC3_BYTE..].iter_mut().zip(prefetch_bits.to_le_bytes());
+                    fields.for_each(|(byte, bits)| *byte &= !bits);
+                }
             }
             found.push((name, bytes));
         }

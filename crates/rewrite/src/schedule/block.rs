@@ -5,7 +5,7 @@ use std::ops::Range;
 use foldhash::HashSet;
 use gfxlens_analysis::counters::{Scheme, SgprWaits};
 use gfxlens_analysis::hwreg;
-use gfxlens_asm::{Kind, Program, Statement};
+use gfxlens_asm::{Kind, Program};
 use gfxlens_isa::{Flags, Flow, Function, Instruction, Position, Reader, Register, Value};
 
 use super::guard::SCRATCH_BASE_SGPRS;
@@ -22,6 +22,8 @@ const SCRATCH_BASE_CODES: [u8; 2] = [230, 231];
 pub(super) struct Node {
     /// Its index in the function.
     pub instruction: Option<usize>,
+    /// The instructions of the block before it, fillers included.
+    pub offset: usize,
     /// The comments above it, then its own line.
     pub lines: Vec<Line>,
     /// The line of the `.loc` that holds for it.
@@ -40,8 +42,8 @@ pub(super) struct Block {
     pub nodes: Vec<Node>,
     /// From the first instruction to the last.
     pub lines: Range<usize>,
-    /// The labels that share a line with the first instruction.
-    pub head: Option<String>,
+    /// What goes first: the labels that share a line with the first instruction, and each `.file`.
+    pub head: Vec<Line>,
     /// The `.loc` that holds at the start.
     pub location: Option<usize>,
     /// Labels that only the debug information names, each with the number of nodes before it. They keep
@@ -162,8 +164,10 @@ impl Block {
             Position::Address(_) => 0,
         };
         let lines = line_of(range.start)..line_of(range.end - 1) + 1;
-        let msb =
-            function.msb_states(index).ok_or("the state of s_set_vgpr_msb is not known in it")?;
+        let states = &function.msb_states()[range.clone()];
+        let msb = states.iter().map(|state| state[0]).chain(states.last().map(|state| state[1]));
+        let msb: Vec<u8> =
+            msb.collect::<Option<_>>().ok_or("the state of s_set_vgpr_msb is not known in it")?;
         let pins = pins(reader, function, range.clone());
         let (texts, statements) = (program.listing().lines(), program.listing().statements());
         let first = statements.partition_point(|each| each.line < lines.start);
@@ -177,7 +181,7 @@ impl Block {
             index,
             nodes: Vec::new(),
             lines: lines.clone(),
-            head: None,
+            head: Vec::new(),
             location: location.map(|(_, each)| each.line),
             debug_labels: Vec::new(),
             indent: last_text.chars().take_while(|c| matches!(c, ' ' | '\t')).collect(),
@@ -195,12 +199,22 @@ impl Block {
                 return Err(format!("line {line} starts a comment of several lines"));
             }
             let state = msb[at - range.start];
-            let mut node = Node { location, is_pinned: true, msb: [state; 2], ..Node::default() };
+            let mut node = Node {
+                offset: at - range.start,
+                location,
+                is_pinned: true,
+                msb: [state; 2],
+                ..Node::default()
+            };
             let mut own_line = Line::Old(line);
             match own {
                 [] if is_fence_comment(text) => {}
                 [] => {
                     comments.push(own_line);
+                    continue;
+                }
+                [only] if only.is_directive(".file") => {
+                    block.head.push(own_line);
                     continue;
                 }
                 [only] if only.is_directive(".loc") => {
@@ -211,17 +225,18 @@ impl Block {
                     block.debug_labels.push((block.nodes.len(), line));
                     continue;
                 }
-                [only]
-                    if only.kind == Kind::Label
-                        || only.name.starts_with(".cfi_")
-                        || only.is_directive(".file") => {}
+                [only] if only.kind == Kind::Label || only.name.starts_with(".cfi_") => {}
                 [labels @ .., last]
                     if last.kind == Kind::Instruction
                         && line == line_of(at)
                         && (labels.is_empty() || at == range.start) =>
                 {
                     if !labels.is_empty() {
-                        (block.head, own_line) = block.split_head(labels, last);
+                        block.head.extend(
+                            labels.iter().map(|label| Line::New(format!("{}:", label.name))),
+                        );
+                        own_line =
+                            Line::New(format!("{}{} {}", block.indent, last.name, last.arguments));
                     }
                     let instruction = &function.instructions[at];
                     if instruction.mnemonic() == "s_clause" {
@@ -246,6 +261,7 @@ impl Block {
         if function.flows[range.end - 1] == Flow::Next {
             let msb = [msb[range.len()]; 2];
             block.nodes.push(Node {
+                offset: range.len(),
                 lines: comments,
                 location,
                 is_pinned: true,
@@ -254,19 +270,6 @@ impl Block {
             });
         }
         Ok(block)
-    }
-
-    fn split_head(
-        &self,
-        labels: &[Statement<'_>],
-        instruction: &Statement<'_>,
-    ) -> (Option<String>, Line) {
-        let head =
-            labels.iter().map(|label| format!("{}:", label.name)).collect::<Vec<_>>().join(" ");
-        (
-            Some(head),
-            Line::New(format!("{}{} {}", self.indent, instruction.name, instruction.arguments)),
-        )
     }
 }
 

@@ -82,7 +82,13 @@ impl Cell {
 }
 
 impl Graph {
-    pub fn new(function: &Function, nodes: &[Node], freedom: Freedom) -> Self {
+    /// `ties` are further pairs, sorted by their second node.
+    pub fn new(
+        function: &Function,
+        nodes: &[Node],
+        mut ties: &[(u32, u32)],
+        freedom: Freedom,
+    ) -> Self {
         let mut registers: HashMap<(File, u16), Cell> = HashMap::default();
         let [mut all, mut fences, mut stores, mut lds, mut global, mut matrix] =
             <[Cell; 6]>::default();
@@ -99,7 +105,8 @@ impl Graph {
 
         let mut graph = Self { earlier: Vec::new(), later: vec![Vec::new(); nodes.len()] };
         for (node, at) in nodes.iter().zip(0..) {
-            let mut earlier = Vec::new();
+            let own = ties.split_off(..ties.partition_point(|tie| tie.1 == at)).unwrap_or_default();
+            let mut earlier: Vec<u32> = own.iter().map(|tie| tie.0).collect();
             let traffic = instruction(node).map_or(Traffic::None, Traffic::of);
             let stops_all =
                 node.is_pinned || (traffic == Traffic::Barrier && !freedom.crosses_barriers);

@@ -123,7 +123,7 @@ impl Subject<'_> {
             .flat_map(|&other| &function.instructions[function.blocks[other].instructions.clone()])
             .collect();
         let Some(model) = Model::new(plan, self.machine, &own, &rest) else { return Vec::new() };
-        let graph = Graph::new(function, &block.nodes, freedom);
+        let graph = Graph::new(function, &block.nodes, &model.plan.ties, freedom);
 
         let count = block.nodes.len();
         let mut best: Vec<u32> = (0..count as u32).collect();

@@ -70,6 +70,8 @@ pub(super) struct Extras {
 
 pub(super) struct Plan {
     pub steps: Vec<Step>,
+    /// Pairs of an access and a later node that needs it complete.
+    pub ties: Vec<(u32, u32)>,
     pub entries: usize,
     pub msb_at_entry: u8,
 }
@@ -118,7 +120,7 @@ impl Planner<'_> {
         let mut steps: Vec<Step> =
             (0..count).map(|node| self.step(node, &guards[node], &mut entries, &mut ops)).collect();
         self.protect_registers(&mut steps, &guards);
-        self.keep_completions(&mut steps);
+        let ties = self.keep_completions(&mut steps);
         self.serve_exits(&mut steps, &guards);
         self.hoist_out_of_groups(&mut steps);
         for step in &mut steps {
@@ -133,7 +135,7 @@ impl Planner<'_> {
                     && (later.age >= first.age || first.stream == Stream::Slots)
             });
         }
-        Plan { steps, entries: entries as usize, msb_at_entry: self.block.msb_at_entry }
+        Plan { steps, ties, entries: entries as usize, msb_at_entry: self.block.msb_at_entry }
     }
 
     fn step(&self, index: usize, guards: &[Guard], entries: &mut u32, ops: &mut u32) -> Step {
@@ -252,7 +254,8 @@ impl Planner<'_> {
 
     /// Follows the old waits. What they had completed before a store, fence or the end stays so, and
     /// what is no plain load also before a load.
-    fn keep_completions(&self, steps: &mut [Step]) {
+    fn keep_completions(&self, steps: &mut [Step]) -> Vec<(u32, u32)> {
+        let mut ties = Vec::new();
         let streams = || {
             Stream::ALL
                 .into_iter()
@@ -269,18 +272,12 @@ impl Planner<'_> {
             })
         });
         let mut completed: Vec<(usize, Stream)> = Vec::new();
-        let mut next = self.function.blocks[self.block.index].instructions.start;
-        let end = self.function.blocks[self.block.index].instructions.end;
+        let old = &self.function.instructions
+            [self.function.blocks[self.block.index].instructions.clone()];
+        let mut next = 0;
 
         for (index, node) in self.block.nodes.iter().enumerate() {
-            // A line that nothing crosses stands before the next instruction, whichever that is.
-            let upto = self.block.nodes[index..]
-                .iter()
-                .find_map(|node| node.instruction)
-                .unwrap_or(end)
-                .max(next);
-            let passed =
-                self.function.instructions[std::mem::replace(&mut next, upto)..upto].iter();
+            let passed = old[std::mem::replace(&mut next, node.offset)..node.offset].iter();
             for (counter, count) in passed.flat_map(|each| SCHEME.waits(each)) {
                 for &stream in
                     Stream::of(counter).iter().filter(|stream| stream.is_in_order() || count == 0)
@@ -308,6 +305,12 @@ impl Planner<'_> {
                     .filter_map(|&(owner, stream)| steps[owner].need(stream, stream.capacity()))
                     .collect();
                 steps[index].needs.extend(needs);
+                ties.extend(
+                    completed
+                        .iter()
+                        .filter(|each| concerns(each))
+                        .map(|each| (each.0 as u32, index as u32)),
+                );
                 // All that is no plain load keeps its order, so later stores need not ask again. Later
                 // loads must, unless they cannot cross this.
                 let is_crossed = matches!(traffic, Traffic::Store(_)) && !node.is_pinned;
@@ -354,6 +357,7 @@ impl Planner<'_> {
                 }),
             );
         }
+        ties
     }
 
     fn serve_exits(&self, steps: &mut [Step], guards: &[Vec<Guard>]) {

@@ -41,7 +41,7 @@ impl<'a> Renderer<'a> {
     pub fn edit(&self) -> Edit {
         let block = self.block;
         let (hints, clauses) = (self.hints(), self.clauses());
-        let mut lines: Vec<Line> = block.head.iter().cloned().map(Line::New).collect();
+        let mut lines = block.head.clone();
         let (mut labels, mut placed) = (block.debug_labels.iter().peekable(), 0);
         let (mut location, mut msb) = (block.location, block.msb_at_entry);
         let new = |text: String| Line::New(format!("{}{text}", block.indent));
