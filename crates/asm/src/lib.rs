@@ -16,7 +16,7 @@ mod symbols;
 
 pub use expression::integer;
 pub use lexer::{byte_lines, names, strings};
-pub use listing::{Kind, Listing, Statement};
+pub use listing::{Kind, Listing, Statement, numbered_file};
 pub use program::{Program, Reach};
 pub use registers::{RegisterName, RegisterPrefix, register_names};
 

@@ -194,3 +194,20 @@ fn assignment<'a>(name: &'a str, rest: &'a str) -> Option<(&'a str, &'a str)> {
 fn statement<'a>(line: usize, kind: Kind, name: &'a str, arguments: &'a str) -> Statement<'a> {
     Statement { line, kind, name: name.into(), arguments: arguments.trim().into() }
 }
+
+/// The number and path of a `.file` that `.loc` can name.
+pub fn numbered_file(statement: &Statement<'_>) -> Option<(u32, String)> {
+    let number = statement
+        .is_directive(".file")
+        .then(|| statement.arguments.split_ascii_whitespace().next())??
+        .parse()
+        .ok()?;
+    let path = match lexer::strings(&statement.arguments).as_slice() {
+        [folder, name, ..] if !folder.is_empty() && !name.starts_with('/') => {
+            format!("{folder}/{name}")
+        }
+        [_, name, ..] | [name] => name.clone(),
+        [] => return None,
+    };
+    Some((number, path))
+}

@@ -27,6 +27,7 @@ mod check;
 pub mod cli;
 mod config;
 mod functions;
+mod instrument;
 mod launch;
 mod name;
 mod notice;
@@ -47,13 +48,14 @@ pub use check::{
 };
 pub use config::{Config, ConfigError, Waiver};
 pub use gfxlens_target as target;
+pub use instrument::{InstrumentOptions, Instrumented, InstrumentedKernel, instrument};
 pub use notice::{Notice, NoticeKind, Notices};
 pub use occupancy::{
     OccupancyError, OccupancyQuery, OccupancyReport, ResourceStep, ResourceSteps, occupancy,
 };
 pub use read::{Input, ReadOptions};
 pub use regs::{Holder, LiveInstruction, RegsOptions, RegsRecord, Span, SpillCode, regs};
-pub use scan::{KernelRecord, ScanOptions, ScanSummary, SizeSource, scan};
+pub use scan::{KernelRecord, ScanOptions, ScanSummary, SiteRecord, SizeSource, scan, sites};
 pub use schedule::{
     LoopCycles, RewriteError, Schedule, ScheduleOptions, ScheduledLoop, UnreadFunction, schedule,
 };

@@ -8,7 +8,7 @@ use foldhash::HashMap;
 use gfxlens_analysis::check::Entrance;
 use gfxlens_analysis::timeline::Counting;
 use gfxlens_isa::Reader;
-use gfxlens_object::{Body, Kernel};
+use gfxlens_object::Kernel;
 use gfxlens_rewrite::Edit;
 use gfxlens_rewrite::schedule::{self as rewrite, Freedom, Listing};
 use serde::Serialize;
@@ -132,13 +132,7 @@ pub(crate) fn schedule_with(
 ) -> Result<Schedule, String> {
     let single = Single::read(input, &options.read)?;
     let place = single.code.place.to_string();
-    let (Body::Listing(bytes), Some(text)) = (&single.code.body, single.code.body.text()) else {
-        return Err(format!(
-            "{place}: it is a code object. Give the listing: clang's -S or --save-temps, or Triton's .amdgcn"
-        ));
-    };
-    // No assembler reads UTF-16, so there is nothing to keep of it.
-    let source = if bytes.contains(&0) { text.as_bytes() } else { bytes };
+    let source = &*single.listing()?;
     let as_input = |bytes: &[u8]| Input::bytes(&place, bytes);
 
     let demangler = Demangler::default();
@@ -190,7 +184,7 @@ pub(crate) fn schedule_with(
         edits.extend(part.edits);
     }
     if edits.is_empty() {
-        return Ok(Schedule { listing: bytes.to_vec(), ..schedule });
+        return Ok(Schedule { listing: source.to_vec(), ..schedule });
     }
     schedule.listing = gfxlens_rewrite::apply(source, &edits);
     let verify = VerifyOptions { read: options.read.clone(), ..VerifyOptions::default() };

@@ -1,8 +1,10 @@
 //! An input that must be one code object or listing, for the commands that compare or rewrite.
 
+use std::borrow::Cow;
+
 use gfxlens_analysis::check::Entrance;
 use gfxlens_isa::Reader;
-use gfxlens_object::{Code, CodeTarget, Kernel, Module};
+use gfxlens_object::{Body, Code, CodeTarget, Kernel, Module};
 use gfxlens_target::TargetId;
 
 use crate::notice::{Notice, NoticeKind};
@@ -11,7 +13,7 @@ use crate::read::{Input, ReadOptions};
 pub(crate) struct Single {
     pub code: Code,
     pub target: TargetId,
-    kernels: Vec<Kernel>,
+    pub module: Module,
 }
 
 impl Single {
@@ -42,15 +44,29 @@ impl Single {
             passed_over.unwrap_or_else(|| format!("{name}: it holds no machine code"))
         })?;
         let mut notices =
-            module.warnings.into_iter().map(|fault| Notice::of(fault.at(&code.place)));
+            module.warnings.iter().cloned().map(|fault| Notice::of(fault.at(&code.place)));
         if let Some(notice) =
             notices.find(|notice| notice.kind.is_failure() || notice.kind == NoticeKind::UnknownGpu)
         {
             return Err(notice.to_string());
         }
-        match module.target {
-            CodeTarget::Known(target) => Ok(Self { code, target, kernels: module.kernels }),
+        match module.target.clone() {
+            CodeTarget::Known(target) => Ok(Self { code, target, module }),
             CodeTarget::Unknown(gpu) => Err(format!("{name}: {gpu} is not a known GPU")),
+        }
+    }
+
+    /// The bytes to rewrite. No assembler reads UTF-16, so there is nothing to keep of that.
+    pub fn listing(&self) -> Result<Cow<'_, [u8]>, String> {
+        match &self.code.body {
+            Body::Listing(bytes) if bytes.contains(&0) => {
+                Ok(gfxlens_object::text(bytes).into_owned().into_bytes().into())
+            }
+            Body::Listing(bytes) => Ok(bytes[..].into()),
+            Body::Elf(_) => Err(format!(
+                "{}: it is a code object. Give the listing: clang's -S or -save-temps, or Triton's .amdgcn",
+                self.code.place
+            )),
         }
     }
 
@@ -61,7 +77,7 @@ impl Single {
 
     /// Its kernels, then its other functions.
     pub fn functions(&self, reader: &Reader<'_>) -> Vec<(Kernel, Entrance)> {
-        if self.kernels.is_empty() && reader.is_bare_listing() {
+        if self.module.kernels.is_empty() && reader.is_bare_listing() {
             return reader
                 .undescribed()
                 .into_iter()
@@ -71,9 +87,14 @@ impl Single {
         let entrance = |kernel: &Kernel| {
             if kernel.descriptor.is_some() { Entrance::Launch } else { Entrance::Unknown }
         };
-        let kernels = self.kernels.iter().map(|kernel| (kernel.clone(), entrance(kernel)));
+        let kernels = self.module.kernels.iter().map(|kernel| (kernel.clone(), entrance(kernel)));
         kernels
-            .chain(reader.callables(&self.kernels).into_iter().map(|each| (each, Entrance::Call)))
+            .chain(
+                reader
+                    .callables(&self.module.kernels)
+                    .into_iter()
+                    .map(|each| (each, Entrance::Call)),
+            )
             .collect()
     }
 }

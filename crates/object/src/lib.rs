@@ -14,7 +14,7 @@ mod problem;
 
 pub use code::{
     Body, Code, CodeTarget, Descriptor, Frame, FunctionBytes, Kernel, MachineCode, Metadata,
-    Mismatch, Module, Reservation, TritonLaunch,
+    Mismatch, Module, Reservation, TritonLaunch, sites,
 };
 pub use field::text;
 pub use input::{Input, WalkOptions, walk};

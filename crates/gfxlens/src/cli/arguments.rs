@@ -7,7 +7,7 @@ use std::path::PathBuf;
 use clap::{Args, ColorChoice, Parser, Subcommand, ValueEnum};
 use gfxlens_target::{Gpu, MAX_WORKGROUP_SIZE, Product, TargetId, TargetIdError};
 
-use super::{check, occupancy, regs, scan, schedule, targets, timeline, verify};
+use super::{check, instrument, occupancy, regs, scan, schedule, targets, timeline, verify};
 use crate::{Frames, Input, ReadOptions, ScanOptions};
 
 /// Reads compiled AMD GPU kernels and says how many waves fit, and why.
@@ -25,6 +25,13 @@ pub(super) struct Arguments {
     pub color: ColorChoice,
 }
 
+const CC_OPTIONS: &str = "\
+These may stand before the compiler or among its arguments, and apply to every kernel:
+      --amdgpu-tools-insert-nops          Put a nop before and after each statement
+      --amdgpu-tools-num-reserved-vgpr=N  Allocate N more VGPRs than the kernel uses
+      --amdgpu-tools-num-reserved-sgpr=N  The same for SGPRs
+      --amdgpu-tools-keep-occupancy       Spill rather than lose a wave to a reservation";
+
 #[derive(Subcommand)]
 pub(super) enum Command {
     /// Resources, occupancy, limiter and the way to the next wave, for every kernel
@@ -39,6 +46,20 @@ pub(super) enum Command {
     Schedule(schedule::Arguments),
     /// Is this a sound reordering of that?
     Verify(verify::Arguments),
+    /// Run clang with the AMD GPU tools attributes: reserved registers and statement nops
+    #[command(override_usage = "gfxlens cc [OPTIONS] CLANG ARGS...", after_help = CC_OPTIONS)]
+    Cc {
+        /// The compiler and its arguments
+        #[arg(
+            value_name = "CLANG",
+            required = true,
+            allow_hyphen_values = true,
+            trailing_var_arg = true
+        )]
+        command: Vec<OsString>,
+    },
+    /// Add the same reservations and nops to an existing listing
+    Instrument(instrument::Arguments),
     /// What if? The occupancy of a kernel with the given resources
     Occupancy(occupancy::Arguments),
     /// Which GPUs does this hold code for, and does it load on mine?

@@ -73,6 +73,15 @@ impl<'a> Console<'a> {
         self.status
     }
 
+    pub fn has_colored_errors(&self) -> bool {
+        self.terminal.err_color
+    }
+
+    /// For what passes on another program's output.
+    pub fn streams(&mut self) -> (&mut dyn Write, &mut dyn Write) {
+        (&mut self.out, self.err)
+    }
+
     /// Lets `print` write its results to standard error.
     pub fn on_standard_error(
         &mut self,

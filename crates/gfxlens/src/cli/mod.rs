@@ -2,9 +2,11 @@
 
 mod arguments;
 mod calc;
+mod cc;
 mod check;
 mod config;
 mod console;
+mod instrument;
 mod json;
 mod label;
 mod occupancy;
@@ -59,6 +61,9 @@ fn run_with(
     terminal: Terminal,
 ) -> u8 {
     let mut console = Console::new(out, err, terminal);
+    if let Some(status) = cc::run_if_meant(&args, &mut console) {
+        return if status == 0 { console.finish(Ok(())) as u8 } else { status };
+    }
     let written = dispatch(&args, &mut console);
     console.finish(written) as u8
 }
@@ -79,6 +84,10 @@ fn dispatch(args: &[OsString], console: &mut Console<'_>) -> io::Result<()> {
         Command::Timeline(arguments) => timeline::run(&arguments, console),
         Command::Schedule(arguments) => schedule::run(&arguments, console),
         Command::Verify(arguments) => verify::run(&arguments, console),
+        Command::Cc { .. } => {
+            refuse(console, "cc must come first: gfxlens cc [OPTIONS] clang ARGS...")
+        }
+        Command::Instrument(arguments) => instrument::run(&arguments, console),
         Command::Occupancy(arguments) => occupancy::run(&arguments, console),
         Command::Targets(arguments) => targets::run(&arguments, console),
         Command::CalcOccupancy { args } => calc::run(calc::PROGRAM, &args, console),

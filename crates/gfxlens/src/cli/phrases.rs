@@ -113,3 +113,20 @@ pub(super) fn headroom([vgprs, sgprs, lds_bytes]: Amounts) -> Option<String> {
     room.push(format!("{} B of LDS", lds_bytes?));
     Some(format!("it can grow by {}", and_list(&room)))
 }
+
+/// `v7` or `v[7:10]`.
+pub(super) fn registers(file: char, first: Option<u32>, count: Option<u32>) -> Option<String> {
+    Some(match (first?, count?) {
+        (first, 1) => format!("{file}{first}"),
+        (first, count) => {
+            format!("{file}[{first}:{}]", first.saturating_add(count).saturating_sub(1))
+        }
+    })
+}
+
+/// The registers that are reserved for tools, if there are any.
+pub(super) fn reserved(record: &crate::KernelRecord) -> Option<String> {
+    let vgprs = registers('v', record.reserved_vgpr_first, record.reserved_vgpr_count);
+    let sgprs = registers('s', record.reserved_sgpr_first, record.reserved_sgpr_count);
+    vgprs.into_iter().chain(sgprs).reduce(|vgprs, sgprs| format!("{vgprs} and {sgprs}"))
+}

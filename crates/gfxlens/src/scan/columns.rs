@@ -79,7 +79,8 @@ columns! {
     workgroups_per_unit waves_per_simd max_waves_per_simd limited_by next_waves_per_simd
     cut_vgprs cut_sgprs cut_lds_bytes next_waves_per_eu headroom_vgprs headroom_sgprs
     headroom_lds_bytes code_object_version symbol_bytes stub triton_hash num_warps num_stages
-    num_ctas waves_per_eu
+    num_ctas waves_per_eu reserved_vgpr_first reserved_vgpr_count reserved_sgpr_first
+    reserved_sgpr_count
 }
 
 impl Serialize for Cell<'_> {

@@ -4,6 +4,7 @@ mod assess;
 mod columns;
 mod module;
 mod record;
+mod sites;
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
@@ -18,6 +19,9 @@ pub(crate) use columns::Cell;
 pub(crate) use module::ModuleScan;
 pub(crate) use record::DEFAULT_WORKGROUP_SIZE;
 pub use record::{KernelRecord, SizeSource};
+#[cfg(feature = "cli")]
+pub(crate) use sites::sites_into;
+pub use sites::{SiteRecord, sites};
 
 /// What to scan for, and the launch to assume.
 #[derive(Clone, Debug, Default)]

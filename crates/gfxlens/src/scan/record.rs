@@ -145,6 +145,15 @@ pub struct KernelRecord {
     pub num_ctas: Option<u32>,
     /// The occupancy that the compiler was told to aim for; 0 for none.
     pub waves_per_eu: Option<u32>,
+
+    /// The number of the first VGPR that is reserved for tools, if any are.
+    pub reserved_vgpr_first: Option<u32>,
+    /// How many those are.
+    pub reserved_vgpr_count: Option<u32>,
+    /// The same for SGPRs.
+    pub reserved_sgpr_first: Option<u32>,
+    /// How many those are.
+    pub reserved_sgpr_count: Option<u32>,
 }
 
 impl KernelRecord {
@@ -165,6 +174,7 @@ impl KernelRecord {
         let Kernel { name, metadata, descriptor, symbol_bytes, is_stub, .. } = kernel;
         let lanes = descriptor.map(|descriptor| descriptor.wave_size.lanes());
         let num_warps = triton.and_then(|launch| launch.num_warps);
+        let (vgprs, sgprs) = (metadata.reserved_vgprs.numbers(), metadata.reserved_sgprs.numbers());
         let sizes = [
             (metadata.required_workgroup_size, SizeSource::Required),
             (
@@ -210,6 +220,10 @@ impl KernelRecord {
             num_stages: triton.and_then(|launch| launch.num_stages),
             num_ctas: triton.and_then(|launch| launch.num_ctas),
             waves_per_eu: triton.and_then(|launch| launch.waves_per_eu),
+            reserved_vgpr_first: vgprs.as_ref().map(|numbers| numbers.start),
+            reserved_vgpr_count: vgprs.map(|numbers| numbers.end - numbers.start),
+            reserved_sgpr_first: sgprs.as_ref().map(|numbers| numbers.start),
+            reserved_sgpr_count: sgprs.map(|numbers| numbers.end - numbers.start),
             ..Self::default()
         }
     }

@@ -28,18 +28,8 @@ impl Lines {
             } else if statement.is_directive(".size") {
                 // A location does not reach into the next function.
                 lines.locations.push(Location { listing_line: statement.line, file: 0, line: 0 });
-            } else if statement.is_directive(".file")
-                && let Some(number) = numbers.next()
-            {
-                let strings = gfxlens_asm::strings(&statement.arguments);
-                let path = match strings.as_slice() {
-                    [folder, name, ..] if !folder.is_empty() && !name.starts_with('/') => {
-                        format!("{folder}/{name}")
-                    }
-                    [_, name, ..] | [name] => name.clone(),
-                    [] => continue,
-                };
-                lines.files.insert(number, path);
+            } else {
+                lines.files.extend(gfxlens_asm::numbered_file(statement));
             }
         }
         lines

@@ -6,7 +6,7 @@ use gfxlens_asm::{Error, Kind, Listing, Program, Statement};
 use gfxlens_target::{Gpu, TargetId, TargetIdError};
 
 use super::metadata::{Described, Unclaimed};
-use super::{CodeTarget, Descriptor, Kernel, Module, descriptor};
+use super::{CodeTarget, Descriptor, Kernel, Metadata, Module, Reservation, descriptor};
 use crate::field;
 use crate::problem::{Fault, ProblemKind};
 
@@ -121,7 +121,7 @@ fn read_kernels(program: &Program<'_>, described: &[Described<'_>], module: &mut
             _ => continue,
         };
         let mut kernel = Kernel::new(function.as_bytes(), unclaimed.claim(function.as_bytes()));
-        match read_descriptor(program, at, statement, &module.target) {
+        match read_descriptor(program, at, statement, &module.target, &mut kernel.metadata) {
             Ok(descriptor) => {
                 let is_stub =
                     kernel.metadata.vgprs == Some(0) && short_functions.contains_key(function);
@@ -167,6 +167,7 @@ fn read_descriptor(
     start: usize,
     opener: &Statement<'_>,
     target: &CodeTarget,
+    metadata: &mut Metadata,
 ) -> Result<Option<Descriptor>, Error> {
     program.require_plain(start)?;
     let is_v2 = opener.name == ".amd_kernel_code_t";
@@ -193,6 +194,8 @@ fn read_descriptor(
     match target {
         CodeTarget::Unknown(_) => Ok(None),
         CodeTarget::Known(id) if is_v2 => {
+            [metadata.reserved_vgprs, metadata.reserved_sgprs] =
+                Reservation::of_v2_header(|_, key| value(key).ok().flatten());
             Descriptor::from_v2_directives(&value, id.gpu()).map(Some)
         }
         CodeTarget::Known(id) => Descriptor::from_directives(&value, opener.line, id).map(Some),

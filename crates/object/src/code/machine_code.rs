@@ -133,6 +133,11 @@ impl<'a> MachineCode<'a> {
         symbol.map_or(Ok(BTreeMap::new()), |symbol| self.elf.relocations_around(symbol))
     }
 
+    /// A section that is not loaded, with its addresses as [`Self::frames`] wants them.
+    pub(super) fn section(&self, name: &str) -> Result<Vec<u8>, Fault> {
+        self.elf.debug_section(name)
+    }
+
     /// An address in words that stay the same when code grows. All in the function `user` are alike.
     pub fn describe(&self, address: u64, user: &str) -> String {
         let is_inside = |code: FunctionBytes<'_>| {

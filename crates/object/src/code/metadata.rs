@@ -48,6 +48,14 @@ pub struct Reservation {
 }
 
 impl Reservation {
+    /// The header of code object v2 has two of them: for VGPRs, then for SGPRs.
+    pub(super) fn of_v2_header(field: impl Fn(usize, &str) -> Option<u32>) -> [Self; 2] {
+        [(88, "vgpr"), (92, "sgpr")].map(|(offset, file)| Self {
+            first: field(offset, &format!("reserved_{file}_first")),
+            count: field(offset + 2, &format!("reserved_{file}_count")),
+        })
+    }
+
     /// Their numbers, if there are any.
     pub fn numbers(self) -> Option<Range<u32>> {
         let (first, count) = self.first.zip(self.count.filter(|&count| count > 0))?;

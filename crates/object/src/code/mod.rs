@@ -7,6 +7,7 @@ mod listing;
 mod machine_code;
 mod metadata;
 mod object;
+pub mod sites;
 pub(crate) mod triton;
 
 use std::borrow::Cow;
@@ -102,12 +103,31 @@ pub struct Module {
 }
 
 impl Module {
+    /// Reads a compiler's listing. One that names no target is taken to be for `device`.
+    ///
+    /// # Errors
+    /// If it cannot be followed.
+    pub fn of_listing(bytes: &[u8], device: Option<&TargetId>) -> Result<Self, Fault> {
+        listing::read(&field::text(bytes), device)
+    }
+
     fn new(target: CodeTarget, version: Option<u32>) -> Self {
         Self { target, version, kernels: Vec::new(), warnings: Vec::new() }
     }
 }
 
 impl Code {
+    /// The statement nops that its table lists.
+    ///
+    /// # Errors
+    /// If that is damaged.
+    pub fn sites(&self) -> Result<Vec<sites::Site>, Fault> {
+        match &self.body {
+            Body::Elf(bytes) => sites::of_elf(bytes),
+            Body::Listing(bytes) => sites::of_listing(&field::text(bytes)),
+        }
+    }
+
     /// Reads the kernels. Those of code that would not load on `device` are left out, and a
     /// listing that names no target is taken to be for `device`.
     ///

@@ -11,7 +11,7 @@ use object::{LittleEndian as LE, elf};
 use super::descriptor::{self, V2_HEADER_BYTES};
 use super::elf::{Elf, Symbol, Symbols};
 use super::metadata::{self, Described, Unclaimed};
-use super::{CodeTarget, Descriptor, Kernel, Module};
+use super::{CodeTarget, Descriptor, Kernel, Module, Reservation};
 use crate::field::{self, uint};
 use crate::problem::{Fault, ProblemKind};
 
@@ -155,6 +155,13 @@ fn read_kernels<'a>(
         };
         kernel.is_stub = kernel.metadata.vgprs == Some(0)
             && kernel.symbol_bytes.is_some_and(|bytes| bytes <= MAX_STUB_BYTES);
+        if let (true, Ok(header)) = (is_v2, &bytes) {
+            let field = |offset: usize, key: &str| {
+                uint::<2>(header, offset as u64, key).ok().map(|value| value as u32)
+            };
+            [kernel.metadata.reserved_vgprs, kernel.metadata.reserved_sgprs] =
+                Reservation::of_v2_header(field);
+        }
         let decode = if is_v2 { Descriptor::from_v2_bytes } else { Descriptor::from_bytes };
         match module.target.gpu().map(|gpu| decode(bytes?, gpu)).transpose() {
             Ok(descriptor) => kernel.descriptor = descriptor,

@@ -56,6 +56,9 @@ pub(super) fn print(console: &mut Console<'_>, record: &KernelRecord) -> io::Res
     }
     field(console, "launch", &launch(record))?;
     field(console, "registers", &registers(record))?;
+    if let Some(reserved) = phrases::reserved(record) {
+        field(console, "reserved", &format!("{reserved}, for tools"))?;
+    }
     field(console, "memory", &memory(record))?;
     if record.num_warps.is_some() {
         let settings = [

@@ -5,6 +5,7 @@ mod details;
 mod overview;
 mod rows;
 mod selection;
+mod sites;
 mod text;
 
 use std::io::{self, Write};
@@ -45,6 +46,9 @@ pub(super) struct Arguments {
     /// Explain each listed kernel in a paragraph instead of a row
     #[arg(long)]
     details: bool,
+    /// List the statement nops that cc or instrument has added, instead of the kernels
+    #[arg(long, conflicts_with_all = ["sort", "top", "details", "Filters"])]
+    sites: bool,
     /// Add the C++ name to JSON and CSV records
     #[arg(long)]
     demangle: bool,
@@ -53,6 +57,9 @@ pub(super) struct Arguments {
 }
 
 pub(super) fn run(arguments: &Arguments, console: &mut Console<'_>) -> io::Result<()> {
+    if arguments.sites {
+        return sites::run(arguments, console);
+    }
     match arguments.format {
         Format::Text => {
             let mut text = text::Text::new(arguments);

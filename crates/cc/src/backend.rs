@@ -1,0 +1,215 @@
+//! Compiles a device job that has requests: to IR with their attributes, or to machine code by way of
+//! a listing.
+
+use std::collections::HashMap;
+use std::ffi::OsStr;
+use std::path::Path;
+
+use gfxlens_object::{Module, ProblemKind};
+use gfxlens_rewrite::instrument::{Instrumented, Refusal, Requests, Shortage, instrument};
+
+use crate::Stop;
+use crate::ir::{self, Attribute, Ir};
+use crate::job::{Action, Job};
+use crate::process::{Session, failed};
+
+/// After this many compiles with a cap, the allocator is taken to have failed.
+const MAX_CAPPED_COMPILES: usize = 2;
+
+/// LLVM then expands every branch over a quarter of the true range, which leaves room for the nops.
+const SHORTER_BRANCHES: [&str; 2] = ["-mllvm", "-amdgpu-s-branch-bits=14"];
+
+/// What the assembler takes over from a `-cc1` job: options with a value, and prefixes.
+const ASSEMBLER_OPTIONS: [&str; 4] =
+    ["-triple", "-target-cpu", "-target-feature", "-split-dwarf-output"];
+const ASSEMBLER_PREFIXES: [&str; 4] =
+    ["-dwarf-version=", "--compress-debug-sections", "-gdwarf64", "-fdebug-prefix-map="];
+
+fn read(path: &Path) -> Result<Vec<u8>, Stop> {
+    std::fs::read(path).map_err(failed(path))
+}
+
+/// The nops need the source lines. Says whether they were added for that.
+fn with_lines(job: &Job, requests: &Requests) -> (Job, bool) {
+    let adds = requests.has_nops()
+        && job.joined("-debug-info-kind=").next().is_none()
+        && job.source().is_some_and(|(language, _)| language != "ir");
+    let more =
+        ["-debug-info-kind=line-directives-only", "-dwarf-version=5"].into_iter().filter(|_| adds);
+    (job.clone().with(more), adds)
+}
+
+/// For a job that makes IR. A later `cc` finds the requests there.
+pub(crate) fn to_ir(session: &mut Session<'_>, job: &Job, requests: &Requests) -> Result<(), Stop> {
+    let (mut job, _) = with_lines(job, requests);
+    // A reservation needs the kernel's callees in its module.
+    job.args
+        .iter_mut()
+        .filter(|arg| *arg == "-flto=thin")
+        .for_each(|arg| *arg = "-flto=full".into());
+    let path = session.temporary("ll")?;
+    session.run(&job.making(Action::IrText, &path))?;
+    let bytes = read(&path)?;
+    let attributes = |name: &str, is_kernel| {
+        if is_kernel { ir::attributes_for(requests.of(name)) } else { Vec::new() }
+    };
+    let text = Ir::parse(&String::from_utf8_lossy(&bytes)).with_attributes(attributes);
+    if job.action() == Some(Action::IrText) {
+        return session.deliver(job.output().unwrap_or("-".as_ref()), text.as_bytes());
+    }
+    let path = session.write_temporary("ll", text.as_bytes())?;
+    session.run(&job.reading_ir(&path))
+}
+
+/// For a job that makes an object or a listing. Returns the listing.
+pub(crate) fn to_machine_code(
+    session: &mut Session<'_>,
+    job: &Job,
+    mut requests: Requests,
+) -> Result<Vec<u8>, Stop> {
+    let (with_lines, has_added_lines) =
+        with_lines(&job.without(&["-fno-verbose-asm", "-flto*"]), &requests);
+    requests.strips_lines |= has_added_lines;
+    let (output, object) = (job.output().unwrap_or("-".as_ref()), session.temporary("o")?);
+    let mut compile = with_lines;
+    for is_retry in [false, true] {
+        let Instrumented { text, kernels, .. } = listing(session, &compile, &requests)?;
+        let is_object = job.action() == Some(Action::Object);
+        if is_object || requests.has_nops() {
+            let source = session.write_temporary("s", &text)?;
+            let assembled = session.capture(&assembler(job, &source, &object))?;
+            if !is_retry
+                && memchr::memmem::find(&assembled.stderr, b"branch size exceeds simm16").is_some()
+            {
+                compile = compile.quiet().with(SHORTER_BRANCHES);
+                continue;
+            }
+            if assembled.status != 0 {
+                session.relay(&assembled)?;
+            }
+        }
+        for kernel in kernels
+            .iter()
+            .filter(|kernel| kernel.waves_per_simd[1] < kernel.waves_per_simd[0] && !job.has("-w"))
+        {
+            let [before, after] = kernel.waves_per_simd;
+            session.report(&format!(
+                "gfxlens cc: warning: the reservation lowers kernel '{}' from {before} to {after} waves per SIMD on {}; \
+                 --amdgpu-tools-keep-occupancy spills instead",
+                kernel.name, job.text("-target-cpu"),
+            ));
+        }
+        session.deliver(output, &if is_object { read(&object)? } else { text.clone() })?;
+        return Ok(text);
+    }
+    Ok(Vec::new())
+}
+
+fn assembler(job: &Job, source: &Path, object: &Path) -> Job {
+    let mut assembler =
+        Job::new(&job.program, ["-cc1as", "-filetype", "obj", "-mrelocation-model", "pic"]);
+    for option in ASSEMBLER_OPTIONS {
+        assembler =
+            assembler.with(job.values(option).flat_map(|value| [OsStr::new(option), value]));
+    }
+    let is_shared = |arg: &&std::ffi::OsString| {
+        ASSEMBLER_PREFIXES
+            .iter()
+            .any(|prefix| arg.as_encoded_bytes().starts_with(prefix.as_bytes()))
+    };
+    assembler.with(job.args.iter().filter(is_shared)).writing(object).with([source])
+}
+
+/// Compiles to a listing and instruments it, with a cap on the allocator if that leaves no room.
+fn listing(
+    session: &mut Session<'_>,
+    job: &Job,
+    requests: &Requests,
+) -> Result<Instrumented, Stop> {
+    let path = session.temporary("s")?;
+    session.run(&job.making(Action::Assembly, &path))?;
+    let (mut caps, mut ir): (HashMap<String, Vec<Attribute>>, _) = (HashMap::new(), None);
+    for attempt in 0.. {
+        let shortages = match rewrite(job, &read(&path)?, requests)? {
+            Ok(instrumented) => return Ok(instrumented),
+            Err(shortages) => shortages,
+        };
+        let give_up = || {
+            let line = |each: &Shortage| {
+                format!(
+                    "cannot reserve registers in kernel '{}': the register allocator could not make room",
+                    each.kernel
+                )
+            };
+            Stop::Error(shortages.iter().map(line).collect::<Vec<_>>().join("\n"))
+        };
+        if attempt == MAX_CAPPED_COMPILES {
+            return Err(give_up());
+        }
+        shortages.iter().for_each(|shortage| add_caps(&mut caps, shortage));
+        if ir.is_none() {
+            let path = session.temporary("ll")?;
+            session.run(&job.quiet().making(Action::IrText, &path))?;
+            ir = Some(String::from_utf8_lossy(&read(&path)?).into_owned());
+        }
+        // A private function has `.L` before its name in the listing.
+        let caps_of = |name: &str, _| {
+            caps.get(name).or(caps.get(&format!(".L{name}"))).cloned().unwrap_or_default()
+        };
+        let capped = session.write_temporary(
+            "ll",
+            Ir::parse(ir.as_deref().unwrap_or_default()).with_attributes(caps_of).as_bytes(),
+        )?;
+        if session.capture(&job.reading_ir(&capped).making(Action::Assembly, &path))?.status != 0 {
+            return Err(give_up());
+        }
+    }
+    Err(Stop::Status(crate::FAILURE))
+}
+
+/// A function that several kernels reach gets the lowest of their caps.
+fn add_caps(caps: &mut HashMap<String, Vec<Attribute>>, shortage: &Shortage) {
+    for function in &shortage.functions {
+        let own = caps.entry(function.clone()).or_default();
+        for &(key, cap) in &shortage.caps {
+            let old = own
+                .iter()
+                .position(|(known, _)| *known == key)
+                .and_then(|at| own.remove(at).1.parse().ok());
+            own.push((key, cap.min(old.unwrap_or(cap)).to_string()));
+        }
+    }
+}
+
+fn rewrite(
+    job: &Job,
+    text: &[u8],
+    requests: &Requests,
+) -> Result<Result<Instrumented, Vec<Shortage>>, Stop> {
+    let reserves = [requests.options]
+        .iter()
+        .chain(requests.by_kernel.values())
+        .any(|request| request.vgprs | request.sgprs != 0);
+    let triple = job.text("-triple");
+    if reserves && !triple.contains("amdhsa") && !triple.contains("mesa") {
+        return Err(Stop::Error(format!(
+            "cannot reserve registers for the triple '{triple}', which has no kernel descriptors"
+        )));
+    }
+    let cpu = job.text("-target-cpu");
+    let device = gfxlens_target::Gpu::from_name(cpu).map(gfxlens_target::TargetId::new);
+    let unreadable =
+        |reason| Stop::Error(format!("the listing for '{cpu}' cannot be rewritten: {reason}"));
+    let module =
+        Module::of_listing(text, device.as_ref()).map_err(|fault| unreadable(fault.reason))?;
+    if let Some(fault) =
+        module.warnings.iter().find(|fault| fault.kind != ProblemKind::UnknownDirective)
+    {
+        return Err(unreadable(fault.reason.clone()));
+    }
+    match instrument(text, &module, requests) {
+        Ok(instrumented) => Ok(Ok(instrumented)),
+        Err(Refusal::NoRoom(shortages)) => Ok(Err(shortages)),
+        Err(Refusal::Impossible(cause)) => Err(Stop::Error(cause)),
+    }
+}

@@ -1,0 +1,148 @@
+//! What a `-cc1` job's input asks for, found before anything is compiled.
+
+use std::collections::BTreeSet;
+use std::ffi::OsString;
+
+use gfxlens_rewrite::instrument::Requests;
+use memchr::memmem;
+
+use crate::ir::Ir;
+use crate::job::{Action, Job};
+use crate::macros::{self, ATTRIBUTES, BORROWED, Mode, NOPS_PROBE};
+use crate::options::Options;
+use crate::process::{Session, failed};
+use crate::{Stop, diagnostics, words};
+
+/// With any of these in its files, a source may depend on our macros.
+const MENTIONS: [&str; 2] = ["amdgpu_tools_", "AMDGPU_TOOLS_ATTRIBUTES"];
+
+/// `__attribute__((target(...)))` gets these past the front end.
+const WAVE_FEATURES: [&str; 2] = ["wavefrontsize32", "wavefrontsize64"];
+
+/// Preprocessing for the search must give text, line markers and nothing else.
+const PREPROCESSOR_OUTPUTS: &[&str] =
+    &["-P", "-dM", "-dD", "-C", "-CC", "-Eonly", "-frewrite-includes", "-fdirectives-only"];
+
+#[derive(Default)]
+pub(crate) struct Survey {
+    pub requests: Requests,
+    /// Whether stock clang would read its source otherwise.
+    pub needs_macros: bool,
+    /// Whether its input is IR whose line directives are only there for the nops.
+    pub has_lines_for_nops: bool,
+}
+
+fn has_any(text: &[u8], needles: &[&str]) -> bool {
+    needles.iter().any(|needle| memmem::find(text, needle.as_bytes()).is_some())
+}
+
+pub(crate) fn takes_macros(job: &Job) -> bool {
+    matches!(job.source(), Some(("cl" | "clcpp" | "hip" | "cl-header", _)))
+}
+
+/// `is_host` is for the host side of a HIP source whose device side is surveyed too.
+pub(crate) fn survey(
+    session: &mut Session<'_>,
+    job: &Job,
+    options: Options,
+    is_host: bool,
+) -> Result<Survey, Stop> {
+    let Some((language, input)) = job.source() else { return Ok(Survey::default()) };
+    let makes_code = job.is_for_amdgpu()
+        && !matches!(job.action(), None | Some(Action::SyntaxOnly | Action::Preprocess));
+    let mut survey = Survey {
+        requests: if makes_code { options.requests() } else { Requests::default() },
+        ..Survey::default()
+    };
+    let mut needs_probe =
+        language == "ir" || survey.requests.options.vgprs | survey.requests.options.sgprs != 0;
+    if takes_macros(job) && !is_host {
+        let (text, mentions) = preprocess(session, job, input)?;
+        let uses = has_any(&text, &[&ATTRIBUTES[..], &BORROWED, &NOPS_PROBE[..1]].concat());
+        survey.needs_macros = mentions || uses;
+        if uses && job.action().is_some_and(|action| action != Action::Preprocess) {
+            diagnostics::check(session, job)?;
+        }
+        // The options need a probe only for the least waves that a kernel asks for.
+        needs_probe = uses
+            || has_any(&text, &WAVE_FEATURES)
+            || (needs_probe && has_any(&text, &["waves_per_eu"]));
+    }
+    if makes_code && needs_probe {
+        probe(session, job, &mut survey)?;
+    }
+    Ok(survey)
+}
+
+/// The text of the source, and whether any of its files mentions the attributes.
+fn preprocess(
+    session: &mut Session<'_>,
+    job: &Job,
+    input: &std::ffi::OsStr,
+) -> Result<(Vec<u8>, bool), Stop> {
+    let source = session.read_input(input)?;
+    let in_args = job
+        .args
+        .iter()
+        .any(|arg| has_any(arg.as_encoded_bytes(), &[&MENTIONS[..], &["waves_per_eu"]].concat()));
+    let is_whole = !has_any(&source, &["include", "import", "##"])
+        && !job.has("-include")
+        && !job.has("-include-pch")
+        && !job.has("-imacros");
+    let mentions = in_args || has_any(&source, &MENTIONS);
+    if is_whole && !in_args {
+        return Ok((source, mentions));
+    }
+    let search = job
+        .quiet()
+        .without(PREPROCESSOR_OUTPUTS)
+        .making(Action::Preprocess, "-")
+        .with(macros::defines([Mode::Probe; 3]));
+    let text = session.capture(&search)?.stdout;
+    // A test such as `#ifdef` leaves no trace in the output, so the files themselves are searched.
+    let marker = |at: usize| words::take_line(&mut &text[at + 1..]).into_iter().nth(2);
+    let files: BTreeSet<OsString> =
+        memmem::find_iter(&text, b"\n# 1 \"").filter_map(marker).collect();
+    let mentions = mentions
+        || files.iter().any(|file| {
+            std::fs::read(file).map_or(!file.as_encoded_bytes().starts_with(b"<"), |bytes| {
+                has_any(&bytes, &MENTIONS)
+            })
+        });
+    Ok((text, mentions))
+}
+
+fn probe(session: &mut Session<'_>, job: &Job, survey: &mut Survey) -> Result<(), Stop> {
+    let (path, is_source) = (session.temporary("ll")?, takes_macros(job));
+    let defines = if is_source { macros::defines([Mode::Probe; 3]) } else { Vec::new() };
+    let probe = job
+        .quiet()
+        .without(&["-flto*", " -mlink-builtin-bitcode"])
+        .making(Action::IrText, &path)
+        .with(["-disable-llvm-passes"]);
+    if job.source().is_some_and(|(_, input)| input == "-") {
+        session.read_input("-".as_ref())?;
+    }
+    let outcome = session.capture(&probe.with(defines))?;
+    if outcome.status != 0 {
+        // The user's own errors read best from the real job. If that has none, the fault is ours.
+        let inert = if is_source { macros::defines([Mode::Inert; 3]) } else { Vec::new() };
+        session.run(&job.making(Action::IrText, &path).with(inert))?;
+        return session.relay(&outcome);
+    }
+    let bytes = std::fs::read(&path).map_err(failed(&path))?;
+    let text = String::from_utf8_lossy(&bytes);
+    let ir = Ir::parse(&text);
+    let features: Vec<_> =
+        job.values("-target-feature").filter_map(|feature| feature.to_str()).collect();
+    ir.check_wave_sizes(job.text("-target-cpu"), &features.join(",")).map_err(Stop::Error)?;
+    survey.requests.by_kernel = ir.requests(is_source);
+    survey.has_lines_for_nops = !is_source && has_only_line_directives(&text);
+    Ok(())
+}
+
+pub(crate) fn has_only_line_directives(ir: &str) -> bool {
+    let mut kinds =
+        ir.split("emissionKind: ").skip(1).filter(|kind| !kind.starts_with("NoDebug")).peekable();
+    kinds.peek().is_some() && kinds.all(|kind| kind.starts_with("DebugDirectivesOnly"))
+}

@@ -1,0 +1,222 @@
+//! Where the functions, descriptors and metadata of a listing stand, and which function reaches which.
+
+use std::ops::Range;
+
+use foldhash::{HashMap, HashSet};
+use gfxlens_asm::metadata::{self, Entry};
+use gfxlens_asm::{Error, Kind, Program, Statement};
+
+pub(super) struct Function<'a> {
+    pub name: &'a str,
+    /// Indices of statements, from its label on.
+    pub statements: Range<usize>,
+    pub is_kernel: bool,
+    pub has_calls: bool,
+    /// The symbols whose addresses it computes.
+    pub references: Vec<&'a str>,
+}
+
+/// An `.amdhsa_kernel` or `.amd_kernel_code_t` block.
+#[derive(Default)]
+pub(super) struct DescriptorBlock<'a> {
+    pub is_v2: bool,
+    /// The statement of each key.
+    pub keys: HashMap<&'a str, usize>,
+    pub end_line: usize,
+}
+
+pub(super) struct Outline<'a> {
+    pub program: &'a Program<'a>,
+    pub functions: Vec<Function<'a>>,
+    by_name: HashMap<&'a str, usize>,
+    /// Every label and assigned symbol.
+    pub defined: HashSet<&'a str>,
+    pub descriptors: HashMap<&'a str, DescriptorBlock<'a>>,
+    /// Each kernel's entries, by the symbol of its code.
+    pub metadata: HashMap<String, Vec<Entry>>,
+}
+
+/// The names that stand before a relocation such as `@rel32@lo`.
+fn referenced(operands: &str) -> impl Iterator<Item = &str> {
+    let before = ["@rel", "@gotpcrel"]
+        .into_iter()
+        .flat_map(|kind| operands.match_indices(kind))
+        .map(|(at, _)| &operands[..at]);
+    before.filter_map(|text| match text.strip_suffix('"') {
+        Some(quoted) => quoted.rsplit('"').next(),
+        None => gfxlens_asm::names(text).last(),
+    })
+}
+
+fn is_call(statement: &Statement<'_>) -> bool {
+    let is_jump = matches!(&*statement.name, "s_setpc_b64" | "s_set_pc_i64")
+        && statement.arguments != "s[30:31]";
+    is_jump
+        || ["s_swappc", "s_swap_pc", "s_call"].iter().any(|start| statement.name.starts_with(start))
+}
+
+impl<'a> Outline<'a> {
+    pub fn new(program: &'a Program<'a>) -> Result<Self, Error> {
+        let mut outline = Self {
+            program,
+            functions: Vec::new(),
+            by_name: HashMap::default(),
+            defined: HashSet::default(),
+            descriptors: HashMap::default(),
+            metadata: HashMap::default(),
+        };
+        outline.find_descriptors()?;
+        outline.find_functions();
+        Ok(outline)
+    }
+
+    pub fn statement(&self, at: usize) -> &'a Statement<'a> {
+        &self.program.listing().statements()[at]
+    }
+
+    pub fn statements_of(
+        &self,
+        function: &Function<'_>,
+    ) -> impl Iterator<Item = (usize, &'a Statement<'a>)> + use<'a> {
+        let end = function.statements.end;
+        self.program.statements_from(function.statements.start).take_while(move |&(at, _)| at < end)
+    }
+
+    pub fn index_of(&self, name: &str) -> Option<usize> {
+        self.by_name.get(name).copied()
+    }
+
+    fn find_descriptors(&mut self) -> Result<(), Error> {
+        let (mut open, mut last_label): (Option<(&str, DescriptorBlock<'_>)>, _) = (None, "");
+        for (at, statement) in self.program.statements() {
+            match (statement.kind, &*statement.name, &mut open) {
+                (Kind::Directive, ".amdhsa_kernel", _) => {
+                    open = Some((statement.first_name(), DescriptorBlock::default()))
+                }
+                (Kind::Directive, ".amd_kernel_code_t", _) => {
+                    open = Some((
+                        last_label,
+                        DescriptorBlock { is_v2: true, ..DescriptorBlock::default() },
+                    ))
+                }
+                (Kind::Directive, ".end_amdhsa_kernel" | ".end_amd_kernel_code_t", _) => {
+                    self.descriptors.extend(open.take().map(|(name, block)| {
+                        (name, DescriptorBlock { end_line: statement.line, ..block })
+                    }));
+                }
+                (_, key, Some((_, block))) => drop(block.keys.insert(key, at)),
+                (Kind::Directive, ".amdgpu_metadata", _) => {
+                    for entries in metadata::parse(
+                        self.program.listing().metadata_lines(at)?,
+                        statement.line + 1,
+                    )?
+                    .kernels
+                    {
+                        let value = |key: &str| {
+                            entries
+                                .iter()
+                                .find(|entry| entry.key == key)
+                                .map(|entry| entry.value.as_str())
+                        };
+                        let name = value(".symbol")
+                            .map(|symbol| symbol.trim_end_matches(".kd"))
+                            .or(value(".name"));
+                        self.metadata.insert(name.unwrap_or_default().into(), entries);
+                    }
+                }
+                (Kind::Label | Kind::Assignment, name, _) => {
+                    self.defined.insert(name);
+                    if statement.kind == Kind::Label && !name.starts_with(".L") {
+                        last_label = name;
+                    }
+                }
+                _ => {}
+            }
+        }
+        Ok(())
+    }
+
+    fn find_functions(&mut self) {
+        let is_declaration = |each: &&Statement<'_>| {
+            each.is_directive(".type") && each.arguments.ends_with("function")
+        };
+        let declared: HashSet<&str> = self
+            .program
+            .statements()
+            .map(|(_, each)| each)
+            .filter(is_declaration)
+            .map(Statement::first_name)
+            .collect();
+        let (end, mut is_open) = (self.program.listing().statements().len(), false);
+        for (at, statement) in
+            self.program.statements().filter(|&(at, _)| !self.program.is_in_macro(at))
+        {
+            let name = &*statement.name;
+            let is_kernel = self.descriptors.contains_key(name);
+            let starts = statement.kind == Kind::Label && (is_kernel || declared.contains(name));
+            if let Some(function) = self.functions.last_mut().filter(|_| is_open) {
+                if starts
+                    || (statement.is_directive(".size") && statement.first_name() == function.name)
+                {
+                    (function.statements.end, is_open) = (at, false);
+                } else if statement.kind == Kind::Instruction {
+                    function.has_calls |= is_call(statement);
+                    function.references.extend(referenced(&statement.arguments));
+                }
+            }
+            if starts {
+                is_open = true;
+                self.by_name.insert(name, self.functions.len());
+                self.functions.push(Function {
+                    name,
+                    statements: at..end,
+                    is_kernel,
+                    has_calls: false,
+                    references: Vec::new(),
+                });
+            }
+        }
+    }
+
+    /// One of the symbols in which LLVM counts a function's resources, its callees' included.
+    pub fn resource(&self, function: &str, what: &str) -> Result<Option<u32>, Error> {
+        let names = [format!("{function}.{what}"), format!(".L{function}.{what}")];
+        let Some(name) = names.iter().find(|name| self.defined.contains(name.as_str())) else {
+            return Ok(None);
+        };
+        let is_plain = gfxlens_asm::names(name).next() == Some(name);
+        let expression = if is_plain { name.clone() } else { format!("\"{name}\"") };
+        let value =
+            self.program.evaluate(&expression, self.program.listing().statements().len())?;
+        Ok(Some(value.clamp(0, u32::MAX.into()) as u32))
+    }
+
+    /// Whether it may call a function that it does not name.
+    pub fn calls_blindly(&self, function: &Function<'_>) -> bool {
+        self.resource(function.name, "has_indirect_call")
+            .ok()
+            .flatten()
+            .map_or(function.has_calls, |flag| flag != 0)
+    }
+
+    /// The kernel and every function that it may call.
+    pub fn reached_by(&self, kernel: &str) -> Vec<usize> {
+        let mut reached: Vec<usize> = self.index_of(kernel).into_iter().collect();
+        let mut seen: HashSet<usize> = reached.iter().copied().collect();
+        let is_blind =
+            reached.first().is_some_and(|&index| self.calls_blindly(&self.functions[index]));
+        let mut next = 0;
+        while let Some(&index) = reached.get(next) {
+            let named =
+                self.functions[index].references.iter().filter_map(|name| self.index_of(name));
+            let all = if is_blind && next == 0 { 0..self.functions.len() } else { 0..0 };
+            reached.extend(
+                named
+                    .chain(all)
+                    .filter(|&callee| !self.functions[callee].is_kernel && seen.insert(callee)),
+            );
+            next += 1;
+        }
+        reached
+    }
+}

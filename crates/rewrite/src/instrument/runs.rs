@@ -1,0 +1,243 @@
+//! A function's instructions, and the runs of them that no nop may part.
+
+use gfxlens_asm::{Error, Kind, Statement};
+
+use super::outline::{Function, Outline};
+
+/// LLVM's longest sequence from `s_getpc` to its last use has 8 instructions.
+const MAX_PC_SEQUENCE: usize = 8;
+
+/// The entry prologue of gfx1250 lies within this many.
+const MAX_PROLOGUE_INSTRUCTIONS: usize = 5;
+
+/// A line of the user's source, by the number of its `.file`.
+pub(super) type SourceLine = (u16, u32);
+
+/// An instruction, or all of an inline assembly statement.
+pub(super) struct Item<'a> {
+    /// `None` for inline assembly.
+    pub statement: Option<&'a Statement<'a>>,
+    pub lines: [usize; 2],
+    /// The labels on its own line.
+    pub labels: Vec<&'a str>,
+    pub follows_label: bool,
+    pub source: Option<SourceLine>,
+    /// No nop may come right before it.
+    pub is_glued: bool,
+}
+
+impl Item<'_> {
+    pub fn name(&self) -> &str {
+        self.statement.map_or("", |statement| &statement.name)
+    }
+
+    pub fn arguments(&self) -> &str {
+        self.statement.map_or("", |statement| &statement.arguments)
+    }
+
+    fn starts_with(&self, starts: &[&str]) -> bool {
+        starts.iter().any(|start| self.name().starts_with(start))
+    }
+
+    /// Whether what stands behind it may never run.
+    pub fn is_terminator(&self) -> bool {
+        self.starts_with(&[
+            "s_branch",
+            "s_cbranch",
+            "s_endpgm",
+            "s_setpc",
+            "s_set_pc",
+            "s_add_pc",
+            "s_trap",
+            "s_sethalt",
+            "s_rfe",
+        ])
+    }
+
+    fn is_filler(&self) -> bool {
+        self.starts_with(&["s_wait_alu", "v_nop", "s_set_vgpr_msb"])
+    }
+}
+
+pub(super) fn items<'a>(
+    outline: &Outline<'a>,
+    function: &Function<'a>,
+) -> Result<Vec<Item<'a>>, Error> {
+    let (program, texts) = (outline.program, outline.program.listing().lines());
+    let is_mark = |line: usize, mark: &str| texts[line - 1].trim().trim_start_matches(';') == mark;
+    let mut items: Vec<Item<'a>> = Vec::new();
+    let (mut source, mut labels, mut prologue) = (None, Vec::new(), 0);
+    // The lines up to here have been searched for inline assembly.
+    let mut done = outline.statement(function.statements.start).line;
+    let (mut is_in_descriptor, mut asm_end) = (false, 0);
+    for (at, statement) in
+        outline.statements_of(function).filter(|&(at, _)| !program.is_in_macro(at))
+    {
+        while let Some(start) = (done + 1..statement.line).find(|&line| is_mark(line, "#ASMSTART"))
+        {
+            asm_end =
+                (start..=texts.len()).find(|&line| is_mark(line, "#ASMEND")).unwrap_or(texts.len());
+            done = asm_end;
+            if asm_end > statement.line {
+                let follows_label = !std::mem::take(&mut labels).is_empty();
+                items.push(Item {
+                    statement: None,
+                    lines: [start, asm_end],
+                    labels: Vec::new(),
+                    follows_label,
+                    source,
+                    is_glued: false,
+                });
+            }
+        }
+        done = done.max(statement.line);
+        match statement.kind {
+            _ if statement.line <= asm_end => {}
+            Kind::Label => labels.push(statement),
+            Kind::Instruction if !is_in_descriptor => {
+                program.require_plain(at)?;
+                let own = labels
+                    .iter()
+                    .filter(|label| label.line == statement.line)
+                    .map(|label| &*label.name)
+                    .collect();
+                let follows_label = labels.drain(..).any(|label| !label.name.starts_with(".Ltmp"));
+                items.push(Item {
+                    statement: Some(statement),
+                    lines: [statement.line; 2],
+                    labels: own,
+                    follows_label,
+                    source,
+                    is_glued: false,
+                });
+            }
+            Kind::Directive if statement.is_directive(".loc") => {
+                let mut words = statement.arguments.split_whitespace();
+                let place = words
+                    .next()
+                    .and_then(|file| file.parse().ok())
+                    .zip(words.next().and_then(|line| line.parse().ok()));
+                source = place.filter(|&(_, line)| line > 0);
+                prologue = if prologue == 0 && words.any(|word| word == "prologue_end") {
+                    items.len()
+                } else {
+                    prologue
+                };
+            }
+            // With preloaded arguments, the hardware enters 256 bytes in.
+            Kind::Directive
+                if statement.is_directive(".p2align")
+                    && function.is_kernel
+                    && statement.arguments == "8" =>
+            {
+                let is_entry = items.last().is_some_and(|last| last.name() == "s_branch")
+                    && !items.iter().skip(1).any(|item| item.follows_label);
+                prologue = if is_entry { items.len() } else { prologue };
+            }
+            Kind::Directive => is_in_descriptor = statement.is_directive(".amd_kernel_code_t"),
+            _ => {}
+        }
+    }
+    let is_prologue =
+        |item: &Item<'_>| item.starts_with(&["s_setreg_imm32", "global_prefetch", "global_wb"]);
+    let entry = items
+        .iter()
+        .take(MAX_PROLOGUE_INSTRUCTIONS)
+        .rposition(is_prologue)
+        .filter(|_| function.is_kernel);
+    let prologue = prologue.max(entry.map_or(0, |last| last + 1));
+    items[..prologue].iter_mut().for_each(|item| item.source = None);
+    glue(&mut items)?;
+    Ok(items)
+}
+
+fn glue(items: &mut [Item<'_>]) -> Result<(), Error> {
+    for at in 0..items.len() {
+        let (item, rest) = (&items[at], &items[at + 1..]);
+        let names_symbol = |item: &Item<'_>| {
+            ["@rel", "@gotpcrel", "post_getpc"].iter().any(|mark| item.arguments().contains(mark))
+        };
+        let is_offset = |item: &Item<'_>| {
+            gfxlens_asm::integer(item.arguments().trim_start_matches('-')).is_some()
+        };
+        let fillers_before =
+            || items[..at].iter().rev().take_while(|each| each.is_filler()).count();
+        let (before, after) = match item.name() {
+            "s_branch" | "s_add_pc_i64" if is_offset(item) => return Err(counts_bytes(item)),
+            name if name.starts_with("s_cbranch") && is_offset(item) => {
+                return Err(counts_bytes(item));
+            }
+            "s_getpc_b64" | "s_get_pc_i64" => {
+                let is_another = |each: &Item<'_>| each.name() == item.name();
+                let length = rest
+                    .iter()
+                    .take(MAX_PC_SEQUENCE)
+                    .position(|each| each.is_terminator() || is_another(each));
+                let sequence =
+                    &rest[..length.map_or(MAX_PC_SEQUENCE.min(rest.len()), |last| last + 1)];
+                let jumps = sequence.last().is_some_and(|last| {
+                    last.starts_with(&["s_setpc", "s_set_pc"])
+                        && last.arguments() == item.arguments()
+                });
+                let has_label =
+                    sequence.iter().any(|each| names_symbol(each) || each.follows_label);
+                if jumps && !has_label {
+                    return Err(counts_bytes(item));
+                }
+                (
+                    0,
+                    if jumps {
+                        sequence.len()
+                    } else {
+                        sequence.iter().rposition(names_symbol).map_or(0, |last| last + 1)
+                    },
+                )
+            }
+            "s_clause" => (
+                0,
+                gfxlens_asm::integer(item.arguments()).map_or(64, |bits| (bits & 63) as usize + 1),
+            ),
+            "s_set_gpr_idx_on" => (
+                0,
+                rest.iter()
+                    .position(|each| each.name() == "s_set_gpr_idx_off")
+                    .map_or(0, |last| last + 1),
+            ),
+            "s_sendmsg" if item.arguments().contains("DEALLOC_VGPRS") => (
+                usize::from(at > 0 && items[at - 1].name() == "s_nop"),
+                rest.iter().take(2).position(Item::is_terminator).map_or(0, |last| last + 1),
+            ),
+            // On gfx1250 these have rules about what stands right beside them.
+            "ds_atomic_async_barrier_arrive_b64" => (fillers_before(), 1),
+            _ if item.starts_with(&["s_getreg", "s_setreg"]) => (fillers_before(), 0),
+            _ if item.starts_with(&[
+                "s_delay_alu",
+                "ds_gws",
+                "v_perm_pk16",
+                "v_wmma_ld_scale",
+                "v_mfma_ld_scale",
+            ]) =>
+            {
+                (0, 1)
+            }
+            _ if item.is_terminator() => (
+                0,
+                rest.first().is_some_and(|next| next.is_terminator() && !next.follows_label).into(),
+            ),
+            _ => continue,
+        };
+        items
+            .iter_mut()
+            .take(at + after + 1)
+            .skip(at + 1 - before)
+            .for_each(|each| each.is_glued = true);
+    }
+    Ok(())
+}
+
+fn counts_bytes(item: &Item<'_>) -> Error {
+    Error::new(
+        item.lines[0],
+        format!("{} counts bytes, which nops would change; use a label", item.name()),
+    )
+}
