@@ -112,6 +112,10 @@ fn assembler(job: &Job, source: &Path, object: &Path) -> Job {
         assembler =
             assembler.with(job.values(option).flat_map(|value| [OsStr::new(option), value]));
     }
+    // Without one, the compiler takes the oldest GPU that has HSA, and the assembler takes none.
+    if !job.has("-target-cpu") && job.text("-triple").contains("amdhsa") {
+        assembler = assembler.with(["-target-cpu", "gfx700"]);
+    }
     let is_shared = |arg: &&std::ffi::OsString| {
         ASSEMBLER_PREFIXES
             .iter()

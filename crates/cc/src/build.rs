@@ -9,7 +9,7 @@ use crate::macros::{self, Mode};
 use crate::options::Invocation;
 use crate::process::Session;
 use crate::survey::{self, Survey};
-use crate::{Stop, backend, link};
+use crate::{FAILURE, Stop, backend, link};
 
 pub(crate) fn run(session: &mut Session<'_>, invocation: Invocation) -> Result<(), Stop> {
     let plan = driver::plan(session, &invocation)?;
@@ -61,7 +61,18 @@ impl Build<'_, '_> {
         }
         warnings.iter().for_each(|line| self.session.report(line));
         for (job, survey) in self.jobs.iter().zip(surveys) {
-            self.replay(job, survey)?;
+            match self.replay(job, survey) {
+                // As for clang's driver, only a compiler's plain failure has surely been explained.
+                Err(Stop::Status(status)) if status != FAILURE || job.source().is_none() => {
+                    self.session.heed_signals()?;
+                    let name = job.name();
+                    self.session.report(&format!(
+                        "gfxlens cc: error: '{name}' failed with status {status}"
+                    ));
+                    return Err(Stop::Status(status));
+                }
+                outcome => outcome?,
+            }
             self.done += 1;
         }
         Ok(())

@@ -190,7 +190,7 @@ impl<'a> Session<'a> {
         Ok(Captured { status: code(output.status), stdout: output.stdout, stderr: output.stderr })
     }
 
-    fn heed_signals(&self) -> Result<(), Stop> {
+    pub fn heed_signals(&self) -> Result<(), Stop> {
         match self.interruption.signal.load(Ordering::SeqCst) {
             0 => Ok(()),
             signal => Err(Stop::Status((SIGNALLED + signal) as u8)),

@@ -3,13 +3,19 @@
 
 mod bad_input;
 mod calc;
+#[cfg(unix)]
+mod cc;
+#[cfg(unix)]
+mod cc_cases;
 mod check;
 mod check_rules;
 mod check_targets;
 mod containers;
 mod corpus;
 mod formats;
+mod inspect;
 mod instructions;
+mod instrument;
 mod listings;
 mod liveness;
 mod mutation;

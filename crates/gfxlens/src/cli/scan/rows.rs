@@ -1,7 +1,7 @@
 //! The table of kernels.
 
 use std::collections::HashMap;
-use std::io;
+use std::io::{self, Write};
 
 use gfxlens_target::{AgprFile, Limiter, Limiters};
 
@@ -10,6 +10,7 @@ use super::text::NEAR_REGISTERS;
 use crate::KernelRecord;
 use crate::cli::console::{BAD, Console, DOUBTFUL, GOOD};
 use crate::cli::label::{bare_name, label, origin};
+use crate::cli::phrases::reserved;
 use crate::cli::table::{Align, Cell, Table};
 use crate::cli::text::{PAGE_COLUMNS, columns, elide, or_unknown, plural, printable};
 
@@ -103,7 +104,9 @@ impl Rows {
             console
                 .paragraph(0, &format!("in {}:", elide(&printable(last), 20, PAGE_COLUMNS - 4)))?;
         }
-        self.table.print_row(console, cells)
+        self.table.print_row(console, cells)?;
+        reserved(record)
+            .map_or(Ok(()), |ranges| writeln!(console.out, "  reserved for tools: {ranges}"))
     }
 
     fn cells(&mut self, record: &KernelRecord, is_ambiguous: bool) -> Vec<Cell> {
