@@ -11,6 +11,9 @@ use crate::{BINARY, Folder, Run, data, run};
 const OPENCL: &str = "-target amdgcn-amd-amdhsa -mcpu=gfx900 -nogpulib -O2";
 const HIP: &str = "-x hip -nogpulib -nogpuinc -O2 --offload-arch=gfx90a --offload-arch=gfx1100";
 
+/// A clang may come with settings for host code.
+const NO_CONFIG: &str = "--no-default-config";
+
 fn clang() -> String {
     std::env::var("GFXLENS_CLANG").unwrap_or_else(|_| "clang-22".into())
 }
@@ -73,13 +76,13 @@ impl Project {
     fn command(&self, program: &str) -> Command {
         let (mut command, path) = (Command::new(program), std::env::var("PATH").unwrap());
         command.current_dir(self.path("")).env("TMPDIR", self.temporary());
-        command.env("PATH", format!("{LLVM_BIN}:{path}")).env("CLANG_NO_DEFAULT_CONFIG", "1");
+        command.env("PATH", format!("{LLVM_BIN}:{path}"));
         command
     }
 
     fn cc_command(&self, args: &[&str]) -> Command {
         let mut command = self.command(BINARY);
-        command.args(["cc", &clang()]).args(args);
+        command.args(["cc", &clang(), NO_CONFIG]).args(args);
         command
     }
 
@@ -88,7 +91,7 @@ impl Project {
     }
 
     pub fn stock(&self, args: &[&str]) -> Run {
-        finish(self.command(&clang()).args(args))
+        finish(self.command(&clang()).arg(NO_CONFIG).args(args))
     }
 
     /// The reserved VGPRs and SGPRs of a kernel and whether it has sites, in each code object.
@@ -113,7 +116,7 @@ fn a_missing_or_foreign_compiler_is_named() {
 }
 
 #[test]
-#[ignore = "needs clang"]
+#[ignore = "needs clang, and an lld of its version"]
 fn with_nothing_requested_the_bytes_are_those_of_stock_clang() {
     let project = Project::new();
     let guarded = "#ifdef __AMDGPU_TOOLS_ATTRIBUTES__\n#endif\n";
@@ -125,11 +128,11 @@ fn with_nothing_requested_the_bytes_are_those_of_stock_clang() {
         [OPENCL, "-g -c bare.cl"],
         [OPENCL, "-flto bare.cl -c"],
         [HIP, "-c plain.hip --no-offload-new-driver"],
-        [HIP, "-c plain.hip --offload-new-driver"],
         [HIP, "-c plain.hip -fgpu-rdc"],
         // Its jobs are replayed, so the ID that the driver hashes from its arguments must be given.
-        [HIP, "-c guarded.hip -cuid=1"],
+        [HIP, "-c guarded.hip -cuid=1 --no-offload-new-driver"],
         [HIP, "-c guarded.hip -cuid=1 -fgpu-rdc"],
+        [HIP, "-c plain.hip --offload-new-driver"],
     ] {
         let args = words(&[line[0], line[1], "-o out.o"]);
         project.cc(&args).complains(0, &[]);
@@ -240,14 +243,21 @@ fn parallel_compiles_of_one_source_do_not_collide() {
 #[test]
 #[ignore = "needs clang"]
 fn a_failure_leaves_no_file_and_passes_on_the_status() {
-    let project = Project::new();
-    let failing = project.write("failing-ld", "#!/bin/sh\nexit 7\n");
-    std::fs::set_permissions(failing, PermissionsExt::from_mode(0o755)).unwrap();
-    project.write(
-        "host.hip",
-        [&project.read("templates.hip")[..], b"#ifndef __HIP_DEVICE_COMPILE__\n#error\n#endif\n"]
+    let failing = || {
+        let project = Project::new();
+        let linker = project.write("failing-ld", "#!/bin/sh\nexit 7\n");
+        std::fs::set_permissions(linker, PermissionsExt::from_mode(0o755)).unwrap();
+        project.write(
+            "host.hip",
+            [
+                &project.read("templates.hip")[..],
+                b"#ifndef __HIP_DEVICE_COMPILE__\n#error\n#endif\n",
+            ]
             .concat(),
-    );
+        );
+        project
+    };
+    let project = failing();
     let files = project.files();
     for line in [
         [OPENCL, "-c bad_other.cl"],
@@ -256,7 +266,7 @@ fn a_failure_leaves_no_file_and_passes_on_the_status() {
         [HIP, "-c host.hip"],
     ] {
         let args = words(&[line[0], line[1], "-o out.o"]);
-        let status = project.stock(&args).code;
+        let status = failing().stock(&args).code;
         // An earlier result must not pass for that of this compile.
         if !line[1].contains("missing") {
             project.write("out.o", "stale");
@@ -320,7 +330,9 @@ fn cmake_builds_through_the_launcher() {
     let compiler = format!("-DCMAKE_CXX_COMPILER={}", clang());
     let launcher =
         format!("-DCMAKE_CXX_COMPILER_LAUNCHER={BINARY};cc;--amdgpu-tools-num-reserved-sgpr=4");
-    cmake(&["-GNinja", "-S", "the sources", "-B", "out", &compiler, &launcher]).complains(0, &[]);
+    let flags = format!("-DCMAKE_CXX_FLAGS={NO_CONFIG}");
+    cmake(&["-GNinja", "-S", "the sources", "-B", "out", &compiler, &flags, &launcher])
+        .complains(0, &[]);
     cmake(&["--build", "out"]).prints(0, &["Linking"]);
     let library = format!("{}/out/libkernels.a", build.path());
     assert_eq!(project.granted(&library, "ck"), [(6, 4, true); 2]);
