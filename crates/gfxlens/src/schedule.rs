@@ -31,8 +31,10 @@ pub struct ScheduleOptions {
     pub effort_steps: u64,
     /// Whether ALU work may cross barriers. That is sound, but a model of one wave cannot price it.
     pub cross_barriers: bool,
-    /// Whether even plain loads keep their order among the memory instructions.
+    /// Whether even plain loads keep their order among the memory instructions and waits.
     pub keep_memory_order: bool,
+    /// As [`VerifyOptions::no_acquires`].
+    pub no_acquires: bool,
 }
 
 impl Default for ScheduleOptions {
@@ -43,6 +45,7 @@ impl Default for ScheduleOptions {
             effort_steps: Self::DEFAULT_EFFORT_STEPS,
             cross_barriers: false,
             keep_memory_order: false,
+            no_acquires: false,
         }
     }
 }
@@ -149,6 +152,7 @@ pub(crate) fn schedule_with(
     let freedom = Freedom {
         moves_loads: !options.keep_memory_order,
         crosses_barriers: options.cross_barriers,
+        passes_acquires: options.no_acquires,
     };
     let work = Work {
         listing: Listing::new(source, single.target),

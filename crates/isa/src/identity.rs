@@ -11,6 +11,7 @@ use crate::function::{Function, Position};
 use crate::instruction::{Instruction, Value};
 use crate::opcode::{Flags, Role};
 use crate::table::Isa;
+use crate::text::Text;
 
 /// An address is computed within this many instructions of its `s_getpc`.
 const MAX_PC_ARITHMETIC: usize = 4;
@@ -39,14 +40,18 @@ fn get_pc_before(function: &Function, at: usize) -> Option<usize> {
     (at.saturating_sub(MAX_PC_ARITHMETIC)..at).rfind(is_get_pc)
 }
 
-/// `arguments` is the text behind the mnemonic.
-pub(crate) fn of_text(function: &Function, at: usize, arguments: &str) -> Vec<u8> {
-    let instruction = &function.instructions[at];
+pub(crate) fn of_text(text: &Text<'_>, function: &Function, at: usize) -> Vec<u8> {
+    let line = |at: usize| match function.positions[at] {
+        Position::Line(line) => line,
+        Position::Address(_) => 0,
+    };
+    let (instruction, arguments) = (&function.instructions[at], text.arguments(line(at)));
     let mut identity = resolved(instruction);
-    if is_direct_branch(instruction) {
+    // The operand of `s_add_pc_i64` is arithmetic, which can lead out of the function.
+    if is_direct_branch(instruction) && instruction.mnemonic() != "s_add_pc_i64" {
         return identity;
     }
-    // Symbols can have other values at other places. Writing to memory cannot fail.
+    // Writing to memory cannot fail.
     let _ = write!(identity, " {instruction} ");
     let is_word = |c: char| c.is_alphanumeric() || matches!(c, '_' | '.' | '$');
     for piece in arguments.split_inclusive(|c| !is_word(c)) {
@@ -58,10 +63,11 @@ pub(crate) fn of_text(function: &Function, at: usize, arguments: &str) -> Vec<u8
         identity.extend(mark.trim().bytes());
     }
     // The addend of a relocation states its distance from the `s_getpc`.
-    if instruction.operands.iter().any(|operand| operand.value == Value::Symbolic) {
-        let between = &function.instructions[get_pc_before(function, at).unwrap_or(at)..at];
-        identity.extend(between.iter().flat_map(|each| each.mnemonic().bytes()));
-    }
+    let is_symbolic = instruction.operands.iter().any(|operand| operand.value == Value::Symbolic);
+    let get_pc = get_pc_before(function, at).filter(|_| is_symbolic);
+    let between = &function.instructions[get_pc.unwrap_or(at)..at];
+    identity.extend(between.iter().flat_map(|each| each.mnemonic().bytes()));
+    identity.extend(text.context(line(at), get_pc.map(line)).bytes());
     identity
 }
 

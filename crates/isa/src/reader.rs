@@ -124,13 +124,9 @@ impl Reader<'_> {
     /// If the relocations are damaged.
     pub fn identities(&self, kernel: &Kernel, function: &Function) -> Result<Vec<Vec<u8>>, Fault> {
         match (&self.source, Isa::of(self.gpu, self.gpu.default_wave_size())) {
-            (Source::Text(text), _) => {
-                let identity = |(at, position): (usize, &Position)| match *position {
-                    Position::Line(line) => identity::of_text(function, at, text.arguments(line)),
-                    Position::Address(_) => Vec::new(),
-                };
-                Ok(function.positions.iter().enumerate().map(identity).collect())
-            }
+            (Source::Text(text), _) => Ok((0..function.instructions.len())
+                .map(|at| identity::of_text(text, function, at))
+                .collect()),
             (Source::Binary(code), Some(isa)) if !function.instructions.is_empty() => {
                 identity::of_binary(code, kernel.function(), function, isa)
             }

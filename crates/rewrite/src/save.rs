@@ -9,9 +9,15 @@ use std::path::Path;
 /// Those of the system. The file is then as it was.
 pub fn save(path: &Path, bytes: &[u8]) -> io::Result<()> {
     let old = path.metadata().ok();
-    // A device or pipe cannot be replaced.
-    if old.as_ref().is_some_and(|old| !old.is_file()) {
-        return std::fs::write(path, bytes);
+    // A device or pipe cannot be replaced, nor can what the shell has opened.
+    let is_descriptor = ["/dev/stdout", "/dev/stderr", "/dev/fd", "/proc/self/fd"]
+        .iter()
+        .any(|start| path.starts_with(start));
+    if is_descriptor || old.as_ref().is_some_and(|old| !old.is_file()) {
+        return std::fs::File::options().append(true).open(path)?.write_all(bytes);
+    }
+    if let Some(target) = path.read_link().ok().filter(|_| matches!(path.try_exists(), Ok(false))) {
+        return save(&path.with_file_name("").join(target), bytes);
     }
     let path = path.canonicalize().or_else(|_| std::path::absolute(path))?;
     // Unlike the default of `tempfile`, this heeds the umask.

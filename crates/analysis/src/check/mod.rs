@@ -102,16 +102,21 @@ impl Options {
 
     /// For comparing with `function`. If that has the waits of a mode which it does not turn on, it was
     /// cut from code that does, or is called by such.
-    pub fn with_modes_shown_by(self, function: &Function) -> Self {
+    pub fn with_modes_shown_by(self, function: &Function, entrance: Entrance) -> Self {
         let waits_for = |counters: &[Counter]| {
-            let mut waits = function.instructions.iter().flat_map(|each| Scheme::Gfx12.waits(each));
+            let specific =
+                function.instructions.iter().filter(|each| each.mnemonic() != "s_wait_idle");
+            let mut waits = specific.flat_map(|each| Scheme::Gfx12.waits(each));
             waits.any(|(counter, _)| counters.contains(&counter))
         };
         let set = self.modes_set_by(function);
         let is_gfx12 = Scheme::of(self.gpu) == Some(Scheme::Gfx12);
         let starts_in = Modes {
             is_expert: is_gfx12 && !set.is_expert && waits_for(&[Counter::VaVdst, Counter::VmVsrc]),
-            replays: self.has_xcnt() && !set.replays && waits_for(&[Counter::X]),
+            // Every compiled kernel turns replay on, so code that is cut from one runs with it.
+            replays: self.has_xcnt()
+                && !set.replays
+                && (entrance == Entrance::Unknown || waits_for(&[Counter::X])),
         };
         Self { starts_in, ..self }
     }

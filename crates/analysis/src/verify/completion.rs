@@ -4,14 +4,16 @@
 //! store, copy, fence or the end of a block must stay so. If it is no plain load, the same holds before
 //! a load. What is still outstanding at the end must have at least as many accesses behind it, since
 //! later waits count on those.
+//!
+//! Within a workgroup an acquire is a plain load and a wait for 0, so later loads stay behind those too.
 
 use std::collections::VecDeque;
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 use gfxlens_isa::{Flags, Instruction};
 
 use super::pairing::Pairing;
-use super::role::Role;
+use super::role::{Role, Spaces};
 use super::{Classified, Difference};
 use crate::check::Entrance;
 use crate::counters::{Counter, Scheme};
@@ -29,6 +31,8 @@ struct Ages {
     any: u64,
     /// Those that are no plain loads.
     ordered: u64,
+    /// Those from before a bare run of instructions, whose registers are not known.
+    foreign: u64,
 }
 
 const QUEUES: usize = 2 * Counter::ALL.len();
@@ -41,6 +45,17 @@ impl Queue {
 
     fn index(self) -> usize {
         2 * self.counter as usize + usize::from(self.is_in_order)
+    }
+
+    /// Whether any memory access completes in it.
+    fn exists_in(self, scheme: Scheme) -> bool {
+        match self.counter {
+            Counter::Km => !self.is_in_order,
+            Counter::Load | Counter::Store | Counter::Ds => {
+                self.is_in_order || self.counter == scheme.scalar() || scheme == Scheme::Gfx9
+            }
+            _ => false,
+        }
     }
 
     /// Those that an instruction enters. The waits for copies keep their places, and so their effect.
@@ -90,10 +105,11 @@ impl<'a> Comparison<'a> {
         let mut at_entry = vec![[Ages::default(); QUEUES]; function.blocks.len()];
         // Code that was cut out of a kernel, or is called, can begin with anything under way.
         if let Some(first) = at_entry.first_mut().filter(|_| entrance != Entrance::Launch) {
-            for queue in Queue::all() {
+            for queue in Queue::all().filter(|queue| queue.exists_in(scheme)) {
                 let any =
                     if queue.is_in_order { (1 << scheme.largest(queue.counter)) - 1 } else { 1 };
-                first[queue.index()] = Ages { any, ordered: 0 };
+                let foreign = if entrance == Entrance::Unknown { any } else { 0 };
+                first[queue.index()] = Ages { any, ordered: 0, foreign };
             }
         }
         let mut has_changed = true;
@@ -108,6 +124,7 @@ impl<'a> Comparison<'a> {
                         let joined = Ages {
                             any: known.any | ages.any,
                             ordered: known.ordered | ages.ordered,
+                            foreign: known.foreign | ages.foreign,
                         };
                         has_changed |= std::mem::replace(known, joined) != joined;
                     }
@@ -171,10 +188,14 @@ impl<'a> Comparison<'a> {
         places
     }
 
-    pub fn compare(&self, block: usize) -> Result<(), Difference> {
+    /// The instructions in `unguarded` must find complete all that they did.
+    pub fn compare(&self, block: usize, unguarded: &HashSet<usize>) -> Result<(), Difference> {
         let (roles, instructions) = (&self.before.roles, &self.before.function.instructions);
-        let publishes =
-            |at: usize| matches!(roles[at], Role::Store(_) | Role::Fence | Role::Immovable);
+        let publishes = |at: usize| {
+            matches!(roles[at], Role::Store(_) | Role::Fence | Role::Immovable)
+                || unguarded.contains(&at)
+        };
+        let next_instruction = self.next_of(block, |_| true);
         let next_store = self.next_of(block, publishes);
         let next_access =
             self.next_of(block, |at| publishes(at) || matches!(roles[at], Role::Load(_)));
@@ -185,7 +206,15 @@ impl<'a> Comparison<'a> {
         let last = self.after.function.blocks[block].instructions.end - 1;
 
         let new_fates: HashMap<_, _> = self.fates(self.after, block, true).into_iter().collect();
-        for ((queue, access), old) in self.fates(self.before, block, false) {
+        let old_fates = self.fates(self.before, block, false);
+        let own_waits: HashSet<(Counter, usize)> = old_fates
+            .iter()
+            .filter_map(|each| match *each {
+                ((queue, Access::Inside(_)), Fate::Completed(at)) => Some((queue.counter, at)),
+                _ => None,
+            })
+            .collect();
+        for ((queue, access), old) in old_fates {
             let ages = self.at_entry[block][queue.index()];
             let (now, is_ordered) = match access {
                 Access::Inside(at) => {
@@ -201,8 +230,12 @@ impl<'a> Comparison<'a> {
                 now,
                 counter: queue.counter,
             };
+            // A wait that completes nothing of the code's own may guard any register.
+            let is_foreign = matches!((access, old), (Access::Earlier(age), Fate::Completed(at))
+                if ages.foreign >> age & 1 == 1 && !own_waits.contains(&(queue.counter, at)));
             let observers = match queue.counter {
                 Counter::X => &next_atomic,
+                _ if is_foreign => &next_instruction,
                 _ if is_ordered => &next_access,
                 _ => &next_store,
             };
@@ -223,6 +256,55 @@ impl<'a> Comparison<'a> {
         }
         Ok(())
     }
+
+    /// Whether the loads behind a wait for 0 are still behind the loads before it.
+    pub fn compare_acquires(&self, block: usize) -> Result<(), Difference> {
+        let (roles, instructions) = (&self.before.roles, &self.before.function.instructions);
+        // Scalar loads are of constant memory, and a permute is of none.
+        let spaces = |at: usize| match roles[at] {
+            Role::Load(spaces) if !instructions[at].is(Flags::SMEM) => spaces,
+            _ => Spaces { lds: false, memory: false },
+        };
+        let next_load = self.next_of(block, |at| spaces(at).lds || spaces(at).memory);
+        let next_of_memory = self.next_of(block, |at| spaces(at).memory);
+        let range = self.before.function.blocks[block].instructions.clone();
+        let drains = [Counter::Load, Counter::Ds].map(|counter| {
+            let is_drain =
+                |&at: &usize| self.scheme.waits(&instructions[at]).contains(&(counter, 0));
+            (counter, range.clone().filter(is_drain).collect::<Vec<_>>())
+        });
+
+        let new_fates: HashMap<_, _> = self.fates(self.after, block, true).into_iter().collect();
+        for ((queue, access), old) in self.fates(self.before, block, false) {
+            let (now, is_of_lds) = match access {
+                Access::Inside(at) if spaces(at).lds || spaces(at).memory => {
+                    (self.pairing.to_after[at], !spaces(at).memory)
+                }
+                Access::Earlier(age) if self.at_entry[block][queue.index()].any >> age & 1 == 1 => {
+                    (None, queue.counter == Counter::Ds)
+                }
+                _ => continue,
+            };
+            let drains = drains.iter().find(|each| each.0 == queue.counter).map(|each| &each.1);
+            let (Fate::Completed(at), Some(drains)) = (old, drains) else { continue };
+            let Some(drain) = drains.get(drains.partition_point(|&drain| drain < at)) else {
+                continue;
+            };
+            let done = match new_fates.get(&(queue, now.map_or(access, Access::Inside))) {
+                Some(&Fate::Completed(done)) => done,
+                _ => usize::MAX,
+            };
+            // LDS serves a wave in order, so there it is enough to be issued later.
+            let awaiting = if is_of_lds { &next_of_memory } else { &next_load };
+            let early = awaiting[drain - range.start].filter(|&load| load < done);
+            if let Some(after) =
+                early.or(next_load[drain - range.start].filter(|&load| Some(load) < now))
+            {
+                return Err(Difference::Acquire { after, now });
+            }
+        }
+        Ok(())
+    }
 }
 
 /// The queues that an instruction waits for, each with the accesses that may remain.
@@ -237,7 +319,11 @@ fn limits(instruction: &Instruction, scheme: Scheme) -> Vec<(Queue, u8)> {
 fn step(state: &mut [Ages; QUEUES], instruction: &Instruction, role: Role, scheme: Scheme) {
     let keep = |ages: &mut Ages, count: u8| {
         let younger = (1 << count) - 1;
-        *ages = Ages { any: ages.any & younger, ordered: ages.ordered & younger };
+        *ages = Ages {
+            any: ages.any & younger,
+            ordered: ages.ordered & younger,
+            foreign: ages.foreign & younger,
+        };
     };
     for (queue, count) in limits(instruction, scheme) {
         keep(&mut state[queue.index()], count);
@@ -248,6 +334,7 @@ fn step(state: &mut [Ages; QUEUES], instruction: &Instruction, role: Role, schem
         *ages = Ages {
             any: ages.any << shift | 1,
             ordered: ages.ordered << shift | u64::from(is_ordered),
+            foreign: ages.foreign << shift,
         };
         keep(ages, scheme.largest(queue.counter));
     }

@@ -1,16 +1,19 @@
 //! The findings of `check` that a reordering has brought.
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 use gfxlens_isa::Function;
 use gfxlens_target::WaveSize;
 
 use super::Classified;
 use super::pairing::Pairing;
-use crate::check::{Entrance, Finding, Options, Rule, Uncovered, check};
+use crate::check::{Entrance, Finding, Fix, Options, Rule, Severity, Uncovered, check};
+use crate::counters::Counter;
 
 pub(super) struct New {
     pub first: Option<Finding>,
     pub old_findings: usize,
+    /// The instructions of the first function that lack a wait for a load. A second lack would look the same.
+    pub unguarded: HashSet<usize>,
     pub uncovered: Vec<Uncovered>,
 }
 
@@ -22,7 +25,7 @@ pub(super) fn compare(
     wave_size: WaveSize,
     options: &Options,
 ) -> New {
-    let mut options = options.with_modes_shown_by(before.function);
+    let mut options = options.with_modes_shown_by(before.function, entrance);
     // Nobody will insert the fix of an old finding, so it must not hide a new one.
     options.tolerated = Rule::ALL.iter().copied().collect();
     let run = |function| check(function, entrance, wave_size, &options);
@@ -45,7 +48,15 @@ pub(super) fn compare(
     };
     let first =
         new.findings.iter().filter(is_new).min_by_key(|each| std::cmp::Reverse(each.severity));
+    let lacks_wait = |finding: &&Finding| {
+        finding.severity == Severity::Error
+            && matches!(
+                finding.fixes[..],
+                [Fix::Wait(Counter::Load | Counter::Ds | Counter::Km, _), ..]
+            )
+    };
     New {
+        unguarded: old.findings.iter().filter(lacks_wait).map(|each| each.consumer).collect(),
         first: first.cloned(),
         old_findings: new.findings.iter().filter(|finding| !is_new(finding)).count(),
         uncovered: new.uncovered.clone(),

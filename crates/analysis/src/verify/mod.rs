@@ -13,6 +13,7 @@
 
 mod completion;
 mod hazards;
+mod padding;
 mod pairing;
 mod role;
 mod values;
@@ -32,6 +33,8 @@ pub struct Side<'a> {
     pub function: &'a Function,
     /// For each instruction, what is equal only for the same opcode, operands and modifiers.
     pub identities: &'a [Vec<u8>],
+    /// Whether an instruction is inline assembly, whose nops and waits must stay.
+    pub is_inline_asm: &'a dyn Fn(usize) -> bool,
 }
 
 /// What an instruction depends on.
@@ -77,6 +80,11 @@ pub enum Difference {
     /// The access `now`, or one from an earlier block, is no longer awaited at `after`. With `is_exit`,
     /// that is the last instruction of its block, and the count at the end is too low.
     Incomplete { after: usize, is_exit: bool, now: Option<usize>, counter: Counter },
+    /// The load `after` no longer comes behind the load `now`, or one from an earlier block, although
+    /// a wait for 0 stood between them. That is wrong only if the wait was an acquire.
+    Acquire { after: usize, now: Option<usize> },
+    /// There are fewer nops at the start of the code, or before a call or return.
+    Padding { before: usize, after: usize },
     /// At a call, or after the last instruction of a block, the state of `s_set_vgpr_msb` differs.
     Msb { before: usize, after: usize },
     /// A finding of the second function that the first lacks.
@@ -104,8 +112,9 @@ struct Classified<'a> {
 }
 
 impl<'a> Classified<'a> {
-    fn new(Side { function, identities }: Side<'a>, scheme: Scheme) -> Self {
-        Self { function, identities, roles: role::of_all(function, scheme) }
+    fn new(side: Side<'a>, scheme: Scheme, options: &Options) -> Self {
+        let roles = role::of_all(side, scheme, options.gpu());
+        Self { function: side.function, identities: side.identities, roles }
     }
 
     /// The instructions of a block that are no fillers.
@@ -121,7 +130,7 @@ impl<'a> Classified<'a> {
     }
 }
 
-/// Compares two functions for the GPU of `options`.
+/// Compares two functions for the GPU of `options`. A [`Difference::Acquire`] is the only difference.
 pub fn verify(
     before: Side<'_>,
     after: Side<'_>,
@@ -130,7 +139,8 @@ pub fn verify(
     options: &Options,
 ) -> Outcome {
     let scheme = Scheme::of(options.gpu()).unwrap_or(Scheme::Gfx9);
-    let (before, after) = (Classified::new(before, scheme), Classified::new(after, scheme));
+    let (before, after) =
+        (Classified::new(before, scheme, options), Classified::new(after, scheme, options));
     let mut outcome = Outcome::default();
     let compare = || {
         same_blocks(before.function, after.function)?;
@@ -150,8 +160,12 @@ pub fn verify(
         let new = hazards::compare(&before, &after, &pairing, entrance, wave_size, options);
         (outcome.old_findings, outcome.uncovered) = (new.old_findings, new.uncovered);
         new.first.map_or(Ok(()), |finding| Err(Difference::Finding(finding)))?;
+        padding::at_entrance(before.function, after.function, entrance)?;
+        let padded = |&block| padding::at_exits(&before, &after, &pairing, block, options);
+        changed.iter().try_for_each(padded)?;
         let completion = completion::Comparison::new(&before, &after, &pairing, scheme, entrance);
-        changed.iter().try_for_each(|&block| completion.compare(block))
+        changed.iter().try_for_each(|&block| completion.compare(block, &new.unguarded))?;
+        changed.iter().try_for_each(|&block| completion.compare_acquires(block))
     };
     let difference = { compare }().err();
     Outcome { difference, ..outcome }

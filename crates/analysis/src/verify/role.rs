@@ -1,8 +1,10 @@
 //! What each instruction means for order, beyond its registers.
 
-use gfxlens_isa::{Flags, Flow, Function, Instruction, Modifier, Register};
+use gfxlens_isa::{Flags, Flow, Instruction, Modifier, Register};
+use gfxlens_target::Gpu;
 
-use crate::counters::Scheme;
+use super::Side;
+use crate::counters::{Scheme, SgprWaits};
 
 /// The bits of the cache policy that make an access coherent: `scope` from gfx12 on, and before that
 /// `glc`, `dlc` and `sc1`.
@@ -31,7 +33,11 @@ pub(super) enum Role {
     Immovable,
 }
 
-pub(super) fn of_all(function: &Function, scheme: Scheme) -> Vec<Role> {
+/// The fields of `s_wait_alu` that `check` has no rule for: `hold_cnt` and `va_ssrc`.
+const UNCHECKED_ALU_WAIT_BITS: i64 = 0x180;
+
+pub(super) fn of_all(side: Side<'_>, scheme: Scheme, gpu: &Gpu) -> Vec<Role> {
+    let function = side.function;
     let instructions = &function.instructions;
     let mut roles: Vec<Role> = instructions
         .iter()
@@ -41,6 +47,13 @@ pub(super) fn of_all(function: &Function, scheme: Scheme) -> Vec<Role> {
     // Some nops and waits serve a purpose that `check` does not know, so they count as instructions.
     for (at, instruction) in instructions.iter().enumerate() {
         let name = instruction.mnemonic();
+        let is_unchecked = matches!(name, "s_wait_alu" | "s_waitcnt_depctr")
+            && (instruction.integer(0).is_some_and(|bits| !bits & UNCHECKED_ALU_WAIT_BITS != 0)
+                || (matches!(gpu.isa_version(), (12, 5, _))
+                    && !SgprWaits::of(instruction).is_empty()));
+        if roles[at] == Role::Filler && (is_unchecked || (side.is_inline_asm)(at)) {
+            roles[at] = Role::Immovable;
+        }
         let is_prologue = at < crate::check::MAX_PROLOGUE_INSTRUCTIONS;
         let kept: &[&str] = match function.flows[at] {
             Flow::Call | Flow::Exit if name != "s_endpgm" => &["s_wait_alu", "s_waitcnt_depctr"],

@@ -2,8 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use foldhash::HashMap;
-use gfxlens_isa::{Access, Instruction};
+use foldhash::{HashMap, HashSet};
+use gfxlens_isa::{Access, Flow, Instruction, Register};
 
 use super::pairing::Pairing;
 use super::role::{Role, Spaces};
@@ -60,6 +60,39 @@ fn uses(instruction: &Instruction, role: Role) -> Vec<(Resource, Access)> {
     uses
 }
 
+/// Whether anything behind the block may see what it leaves in `resource`.
+fn may_be_read(side: &Classified<'_>, block: usize, resource: Resource) -> bool {
+    let (function, Some(register)) = (side.function, resource.register()) else { return true };
+    let (mut ways, mut seen) = (vec![block], HashSet::default());
+    while let Some(earlier) = ways.pop() {
+        let (successors, end) =
+            (&function.blocks[earlier].successors, function.blocks[earlier].instructions.end - 1);
+        // No function returns anything in SCC, but a bare run of instructions may go on anywhere.
+        let is_end = function.instructions[end].mnemonic() == "s_endpgm"
+            || (function.flows[end] == Flow::Exit && register == Register::SCC);
+        let runs_off =
+            end + 1 == function.flows.len() && matches!(function.flows[end], Flow::Branch(_));
+        if runs_off || (successors.is_empty() && !is_end) {
+            return true;
+        }
+        for &next in successors.iter().filter(|&&next| seen.insert(next)) {
+            let first_use = side.work(next).find_map(|at| {
+                let instruction = &function.instructions[at];
+                let own =
+                    uses(instruction, Role::Alu).into_iter().filter(|each| each.0 == resource);
+                let is_opaque = function.flows[at] == Flow::Call || instruction.is_indexed;
+                own.map(|(_, access)| access.reads()).chain(is_opaque.then_some(true)).max()
+            });
+            match first_use {
+                Some(true) => return true,
+                Some(false) => {}
+                None => ways.push(next),
+            }
+        }
+    }
+    false
+}
+
 pub(super) fn compare(
     before: &Classified<'_>,
     after: &Classified<'_>,
@@ -78,7 +111,7 @@ pub(super) fn compare(
     }
     for (&resource, &was) in &old.writers {
         let (was, now) = (Some(was), new.writers.get(&resource).copied());
-        if !is_same(was, now) {
+        if !is_same(was, now) && may_be_read(before, block, resource) {
             return Err(Difference::Leaves { resource, was, now });
         }
     }

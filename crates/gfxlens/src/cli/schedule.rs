@@ -39,9 +39,14 @@ pub(super) struct Arguments {
     /// Let ALU work cross barriers. That is sound, but a model of one wave cannot price it
     #[arg(long)]
     cross_barriers: bool,
-    /// Keep even plain loads in their order, for code that synchronises through them
+    /// Keep all loads in their order and behind their waits, for code with volatile LDS or relaxed
+    /// atomics of workgroup scope
     #[arg(long)]
     keep_memory_order: bool,
+    /// Your word that the code has no atomic load or fence of workgroup scope, so that a load may pass
+    /// a wait for other loads
+    #[arg(long, conflicts_with = "keep_memory_order")]
+    no_acquires: bool,
     /// The format of the report
     #[arg(long, default_value = "text")]
     format: Format,
@@ -58,6 +63,7 @@ pub(super) fn run(arguments: &Arguments, console: &mut Console<'_>) -> io::Resul
     let options = ScheduleOptions {
         read: arguments.read.options(),
         kernels: arguments.kernel.clone(),
+        no_acquires: arguments.no_acquires,
         effort_steps: arguments.effort,
         cross_barriers: arguments.cross_barriers,
         keep_memory_order: arguments.keep_memory_order,

@@ -27,6 +27,10 @@ pub(super) struct Arguments {
     read: ReadArguments,
     #[command(flatten)]
     rules: RuleArguments,
+    /// Your word that the code has no atomic load or fence of workgroup scope, so that a load may pass
+    /// a wait for other loads
+    #[arg(long)]
+    no_acquires: bool,
     /// The output format
     #[arg(long, default_value = "text")]
     format: Format,
@@ -37,6 +41,7 @@ pub(super) fn run(arguments: &Arguments, console: &mut Console<'_>) -> io::Resul
         read: arguments.read.options(),
         profile: arguments.rules.profile(),
         silicon: arguments.rules.silicon(),
+        no_acquires: arguments.no_acquires,
     };
     let inputs = inputs(&[arguments.before.clone(), arguments.after.clone()]);
     let report = crate::verify(&inputs[0], &inputs[1], &options);

@@ -111,6 +111,24 @@ pub(super) fn difference(
             };
             (Kind::Wait, message, [None, None], [now, Some(after)])
         }
+        Acquire { after, now } => {
+            let load = now.map_or("a load from before the block".into(), |at| {
+                format!("the load at {}", place(new, at))
+            });
+            let message = format!(
+                "{} no longer comes after {load}, and the wait for 0 between them may have been an \
+                 acquire. If the code has no atomic load or fence of workgroup scope, give --no-acquires",
+                place(new, after)
+            );
+            (Kind::Wait, message, [None, None], [now, Some(after)])
+        }
+        Padding { before, after } => {
+            let message = format!(
+                "there are fewer nops at {}, and code outside the function may need them",
+                place(new, after)
+            );
+            (Kind::Hazard, message, [Some(before), None], [Some(after), None])
+        }
         Msb { before, after } => {
             let message = format!("the state of s_set_vgpr_msb differs at {}", place(new, after));
             (Kind::Value, message, [Some(before), None], [Some(after), None])

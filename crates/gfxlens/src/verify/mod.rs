@@ -25,6 +25,9 @@ pub struct VerifyOptions {
     pub profile: Profile,
     /// The stepping of gfx1250.
     pub silicon: Silicon,
+    /// The caller's word that the code has no atomic load or fence of workgroup scope. Those look like a
+    /// plain load and a wait.
+    pub no_acquires: bool,
 }
 
 /// The answer of `verify`.
@@ -237,18 +240,31 @@ impl Comparison<'_> {
             rules::Options::new(target, self.options.read.gpu.map(|device| device.gpu()));
         rules.is_strict = self.options.profile == Profile::Strict;
         (rules.with_notes, rules.is_a0) = (rules.is_strict, self.options.silicon == Silicon::A0);
-        let [before, after] =
-            sides.each_ref().map(|(function, identities)| Side { function, identities });
+        let in_asm = [0, 1].map(|side| {
+            let (reader, function) = (readers[side], &sides[side].0);
+            move |at| reader.is_inline_asm(function, at)
+        });
+        let [before, after] = [0, 1].map(|side| Side {
+            function: &sides[side].0,
+            identities: &sides[side].1,
+            is_inline_asm: &in_asm[side],
+        });
         let outcome = analysis::verify(before, after, entrance, wave_size, &rules);
         self.report.functions_compared += 1;
         self.report.changed_blocks += outcome.changed_blocks;
         self.report.old_findings += outcome.old_findings;
-        if let Some(difference) = outcome.difference {
+        let is_acquire = matches!(outcome.difference, Some(analysis::Difference::Acquire { .. }));
+        if let Some(difference) =
+            outcome.difference.filter(|_| !(is_acquire && self.options.no_acquires))
+        {
             let [before, after] = [0, 1].map(|side| {
                 let (reader, function) = (readers[side], &sides[side].0);
                 Code { reader, function, sources: Sources::new(reader, function, Frames::Own) }
             });
             let described = describe::difference(&difference, &before, &after, rules.gpu());
+            if is_acquire {
+                return Err(fail(1, described.message));
+            }
             self.report
                 .differences
                 .push(Difference { name: Some(kernels[0].name.as_str().into()), ..described });

@@ -125,13 +125,14 @@ fn the_result_depends_on_the_effort_alone_and_keeps_each_instructions_line() {
 
 #[test]
 fn loads_move_unless_their_order_is_kept_and_alu_work_crosses_barriers_only_if_asked() {
-    let late =
-        format!("{BODY}global_load_b32 v5, v0, s[0:1]\ns_wait_loadcnt 0\nv_add_f32 v6, v6, v5\n");
-    let is_first = |options| {
-        let lines = scheduled(&late, options);
+    let late = "global_load_b32 v5, v0, s[0:1]\ns_wait_loadcnt 0\nv_add_f32 v6, v6, v5\n";
+    let is_first = |body: &str, options| {
+        let lines = scheduled(&format!("{body}{late}"), options);
         place(&lines, "global_load") < place(&lines, "ds_load_b32 v2")
     };
-    assert!(is_first(&[]) && !is_first(&["--keep-memory-order"]));
+    // A wait for 0 may be an acquire.
+    assert!(is_first(BODY, &["--no-acquires"]) && !is_first(BODY, &[]));
+    assert!(!is_first(BODY, &["--keep-memory-order"]));
 
     let behind = format!("{BODY}s_barrier_signal -1\n{}", "v_mul_f32 v8, v8, v9\n".repeat(4));
     let crosses = |options| {
@@ -221,11 +222,11 @@ fn what_is_refused_stays_unchanged_with_its_reason() {
 fn a_listing_keeps_the_way_it_was_saved() {
     let text = looped(BODY);
     let clean = String::from_utf8(schedule_on("gfx1250", &text, &[]).1).unwrap();
-    let variants: [&dyn Fn(&str) -> Vec<u8>; 4] = [
-        &|text| text.replace('\n', "\r\n").into(),
-        &|text| format!("\u{feff}{text}").into(),
-        &|text| [b"; caf\xe9\n", text.as_bytes()].concat(),
-        &|text| text.trim_end().into(),
+    let variants: [fn(&str) -> Vec<u8>; 4] = [
+        |text| text.replace('\n', "\r\n").into(),
+        |text| format!("\u{feff}{text}").into(),
+        |text| [b"; caf\xe9\n", text.as_bytes()].concat(),
+        |text| text.trim_end().into(),
     ];
     for save in variants {
         assert_eq!(schedule_on("gfx1250", save(&text), &[]).1, save(&clean));
@@ -258,4 +259,51 @@ fn the_input_is_overwritten_only_if_asked() {
     assert_eq!(std::fs::read_dir(folder.path()).unwrap().count(), 1);
     run(&["schedule", &data("formats/v6-gfx1250-clang23.co"), "-o", "-"])
         .complains(2, &["Give the listing"]);
+}
+
+#[test]
+fn a_load_stays_behind_what_may_be_an_acquire() {
+    let data = "global_load_b32 v5, v0, s[0:1]\ns_wait_loadcnt 0\nv_add_f32 v6, v6, v5\n";
+    for (flag, wait) in [
+        ("global_load_b32 v9, v0, s[2:3]", "s_wait_loadcnt"),
+        ("ds_load_b32 v9, v0", "s_wait_dscnt"),
+    ] {
+        for options in [&[][..], &["--keep-memory-order"]] {
+            let lines = scheduled(&format!("{flag}\n{wait} 0\n{data}{BODY}"), options);
+            let between = &lines[place(&lines, flag)..place(&lines, "global_load_b32 v5")];
+            assert!(between.iter().any(|line| line.starts_with(wait)), "{lines:#?}");
+        }
+    }
+}
+
+#[test]
+fn a_bare_loop_keeps_its_wait_for_an_earlier_load() {
+    let text =
+        format!("loop:\ns_wait_loadcnt 0\nv_add_f32 v8, v8, v9\n{BODY}s_cbranch_scc1 loop\n");
+    let (found, text) = schedule_on("gfx1250", text, &[]);
+    found.prints(0, &["1 of 1 loop"]);
+    assert!(text.starts_with(b"loop:\ns_wait_loadcnt 0"), "{}", String::from_utf8_lossy(&text));
+}
+
+#[test]
+fn a_loop_does_not_grow_out_of_a_branchs_reach() {
+    let body = "v_exp_f32 v2, v1\nv_mov_b32 v11, 0\nv_add_f32 v3, v2, v3\nv_mul_f32 v3, v3, v3\n\
+                v_mul_f32 v3, v3, v3\nv_mov_b32 v9, 0\nv_mov_b32 v10, 0\n\
+                s_add_co_i32 s0, s0, -1\ns_cmp_lg_u32 s0, 0\n";
+    let text = |moves: usize| {
+        let rest = "v_mov_b32 v20, 0\n".repeat(moves);
+        format!("s_cbranch_scc0 end\nloop:\n{body}s_cbranch_scc1 loop\n{rest}end:\ns_endpgm\n")
+    };
+    schedule_on("gfx1250", text(100), &[]).0.prints(0, &["1 of 1 loop"]);
+    schedule_on("gfx1250", text(32_757), &[]).0.prints(0, &["no longer reach its target"]);
+}
+
+#[cfg(unix)]
+#[test]
+fn an_output_that_is_a_link_stays_one() {
+    let folder = Folder::new();
+    let (input, link) = (folder.write("k.s", looped(BODY)), format!("{}/link.s", folder.path()));
+    std::os::unix::fs::symlink("target.s", &link).unwrap();
+    run(&["schedule", &input, "--gpu=gfx1250", "--effort=100", "-o", &link]).prints(0, &["1 of 1"]);
+    assert!(std::fs::read_link(&link).is_ok() && std::fs::metadata(&link).unwrap().len() > 0);
 }

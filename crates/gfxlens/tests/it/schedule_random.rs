@@ -151,11 +151,13 @@ fn every_result_verifies_and_most_loops_gain() {
     const CASES: u32 = 2_000;
     let gains = std::cell::Cell::new(0);
     let outcome = TestRunner::new(seeded(3, CASES)).run(
-        &(kernel(), any::<[bool; 2]>()),
-        |(text, [crosses, keeps])| {
+        &(kernel(), any::<[bool; 3]>()),
+        |(text, [crosses, keeps, no_acquires])| {
             let (text, mut options) = (repaired(text), ScheduleOptions::default());
             (options.effort_steps, options.cross_barriers, options.keep_memory_order) =
                 (200, crosses, keeps);
+            let mut lenient = VerifyOptions::default();
+            (options.no_acquires, lenient.no_acquires) = (no_acquires, no_acquires);
             options.read.jobs = Some(1.try_into().unwrap());
             let before = Input::bytes("before.s", text.as_str());
             let schedule = gfxlens::schedule(&before, &options).unwrap();
@@ -163,11 +165,8 @@ fn every_result_verifies_and_most_loops_gain() {
             if let Some(reason) = &schedule.loops[0].left_alone {
                 prop_assert!(reason.starts_with("no order") && after == text, "{reason}\n{text}");
             } else {
-                let report = gfxlens::verify(
-                    &before,
-                    &Input::bytes("after.s", after.as_str()),
-                    &VerifyOptions::default(),
-                );
+                let report =
+                    gfxlens::verify(&before, &Input::bytes("after.s", after.as_str()), &lenient);
                 prop_assert_eq!((report.verdict, errors(&after)), (Soundness::Sound, vec![]));
                 gains.set(gains.get() + 1);
             }

@@ -58,8 +58,13 @@ fn dependent_ones_may_not() {
     swapped(ADD, "v_mov_b32 v6, 0").prints(1, &["finds v6"]);
     swapped(ADD, "v_mov_b32 v5, 0").prints(1, &["finds v5"]);
     swapped(ADD, "s_mov_b32 exec_lo, s5").prints(1, &["finds exec_lo"]);
-    swapped("s_cmp_eq_u32 s4, 0", "s_add_co_i32 s5, s5, 1")
-        .prints(1, &["the last in its block to write scc"]);
+    let (compares, adds) = ("s_cmp_eq_u32 s4, 0", "s_add_co_i32 s5, s5, 1");
+    let then = |rest: &str| {
+        let code = |first, second| format!("{first};{second};s_cbranch_vccz 1f;{ADD};1:;{rest}");
+        compare(&code(compares, adds), &code(adds, compares))
+    };
+    then("s_cselect_b32 s6, 0, 1").prints(1, &["the last in its block to write scc"]);
+    then("s_cmp_eq_u32 s5, 0;s_cselect_b32 s6, 0, 1").prints(0, &["Sound"]);
     swapped("v_cmp_eq_u32 vcc_lo, 0, v0", "v_cndmask_b32 v1, 0, v2").prints(1, &["finds vcc_lo"]);
     let copy = "global_load_async_to_lds_b32 v0, v8, s[0:1]";
     for (first, second, crossed) in [
@@ -308,4 +313,74 @@ fn each_mutant_of_a_compiled_loop_is_rejected() {
         }
     }
     assert!(counts.len() == 5 && counts.values().all(|&count| count >= 10), "{counts:?}");
+}
+
+fn compare_bare(before: &str, after: &str, options: &[&str]) -> Run {
+    let folder = Folder::new();
+    let write = |name, code: &str| folder.write(name, code.replace('|', "\n"));
+    let (before, after) = (write("before.s", before), write("after.s", after));
+    run(&[&["verify", &before, &after, "--gpu=gfx1250"], options].concat())
+}
+
+#[test]
+fn a_wait_for_zero_may_be_an_acquire() {
+    let (other_lds, other) = ("ds_load_b32 v9, v0 offset:4", "global_load_b32 v9, v0, s[2:3]");
+    for (flag, wait, data, moved) in [
+        (LOAD, "s_wait_loadcnt 0", other, format!("{LOAD}|{other}")),
+        (LDS_LOAD, "s_wait_dscnt 0", other, format!("{LDS_LOAD}|{other}")),
+        (LOAD, "s_wait_loadcnt 0", other_lds, format!("{LOAD}|{other_lds}")),
+        (LDS_LOAD, "s_wait_dscnt 0", other_lds, format!("{other_lds}|{LDS_LOAD}")),
+    ] {
+        let whole = |code: &str| format!("s_wait_idle|{code}|s_wait_loadcnt_dscnt 0|s_endpgm");
+        let (before, after) = (whole(&format!("{flag}|{wait}|{data}")), whole(&moved));
+        compare_bare(&before, &after, &[]).complains(2, &["acquire", "--no-acquires"]);
+        compare_bare(&before, &after, &["--no-acquires"]).prints(0, &["Sound"]);
+    }
+}
+
+#[test]
+fn fillers_for_code_that_is_not_there_must_stay() {
+    let wmma = "v_wmma_f32_16x16x32_f16 v[0:7], v[8:15], v[16:23], v[0:7]";
+    let nops = "v_nop|".repeat(4);
+    for (head, filler, tail, message) in [
+        ("", "s_wait_loadcnt 0|", ADD, "from before the block"),
+        ("", &nops, ADD, "fewer nops"),
+        (wmma, &nops, "", "fewer nops"),
+        (wmma, &nops, "s_set_pc_i64 s[30:31]", "fewer nops"),
+        (wmma, &nops, "s_swap_pc_i64 s[30:31], s[2:3]|s_endpgm", "fewer nops"),
+        (ADD, "s_wait_alu depctr_hold_cnt(0)|", "s_endpgm", "is missing"),
+        (ADD, "s_wait_alu depctr_va_sdst(0)|", "s_endpgm", "is missing"),
+        (";;#ASMSTART", "s_nop 7|", ";;#ASMEND|s_endpgm", "is missing"),
+    ] {
+        compare_bare(&format!("{head}|{filler}{tail}"), &format!("{head}|{tail}"), &[])
+            .prints(1, &[message]);
+    }
+    let swapped = |head: &str, first: &str, second: &str| {
+        compare_bare(&format!("{head}|{first}|{second}"), &format!("{head}|{second}|{first}"), &[])
+    };
+    swapped("", "s_wait_loadcnt 0", ADD).prints(1, &["from before the block"]);
+    swapped(LOAD, "s_wait_loadcnt 0", "v_mov_b32 v0, 0").prints(1, &["replay-source-overwritten"]);
+    // The sum lacked one wait, and now lacks two.
+    let loads = format!("{LOAD}|global_load_b32 v4, v0, s[2:3]");
+    swapped(&loads, "s_wait_loadcnt 1", "v_add_f32 v5, v3, v4").prints(1, &["was complete"]);
+}
+
+#[test]
+fn the_meaning_of_symbols_and_data_is_compared() {
+    let data = |text: &str| format!("s_endpgm|.rodata|{text}");
+    let address = |between: &str| {
+        format!("s_get_pc_i64 s[0:1]|{between}|s_add_co_u32 s0, s0, end-here|s_endpgm|end:")
+    };
+    let shift = "v_mov_b32_dpp v0, v1 row_shl:n";
+    for (before, after) in [
+        (data("a:|.long 1|b:|.long 2"), data("b:|.long 1|a:|.long 2")),
+        (data(".ascii \"a  b\""), data(".ascii \"a b\"")),
+        (data(".long 1|.long 2"), data(".long 1|.p2align 4|.long 2")),
+        (address("here:"), address("here:|.p2align 4")),
+        (address(&format!("here:|{ADD}")), address(&format!("{ADD}|here:"))),
+        (format!(".set n, 1|{shift}|.set n, 2"), format!(".set n, 1|.set n, 2|{shift}")),
+        ("s_add_pc_i64 f-.Lp|.Lp:|s_endpgm".into(), "s_add_pc_i64 g-.Lp|.Lp:|s_endpgm".into()),
+    ] {
+        compare_bare(&before, &after, &[]).prints(1, &["Not sound"]);
+    }
 }

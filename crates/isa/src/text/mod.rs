@@ -39,6 +39,8 @@ pub(crate) struct Text<'a> {
     lines: Lines,
     /// The lines of `;;#ASMSTART` and `;;#ASMEND`, each with whether it is a start.
     asm_marks: OnceCell<Vec<(usize, bool)>>,
+    /// The symbols that are given a value anywhere.
+    assigned: OnceCell<HashSet<String>>,
 }
 
 impl<'a> Text<'a> {
@@ -74,6 +76,7 @@ impl<'a> Text<'a> {
             is_declared: !declared.is_empty(),
             lines: Lines::new(program),
             asm_marks: OnceCell::new(),
+            assigned: OnceCell::new(),
         }
     }
 
@@ -122,18 +125,52 @@ impl<'a> Text<'a> {
         last.map_or("", |statement| &statement.arguments)
     }
 
-    /// The directives, assignments and metadata, without what only serves debuggers or alignment.
+    /// What an instruction means beyond its text: the values of the symbols that it names, and where its
+    /// labels and any alignment stand since the line `get_pc`.
+    pub fn context(&self, line: usize, get_pc: Option<usize>) -> String {
+        let statements = self.program.listing().statements();
+        let end = statements.partition_point(|each| each.line <= line);
+        let assigned = self.assigned.get_or_init(|| {
+            let assignments = statements.iter().filter(|each| each.kind == Kind::Assignment);
+            assignments.map(|each| each.name.to_string()).collect()
+        });
+        let names = || gfxlens_asm::names(self.arguments(line));
+        let values = names().filter(|name| assigned.contains(*name)).filter_map(|name| {
+            Some(format!(" {name}={}", self.program.evaluate(name, end.checked_sub(1)?).ok()?))
+        });
+        let start =
+            get_pc.map_or(end, |first| statements.partition_point(|each| each.line <= first));
+        let between = statements[start..end].iter().filter_map(|each| match each.kind {
+            Kind::Instruction => Some(" |".into()),
+            Kind::Label
+                if names()
+                    .any(|name| name.trim_end_matches('b') == each.name.trim_end_matches('b')) =>
+            {
+                Some(format!(" {}:", each.name))
+            }
+            Kind::Directive if each.name.contains("align") => {
+                Some(format!(" {} {}", each.name, each.arguments))
+            }
+            _ => None,
+        });
+        values.chain(between).collect()
+    }
+
+    /// The directives, assignments, data and metadata, without what only serves debuggers or aligns code.
     pub fn surroundings(&self) -> Vec<Surrounding> {
         let mut found = Vec::new();
         let mut add = |line, text: &str| {
-            let name = text.split_whitespace().collect::<Vec<_>>().join(" ");
+            let (words, strings) = text.split_at(text.find('"').unwrap_or(text.len()));
+            let words =
+                words.split_whitespace().chain((!strings.is_empty()).then(|| strings.trim_end()));
+            let name = words.collect::<Vec<_>>().join(" ");
             found.extend((!name.is_empty()).then(|| Surrounding {
                 line: Some(line),
                 name,
                 content: Vec::new(),
             }));
         };
-        let mut is_debug = false;
+        let (mut is_debug, mut sections) = (false, vec![true]);
         for (at, statement) in self.program.statements() {
             let Statement { line, kind, name, arguments } = statement;
             if matches!(
@@ -149,13 +186,15 @@ impl<'a> Text<'a> {
                 is_debug = statement.first_name().starts_with(".debug");
             }
             let is_metadata = statement.is_directive(".amdgpu_metadata");
-            let is_incidental =
-                matches!(&**name, ".loc" | ".file" | ".ident" | ".p2align" | ".p2alignl" | ".size")
-                    || name.starts_with(".cfi_");
+            let is_data = !follow_sections(statement, &mut sections);
+            let is_incidental = matches!(&**name, ".loc" | ".file" | ".ident" | ".size")
+                || (name.starts_with(".p2align") && !is_data)
+                || name.starts_with(".cfi_");
             if is_metadata {
                 let lines = self.program.listing().metadata_lines(at).unwrap_or_default();
                 (line + 1..).zip(lines).for_each(|(line, text)| add(line, text));
-            } else if matches!(kind, Kind::Directive | Kind::Assignment)
+            } else if (matches!(kind, Kind::Directive | Kind::Assignment)
+                || (*kind == Kind::Label && is_data))
                 && !is_debug
                 && !is_incidental
             {

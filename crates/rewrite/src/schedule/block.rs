@@ -163,20 +163,38 @@ impl Block {
             Position::Line(line) => line,
             Position::Address(_) => 0,
         };
-        let lines = line_of(range.start)..line_of(range.end - 1) + 1;
+        let (texts, statements) = (program.listing().lines(), program.listing().statements());
+        // The marks around inline assembly belong to the block, or fillers would land between them.
+        let with_mark = |at: usize, step: isize| {
+            if !reader.is_inline_asm(function, at) {
+                return Ok(line_of(at));
+            }
+            let beyond =
+                std::iter::successors(Some(line_of(at)), |line| line.checked_add_signed(step));
+            let is_empty =
+                |line: &usize| statements.binary_search_by_key(line, |each| each.line).is_err();
+            let near = beyond.skip(1).take_while(is_empty);
+            near.map_while(|line| Some((line, texts.get(line.checked_sub(1)?)?)))
+                .find_map(|(line, text)| text.contains("#ASM").then_some(line))
+                .ok_or("a block of it starts or ends inside inline assembly")
+        };
+        let last = match function.flows[range.end - 1] {
+            Flow::Next => with_mark(range.end - 1, 1)?,
+            _ => line_of(range.end - 1),
+        };
+        let lines = with_mark(range.start, -1)?..last + 1;
         let states = &function.msb_states()[range.clone()];
         let msb = states.iter().map(|state| state[0]).chain(states.last().map(|state| state[1]));
         let msb: Vec<u8> =
             msb.collect::<Option<_>>().ok_or("the state of s_set_vgpr_msb is not known in it")?;
         let pins = pins(reader, function, range.clone());
-        let (texts, statements) = (program.listing().lines(), program.listing().statements());
         let first = statements.partition_point(|each| each.line < lines.start);
         let location = program
             .statements()
             .take_while(|&(at, _)| at < first)
             .filter(|(_, each)| each.is_directive(".loc"))
             .last();
-        let last_text = texts[lines.end - 2];
+        let last_text = texts[line_of(range.end - 1) - 1];
         let mut block = Self {
             index,
             nodes: Vec::new(),

@@ -5,13 +5,13 @@ use std::sync::OnceLock;
 use foldhash::HashSet;
 use gfxlens_analysis::check::{self, Entrance, Finding, Fix, Rule, Severity};
 use gfxlens_analysis::timeline::{self, Body, Bounds, Counting, Machine, Path};
-use gfxlens_analysis::verify::{Side, verify};
+use gfxlens_analysis::verify::{Difference, Side, verify};
 use gfxlens_isa::{Flow, Function, Instruction, Reader};
 use gfxlens_object::Kernel;
 use gfxlens_target::{TargetId, WaveSize};
 
 use super::block::{Block, names_in_use};
-use super::{Cycles, Freedom, MODES, Subject};
+use super::{Cycles, Freedom, MODES, Subject, reach};
 use crate::Edit;
 
 /// The search for one function stays quick up to this many instructions in a block.
@@ -192,7 +192,7 @@ pub fn schedule(
     let on_b0 = errors(function, entrance, &checks).len();
     checks.is_a0 = true;
     checks.is_a0 = errors(function, entrance, &checks).len() == on_b0;
-    checks = checks.with_modes_shown_by(function);
+    checks = checks.with_modes_shown_by(function, entrance);
     (checks.is_strict, checks.with_notes) = (true, true);
     let subject = Subject { reader, function, entrance, checks, machine };
     let mut judge = Judge {
@@ -299,13 +299,14 @@ impl Judge<'_> {
             match self
                 .listing
                 .reread(&self.outcome.edits, self.kernel, |reader, new| {
-                    self.weigh(index, reader, new)
+                    self.weigh((index, block), freedom, reader, new)
                 })
                 .flatten()
             {
                 Ok(cycles) => {
                     for (outcome, new) in self.outcome.loops.iter_mut().zip(cycles) {
-                        outcome.cycles = outcome.cycles.zip(new).map(|((old, _), new)| (old, new));
+                        outcome.cycles =
+                            outcome.cycles.map(|(old, last)| (old, new.unwrap_or(last)));
                     }
                     return Ok(());
                 }
@@ -317,10 +318,11 @@ impl Judge<'_> {
         Err(reason.unwrap_or_else(|| NO_GAIN.into()))
     }
 
-    /// The cycles of each loop in `new`, if that is sound and the loop `index` is faster.
+    /// The cycles of each loop in `new` that `block` bears on, if that is sound and the loop `index` is faster.
     fn weigh(
         &self,
-        index: usize,
+        (index, block): (usize, usize),
+        freedom: Freedom,
         reader: &Reader<'_>,
         new: &Function,
     ) -> Result<Vec<Option<Cycles>>, String> {
@@ -334,12 +336,23 @@ impl Judge<'_> {
         let identities = |reader: &Reader<'_>, function| {
             reader.identities(self.kernel, function).map_err(|fault| fault.reason)
         };
-        let before = Side { function, identities: &identities(self.subject.reader, function)? };
-        let after = Side { function: new, identities: &identities(reader, new)? };
+        let before = Side {
+            function,
+            identities: &identities(self.subject.reader, function)?,
+            is_inline_asm: &|at| self.subject.reader.is_inline_asm(function, at),
+        };
+        let after = Side {
+            function: new,
+            identities: &identities(reader, new)?,
+            is_inline_asm: &|at| reader.is_inline_asm(new, at),
+        };
         let mut lenient = checks;
         (lenient.is_strict, lenient.with_notes) = (false, false);
         let verdict = verify(before, after, entrance, WaveSize::Wave32, &lenient);
-        if let Some(difference) = verdict.difference {
+        let is_allowed = |each: &Difference| {
+            freedom.passes_acquires && matches!(each, Difference::Acquire { .. })
+        };
+        if let Some(difference) = verdict.difference.filter(|each| !is_allowed(each)) {
             return Err(unsound(format!("{difference:?}")));
         }
         if !verdict.uncovered.is_empty() {
@@ -366,7 +379,20 @@ impl Judge<'_> {
             )));
         }
 
-        let timed = |path: &Path| cycles(machine, new, path).map(|(cycles, _)| cycles);
+        if let Some(branch) = reach::overstretched(function, new) {
+            return Err(format!(
+                "it would grow, and `{}` might no longer reach its target",
+                reader.spelling(new, branch)
+            ));
+        }
+
+        let own = &new.blocks[block].instructions;
+        let timed = |path: &Path| {
+            let lead_in = path.lead_in(new);
+            let is_touched = path.blocks.contains(&block)
+                || (lead_in.start < own.end && own.start < lead_in.end);
+            is_touched.then(|| cycles(machine, new, path)).flatten().map(|(cycles, _)| cycles)
+        };
         let all: Vec<Option<Cycles>> = self.paths.iter().map(timed).collect();
         let old = self.outcome.loops[index].cycles;
         if old.zip(all[index]).is_some_and(|((_, old), new)| new.beats(old)) {

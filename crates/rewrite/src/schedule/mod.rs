@@ -5,6 +5,7 @@
 //! verifies and the timeline finds it faster.
 
 mod block;
+mod completions;
 mod cost;
 mod edges;
 mod fit;
@@ -13,6 +14,7 @@ mod guard;
 mod judge;
 mod list;
 mod plan;
+mod reach;
 mod render;
 mod search;
 
@@ -46,6 +48,8 @@ const WEIGHTS: [f64; 3] = [1.0, 0.7, 0.3];
 pub struct Freedom {
     /// Plain loads, past each other and past stores to the other kind of memory.
     pub moves_loads: bool,
+    /// Plain loads, past a wait for 0, which may be the acquire of an earlier load.
+    pub passes_acquires: bool,
     /// ALU work, across barriers.
     pub crosses_barriers: bool,
 }
@@ -109,7 +113,7 @@ impl Subject<'_> {
         let rules =
             Rules { modes: self.checks.modes(function, entrance), forms, is_a0: self.checks.is_a0 };
         let inherited = edges::inherited(function, block.index, entrance, &self.checks, rules);
-        let plan = Planner { function, block, entrance, rules, inherited }.plan();
+        let plan = Planner { function, block, entrance, rules, inherited, freedom }.plan();
 
         let own: Vec<&Instruction> = block
             .nodes

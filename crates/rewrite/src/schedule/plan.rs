@@ -1,15 +1,16 @@
 //! For each node, what must have happened before it. That is the same in any legal order, so it is
 //! worked out once, and fitting an order only compares numbers.
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 use gfxlens_analysis::check::Entrance;
 use gfxlens_analysis::counters::Counter;
 use gfxlens_analysis::timeline::Item;
-use gfxlens_isa::{File, Flags, Function, Instruction, Register};
+use gfxlens_isa::{File, Flags, Function, Half, Instruction, Register};
 use smallvec::SmallVec;
 
+use super::Freedom;
 use super::block::{Block, SCHEME, drains_xcnt};
-use super::edges::{self, Exits};
+use super::edges::Exits;
 use super::graph::Traffic;
 use super::guard::{Guard, Rules, Stream, Uses, uses};
 
@@ -68,6 +69,29 @@ pub(super) struct Extras {
     pub waits: SmallVec<[(Counter, u8); 10]>,
 }
 
+/// What holds for the old block as a whole.
+#[derive(Clone, Copy)]
+struct Traits {
+    waits_for_xcnt: bool,
+    has_clashing_smem: bool,
+}
+
+impl Extras {
+    fn of(instruction: &Instruction, traits: Traits) -> Self {
+        Self {
+            drains_xcnt: drains_xcnt(instruction),
+            waits_for_xcnt: instruction.is(Flags::VM_CNT)
+                && Traffic::of(instruction) == Traffic::Fence
+                && traits.waits_for_xcnt,
+            changes_exec: instruction.writes(Register::EXEC),
+            is_clashing_smem: instruction.is(Flags::SMEM) && traits.has_clashing_smem,
+            sets_mode: instruction.mnemonic().starts_with("s_setreg"),
+            leaves_msb: None,
+            waits: SCHEME.waits(instruction),
+        }
+    }
+}
+
 pub(super) struct Plan {
     pub steps: Vec<Step>,
     /// Pairs of an access and a later node that needs it complete.
@@ -82,21 +106,23 @@ pub(super) struct Planner<'a> {
     pub entrance: Entrance,
     pub rules: Rules,
     pub inherited: Vec<(Guard, i32)>,
+    pub freedom: Freedom,
 }
 
 impl Step {
-    fn condition(&self, stream: Stream, enough: i32) -> Option<Condition> {
+    pub(super) fn condition(&self, stream: Stream, enough: i32) -> Option<Condition> {
         let index = self.streams.iter().position(|entry| entry.0 == stream)?;
         Some(Condition { entry: self.first_entry + index as u32, stream, enough })
     }
 
-    /// An access that is complete has also read its sources.
-    fn need(&self, stream: Stream, enough: i32) -> Option<Need> {
+    /// A load that is complete has also read its sources. `check` does not conclude that of a store.
+    pub(super) fn need(&self, stream: Stream, enough: i32) -> Option<Need> {
         let completion = self
             .streams
             .first()
             .map(|entry| entry.0)
-            .filter(|first| first.is_completion() && !stream.is_completion());
+            .filter(|first| first.is_completion() && !stream.is_completion())
+            .filter(|&first| first != Stream::Store);
         let or =
             completion.and_then(|completion| self.condition(completion, completion.capacity()));
         Some(Need { condition: self.condition(stream, enough)?, or })
@@ -104,7 +130,7 @@ impl Step {
 }
 
 impl Planner<'_> {
-    fn instruction(&self, node: usize) -> Option<&Instruction> {
+    pub(super) fn instruction(&self, node: usize) -> Option<&Instruction> {
         self.block.nodes[node].instruction.map(|at| &self.function.instructions[at])
     }
 
@@ -116,11 +142,16 @@ impl Planner<'_> {
                 self.instruction(node).map(|each| self.rules.guards(each)).unwrap_or_default()
             })
             .collect();
-        let (mut entries, mut ops) = (0, 0);
-        let mut steps: Vec<Step> =
-            (0..count).map(|node| self.step(node, &guards[node], &mut entries, &mut ops)).collect();
+        let (mut entries, mut ops, traits) = (0, 0, self.traits());
+        let mut steps: Vec<Step> = (0..count)
+            .map(|node| self.step(node, &guards[node], traits, &mut entries, &mut ops))
+            .collect();
         self.protect_registers(&mut steps, &guards);
-        let ties = self.keep_completions(&mut steps);
+        let mut ties = self.keep_completions(&mut steps);
+        if !self.freedom.passes_acquires {
+            ties.extend(self.keep_acquires(&mut steps));
+            ties.sort_by_key(|tie| tie.1);
+        }
         self.serve_exits(&mut steps, &guards);
         self.hoist_out_of_groups(&mut steps);
         for step in &mut steps {
@@ -138,13 +169,20 @@ impl Planner<'_> {
         Plan { steps, ties, entries: entries as usize, msb_at_entry: self.block.msb_at_entry }
     }
 
-    fn step(&self, index: usize, guards: &[Guard], entries: &mut u32, ops: &mut u32) -> Step {
+    fn step(
+        &self,
+        index: usize,
+        guards: &[Guard],
+        traits: Traits,
+        entries: &mut u32,
+        ops: &mut u32,
+    ) -> Step {
         let (nodes, instruction) = (&self.block.nodes, self.instruction(index));
         let node = &nodes[index];
         let streams = instruction.map(|each| self.rules.streams(each)).unwrap_or_default();
         let is_grouped = node.is_glued || nodes.get(index + 1).is_some_and(|next| next.is_glued);
         let keeps_msb = is_grouped || node.msb[0] != node.msb[1] || index + 1 == nodes.len();
-        let mut extras = instruction.map(|each| self.extras(each)).unwrap_or_default();
+        let mut extras = instruction.map(|each| Extras::of(each, traits)).unwrap_or_default();
         extras.leaves_msb = (keeps_msb || extras.sets_mode).then_some(node.msb[1]);
         if node.is_glued {
             (extras.waits_for_xcnt, extras.changes_exec, extras.is_clashing_smem) =
@@ -174,28 +212,22 @@ impl Planner<'_> {
         }
     }
 
-    fn extras(&self, instruction: &Instruction) -> Extras {
-        let all = || {
-            self.function.instructions[self.function.blocks[self.block.index].instructions.clone()]
-                .iter()
+    fn traits(&self) -> Traits {
+        let all = &self.function.instructions
+            [self.function.blocks[self.block.index].instructions.clone()];
+        let scalar =
+            || all.iter().filter(|each| each.is(Flags::SMEM)).flat_map(Instruction::accesses);
+        let keys = |(register, _): (Register, _)| {
+            register.numbers().map(move |number| (register.file, number))
         };
-        let has_xcnt_wait = || all().any(|each| each.mnemonic() == "s_wait_xcnt");
-        let scalar_loads = || all().filter(|each| each.is(Flags::SMEM));
-        let has_clash = || {
-            let mut sources =
-                scalar_loads().flat_map(Instruction::accesses).filter(|(_, access)| access.reads());
-            sources.any(|(source, _)| scalar_loads().any(|load| load.writes(source)))
-        };
-        Extras {
-            drains_xcnt: drains_xcnt(instruction),
-            waits_for_xcnt: instruction.is(Flags::VM_CNT)
-                && Traffic::of(instruction) == Traffic::Fence
-                && has_xcnt_wait(),
-            changes_exec: instruction.writes(Register::EXEC),
-            is_clashing_smem: instruction.is(Flags::SMEM) && has_clash(),
-            sets_mode: instruction.mnemonic().starts_with("s_setreg"),
-            leaves_msb: None,
-            waits: SCHEME.waits(instruction),
+        let written: HashSet<(File, u16)> =
+            scalar().filter(|each| each.1.writes()).flat_map(keys).collect();
+        Traits {
+            waits_for_xcnt: all.iter().any(|each| each.mnemonic() == "s_wait_xcnt"),
+            has_clashing_smem: scalar()
+                .filter(|each| each.1.reads())
+                .flat_map(keys)
+                .any(|key| written.contains(&key)),
         }
     }
 
@@ -232,7 +264,7 @@ impl Planner<'_> {
                             list.retain(|(_, guard, _)| !guard.against.intersects(how));
                         }
                         // The interlocks and distances order a vector write after earlier vector uses.
-                        if how.intersects(Uses::VECTOR_WRITES) {
+                        if how.intersects(Uses::VECTOR_WRITES) && register.half == Half::Both {
                             list.retain(|(_, guard, _)| !Stream::PIPES.contains(&guard.stream));
                         }
                     }
@@ -250,114 +282,6 @@ impl Planner<'_> {
                 }
             }
         }
-    }
-
-    /// Follows the old waits. What they had completed before a store, fence or the end stays so, and
-    /// what is no plain load also before a load.
-    fn keep_completions(&self, steps: &mut [Step]) -> Vec<(u32, u32)> {
-        let mut ties = Vec::new();
-        let streams = || {
-            Stream::ALL
-                .into_iter()
-                .filter(|stream| !matches!(stream.counter(), None | Some(Counter::VaVdst)))
-        };
-        let mut queues: [Vec<usize>; Stream::ALL.len()] = Default::default();
-        let mut issued = [0; Stream::ALL.len()];
-        // The least age on entry that a wait has retired.
-        let mut retired_from = [i32::MAX; Stream::ALL.len()];
-        let is_busy = Stream::ALL.map(|stream| {
-            let counter = stream.counter().filter(|_| stream.is_completion());
-            counter.is_some_and(|counter| {
-                edges::may_be_busy(self.function, self.block.index, self.entrance, counter)
-            })
-        });
-        let mut completed: Vec<(usize, Stream)> = Vec::new();
-        let old = &self.function.instructions
-            [self.function.blocks[self.block.index].instructions.clone()];
-        let mut next = 0;
-
-        for (index, node) in self.block.nodes.iter().enumerate() {
-            let passed = old[std::mem::replace(&mut next, node.offset)..node.offset].iter();
-            for (counter, count) in passed.flat_map(|each| SCHEME.waits(each)) {
-                for &stream in
-                    Stream::of(counter).iter().filter(|stream| stream.is_in_order() || count == 0)
-                {
-                    let queue = &mut queues[stream as usize];
-                    let done = queue.drain(..queue.len().saturating_sub(count.into()));
-                    completed.extend(done.map(|owner| (owner, stream)));
-                    let from = &mut retired_from[stream as usize];
-                    *from = (*from).min(i32::from(count) - issued[stream as usize]).max(0);
-                }
-            }
-            let traffic = self.instruction(index).map_or(Traffic::None, Traffic::of);
-            let is_last = index + 1 == steps.len();
-            let is_load = matches!(traffic, Traffic::Load(_)) && !node.is_pinned;
-            if node.is_pinned || traffic != Traffic::None {
-                let is_plain = |owner: usize| {
-                    matches!(self.instruction(owner).map(Traffic::of), Some(Traffic::Load(_)))
-                };
-                let concerns = |&(owner, stream): &(usize, Stream)| {
-                    (stream.is_completion() || is_last) && !(is_load && is_plain(owner))
-                };
-                let needs: Vec<Need> = completed
-                    .iter()
-                    .filter(|each| concerns(each))
-                    .filter_map(|&(owner, stream)| steps[owner].need(stream, stream.capacity()))
-                    .collect();
-                steps[index].needs.extend(needs);
-                ties.extend(
-                    completed
-                        .iter()
-                        .filter(|each| concerns(each))
-                        .map(|each| (each.0 as u32, index as u32)),
-                );
-                // All that is no plain load keeps its order, so later stores need not ask again. Later
-                // loads must, unless they cannot cross this.
-                let is_crossed = matches!(traffic, Traffic::Store(_)) && !node.is_pinned;
-                completed
-                    .retain(|each| is_load || !concerns(each) || (is_crossed && !is_plain(each.0)));
-                for stream in streams().filter(|&stream| {
-                    is_busy[stream as usize] && retired_from[stream as usize] < stream.capacity()
-                }) {
-                    let (age, enough) = (retired_from[stream as usize], stream.capacity());
-                    steps[index].inherited_needs.push(InheritedNeed { stream, age, enough });
-                }
-            }
-            for &(stream, _) in steps[index]
-                .streams
-                .iter()
-                .filter(|entry| streams().any(|stream| stream == entry.0))
-            {
-                queues[stream as usize].push(index);
-                issued[stream as usize] += 1;
-            }
-        }
-
-        // Later waits count on the ages of what is left.
-        let left = streams().filter(|stream| stream.is_in_order()).flat_map(|stream| {
-            queues[stream as usize]
-                .iter()
-                .rev()
-                .zip(0..)
-                .map(move |(&owner, age)| (owner, stream, stream.capacity().min(age)))
-        });
-        let needs: Vec<Need> =
-            left.filter_map(|(owner, stream, age)| steps[owner].need(stream, age)).collect();
-        let retired = self.inherited.iter().filter(|(guard, age)| {
-            streams().any(|stream| stream == guard.stream)
-                && *age >= retired_from[guard.stream as usize]
-        });
-        if let Some(last) = steps.last_mut() {
-            last.needs.extend(needs);
-            last.inherited_needs.extend(
-                retired.map(|&(Guard { stream, enough, .. }, age)| InheritedNeed {
-                    stream,
-                    age,
-                    enough,
-                }),
-            );
-        }
-        ties
     }
 
     fn serve_exits(&self, steps: &mut [Step], guards: &[Vec<Guard>]) {
