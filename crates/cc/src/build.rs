@@ -166,6 +166,8 @@ impl Build<'_, '_> {
         for job in &self.jobs[self.done..] {
             let bundles = job.joined("-output=").map(OsStr::new);
             for output in job.output().into_iter().chain(bundles).map(Path::new) {
+                // It may be gone by now.
+                drafts(output).for_each(|draft| drop(std::fs::remove_file(draft)));
                 let is_input = output.canonicalize().is_ok_and(|output| inputs.contains(&output));
                 if !is_input && output.symlink_metadata().is_ok_and(|file| file.is_file()) {
                     std::fs::remove_file(output).map_err(crate::process::failed(output))?;
@@ -174,4 +176,20 @@ impl Build<'_, '_> {
         }
         Ok(())
     }
+}
+
+/// Clang writes `out.o` as `out-1234abcd.o.tmp`. That stays if a signal comes too early, or twice, as one
+/// from a terminal does when we pass it on.
+fn drafts(output: &Path) -> impl Iterator<Item = PathBuf> {
+    let stem = output.file_stem().unwrap_or_default().as_encoded_bytes();
+    let extension = &output.file_name().unwrap_or_default().as_encoded_bytes()[stem.len()..];
+    let is_draft = move |path: &PathBuf| {
+        let name = path.file_name().unwrap_or_default().as_encoded_bytes();
+        let middle = name
+            .strip_suffix(b".tmp")
+            .and_then(|name| name.strip_suffix(extension)?.strip_prefix(stem));
+        matches!(middle, Some([b'-', digits @ ..]) if digits.len() == 8 && digits.iter().all(u8::is_ascii_hexdigit))
+    };
+    let folder = Path::new(".").join(output.parent().unwrap_or(output));
+    folder.read_dir().into_iter().flatten().flatten().map(|entry| entry.path()).filter(is_draft)
 }

@@ -298,6 +298,8 @@ fn an_interrupted_compile_leaves_no_file() {
             assert!(start.elapsed() < Duration::from_secs(60));
             std::thread::sleep(Duration::from_millis(5));
         }
+        // What clang leaves if the signal comes before it is ready to clean up.
+        project.write("out-0123abcd.o.tmp", "");
         finish(Command::new("sh").args(["-c", &format!("kill -{signal} {}", child.id())]))
             .complains(0, &[]);
         assert_eq!(child.wait_with_output().unwrap().status.code(), Some(128 + signal));
