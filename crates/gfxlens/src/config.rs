@@ -8,6 +8,7 @@ use gfxlens_target::{Gpu, TargetId};
 use serde::{Deserialize, Deserializer, de};
 
 use crate::check::Rule;
+use crate::diff::Cause;
 
 /// Far beyond any list of waivers.
 const MAX_CONFIG_BYTES: u64 = 16 << 20;
@@ -18,6 +19,61 @@ const MAX_CONFIG_BYTES: u64 = 16 << 20;
 pub struct Config {
     /// The findings of `check` that are accepted.
     pub waivers: Vec<Waiver>,
+    /// The limits that `diff` holds the new kernels to.
+    pub budgets: Vec<Budget>,
+    /// The regressions of `diff` that are accepted.
+    pub diff_waivers: Vec<DiffWaiver>,
+}
+
+/// Limits on some kernels. Within a limit a change is accepted, and beyond it the kernel fails.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize)]
+#[serde(deny_unknown_fields)]
+#[non_exhaustive]
+pub struct Budget {
+    /// Why the limits are what they are.
+    #[serde(deserialize_with = "reason")]
+    pub reason: String,
+    /// A pattern for the kernels, as in [`ScanOptions::kernels`](crate::ScanOptions::kernels).
+    pub kernel: Option<String>,
+    /// The GPU that the code was built for.
+    #[serde(default, deserialize_with = "gpu")]
+    pub gpu: Option<&'static Gpu>,
+    /// The least occupancy.
+    pub min_waves_per_simd: Option<u32>,
+    /// AGPRs included.
+    pub max_vgprs: Option<u32>,
+    /// Static and dynamic.
+    pub max_lds_bytes: Option<u32>,
+    /// Spilled VGPRs.
+    pub max_vgpr_spills: Option<u32>,
+    /// Spilled SGPRs.
+    pub max_sgpr_spills: Option<u32>,
+    /// For each work-item.
+    pub max_scratch_bytes: Option<u32>,
+}
+
+/// Accepts one cause of regression in some kernels, whatever its size.
+#[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
+#[serde(deny_unknown_fields)]
+#[non_exhaustive]
+pub struct DiffWaiver {
+    /// The cause.
+    pub cause: Cause,
+    /// Why it is acceptable.
+    #[serde(deserialize_with = "reason")]
+    pub reason: String,
+    /// A pattern for the kernels, as in [`ScanOptions::kernels`](crate::ScanOptions::kernels).
+    pub kernel: Option<String>,
+    /// The GPU that the code was built for.
+    #[serde(default, deserialize_with = "gpu")]
+    pub gpu: Option<&'static Gpu>,
+}
+
+impl DiffWaiver {
+    /// For every kernel.
+    pub fn new(cause: Cause, reason: impl Into<String>) -> Self {
+        Self { cause, reason: reason.into(), kernel: None, gpu: None }
+    }
 }
 
 /// Accepts the findings that match all that it states.
@@ -56,6 +112,15 @@ pub struct ConfigError {
 struct Document {
     #[serde(default)]
     check: CheckTable,
+    #[serde(default)]
+    diff: DiffTable,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+struct DiffTable {
+    budget: Vec<Budget>,
+    waiver: Vec<DiffWaiver>,
 }
 
 #[derive(Default, Deserialize)]
@@ -90,7 +155,8 @@ impl Config {
             let before = cause.span().and_then(|span| text.get(..span.start));
             error(before.map(|before| 1 + before.matches('\n').count()), cause.message().into())
         })?;
-        Ok(Self { waivers: document.check.waiver })
+        let Document { check, diff } = document;
+        Ok(Self { waivers: check.waiver, budgets: diff.budget, diff_waivers: diff.waiver })
     }
 }
 
@@ -130,7 +196,7 @@ fn rule<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Rule, D::Error> {
 fn reason<'de, D: Deserializer<'de>>(deserializer: D) -> Result<String, D::Error> {
     let reason = String::deserialize(deserializer)?;
     if reason.trim().is_empty() {
-        Err(de::Error::custom("a waiver needs a reason"))
+        Err(de::Error::custom("a waiver needs a reason, and so does a budget"))
     } else {
         Ok(reason)
     }

@@ -26,6 +26,7 @@ mod check;
 #[cfg(feature = "cli")]
 pub mod cli;
 mod config;
+mod diff;
 mod functions;
 mod instrument;
 mod launch;
@@ -46,7 +47,10 @@ pub use check::{
     CheckOptions, CheckSummary, Finding, NotCovered, Profile, Rule, RuleFamily, Severity, Silicon,
     Site, Verdict, check,
 };
-pub use config::{Config, ConfigError, Waiver};
+pub use config::{Budget, Config, ConfigError, DiffWaiver, Waiver};
+pub use diff::{
+    Cause, Change, CodeChange, CodeFigures, DiffOptions, DiffReport, DiffVerdict, LineChange, diff,
+};
 pub use gfxlens_target as target;
 pub use instrument::{InstrumentOptions, Instrumented, InstrumentedKernel, instrument};
 pub use notice::{Notice, NoticeKind, Notices};

@@ -7,7 +7,7 @@ use gfxlens_object::{Place, Problem, ProblemKind};
 use serde::Serialize;
 
 /// The cause of a [`Notice`].
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, serde::Deserialize)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum NoticeKind {

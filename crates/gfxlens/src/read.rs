@@ -30,6 +30,10 @@ impl Input {
         Self(gfxlens_object::Input::Stdin)
     }
 
+    pub(crate) fn source(&self) -> &gfxlens_object::Input {
+        &self.0
+    }
+
     pub(crate) fn name(&self) -> String {
         self.0.name()
     }

@@ -34,7 +34,8 @@ pub struct Place {
 }
 
 impl Place {
-    pub(crate) fn new(input: usize, file: &str) -> Self {
+    /// A whole file, given as the input at this position.
+    pub fn new(input: usize, file: &str) -> Self {
         Self {
             input,
             file: file.into(),

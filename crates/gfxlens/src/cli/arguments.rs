@@ -7,7 +7,7 @@ use std::path::PathBuf;
 use clap::{Args, ColorChoice, Parser, Subcommand, ValueEnum};
 use gfxlens_target::{Gpu, MAX_WORKGROUP_SIZE, Product, TargetId, TargetIdError};
 
-use super::{check, instrument, occupancy, regs, scan, schedule, targets, timeline, verify};
+use super::{check, diff, instrument, occupancy, regs, scan, schedule, targets, timeline, verify};
 use crate::{Frames, Input, ReadOptions, ScanOptions};
 
 /// Reads compiled AMD GPU kernels and says how many waves fit, and why.
@@ -36,6 +36,8 @@ These may stand before the compiler or among its arguments, and apply to every k
 pub(super) enum Command {
     /// Resources, occupancy, limiter and the way to the next wave, for every kernel
     Scan(scan::Arguments),
+    /// What changed between two builds, and did a kernel lose waves, spill or vanish?
+    Diff(diff::Arguments),
     /// Which source lines hold the registers at the peak?
     Regs(regs::Arguments),
     /// Is the wave size wrong, or is a nop or a wait missing?
@@ -150,6 +152,7 @@ impl KernelArguments {
             workgroup_size: self.workgroup_size,
             dynamic_lds_bytes: self.dynamic_lds,
             demangle,
+            ..ScanOptions::default()
         }
     }
 }

@@ -8,7 +8,7 @@ use crate::{Config, ConfigError};
 
 #[derive(Args)]
 pub(super) struct ConfigArguments {
-    /// The file with the waivers [default: gfxlens.toml in this folder or the nearest above]
+    /// The file with the waivers and budgets [default: gfxlens.toml in this folder or the nearest above]
     #[arg(long, value_name = "FILE")]
     config: Option<PathBuf>,
     /// Read no such file

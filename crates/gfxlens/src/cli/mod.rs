@@ -6,6 +6,7 @@ mod cc;
 mod check;
 mod config;
 mod console;
+mod diff;
 mod instrument;
 mod json;
 mod label;
@@ -79,6 +80,7 @@ fn dispatch(args: &[OsString], console: &mut Console<'_>) -> io::Result<()> {
     console.set_color(arguments.color);
     match arguments.command {
         Command::Scan(arguments) => scan::run(&arguments, console),
+        Command::Diff(arguments) => diff::run(&arguments, console),
         Command::Regs(arguments) => regs::run(&arguments, console),
         Command::Check(arguments) => check::run(&arguments, console),
         Command::Timeline(arguments) => timeline::run(&arguments, console),

@@ -66,6 +66,17 @@ impl KernelRecord {
         lacks_spills || (self.accum_offset.is_some() && self.agprs.is_none())
     }
 
+    /// Computes all again from the counts, the launch and `modelled_gpu`.
+    pub(crate) fn reassess(&mut self) {
+        (self.next_waves_per_simd, self.next_waves_per_eu) = (None, None);
+        [self.cut_vgprs, self.cut_sgprs, self.cut_lds_bytes] = [None; 3];
+        [self.headroom_vgprs, self.headroom_sgprs, self.headroom_lds_bytes] = [None; 3];
+        match self.unit() {
+            Some(unit) => self.assess(unit),
+            None => self.modelled_gpu = None,
+        }
+    }
+
     pub(super) fn assess(&mut self, unit: Unit) {
         self.modelled_gpu = Some(unit.gpu());
         let used = self.used();

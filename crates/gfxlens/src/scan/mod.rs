@@ -4,6 +4,7 @@ mod assess;
 mod columns;
 mod module;
 mod record;
+pub(crate) mod saved;
 mod sites;
 
 use std::collections::BTreeSet;
@@ -38,6 +39,8 @@ pub struct ScanOptions {
     pub dynamic_lds_bytes: Option<u32>,
     /// Whether to fill in [`KernelRecord::demangled`].
     pub demangle: bool,
+    /// If there are any, only the kernels with these targets and mangled names.
+    pub(crate) only: BTreeSet<(Arc<str>, String)>,
 }
 
 /// What a scan met besides its records.

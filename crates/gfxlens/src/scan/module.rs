@@ -73,6 +73,11 @@ impl<'a> ModuleScan<'a> {
     pub fn record_with(&mut self, kernel: Kernel, warns: bool) -> Option<KernelRecord> {
         let (code, options) = (self.code, self.options);
         self.kernels_read += 1;
+        if !options.only.is_empty()
+            && !options.only.contains(&(self.target.clone(), kernel.name.clone()))
+        {
+            return None;
+        }
         let describes =
             |launch: &&TritonLaunch| launch.name.as_ref().is_none_or(|name| *name == kernel.name);
         let triton = code.triton.as_ref().filter(describes);

@@ -94,6 +94,7 @@ pub(crate) struct KernelLoops {
     pub kernel: Arc<KernelRecord>,
     pub loops: Vec<LoopRecord>,
     /// Its GPU, if that has no model.
+    #[cfg_attr(not(feature = "cli"), expect(dead_code))]
     pub unmodelled_gpu: Option<&'static Gpu>,
     is_analysed: bool,
     matrix_instructions_outside_loops: usize,

@@ -12,6 +12,7 @@ mod check_rules;
 mod check_targets;
 mod containers;
 mod corpus;
+mod diff;
 mod formats;
 mod inspect;
 mod instructions;

@@ -37,3 +37,19 @@ fn real_compiled_kernels_give_no_error() {
     let rows = ["| librocrand1 | 560 | none |", "| bitsandbytes-windows | 8,925 | none |"];
     assert!(output.status.success() && rows.iter().all(|row| text.contains(row)), "{text}");
 }
+
+#[test]
+#[ignore = "needs a download"]
+fn diff_finds_the_regression_of_bitsandbytes() {
+    let mut bench = Command::new("python3");
+    bench.args([&repository("tools/bench_diff.py"), "--gfxlens", BINARY, "bitsandbytes-linux"]);
+    let output = bench.output().unwrap();
+    let text = String::from_utf8_lossy(&output.stdout) + String::from_utf8_lossy(&output.stderr);
+    let rows = [
+        "71 to 72: fail",
+        "first: kOptimizer32bit2State 8 -> 4, kOptimizer32bit2State 8 -> 4",
+        "72 to 714",
+        "129 changed, 0 lost waves, 3 gained",
+    ];
+    assert!(output.status.success() && rows.iter().all(|row| text.contains(row)), "{text}");
+}

@@ -1,0 +1,134 @@
+//! The `diff` command.
+
+mod markdown;
+mod words;
+
+use std::io;
+use std::path::PathBuf;
+
+use clap::{Args, ValueEnum};
+
+use super::arguments::{ReadArguments, inputs, parse_bytes, parse_workgroup_size};
+use super::config::ConfigArguments;
+use super::console::{BAD, Console, Status};
+use super::json;
+use super::table::{Align, Cell, Table};
+use crate::{DiffOptions, DiffReport, DiffVerdict, ScanOptions};
+use words::Page;
+
+const MAX_UNCOMPARED_SHOWN: usize = 10;
+const MAX_NAME_COLUMNS: usize = 88;
+
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+enum Format {
+    Text,
+    Json,
+    Markdown,
+}
+
+#[derive(Args)]
+pub(super) struct Arguments {
+    /// The earlier build: anything that scan reads, or a saved `scan --format json`
+    old: PathBuf,
+    /// The later one
+    new: PathBuf,
+    #[command(flatten)]
+    read: ReadArguments,
+    /// Only kernels whose mangled or demangled name contains PATTERN. May be repeated
+    #[arg(short, long, value_name = "PATTERN")]
+    kernel: Vec<String>,
+    /// The workgroup size of kernels that do not fix theirs [default: each kernel's maximum]
+    #[arg(long, value_name = "N", value_parser = parse_workgroup_size)]
+    workgroup_size: Option<u32>,
+    /// The dynamic LDS per workgroup where the files do not state it, such as 49152 or 48k
+    #[arg(long, value_name = "SIZE", value_parser = parse_bytes)]
+    dynamic_lds: Option<u32>,
+    #[command(flatten)]
+    config: ConfigArguments,
+    /// List every change, and compare the code of each
+    #[arg(long)]
+    all: bool,
+    /// Add the C++ name to JSON records
+    #[arg(long)]
+    demangle: bool,
+    /// The output format
+    #[arg(long, default_value = "text")]
+    format: Format,
+}
+
+pub(super) fn run(arguments: &Arguments, console: &mut Console<'_>) -> io::Result<()> {
+    let (config, file) = match arguments.config.load() {
+        Ok(found) => found,
+        Err(error) => return super::refuse(console, error),
+    };
+    let mut options = DiffOptions {
+        scan: ScanOptions {
+            read: arguments.read.options(),
+            kernels: arguments.kernel.clone(),
+            workgroup_size: arguments.workgroup_size,
+            dynamic_lds_bytes: arguments.dynamic_lds,
+            demangle: arguments.demangle,
+            ..ScanOptions::default()
+        },
+        budgets: config.budgets,
+        waivers: config.diff_waivers,
+        ..DiffOptions::default()
+    };
+    if arguments.all {
+        options.max_code_changes = usize::MAX;
+    }
+    let inputs = inputs(&[arguments.old.clone(), arguments.new.clone()]);
+    let report = crate::diff(&inputs[0], &inputs[1], &options);
+    console.raise(match report.verdict {
+        DiffVerdict::Pass => Status::Fine,
+        DiffVerdict::Fail => Status::No,
+        DiffVerdict::CannotTell => Status::CannotTell,
+    });
+    console.notices(&report.notices);
+    report.uncompared.iter().take(MAX_UNCOMPARED_SHOWN).for_each(|cause| console.error(cause));
+    for (what, unused, fault) in [
+        ("budget", &report.unused_budgets, "applies to no kernel"),
+        ("waiver", &report.unused_waivers, "accepts nothing"),
+    ] {
+        for at in unused {
+            console.warning(format!("{}: diff.{what} number {} {fault}", file.display(), at + 1));
+        }
+    }
+    match arguments.format {
+        Format::Json => json::print(&mut console.out, &report),
+        Format::Text => print(console, &report, arguments.all),
+        Format::Markdown => {
+            markdown::print(&mut console.out, &Page::new(&report, arguments.all, MAX_NAME_COLUMNS))
+        }
+    }
+}
+
+fn print(console: &mut Console<'_>, report: &DiffReport, all: bool) -> io::Result<()> {
+    let page = Page::new(report, all, MAX_NAME_COLUMNS);
+    if !page.rows.is_empty() {
+        let align = |at: usize| match at {
+            1 => Align::Flexible,
+            2..=4 => Align::Right,
+            _ => Align::Left,
+        };
+        let titles = words::TITLES.map(str::to_uppercase);
+        let header: Vec<_> =
+            titles.iter().enumerate().map(|(at, title)| (title.as_str(), align(at))).collect();
+        let cells = |(is_bad, row): &(bool, [String; 6])| {
+            row.iter()
+                .enumerate()
+                .map(|(at, text)| Cell::from(text).styled(BAD, *is_bad && at == 5))
+                .collect()
+        };
+        Table::print(console, &header, &page.rows.iter().map(cells).collect::<Vec<_>>())?;
+        page.rest.iter().try_for_each(|rest| console.paragraph(0, rest))?;
+        console.blank_line()?;
+    }
+    for (title, lines) in &page.details {
+        console.heading(title)?;
+        lines.iter().try_for_each(|line| console.paragraph(4, &format!("  {line}")))?;
+        console.blank_line()?;
+    }
+    console.paragraph(0, &page.counts)?;
+    console.heading(&page.verdict)
+}

@@ -1,0 +1,191 @@
+//! Whether a change is a regression, and how bad.
+
+use std::borrow::Cow;
+use std::cmp::Reverse;
+
+use gfxlens_target::Gpu;
+
+use super::DiffOptions;
+use super::pairing::resources;
+use super::record::{Cause, Change};
+use crate::config::Budget;
+use crate::name::{self, Demangler};
+use crate::scan::KernelRecord;
+
+pub(super) struct Judge<'a> {
+    options: &'a DiffOptions,
+    demangler: Demangler,
+    budget_is_used: Vec<bool>,
+    waiver_is_used: Vec<bool>,
+}
+
+fn scratch_bytes(kernel: &KernelRecord) -> Option<u32> {
+    kernel.scratch_bytes.max(kernel.scratch_bytes_requested)
+}
+
+fn causes(old: &KernelRecord, new: &KernelRecord) -> Vec<Cause> {
+    let grows = |of: fn(&KernelRecord) -> Option<u32>| {
+        of(old).zip(of(new)).is_some_and(|(old, new)| new > old)
+    };
+    let loses_waves =
+        old.waves_per_simd.zip(new.waves_per_simd).is_some_and(|(old, new)| new < old);
+    let needs_stack = new.dynamic_stack == Some(true) && old.dynamic_stack == Some(false);
+    let all = [
+        (Cause::Occupancy, loses_waves),
+        (Cause::VgprSpills, grows(|kernel| kernel.vgpr_spills)),
+        (Cause::Scratch, grows(scratch_bytes) || needs_stack),
+        (Cause::Vanished, new.stub),
+        (Cause::SgprSpills, grows(|kernel| kernel.sgpr_spills)),
+    ];
+    // What did nothing cannot get worse.
+    all.into_iter().filter(|each| each.1 && !old.stub).map(|each| each.0).collect()
+}
+
+/// Each limit that `budget` states: its key, the cause that it governs, and what is wrong.
+fn limits(budget: &Budget, kernel: &KernelRecord) -> Vec<(Option<Cause>, Option<String>)> {
+    let lds_bytes = kernel
+        .lds_bytes_requested
+        .map(|bytes| bytes.saturating_add(kernel.dynamic_lds_bytes.unwrap_or(0)));
+    let maxima = [
+        ("max_vgprs", None, budget.max_vgprs, kernel.vgprs.or(kernel.vgprs_requested)),
+        ("max_lds_bytes", None, budget.max_lds_bytes, lds_bytes),
+        ("max_vgpr_spills", Some(Cause::VgprSpills), budget.max_vgpr_spills, kernel.vgpr_spills),
+        ("max_sgpr_spills", Some(Cause::SgprSpills), budget.max_sgpr_spills, kernel.sgpr_spills),
+        (
+            "max_scratch_bytes",
+            Some(Cause::Scratch),
+            budget.max_scratch_bytes,
+            scratch_bytes(kernel),
+        ),
+    ];
+    let maxima = maxima.into_iter().filter_map(|(key, cause, limit, value)| {
+        let (limit, value) = limit.zip(value)?;
+        Some((cause, (value > limit).then(|| format!("{value} is over {key} = {limit}"))))
+    });
+    let waves = budget.min_waves_per_simd.zip(kernel.waves_per_simd).map(|(limit, value)| {
+        let lack = (value < limit.into())
+            .then(|| format!("{value} is under min_waves_per_simd = {limit}"));
+        (Some(Cause::Occupancy), lack)
+    });
+    maxima.chain(waves).collect()
+}
+
+impl<'a> Judge<'a> {
+    pub fn new(options: &'a DiffOptions) -> Self {
+        Self {
+            options,
+            demangler: Demangler::default(),
+            budget_is_used: vec![false; options.budgets.len()],
+            waiver_is_used: vec![false; options.waivers.len()],
+        }
+    }
+
+    /// `None` if there is nothing to say.
+    pub fn matched(&mut self, old: &KernelRecord, new: &KernelRecord) -> Option<Change> {
+        // A code object without its JSON is launched like the other side.
+        let like = |own: &'_ KernelRecord, other: &KernelRecord| {
+            (own.dynamic_lds_bytes.is_none() && other.dynamic_lds_bytes.is_some()).then(|| {
+                let mut own =
+                    KernelRecord { dynamic_lds_bytes: other.dynamic_lds_bytes, ..own.clone() };
+                own.reassess();
+                own
+            })
+        };
+        let (old, new) = (
+            like(old, new).map_or(Cow::Borrowed(old), Cow::Owned),
+            like(new, old).map_or(Cow::Borrowed(new), Cow::Owned),
+        );
+        let is_same = resources(&old) == resources(&new) && old.stub == new.stub;
+        let change = self.judge(&new, if is_same { Vec::new() } else { causes(&old, &new) }, true);
+        (!is_same || change.regression).then(|| Change {
+            old: Some(old.into_owned()),
+            new: Some(new.into_owned()),
+            ..change
+        })
+    }
+
+    pub fn vanished(&mut self, old: &KernelRecord) -> Change {
+        let causes = if old.stub { Vec::new() } else { vec![Cause::Vanished] };
+        Change { old: Some(old.clone()), ..self.judge(old, causes, false) }
+    }
+
+    pub fn added(&mut self, new: &KernelRecord) -> Change {
+        Change { new: Some(new.clone()), ..self.judge(new, Vec::new(), true) }
+    }
+
+    /// The places of the budgets and waivers that had no effect.
+    pub fn unused(&self) -> (Vec<usize>, Vec<usize>) {
+        let unused = |is_used: &[bool]| (0..is_used.len()).filter(|&at| !is_used[at]).collect();
+        (unused(&self.budget_is_used), unused(&self.waiver_is_used))
+    }
+
+    fn covers(&self, pattern: &Option<String>, gpu: Option<&Gpu>, kernel: &KernelRecord) -> bool {
+        let hash = kernel.triton_hash.as_deref();
+        gpu.is_none_or(|gpu| kernel.target.split(':').next() == Some(gpu.name()))
+            && name::is_selected(pattern.as_slice(), &kernel.name, hash, &self.demangler)
+    }
+
+    fn judge(&mut self, kernel: &KernelRecord, causes: Vec<Cause>, has_budgets: bool) -> Change {
+        let mut change = Change { causes, ..Change::default() };
+        let accept = |change: &mut Change, is_meant: &dyn Fn(Cause) -> bool, reason: &String| {
+            let before = change.accepted.len();
+            change.accepted.extend(change.causes.extract_if(.., |&mut cause| is_meant(cause)));
+            let is_used = change.accepted.len() > before;
+            change
+                .reasons
+                .extend((is_used && !change.reasons.contains(reason)).then(|| reason.clone()));
+            is_used
+        };
+        // Of the budgets that state a limit, each must hold.
+        for (at, budget) in
+            self.options.budgets.iter().enumerate().filter(|_| has_budgets && !kernel.stub)
+        {
+            if !self.covers(&budget.kernel, budget.gpu, kernel) {
+                continue;
+            }
+            self.budget_is_used[at] = true;
+            for (cause, excess) in limits(budget, kernel) {
+                match excess {
+                    Some(excess) => {
+                        change.over_budget.push(format!("{excess} ({})", budget.reason))
+                    }
+                    // The size of a dynamic stack is not known, so no limit holds it.
+                    None if cause == Some(Cause::Scratch) && kernel.dynamic_stack == Some(true) => {
+                    }
+                    None => drop(accept(&mut change, &|each| Some(each) == cause, &budget.reason)),
+                }
+            }
+        }
+        change.causes.extend((!change.over_budget.is_empty()).then_some(Cause::Budget));
+        for (at, waiver) in self.options.waivers.iter().enumerate() {
+            if !change.causes.is_empty() && self.covers(&waiver.kernel, waiver.gpu, kernel) {
+                self.waiver_is_used[at] |=
+                    accept(&mut change, &|each| each == waiver.cause, &waiver.reason);
+            }
+        }
+        change.causes.sort_unstable();
+        Change { regression: !change.causes.is_empty(), ..change }
+    }
+}
+
+/// Regressions by their worst cause, what was accepted, gains of occupancy, other changes, and last
+/// the new kernels. Within each, the largest comes first.
+pub(super) fn rank(change: &Change) -> impl Ord + use<> {
+    let both = change.old.as_ref().zip(change.new.as_ref());
+    let waves = both.and_then(|(old, new)| old.waves_per_simd.zip(new.waves_per_simd));
+    let permille =
+        waves.map_or(0, |(old, new)| (1000.0 * (old - new).abs() / old.max(new).max(0.001)) as u32);
+    let delta = |of: fn(&KernelRecord) -> Option<u32>| {
+        both.and_then(|(old, new)| of(old).zip(of(new))).map_or(0, |(old, new)| old.abs_diff(new))
+    };
+    let worst = change.causes.iter().min().or(change.accepted.iter().min()).copied();
+    let class = (!change.regression, worst.is_none(), worst, both.is_none());
+    let size = [
+        if worst.is_none_or(|cause| cause == Cause::Occupancy) { permille } else { 0 },
+        delta(|kernel| kernel.vgpr_spills),
+        delta(scratch_bytes),
+        delta(|kernel| kernel.vgprs.or(kernel.vgprs_requested)),
+        delta(|kernel| kernel.sgpr_spills),
+    ];
+    (class, Reverse(size))
+}

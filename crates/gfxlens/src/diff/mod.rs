@@ -1,0 +1,140 @@
+//! `diff`: what changed between two builds, and is that a regression?
+
+mod code;
+mod judge;
+mod pairing;
+mod record;
+mod side;
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use foldhash::HashSet;
+use serde::Serialize;
+
+use crate::config::{Budget, DiffWaiver};
+use crate::notice::Notices;
+use crate::read::Input;
+use crate::scan::ScanOptions;
+use judge::Judge;
+pub use record::{Cause, Change, CodeChange, CodeFigures, LineChange};
+use side::Side;
+
+/// What to compare, and what to accept.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct DiffOptions {
+    /// The kernels, and the launch to assume on both sides.
+    pub scan: ScanOptions,
+    /// Limits on the new kernels.
+    pub budgets: Vec<Budget>,
+    /// Regressions that are accepted.
+    pub waivers: Vec<DiffWaiver>,
+    /// For this many of the first changes, the code is compared too.
+    pub max_code_changes: usize,
+}
+
+impl Default for DiffOptions {
+    fn default() -> Self {
+        let (budgets, waivers) = Default::default();
+        Self { scan: ScanOptions::default(), budgets, waivers, max_code_changes: 20 }
+    }
+}
+
+/// The answer of `diff`.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum DiffVerdict {
+    /// Nothing got worse, or what did is accepted.
+    Pass,
+    /// There is a regression.
+    Fail,
+    /// There is none in what was compared, but that was not everything.
+    #[default]
+    CannotTell,
+}
+
+/// What `diff` found.
+#[derive(Clone, Debug, Default, Serialize)]
+#[non_exhaustive]
+pub struct DiffReport {
+    /// The answer.
+    pub verdict: DiffVerdict,
+    /// The kernels that changed, came, went or are over a budget. The worst is first.
+    pub changes: Vec<Change>,
+    /// The kernels that are on both sides.
+    pub kernels_matched: usize,
+    /// Those of them with the same resources but code of another size. They are no changes.
+    pub kernels_resized: usize,
+    /// The targets of which no kernel is left.
+    pub vanished_targets: BTreeSet<Arc<str>>,
+    /// The places, from 0, of the budgets that apply to no kernel.
+    pub unused_budgets: Vec<usize>,
+    /// Those of the waivers that accept nothing.
+    pub unused_waivers: Vec<usize>,
+    /// What could not be compared, each with its place and cause.
+    pub uncompared: Vec<String>,
+    /// What was not read on either side, and warnings.
+    #[serde(flatten)]
+    pub notices: Notices,
+}
+
+/// Compares two inputs, either of which may be a saved `scan --format json`.
+pub fn diff(old: &Input, new: &Input, options: &DiffOptions) -> DiffReport {
+    let mut report = DiffReport::default();
+    let [old, new] = [old, new].map(|input| Side::read(input, &options.scan));
+    for side in [&old, &new] {
+        report.notices.skipped.extend_from_slice(&side.notices.skipped);
+        report.notices.warnings.extend_from_slice(&side.notices.warnings);
+    }
+    // A build that has lost all its kernels is a regression; a file without any code is a mistake.
+    let empty = [(&old, old.kernels.is_empty()), (&new, !new.has_code)];
+    for (side, _) in empty.iter().filter(|(side, is_empty)| *is_empty && !side.is_incomplete()) {
+        let what = if side.has_code { "no kernel of it is selected" } else { "it holds no kernel" };
+        report.uncompared.push(format!("{}: {what}", side.input.name()));
+    }
+    if empty.iter().any(|each| each.1) {
+        return report;
+    }
+
+    let pairs = pairing::pair(&old.kernels, &new.kernels);
+    let mut judge = Judge::new(options);
+    let remaining: HashSet<&str> =
+        pairs.matched.iter().map(|&(at, _)| &*old.kernels[at].target).collect();
+    let present: HashSet<&str> = new.kernels.iter().map(|kernel| &*kernel.target).collect();
+    for &(before, after) in &pairs.matched {
+        let (before, after) = (&old.kernels[before], &new.kernels[after]);
+        let change = judge.matched(before, after);
+        report.kernels_resized += usize::from(
+            change.is_none()
+                && before.symbol_bytes.zip(after.symbol_bytes).is_some_and(|(a, b)| a != b),
+        );
+        if change.is_some() && before.waves_per_simd.zip(after.waves_per_simd).is_none() {
+            report.uncompared.push(format!(
+                "{}: {} has changed, but its occupancy on {} is not known",
+                after.file, after.name, after.target
+            ));
+        }
+        report.changes.extend(change);
+    }
+    // What could not be read has not vanished.
+    for kernel in pairs.vanished.iter().filter(|_| !new.is_incomplete()).map(|&at| &old.kernels[at])
+    {
+        let has_target = remaining.contains(&*kernel.target) || present.contains(&*kernel.target);
+        report.vanished_targets.extend((!has_target).then(|| kernel.target.clone()));
+        report.changes.push(judge.vanished(kernel));
+    }
+    report.changes.extend(pairs.added.iter().map(|&at| judge.added(&new.kernels[at])));
+    report.kernels_matched = pairs.matched.len();
+    (report.unused_budgets, report.unused_waivers) = judge.unused();
+    report.changes.sort_by_cached_key(judge::rank);
+    code::compare(&mut report.changes, [&old, &new], options);
+
+    let is_complete = report.uncompared.is_empty() && !report.notices.has_failure();
+    report.verdict = match report.changes.first().is_some_and(|worst| worst.regression) {
+        true => DiffVerdict::Fail,
+        false if is_complete => DiffVerdict::Pass,
+        false => DiffVerdict::CannotTell,
+    };
+    report
+}

@@ -1,0 +1,158 @@
+//! Opens a saved `scan --format json`.
+//!
+//! It is a stored format. Only what the files stated is read, and the rest is computed again, so that a
+//! correction of the model shows as no change.
+
+use std::borrow::Cow;
+use std::sync::Arc;
+
+use foldhash::HashSet;
+use gfxlens_target::TargetId;
+use serde::Deserialize;
+
+use super::{DEFAULT_WORKGROUP_SIZE, KernelRecord, ScanOptions, SizeSource};
+use crate::name::{self, Demangler};
+use crate::notice::NoticeKind;
+
+/// The newest that this release reads.
+const SCHEMA: u32 = 1;
+
+pub(crate) struct Saved {
+    /// Those that the options select.
+    pub kernels: Vec<KernelRecord>,
+    pub has_code: bool,
+    /// What the scan could not read.
+    pub first_failure: Option<String>,
+}
+
+#[derive(Deserialize)]
+struct Version {
+    schema: u32,
+}
+
+#[derive(Deserialize)]
+struct Document<'a> {
+    schema: u32,
+    #[serde(borrow)]
+    kernels: Vec<Kernel<'a>>,
+    #[serde(default)]
+    code_objects: usize,
+    #[serde(default)]
+    skipped: Vec<Skipped>,
+}
+
+#[derive(Deserialize)]
+struct Skipped {
+    file: String,
+    kind: NoticeKind,
+    reason: String,
+}
+
+macro_rules! stated {
+    ($($field:ident: $type:ty,)*) => {
+        #[derive(Deserialize)]
+        struct Kernel<'a> {
+            #[serde(borrow)]
+            file: Cow<'a, str>,
+            member: Option<Arc<str>>,
+            #[serde(default)]
+            bundle: u32,
+            #[serde(borrow)]
+            target: Cow<'a, str>,
+            name: String,
+            workgroup_size: u32,
+            #[serde(borrow)]
+            workgroup_size_source: Cow<'a, str>,
+            #[serde(default)]
+            stub: bool,
+            $($field: Option<$type>,)*
+        }
+
+        impl Kernel<'_> {
+            fn into_record(self, mut share: impl FnMut(&str) -> Arc<str>) -> KernelRecord {
+                let (workgroup_size, workgroup_size_source) = self.own_size();
+                KernelRecord {
+                    file: share(&self.file),
+                    member: self.member,
+                    bundle: self.bundle,
+                    target: share(&self.target),
+                    name: self.name,
+                    workgroup_size,
+                    workgroup_size_source,
+                    stub: self.stub,
+                    $($field: self.$field,)*
+                    ..KernelRecord::default()
+                }
+            }
+        }
+    };
+}
+
+stated! {
+    wave_size: u32, max_workgroup_size: u32, vgprs: u32, agprs: u32, sgprs: u32, lds_bytes: u32,
+    scratch_bytes: u32, vgpr_spills: u32, sgpr_spills: u32, dynamic_stack: bool,
+    vgprs_requested: u32, sgprs_requested: u32, lds_bytes_requested: u32,
+    scratch_bytes_requested: u32, wave_size_requested: u32, accum_offset: u32, cu_mode: bool,
+    dynamic_lds_bytes: u32, code_object_version: u32, symbol_bytes: u64, triton_hash: String,
+    num_warps: u32, num_stages: u32, num_ctas: u32, waves_per_eu: u32, reserved_vgpr_first: u32,
+    reserved_vgpr_count: u32, reserved_sgpr_first: u32, reserved_sgpr_count: u32,
+}
+
+impl Kernel<'_> {
+    /// What the files said, without the options of that scan.
+    fn own_size(&self) -> (u32, SizeSource) {
+        match (&*self.workgroup_size_source, self.max_workgroup_size.filter(|&size| size > 0)) {
+            ("required", _) => (self.workgroup_size, SizeSource::Required),
+            ("triton", _) => (self.workgroup_size, SizeSource::Triton),
+            (_, Some(size)) => (size, SizeSource::Maximum),
+            (_, None) => (DEFAULT_WORKGROUP_SIZE, SizeSource::Default),
+        }
+    }
+}
+
+/// # Errors
+/// With the cause, if `text` is no saved scan that this release reads.
+pub(crate) fn open(text: &str, options: &ScanOptions) -> Result<Saved, String> {
+    let too_new = |schema| format!("its schema is {schema}; it needs a later release of gfxlens");
+    let document: Document<'_> =
+        serde_json::from_str(text).map_err(|error| match serde_json::from_str(text) {
+            Ok(Version { schema }) if schema > SCHEMA => too_new(schema),
+            _ => format!("it is no whole output of `gfxlens scan --format json`: {error}"),
+        })?;
+    if document.schema > SCHEMA {
+        return Err(too_new(document.schema));
+    }
+    let has_code = document.code_objects > 0 || !document.kernels.is_empty();
+    let (mut texts, demangler) = (HashSet::<Arc<str>>::default(), Demangler::default());
+    let mut share = |text: &str| {
+        texts.get(text).cloned().unwrap_or_else(|| {
+            let text: Arc<str> = text.into();
+            texts.insert(text.clone());
+            text
+        })
+    };
+    let restore = |kernel: Kernel<'_>| {
+        let (target, device) = (kernel.target.parse::<TargetId>().ok(), options.read.gpu);
+        let loads = |device| target.is_some_and(|target| target.compatibility(&device).may_load());
+        let hash = kernel.triton_hash.as_deref();
+        if !device.is_none_or(loads)
+            || !name::is_selected(&options.kernels, &kernel.name, hash, &demangler)
+        {
+            return None;
+        }
+        let mut record = kernel.into_record(&mut share);
+        let is_tritons = record.triton_hash.is_some() || record.num_warps.is_some();
+        record.dynamic_lds_bytes = record.dynamic_lds_bytes.filter(|_| is_tritons);
+        record.demangled = options.demangle.then(|| demangler.demangle(&record.name));
+        record.assume_launch(options.workgroup_size, options.dynamic_lds_bytes);
+        record.modelled_gpu = target.map(|target| device.unwrap_or(target).gpu().weakest_member());
+        record.reassess();
+        Some(record)
+    };
+    let failure = document.skipped.into_iter().find(|each| each.kind.is_failure());
+    Ok(Saved {
+        kernels: document.kernels.into_iter().filter_map(restore).collect(),
+        has_code,
+        first_failure: failure.map(|each| format!("{}: {}", each.file, each.reason)),
+    })
+}
