@@ -168,8 +168,8 @@ impl<'a> Judge<'a> {
     }
 }
 
-/// Regressions by their worst cause, what was accepted, gains of occupancy, other changes, and last
-/// the new kernels. Within each, the largest comes first.
+/// Regressions by their worst cause, what was accepted, gains of occupancy, new kernels that spill,
+/// growth, other changes, and last the other new kernels. Within each, the largest comes first.
 pub(super) fn rank(change: &Change) -> impl Ord + use<> {
     let both = change.old.as_ref().zip(change.new.as_ref());
     let waves = both.and_then(|(old, new)| old.waves_per_simd.zip(new.waves_per_simd));
@@ -179,12 +179,20 @@ pub(super) fn rank(change: &Change) -> impl Ord + use<> {
         both.and_then(|(old, new)| of(old).zip(of(new))).map_or(0, |(old, new)| old.abs_diff(new))
     };
     let worst = change.causes.iter().min().or(change.accepted.iter().min()).copied();
-    let class = (!change.regression, worst.is_none(), worst, both.is_none());
+    let vgprs = |kernel: &KernelRecord| kernel.vgprs.or(kernel.vgprs_requested);
+    let kinds = [
+        worst.is_none() && permille > 0,
+        change.is_new_and_spills(),
+        worst.is_none() && both.is_some_and(|(old, new)| vgprs(new) > vgprs(old)),
+        both.is_some(),
+    ];
+    let class =
+        (!change.regression, worst.is_none(), worst, kinds.iter().position(|&is| is).unwrap_or(4));
     let size = [
         if worst.is_none_or(|cause| cause == Cause::Occupancy) { permille } else { 0 },
         delta(|kernel| kernel.vgpr_spills),
         delta(scratch_bytes),
-        delta(|kernel| kernel.vgprs.or(kernel.vgprs_requested)),
+        delta(vgprs),
         delta(|kernel| kernel.sgpr_spills),
     ];
     (class, Reverse(size))

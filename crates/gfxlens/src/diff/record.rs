@@ -53,6 +53,10 @@ impl Change {
     pub fn kernel(&self) -> Option<&KernelRecord> {
         self.new.as_ref().or(self.old.as_ref())
     }
+
+    pub(crate) fn is_new_and_spills(&self) -> bool {
+        self.old.is_none() && self.new.as_ref().is_some_and(|new| new.vgpr_spills > Some(0))
+    }
 }
 
 /// How the code of a kernel differs.

@@ -2,7 +2,10 @@
 
 use std::fmt::Display;
 
+use gfxlens_target::Limiter;
+
 use crate::cli::label::label;
+use crate::cli::phrases::limiter;
 use crate::cli::text::{and_list, plural};
 use crate::{Cause, Change, CodeChange, DiffReport, DiffVerdict, KernelRecord, SpillCode};
 
@@ -45,12 +48,27 @@ fn gains_waves(change: &Change) -> bool {
 }
 
 fn is_minor(change: &Change) -> bool {
-    !change.regression && change.accepted.is_empty() && !gains_waves(change)
+    !change.regression
+        && change.accepted.is_empty()
+        && !gains_waves(change)
+        && !change.is_new_and_spills()
+}
+
+/// What holds the occupancy of one side down, in brackets.
+fn limit(side: &Option<KernelRecord>, tense: &str) -> String {
+    let short =
+        |each: Limiter| if each == Limiter::Requested { "waves_per_eu" } else { limiter(each) };
+    let names: Vec<_> = side
+        .iter()
+        .flat_map(|kernel| kernel.limited_by.unwrap_or_default().iter())
+        .map(short)
+        .collect();
+    if names.is_empty() { String::new() } else { format!(" ({tense}{})", names.join(", ")) }
 }
 
 fn cause(change: &Change, cause: Cause) -> String {
     match cause {
-        Cause::Occupancy => "fewer waves".into(),
+        Cause::Occupancy => format!("fewer waves{}", limit(&change.new, "")),
         Cause::VgprSpills => "more spills".into(),
         Cause::Scratch
             if change.new.as_ref().is_some_and(|new| new.dynamic_stack == Some(true)) =>
@@ -77,9 +95,10 @@ fn remark(change: &Change) -> String {
         _ if !change.accepted.is_empty() => {
             return format!("accepted: {} ({})", list(&change.accepted), change.reasons.join("; "));
         }
-        _ if gains_waves(change) => return "more waves".into(),
+        _ if gains_waves(change) => return format!("more waves{}", limit(&change.old, "was ")),
         (Some(old), Some(new)) => (old, new),
         (Some(_), None) => return "stub removed".into(),
+        _ if change.is_new_and_spills() => return "new, and spills".into(),
         (None, _) => return "new".into(),
     };
     let lds_bytes = |k: &KernelRecord| {
