@@ -61,6 +61,8 @@ def link_without_paths(listing: str, gpu: str, output: Path) -> None:
     """The line tables name folders of the machine that compiled."""
     listing = listing.replace(str(Path(triton.__file__).parent), "triton")
     listing = listing.replace(str(Path(__file__).resolve().parent), "samples")
+    # Readers put the folder of the compilation before each relative one.
+    listing = listing.replace('.asciz\t"samples"', '.asciz\t"."')
     with tempfile.NamedTemporaryFile() as relocatable:
         Path(relocatable.name).write_bytes(assemble_amdgcn(listing, gpu, ""))
         amd.link_hsaco(relocatable.name, str(output))
