@@ -1,6 +1,6 @@
 """Compiles a flash-attention kernel in four configurations into triton-cache/. Needs no GPU.
 
-Run it from this folder with triton==3.9.0.
+The listing for gfx1250 goes to attention.amdgcn. Run it from this folder with triton==3.9.0.
 """
 
 import json
@@ -57,12 +57,15 @@ def fa(
     tl.store(Out + rm[:, None] * D + rd[None, :], (acc / total[:, None]).to(tl.float16))
 
 
-def link_without_paths(listing: str, gpu: str, output: Path) -> None:
+def without_paths(listing: str) -> str:
     """The line tables name folders of the machine that compiled."""
     listing = listing.replace(str(Path(triton.__file__).parent), "triton")
     listing = listing.replace(str(Path(__file__).resolve().parent), "samples")
     # Readers put the folder of the compilation before each relative one.
-    listing = listing.replace('.asciz\t"samples"', '.asciz\t"."')
+    return listing.replace('.asciz\t"samples"', '.asciz\t"."')
+
+
+def link(listing: str, gpu: str, output: Path) -> None:
     with tempfile.NamedTemporaryFile() as relocatable:
         Path(relocatable.name).write_bytes(assemble_amdgcn(listing, gpu, ""))
         amd.link_hsaco(relocatable.name, str(output))
@@ -78,7 +81,10 @@ def compile_into(folder: Path, gpu: str, wave_size: int, tile: dict[str, int]) -
         options={"num_warps": 4, "num_stages": 2},
     )
     folder.mkdir(parents=True)
-    link_without_paths(kernel.asm["amdgcn"], gpu, folder / "fa.hsaco")
+    listing = without_paths(kernel.asm["amdgcn"])
+    link(listing, gpu, folder / "fa.hsaco")
+    if gpu == "gfx1250":
+        Path("attention.amdgcn").write_text(listing)
     metadata = json.loads(Path(kernel.metadata_group["fa.json"]).read_text())
     del metadata["extern_libs"]
     (folder / "fa.json").write_text(json.dumps(metadata) + "\n")

@@ -1,7 +1,9 @@
 //! What every command that reads files has in common.
 
+use std::fs::File;
+use std::io::{self, Read};
 use std::num::NonZeroUsize;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use gfxlens_object::{Code, Problem, WalkOptions};
 use gfxlens_target::TargetId;
@@ -9,6 +11,9 @@ use gfxlens_target::TargetId;
 /// Each thread can hold an inflated bundle, and more threads than this only wait for the output.
 const MAX_DEFAULT_JOBS: usize = 8;
 const MAX_JOBS: usize = 256;
+
+/// The saved scan of 400,000 kernels with long names has under 1 GiB.
+const MAX_HELD_BYTES: u64 = 4 << 30;
 
 /// A library, code object, listing, archive or folder. Its format is recognised by content.
 #[derive(Clone, Debug)]
@@ -37,6 +42,32 @@ impl Input {
     pub(crate) fn name(&self) -> String {
         self.0.name()
     }
+
+    /// For a command that reads twice: a pipe is replaced by its content.
+    pub(crate) fn repeatable(&self) -> io::Result<Self> {
+        let is_stream = |path: &Path| path.exists() && !path.is_file() && !path.is_dir();
+        let bytes = match &self.0 {
+            gfxlens_object::Input::Stdin => read_bounded(io::stdin(), 0)?,
+            gfxlens_object::Input::Path(path) if is_stream(path) => read_whole(path)?,
+            _ => return Ok(self.clone()),
+        };
+        Ok(Self::bytes(self.name(), bytes))
+    }
+}
+
+pub(crate) fn read_whole(path: &Path) -> io::Result<Vec<u8>> {
+    read_bounded(File::open(path)?, path.metadata()?.len())
+}
+
+fn read_bounded(source: impl Read, expected_bytes: u64) -> io::Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    if expected_bytes <= MAX_HELD_BYTES {
+        bytes.reserve(expected_bytes as usize);
+        if source.take(MAX_HELD_BYTES + 1).read_to_end(&mut bytes)? as u64 <= MAX_HELD_BYTES {
+            return Ok(bytes);
+        }
+    }
+    Err(io::Error::other(format!("it is over the limit of {} GiB", MAX_HELD_BYTES >> 30)))
 }
 
 /// How to read the inputs.

@@ -190,6 +190,11 @@ impl Machine {
         self.pipeline.map(|pipeline| pipeline.memory)
     }
 
+    /// The length of a window's step. `None` if there is no timeline.
+    pub fn clocks_per_step(self) -> Option<u32> {
+        self.pipeline.map(|pipeline| pipeline.clocks_per_step)
+    }
+
     /// Whether AMD's simulator models this GPU, so that its way of counting is a choice.
     pub fn has_simulator(self) -> bool {
         self.pipeline.is_some_and(|pipeline| pipeline.has_simulator)

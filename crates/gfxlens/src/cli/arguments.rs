@@ -7,7 +7,9 @@ use std::path::PathBuf;
 use clap::{Args, ColorChoice, Parser, Subcommand, ValueEnum};
 use gfxlens_target::{Gpu, MAX_WORKGROUP_SIZE, Product, TargetId, TargetIdError};
 
-use super::{check, diff, instrument, occupancy, regs, scan, schedule, targets, timeline, verify};
+use super::{
+    check, diff, instrument, occupancy, regs, report, scan, schedule, targets, timeline, verify,
+};
 use crate::{Frames, Input, ReadOptions, ScanOptions};
 
 /// Reads compiled AMD GPU kernels and says how many waves fit, and why.
@@ -44,6 +46,8 @@ pub(super) enum Command {
     Check(check::Arguments),
     /// Cycle by cycle, how busy is the matrix unit in each loop, and why not more?
     Timeline(timeline::Arguments),
+    /// Write one HTML page with the kernels, their charts and timelines, and the findings
+    Report(report::Arguments),
     /// Reorder the loops of a gfx1250 listing to make them faster, and verify the result
     Schedule(schedule::Arguments),
     /// Is this a sound reordering of that?
@@ -72,6 +76,13 @@ pub(super) enum Command {
         #[arg(allow_hyphen_values = true, trailing_var_arg = true)]
         args: Vec<OsString>,
     },
+    /// Print the completions for a shell
+    Completions {
+        /// The shell
+        shell: clap_complete::Shell,
+    },
+    /// Print the manual page, in roff
+    Man,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
@@ -125,7 +136,7 @@ impl ReadArguments {
 pub(super) struct KernelArguments {
     /// Libraries, code objects, listings, wheels, Triton caches or folders; - is standard input
     #[arg(value_name = "PATH", required = true)]
-    paths: Vec<PathBuf>,
+    pub paths: Vec<PathBuf>,
     #[command(flatten)]
     pub read: ReadArguments,
     /// Only kernels whose mangled or demangled name contains PATTERN, or whose ID it is. * stands

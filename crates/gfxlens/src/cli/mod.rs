@@ -4,16 +4,19 @@ mod arguments;
 mod calc;
 mod cc;
 mod check;
+mod completions;
 mod config;
 mod console;
 mod diff;
 mod instrument;
 mod json;
 mod label;
+mod manual;
 mod occupancy;
 mod phrases;
 mod place;
 mod regs;
+mod report;
 mod save;
 mod scan;
 mod schedule;
@@ -84,6 +87,7 @@ fn dispatch(args: &[OsString], console: &mut Console<'_>) -> io::Result<()> {
         Command::Regs(arguments) => regs::run(&arguments, console),
         Command::Check(arguments) => check::run(&arguments, console),
         Command::Timeline(arguments) => timeline::run(&arguments, console),
+        Command::Report(arguments) => report::run(&arguments, console),
         Command::Schedule(arguments) => schedule::run(&arguments, console),
         Command::Verify(arguments) => verify::run(&arguments, console),
         Command::Cc { .. } => {
@@ -93,6 +97,8 @@ fn dispatch(args: &[OsString], console: &mut Console<'_>) -> io::Result<()> {
         Command::Occupancy(arguments) => occupancy::run(&arguments, console),
         Command::Targets(arguments) => targets::run(&arguments, console),
         Command::CalcOccupancy { args } => calc::run(calc::PROGRAM, &args, console),
+        Command::Completions { shell } => completions::print(shell, console),
+        Command::Man => manual::print(console),
     }
 }
 

@@ -147,7 +147,9 @@ fn print_text(
     {
         field(console, "headroom", &room)?;
     }
-    phrases::agpr_note(console, unit, arguments.agprs)?;
+    if let Some(note) = phrases::agpr_note(unit, arguments.agprs) {
+        field(console, "note", &note)?;
+    }
     let why = report.llvm_difference.map_or(", the same".into(), |why| format!(": {why}"));
     field(console, "LLVM 24", &format!("says {}{why}", report.llvm_waves_per_simd))?;
     if let Some(&size) = output.best_workgroup_sizes.first() {

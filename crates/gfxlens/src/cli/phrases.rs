@@ -15,6 +15,18 @@ pub(super) fn field(console: &mut Console<'_>, label: &str, text: &str) -> io::R
     console.paragraph(13, &format!("  {label:<10} {text}"))
 }
 
+/// Labels with their texts, for the terminal and the report alike.
+pub(super) type Facts = Vec<(&'static str, String)>;
+
+/// Those that have a text.
+pub(super) fn facts(all: impl IntoIterator<Item = (&'static str, Option<String>)>) -> Facts {
+    all.into_iter().filter_map(|(label, text)| Some((label, text?))).collect()
+}
+
+pub(super) fn fields(console: &mut Console<'_>, facts: &Facts) -> io::Result<()> {
+    facts.iter().try_for_each(|(label, text)| field(console, label, text))
+}
+
 pub(super) fn waves(count: f64) -> String {
     plural(count, "wave")
 }
@@ -92,19 +104,9 @@ pub(super) fn next_step(
 }
 
 /// Cuts and headroom are of the total, in which an architectural VGPR may count for 0 or for 4.
-pub(super) fn agpr_note(
-    console: &mut Console<'_>,
-    unit: Unit,
-    agprs: Option<u32>,
-) -> io::Result<()> {
-    if unit.gpu().agpr_file() != AgprFile::Unified || agprs.unwrap_or(0) == 0 {
-        return Ok(());
-    }
-    field(
-        console,
-        "note",
-        "these VGPRs are the total: the architectural ones rounded up to 4, plus the AGPRs",
-    )
+pub(super) fn agpr_note(unit: Unit, agprs: Option<u32>) -> Option<String> {
+    let note = "these VGPRs are the total: the architectural ones rounded up to 4, plus the AGPRs";
+    (unit.gpu().agpr_file() == AgprFile::Unified && agprs > Some(0)).then(|| note.into())
 }
 
 pub(super) fn headroom([vgprs, sgprs, lds_bytes]: Amounts) -> Option<String> {

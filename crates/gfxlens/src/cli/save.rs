@@ -1,4 +1,4 @@
-//! Where a rewritten listing goes. A file is replaced whole or not at all.
+//! Where a rewritten listing or a report goes. A file is replaced whole or not at all.
 
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
@@ -21,29 +21,38 @@ pub(super) struct Destination {
 impl Destination {
     /// The file to write, or `None` for standard output.
     pub fn resolve<'a>(&'a self, input: &'a Path) -> Result<Option<&'a Path>, String> {
-        let is_input = |output: &Path| {
-            input
-                .canonicalize()
-                .is_ok_and(|input| output.canonicalize().is_ok_and(|output| input == output))
-        };
-        let folder =
-            |output: &'a Path| output.parent().filter(|folder| !folder.as_os_str().is_empty());
         match self.output.as_deref() {
             None if !input.is_file() => {
                 Err(format!("{}: --in-place needs a file", input.display()))
             }
             None => Ok(Some(input)),
-            Some(output) if output.as_os_str() == "-" => Ok(None),
-            Some(output) if is_input(output) => Err(format!(
+            Some(output) if is_same_file(input, output) => Err(format!(
                 "{}: it is the input; to overwrite that, use --in-place",
                 output.display()
             )),
-            Some(output) if output.is_dir() => Err(format!("{}: it is a folder", output.display())),
-            Some(output) if folder(output).is_some_and(|folder| !folder.is_dir()) => {
-                Err(format!("{}: its folder does not exist", output.display()))
-            }
-            output => Ok(output),
+            Some(output) => file_or_standard_output(output),
         }
+    }
+}
+
+pub(super) fn is_same_file(input: &Path, output: &Path) -> bool {
+    output.as_os_str() != "-"
+        && input
+            .canonicalize()
+            .is_ok_and(|input| output.canonicalize().is_ok_and(|output| input == output))
+}
+
+/// Refuses early what could not be written in the end.
+pub(super) fn file_or_standard_output(output: &Path) -> Result<Option<&Path>, String> {
+    let folder = output.parent().filter(|folder| !folder.as_os_str().is_empty());
+    if output.as_os_str() == "-" {
+        Ok(None)
+    } else if output.is_dir() {
+        Err(format!("{}: it is a folder", output.display()))
+    } else if folder.is_some_and(|folder| !folder.is_dir()) {
+        Err(format!("{}: its folder does not exist", output.display()))
+    } else {
+        Ok(Some(output))
     }
 }
 

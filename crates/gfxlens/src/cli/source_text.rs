@@ -37,15 +37,19 @@ impl SourceText {
         writeln!(console.out, "{}", elide(printable(&text).trim_end(), PAGE_COLUMNS, PAGE_COLUMNS))
     }
 
-    pub fn line(&mut self, location: &Location) -> Option<&str> {
-        let (file, line) = (location.source_file.as_ref()?, location.source_line?);
+    /// Without its indentation.
+    pub fn line(&mut self, location: &Location) -> Option<String> {
+        let text = self.as_written(location.source_file.as_ref()?, location.source_line?)?;
+        Some(text.split_whitespace().collect::<Vec<_>>().join(" "))
+    }
+
+    pub fn as_written(&mut self, file: &Arc<str>, line: u32) -> Option<&str> {
         let lines = self.0.entry(file.clone()).or_insert_with(|| {
             let is_source = std::fs::metadata(&**file)
                 .is_ok_and(|found| found.is_file() && found.len() <= MAX_SOURCE_BYTES);
             let bytes =
                 is_source.then(|| std::fs::read(&**file).ok()).flatten().unwrap_or_default();
-            let squeezed = |line: &str| line.split_whitespace().collect::<Vec<_>>().join(" ");
-            String::from_utf8_lossy(&bytes).lines().map(squeezed).collect()
+            gfxlens_object::text(&bytes).lines().map(String::from).collect()
         });
         lines.get(usize::try_from(line).ok()?.checked_sub(1)?).map(String::as_str)
     }

@@ -9,17 +9,13 @@ use super::record::{Change, CodeChange, CodeFigures, LineChange};
 use super::side::Side;
 use crate::regs::{RegsOptions, RegsRecord, regs};
 use crate::scan::{KernelRecord, ScanOptions};
+use crate::sources::Location;
 use crate::timeline::{LoopRecord, TimelineOptions, timeline};
 
 struct Analysed {
     pressures: Vec<RegsRecord>,
     /// The hottest first.
     loops: Vec<LoopRecord>,
-}
-
-fn is_same(one: &KernelRecord, other: &KernelRecord) -> bool {
-    (&one.file, &one.member, one.bundle, &one.target, &one.name)
-        == (&other.file, &other.member, other.bundle, &other.target, &other.name)
 }
 
 impl Analysed {
@@ -29,8 +25,7 @@ impl Analysed {
         scan: &ScanOptions,
     ) -> Self {
         let only = kernels.map(|kernel| (kernel.target.clone(), kernel.name.clone())).collect();
-        let (inputs, scan) =
-            (std::slice::from_ref(&side.input), ScanOptions { only, ..scan.clone() });
+        let (inputs, scan) = (&side.inputs, ScanOptions { only, ..scan.clone() });
         let mut pressures = Vec::new();
         let Ok(_) =
             regs(inputs, &RegsOptions { scan: scan.clone(), ..RegsOptions::default() }, |record| {
@@ -44,13 +39,24 @@ impl Analysed {
     }
 
     fn figures(&self, kernel: &KernelRecord) -> Option<(CodeFigures, &RegsRecord)> {
-        let pressure = self.pressures.iter().find(|each| is_same(&each.kernel, kernel))?;
-        let hottest = self.loops.iter().find(|each| is_same(&each.kernel, kernel));
-        let longest = pressure.loops.iter().map(|each| each.instructions).max();
+        let pressure =
+            self.pressures.iter().find(|each| each.kernel.identity() == kernel.identity())?;
+        let mut timed =
+            self.loops.iter().filter(|each| each.kernel.identity() == kernel.identity());
+        // The timeline leaves out a loop around a tiny one, and that must not stand in for it.
+        let longest = pressure.loops.iter().max_by_key(|each| each.instructions);
+        let spot = |at: &Location| (at.listing_line, at.address);
+        let hottest = timed.find(|each| {
+            each.matrix_instructions > 0
+                || longest.is_some_and(|span| spot(&span.location) == spot(&each.location))
+        });
+        let matrix_loop = hottest.filter(|each| each.matrix_instructions > 0);
         let figures = CodeFigures {
             peak_live_vgprs: pressure.peak_live_vgprs?,
             in_loops: pressure.in_loops?,
-            loop_instructions: hottest.map(|each| each.instructions).or(longest),
+            loop_instructions: matrix_loop
+                .map(|each| each.instructions)
+                .or(longest.map(|span| span.instructions)),
             loop_cycles: hottest.and_then(|each| each.cycles),
         };
         Some((figures, pressure))

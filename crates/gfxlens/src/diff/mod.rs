@@ -81,8 +81,14 @@ pub struct DiffReport {
 
 /// Compares two inputs, either of which may be a saved `scan --format json`.
 pub fn diff(old: &Input, new: &Input, options: &DiffOptions) -> DiffReport {
+    diff_many(old, std::slice::from_ref(new), options)
+}
+
+/// The new side is all of `new`.
+pub(crate) fn diff_many(old: &Input, new: &[Input], options: &DiffOptions) -> DiffReport {
     let mut report = DiffReport::default();
-    let [old, new] = [old, new].map(|input| Side::read(input, &options.scan));
+    let [old, new] =
+        [std::slice::from_ref(old), new].map(|inputs| Side::read(inputs, &options.scan));
     for side in [&old, &new] {
         report.notices.skipped.extend_from_slice(&side.notices.skipped);
         report.notices.warnings.extend_from_slice(&side.notices.warnings);
@@ -91,7 +97,7 @@ pub fn diff(old: &Input, new: &Input, options: &DiffOptions) -> DiffReport {
     let empty = [(&old, old.kernels.is_empty()), (&new, !new.has_code)];
     for (side, _) in empty.iter().filter(|(side, is_empty)| *is_empty && !side.is_incomplete()) {
         let what = if side.has_code { "no kernel of it is selected" } else { "it holds no kernel" };
-        report.uncompared.push(format!("{}: {what}", side.input.name()));
+        report.uncompared.push(format!("{}: {what}", side.name()));
     }
     if empty.iter().any(|each| each.1) {
         return report;

@@ -79,9 +79,9 @@ pub struct CodeFigures {
     pub peak_live_vgprs: u32,
     /// The spill code in all loops.
     pub in_loops: SpillCode,
-    /// The length of the timeline's first loop or, without a model, of the longest.
+    /// The length of the loop with the most matrix work or, without any, of the longest.
     pub loop_instructions: Option<usize>,
-    /// Its modelled cycles.
+    /// Its cycles, if the timeline models it.
     pub loop_cycles: Option<u64>,
 }
 

@@ -1,5 +1,6 @@
 //! The kernels of one side: scanned, or from a saved scan.
 
+use std::borrow::Cow;
 use std::convert::Infallible;
 use std::fs::File;
 use std::io::{self, Read};
@@ -7,18 +8,15 @@ use std::io::{self, Read};
 use gfxlens_object::{Input as Source, Place};
 
 use crate::notice::{Notice, NoticeKind, Notices};
-use crate::read::Input;
+use crate::read::{Input, read_whole};
 use crate::scan::{KernelRecord, ScanOptions, saved, scan};
 
 /// Enough to get past a byte order mark and some blank lines.
 const HEAD_BYTES: u64 = 256;
 
-/// The scan of 400,000 kernels with long names has under 1 GiB.
-const MAX_BYTES: u64 = 4 << 30;
-
 pub(super) struct Side {
-    /// It can be read again.
-    pub input: Input,
+    /// They can be read again.
+    pub inputs: Vec<Input>,
     pub is_saved: bool,
     /// Whether it held machine code, selected or not.
     pub has_code: bool,
@@ -31,54 +29,49 @@ fn is_json(bytes: &[u8]) -> bool {
     gfxlens_object::text(head).trim_start().starts_with('{')
 }
 
-fn read_up_to(source: impl Read, limit: u64, expected: u64) -> io::Result<Vec<u8>> {
-    let mut bytes = Vec::with_capacity(expected.min(limit) as usize);
-    source.take(limit).read_to_end(&mut bytes)?;
-    Ok(bytes)
-}
-
-/// The content of a saved scan, or of what can be read only once.
-fn content(source: &Source) -> io::Result<Option<Vec<u8>>> {
-    let over = || io::Error::other(format!("it is over the limit of {} GiB", MAX_BYTES >> 30));
-    let bytes = match source {
-        Source::Stdin => read_up_to(io::stdin(), MAX_BYTES + 1, 0)?,
-        Source::Bytes(_, bytes) if is_json(bytes) => bytes.to_vec(),
-        Source::Bytes(..) => return Ok(None),
-        Source::Path(path) => {
-            let about = path.metadata()?;
-            if about.is_dir()
-                || (about.is_file() && !is_json(&read_up_to(File::open(path)?, HEAD_BYTES, 0)?))
-            {
-                return Ok(None);
-            }
-            if about.len() > MAX_BYTES {
-                return Err(over());
-            }
-            read_up_to(File::open(path)?, MAX_BYTES + 1, about.len())?
+/// The content of `input`, if that is JSON.
+fn json(input: &Input) -> io::Result<Option<Cow<'_, [u8]>>> {
+    Ok(match input.source() {
+        Source::Bytes(_, bytes) if is_json(bytes) => Some(bytes[..].into()),
+        Source::Path(path) if path.is_file() => {
+            let mut head = Vec::new();
+            File::open(path)?.take(HEAD_BYTES).read_to_end(&mut head)?;
+            is_json(&head).then(|| read_whole(path)).transpose()?.map(Cow::Owned)
         }
-    };
-    if bytes.len() as u64 > MAX_BYTES { Err(over()) } else { Ok(Some(bytes)) }
+        _ => None,
+    })
 }
 
 impl Side {
-    pub fn read(input: &Input, options: &ScanOptions) -> Self {
+    pub fn read(inputs: &[Input], options: &ScanOptions) -> Self {
         let (kernels, notices) = Default::default();
         let mut side =
-            Self { input: input.clone(), is_saved: false, has_code: false, kernels, notices };
-        match content(input.source()) {
-            Err(error) => side.fail(NoticeKind::Unreadable, error.to_string()),
-            Ok(Some(bytes)) if is_json(&bytes) => side.open(&bytes, options),
-            Ok(content) => {
-                side.input = content.map_or(side.input, |bytes| Input::bytes(input.name(), bytes));
-                let Ok(summary) = scan(std::slice::from_ref(&side.input), options, |kernel| {
-                    side.kernels.push(kernel);
-                    Ok::<(), Infallible>(())
-                });
-                side.has_code = summary.code_objects > 0 || !summary.other_targets.is_empty();
-                side.notices = summary.notices;
-            }
+            Self { inputs: inputs.into(), is_saved: false, has_code: false, kernels, notices };
+        if let Err(error) = side.fill(options) {
+            side.fail(NoticeKind::Unreadable, error.to_string());
         }
         side
+    }
+
+    pub fn name(&self) -> String {
+        self.inputs.iter().map(Input::name).collect::<Vec<_>>().join(", ")
+    }
+
+    fn fill(&mut self, options: &ScanOptions) -> io::Result<()> {
+        self.inputs = self.inputs.iter().map(Input::repeatable).collect::<io::Result<_>>()?;
+        if let [only] = &self.inputs.clone()[..]
+            && let Some(bytes) = json(only)?
+        {
+            self.open(&bytes, options);
+            return Ok(());
+        }
+        let Ok(summary) = scan(&self.inputs, options, |kernel| {
+            self.kernels.push(kernel);
+            Ok::<(), Infallible>(())
+        });
+        self.has_code = summary.code_objects > 0 || !summary.other_targets.is_empty();
+        self.notices = summary.notices;
+        Ok(())
     }
 
     fn open(&mut self, bytes: &[u8], options: &ScanOptions) {
@@ -95,7 +88,7 @@ impl Side {
     }
 
     fn fail(&mut self, kind: NoticeKind, reason: String) {
-        let place = Place::new(0, &self.input.name());
+        let place = Place::new(0, &self.name());
         self.notices.push(Notice::new(&place, kind, reason));
     }
 

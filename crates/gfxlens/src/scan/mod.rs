@@ -20,9 +20,9 @@ pub(crate) use columns::Cell;
 pub(crate) use module::ModuleScan;
 pub(crate) use record::DEFAULT_WORKGROUP_SIZE;
 pub use record::{KernelRecord, SizeSource};
-#[cfg(feature = "cli")]
-pub(crate) use sites::sites_into;
 pub use sites::{SiteRecord, sites};
+#[cfg(feature = "cli")]
+pub(crate) use {record::Identity, sites::sites_into};
 
 /// What to scan for, and the launch to assume.
 #[derive(Clone, Debug, Default)]

@@ -8,6 +8,9 @@ use gfxlens_target::{Gpu, Limiters};
 /// One wave for each SIMD of a wave64 unit, so that any register count can launch.
 pub(crate) const DEFAULT_WORKGROUP_SIZE: u32 = 256;
 
+/// The file, member, bundle, target and name, which together single a kernel out.
+pub(crate) type Identity<'a> = (&'a str, Option<&'a str>, u32, &'a str, &'a str);
+
 /// Where a record's workgroup size comes from.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
@@ -161,6 +164,10 @@ impl KernelRecord {
     pub fn registers_to_next_step(&self) -> Option<u32> {
         let only_registers = self.cut_lds_bytes == Some(0) && self.next_waves_per_eu.is_none();
         Some(self.cut_vgprs? + self.cut_sgprs?).filter(|_| only_registers)
+    }
+
+    pub(crate) fn identity(&self) -> Identity<'_> {
+        (&self.file, self.member.as_deref(), self.bundle, &self.target, &self.name)
     }
 
     /// What the files say, without any occupancy yet.

@@ -199,6 +199,7 @@ impl Context<'_> {
                 (None, advice::on_spills(machine, instructions, &spills, None))
             }
         };
+        record.clocks_per_step = machine.clocks_per_step();
         record.advice = found
             .iter()
             .map(|advice| super::advice::word(advice, &record.kernel, places, instructions))

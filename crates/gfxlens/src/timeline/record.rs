@@ -188,7 +188,7 @@ pub struct TimedInstruction {
     pub stage: Option<u8>,
     /// That stage's letter.
     pub stage_kind: Option<char>,
-    /// Why it issues no sooner.
+    /// Why it issues no sooner. Only `nop` follows the issue.
     pub stalls: Option<Stalls>,
     /// For a matrix instruction, for how long it keeps the matrix unit.
     pub matrix_cycles: Option<u32>,
@@ -260,6 +260,8 @@ pub struct LoopRecord {
     pub counters: Option<Counters>,
     /// The constants that were used.
     pub memory: Option<MemoryConstants>,
+    /// The clocks for which each letter of a window stands.
+    pub clocks_per_step: Option<u32>,
     /// The mnemonics in it whose windows are assumed.
     pub assumed_windows: Vec<&'static str>,
     /// Its barriers. They cost a cycle, since no other wave is modelled.

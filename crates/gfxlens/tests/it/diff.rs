@@ -305,6 +305,20 @@ fn names_stay_text_in_markdown() {
 }
 
 #[test]
+fn a_tiny_inner_loop_is_not_taken_for_the_hot_loop() {
+    let looping = |vgprs, inner: &str| {
+        let work = "v_mov_b32 v1, 0\n".repeat(20);
+        let code = format!("outer:\n{work}{inner}s_cbranch_scc0 outer");
+        let directives = format!(
+            ".amdhsa_next_free_vgpr {vgprs}\n.amdhsa_next_free_sgpr 8\n.amdhsa_accum_offset 4"
+        );
+        [listing("gfx942", "k", &directives, "").replace("v_mov_b32 v0, 0", &code)]
+    };
+    let found = between(&looping(8, "inner:\ns_cbranch_vccz inner\n"), &looping(16, ""), &[]);
+    found.prints(0, &["hot loop: 22 -> 21 instructions 1 kernel"]);
+}
+
+#[test]
 #[ignore = "needs clang"]
 fn the_growth_of_the_peak_is_charged_to_its_source_line() {
     let source = "kernel void k(global volatile float *p) {\n  float kept[N];\n\

@@ -3,7 +3,7 @@
 mod explain;
 mod options;
 mod sarif;
-mod text;
+pub(super) mod text;
 
 use std::io;
 

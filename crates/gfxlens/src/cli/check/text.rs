@@ -77,7 +77,11 @@ impl Text {
             )?;
             console.blank_line()?;
         }
-        print_summary(console, summary, options, (shown < total).then_some(shown))
+        let shown = (shown < total).then(|| format!(" ({shown} shown; --all)"));
+        for sentence in totals(summary, &shown.unwrap_or_default()) {
+            console.paragraph(2, &sentence)?;
+        }
+        print_hint(console, summary, options)
     }
 }
 
@@ -143,7 +147,7 @@ fn print(console: &mut Console<'_>, finding: &Finding) -> io::Result<()> {
 }
 
 /// `v_nop (4 times)`, or `s_nop 7, s_nop 2`.
-pub(super) fn spell(fix: &[String]) -> String {
+pub(in crate::cli) fn spell(fix: &[String]) -> String {
     let runs = fix.chunk_by(|a, b| a == b).map(|run| match run.len() {
         1 => run[0].clone(),
         count => format!("{} ({count} times)", run[0]),
@@ -151,12 +155,8 @@ pub(super) fn spell(fix: &[String]) -> String {
     runs.collect::<Vec<_>>().join(", ")
 }
 
-fn print_summary(
-    console: &mut Console<'_>,
-    summary: &CheckSummary,
-    options: &CheckOptions,
-    shown: Option<usize>,
-) -> io::Result<()> {
+/// What was found, and what was not looked at. `shown` follows the counts.
+pub(in crate::cli) fn totals(summary: &CheckSummary, shown: &str) -> Vec<String> {
     let some = |counts: &[(usize, &str)]| -> Vec<String> {
         counts
             .iter()
@@ -173,7 +173,6 @@ fn print_summary(
             "No error".into()
         },
     );
-    let shown = shown.map(|shown| format!(" ({shown} shown; --all)")).unwrap_or_default();
     let mut checked = some(&[(summary.functions_checked, "function")]);
     checked.insert(0, plural(summary.scan.kernels_selected, "kernel"));
     let accepted = [(summary.waived_count, "waived"), (summary.allowed_count, "allowed")];
@@ -189,24 +188,27 @@ fn print_summary(
     } else {
         "Not all of the input could be read"
     };
-    console.paragraph(
-        2,
-        &format!("{}{shown} in {}{accepted}. {reading}.", and_list(&found), and_list(&checked)),
-    )?;
-
-    for family in summary.not_covered.chunk_by(|a, b| a.family == b.family) {
+    let first =
+        format!("{}{shown} in {}{accepted}. {reading}.", and_list(&found), and_list(&checked));
+    let not_covered = |family: &[NotCovered]| {
         let gpus: Vec<String> = family.iter().map(|each| each.gpu.into()).collect();
-        let count: usize = family.iter().map(|each: &NotCovered| each.functions).sum();
-        console.paragraph(
-            2,
-            &format!(
-                "Not covered on {}: {} ({}).",
-                and_list(&gpus),
-                family[0].family.description(),
-                plural(count, "function")
-            ),
-        )?;
-    }
+        let count: usize = family.iter().map(|each| each.functions).sum();
+        format!(
+            "Not covered on {}: {} ({}).",
+            and_list(&gpus),
+            family[0].family.description(),
+            plural(count, "function")
+        )
+    };
+    let families = summary.not_covered.chunk_by(|a, b| a.family == b.family);
+    [first].into_iter().chain(families.map(not_covered)).collect()
+}
+
+fn print_hint(
+    console: &mut Console<'_>,
+    summary: &CheckSummary,
+    options: &CheckOptions,
+) -> io::Result<()> {
     if summary.verdict == Verdict::CannotTell {
         let way_out = !summary.not_covered.is_empty() && !options.allow_not_covered;
         console.paragraph(

@@ -1,10 +1,10 @@
 //! The `diff` command.
 
 mod markdown;
-mod words;
+pub(super) mod words;
 
 use std::io;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use clap::{Args, ValueEnum};
 
@@ -85,6 +85,18 @@ pub(super) fn run(arguments: &Arguments, console: &mut Console<'_>) -> io::Resul
         DiffVerdict::CannotTell => Status::CannotTell,
     });
     console.notices(&report.notices);
+    complain(console, &report, &file);
+    match arguments.format {
+        Format::Json => json::print(&mut console.out, &report),
+        Format::Text => print(console, &report, arguments.all),
+        Format::Markdown => {
+            markdown::print(&mut console.out, &Page::new(&report, arguments.all, MAX_NAME_COLUMNS))
+        }
+    }
+}
+
+/// Names what was not compared, and what in the configuration `file` had no effect.
+pub(super) fn complain(console: &mut Console<'_>, report: &DiffReport, file: &Path) {
     report.uncompared.iter().take(MAX_UNCOMPARED_SHOWN).for_each(|cause| console.error(cause));
     for (what, unused, fault) in [
         ("budget", &report.unused_budgets, "applies to no kernel"),
@@ -92,13 +104,6 @@ pub(super) fn run(arguments: &Arguments, console: &mut Console<'_>) -> io::Resul
     ] {
         for at in unused {
             console.warning(format!("{}: diff.{what} number {} {fault}", file.display(), at + 1));
-        }
-    }
-    match arguments.format {
-        Format::Json => json::print(&mut console.out, &report),
-        Format::Text => print(console, &report, arguments.all),
-        Format::Markdown => {
-            markdown::print(&mut console.out, &Page::new(&report, arguments.all, MAX_NAME_COLUMNS))
         }
     }
 }

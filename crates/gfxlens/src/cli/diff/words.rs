@@ -17,7 +17,7 @@ const MAX_MINOR_ROWS: usize = 5;
 const MAX_DETAILS: usize = 3;
 const MAX_LINES: usize = 5;
 
-pub(super) struct Page {
+pub(in crate::cli) struct Page {
     /// Each with whether it is a regression.
     pub rows: Vec<(bool, [String; 6])>,
     /// What the rows leave out.
@@ -114,7 +114,20 @@ fn remark(change: &Change) -> String {
     }
 }
 
-fn details(code: &CodeChange) -> Vec<String> {
+/// Under [`TITLES`].
+pub(in crate::cli) fn cells(change: &Change, name_columns: usize) -> Option<[String; 6]> {
+    let kernel = change.kernel()?;
+    Some([
+        kernel.target.to_string(),
+        label(kernel, name_columns, false),
+        both(change, |k| k.waves_per_simd),
+        both(change, |k| k.vgprs.or(k.vgprs_requested)),
+        both(change, |k| k.vgpr_spills),
+        remark(change),
+    ])
+}
+
+pub(in crate::cli) fn details(code: &CodeChange) -> Vec<String> {
     let (old, new) = (code.old, code.new);
     let mut lines = vec![format!(
         "live VGPRs at the peak: {}",
@@ -166,18 +179,7 @@ impl Page {
         } else {
             listed.len().min(major + MAX_MINOR_ROWS).min(MAX_ROWS)
         }];
-        let row = |change: &&Change| {
-            let kernel = change.kernel()?;
-            let cells = [
-                kernel.target.to_string(),
-                label(kernel, name_columns, false),
-                both(change, |k| k.waves_per_simd),
-                both(change, |k| k.vgprs.or(k.vgprs_requested)),
-                both(change, |k| k.vgpr_spills),
-                remark(change),
-            ];
-            Some((change.regression, cells))
-        };
+        let row = |change: &&Change| Some((change.regression, cells(change, name_columns)?));
         let detail = |change: &&Change| {
             let kernel = change.kernel()?;
             Some((

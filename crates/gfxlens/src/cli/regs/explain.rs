@@ -4,7 +4,7 @@ use std::io::{self, Write};
 
 use crate::cli::console::{BAD, Console};
 use crate::cli::label::label;
-use crate::cli::phrases::{self, field};
+use crate::cli::phrases::{self, Facts};
 use crate::cli::place::{NO_LINES, line_range, place, position};
 use crate::cli::source_text::SourceText;
 use crate::cli::table::{Align, Cell, Table};
@@ -24,49 +24,13 @@ impl Explainer {
     }
 
     pub fn print(&mut self, console: &mut Console<'_>, record: &RegsRecord) -> io::Result<()> {
-        let (kernel, peak) = (&record.kernel, record.peak_live_vgprs.unwrap_or(0));
+        let kernel = &record.kernel;
         console.heading(&format!(
             "{}  {}",
             label(kernel, PAGE_COLUMNS - 26, false),
             kernel.target
         ))?;
-        let allocated =
-            kernel.vgprs_requested.map(|_| format!(", of {} allocated", kernel.used().vgprs));
-        let agprs = record
-            .agprs_at_peak
-            .filter(|&agprs| agprs > 0)
-            .map(|agprs| format!(" ({} live)", plural(agprs, "AGPR")));
-        let (allocated, agprs) = (allocated.unwrap_or_default(), agprs.unwrap_or_default());
-        field(
-            console,
-            "live",
-            &format!(
-                "{} at the peak{agprs}{allocated}; at most {}",
-                plural(peak, "VGPR"),
-                plural(record.peak_live_sgprs.unwrap_or(0), "SGPR")
-            ),
-        )?;
-        if let Some(location) = &record.peak {
-            let around = record.peak_loop.map_or("outside any loop".into(), |index| {
-                format!("in the loop at {}", span(&record.loops[index]))
-            });
-            field(console, "peak", &format!("at {}, {around}", place(location)))?;
-        }
-        if kernel.limited_by.is_some() {
-            field(console, "next step", &next_step(record))?;
-        }
-        for (name, code) in [("in loops", record.in_loops), ("outside", record.outside_loops)] {
-            spill_code(code.unwrap_or_default())
-                .iter()
-                .try_for_each(|text| field(console, name, text))?;
-        }
-        if record.has_calls == Some(true) {
-            field(
-                console,
-                "note",
-                "it has calls: callees are not counted, and their arguments and results are estimated",
-            )?;
-        }
+        phrases::fields(console, &facts(record))?;
         console.blank_line()?;
         self.print_holders(console, record)?;
         print_regions(console, record)?;
@@ -91,7 +55,7 @@ impl Explainer {
         let mut rows: Vec<[String; 4]> = Vec::new();
         let mut has_text = false;
         for holder in shown {
-            let text = self.sources.line(&holder.location).map(str::to_owned);
+            let text = self.sources.line(&holder.location);
             has_text |= text.is_some();
             rows.push([
                 holder.vgprs.to_string(),
@@ -184,6 +148,36 @@ impl Explainer {
     }
 }
 
+pub(in crate::cli) fn facts(record: &RegsRecord) -> Facts {
+    let kernel = &record.kernel;
+    let allocated =
+        kernel.vgprs_requested.map(|_| format!(", of {} allocated", kernel.used().vgprs));
+    let agprs = record
+        .agprs_at_peak
+        .filter(|&agprs| agprs > 0)
+        .map(|agprs| format!(" ({} live)", plural(agprs, "AGPR")));
+    let live = format!(
+        "{} at the peak{}{}; at most {}",
+        plural(record.peak_live_vgprs.unwrap_or(0), "VGPR"),
+        agprs.unwrap_or_default(),
+        allocated.unwrap_or_default(),
+        plural(record.peak_live_sgprs.unwrap_or(0), "SGPR")
+    );
+    let around = record.peak_loop.map_or("outside any loop".into(), |index| {
+        format!("in the loop at {}", span(&record.loops[index]))
+    });
+    let calls =
+        "it has calls: callees are not counted, and their arguments and results are estimated";
+    phrases::facts([
+        ("live", Some(live)),
+        ("peak", record.peak.as_ref().map(|peak| format!("at {}, {around}", place(peak)))),
+        ("next step", kernel.limited_by.map(|_| next_step(record))),
+        ("in loops", record.in_loops.and_then(spill_code)),
+        ("outside", record.outside_loops.and_then(spill_code)),
+        ("note", (record.has_calls == Some(true)).then(|| calls.into())),
+    ])
+}
+
 fn next_step(record: &RegsRecord) -> String {
     let kernel = &record.kernel;
     let cuts = [kernel.cut_vgprs, kernel.cut_sgprs, kernel.cut_lds_bytes];
@@ -259,7 +253,7 @@ fn spill_code(code: SpillCode) -> Option<String> {
     (!found.is_empty()).then(|| and_list(&found))
 }
 
-fn kinds(holders: &[Holder]) -> String {
+pub(in crate::cli) fn kinds(holders: &[Holder]) -> String {
     let sum = |count: fn(&Holder) -> u32| holders.iter().map(count).sum::<u32>();
     let mut counts = [
         (sum(|holder| holder.accumulators), "accumulator"),
@@ -279,7 +273,7 @@ fn kinds(holders: &[Holder]) -> String {
 }
 
 /// A holder's source line, or else what made it.
-pub(super) fn origin(holder: &Holder) -> String {
+pub(in crate::cli) fn origin(holder: &Holder) -> String {
     match (holder.location.source_line, holder.instruction) {
         (Some(_), _) => place(&holder.location) + if holder.is_line_of_use { "*" } else { "" },
         (None, Some(mnemonic)) => mnemonic.into(),

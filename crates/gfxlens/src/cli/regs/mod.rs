@@ -1,6 +1,6 @@
 //! The `regs` command.
 
-mod explain;
+pub(super) mod explain;
 
 use std::cmp::Reverse;
 use std::io;

@@ -7,7 +7,7 @@ use gfxlens_target::{Limiter, llvm};
 use super::selection::scratch_bytes;
 use crate::cli::console::Console;
 use crate::cli::label::{id, origin};
-use crate::cli::phrases::{self, field};
+use crate::cli::phrases::{self, Facts};
 use crate::cli::text::{elide, or_unknown};
 use crate::name::{demangle, plain_style};
 use crate::{KernelRecord, SizeSource};
@@ -22,61 +22,61 @@ pub(super) fn print(console: &mut Console<'_>, record: &KernelRecord) -> io::Res
         elide(&name, MAX_NAME_COLUMNS * 2 / 3, MAX_NAME_COLUMNS),
         id(record)
     ))?;
-    if let Some((unit, limited_by)) = record.unit().zip(record.limited_by) {
-        let used = record.used();
-        field(console, "occupancy", &phrases::verdict(unit, record.requested(), limited_by))?;
-        let cuts = [record.cut_vgprs, record.cut_sgprs, record.cut_lds_bytes];
-        field(
-            console,
-            "next step",
-            &phrases::next_step(record.next_waves_per_simd, used, cuts, record.next_waves_per_eu),
-        )?;
-        if let Some(runner_up) =
-            phrases::runner_up(unit, used).filter(|_| !limited_by.contains(Limiter::Requested))
-        {
-            field(console, "next limit", &runner_up)?;
-        }
-        if let Some(room) = phrases::headroom([
-            record.headroom_vgprs,
-            record.headroom_sgprs,
-            record.headroom_lds_bytes,
-        ]) {
-            field(console, "headroom", &room)?;
-        }
-        phrases::agpr_note(console, unit, record.agprs)?;
-        let compiled = record.requested().with_lds_bytes(record.lds_bytes_requested.unwrap_or(0));
-        let llvm_waves = llvm::Model::new(unit).waves_per_simd(compiled);
-        if Some(f64::from(llvm_waves)) != record.waves_per_simd {
-            let why = crate::occupancy::llvm_difference(unit, compiled)
-                .unwrap_or("it cannot see dynamic LDS");
-            field(console, "LLVM 24", &format!("says {llvm_waves} at this size: {why}"))?;
-        }
-    } else {
-        field(console, "occupancy", "unknown")?;
-    }
-    field(console, "launch", &launch(record))?;
-    field(console, "registers", &registers(record))?;
-    if let Some(reserved) = phrases::reserved(record) {
-        field(console, "reserved", &format!("{reserved}, for tools"))?;
-    }
-    field(console, "memory", &memory(record))?;
-    if record.num_warps.is_some() {
-        let settings = [
-            ("num_warps", record.num_warps),
-            ("num_stages", record.num_stages),
-            ("num_ctas", record.num_ctas),
-            ("waves_per_eu", record.waves_per_eu),
-        ];
-        let settings: Vec<_> = settings
-            .iter()
-            .filter_map(|(name, value)| Some(format!("{name}={}", (*value)?)))
-            .collect();
-        field(console, "Triton", &settings.join(", "))?;
-    }
-    field(console, "target", &target(record))?;
+    phrases::fields(console, &facts(record))
+}
+
+pub(in crate::cli) fn facts(record: &KernelRecord) -> Facts {
     let bundle =
         if record.bundle > 0 { format!(", bundle {}", record.bundle) } else { String::new() };
-    field(console, "in", &format!("{}{bundle}", origin(record)))
+    let mut facts = occupancy(record);
+    facts.extend(phrases::facts([
+        ("launch", Some(launch(record))),
+        ("registers", Some(registers(record))),
+        ("reserved", phrases::reserved(record).map(|reserved| format!("{reserved}, for tools"))),
+        ("memory", Some(memory(record))),
+        ("Triton", record.num_warps.map(|_| triton_settings(record))),
+        ("target", Some(target(record))),
+        ("in", Some(format!("{}{bundle}", origin(record)))),
+    ]));
+    facts
+}
+
+fn occupancy(record: &KernelRecord) -> Facts {
+    let Some((unit, limited_by)) = record.unit().zip(record.limited_by) else {
+        return vec![("occupancy", "unknown".into())];
+    };
+    let used = record.used();
+    let cuts = [record.cut_vgprs, record.cut_sgprs, record.cut_lds_bytes];
+    let step = phrases::next_step(record.next_waves_per_simd, used, cuts, record.next_waves_per_eu);
+    let runner_up =
+        phrases::runner_up(unit, used).filter(|_| !limited_by.contains(Limiter::Requested));
+    let room = [record.headroom_vgprs, record.headroom_sgprs, record.headroom_lds_bytes];
+    let compiled = record.requested().with_lds_bytes(record.lds_bytes_requested.unwrap_or(0));
+    let llvm_waves = llvm::Model::new(unit).waves_per_simd(compiled);
+    let difference = (Some(f64::from(llvm_waves)) != record.waves_per_simd).then(|| {
+        let why = crate::occupancy::llvm_difference(unit, compiled)
+            .unwrap_or("it cannot see dynamic LDS");
+        format!("says {llvm_waves} at this size: {why}")
+    });
+    phrases::facts([
+        ("occupancy", Some(phrases::verdict(unit, record.requested(), limited_by))),
+        ("next step", Some(step)),
+        ("next limit", runner_up),
+        ("headroom", phrases::headroom(room)),
+        ("note", phrases::agpr_note(unit, record.agprs)),
+        ("LLVM 24", difference),
+    ])
+}
+
+fn triton_settings(record: &KernelRecord) -> String {
+    let settings = [
+        ("num_warps", record.num_warps),
+        ("num_stages", record.num_stages),
+        ("num_ctas", record.num_ctas),
+        ("waves_per_eu", record.waves_per_eu),
+    ];
+    let stated = settings.iter().filter_map(|(name, value)| Some(format!("{name}={}", (*value)?)));
+    stated.collect::<Vec<_>>().join(", ")
 }
 
 fn launch(record: &KernelRecord) -> String {

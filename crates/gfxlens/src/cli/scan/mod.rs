@@ -1,12 +1,12 @@
 //! The `scan` command.
 
 mod csv;
-mod details;
+pub(super) mod details;
 mod overview;
-mod rows;
-mod selection;
+pub(super) mod rows;
+pub(super) mod selection;
 mod sites;
-mod text;
+pub(super) mod text;
 
 use std::io::{self, Write};
 

@@ -156,7 +156,7 @@ fn is_lowered_by_triton_lds(record: &KernelRecord) -> bool {
     record.num_warps.is_some() && fitting > record.workgroups_per_unit
 }
 
-fn limit(limiters: Limiters) -> String {
+pub(in crate::cli) fn limit(limiters: Limiters) -> String {
     let name = |limiter| match limiter {
         Limiter::Vgprs => "VGPR",
         Limiter::Sgprs => "SGPR",
@@ -178,7 +178,7 @@ fn stated_vgprs(record: &KernelRecord) -> Option<u32> {
 }
 
 /// `256+2` for a total of 258 with 2 AGPRs; in brackets if only the descriptor is known.
-fn vgprs(record: &KernelRecord) -> String {
+pub(in crate::cli) fn vgprs(record: &KernelRecord) -> String {
     let is_unified = record.modelled_gpu.is_some_and(|gpu| gpu.agpr_file() == AgprFile::Unified);
     match (stated_vgprs(record), record.agprs) {
         (Some(total), Some(agprs @ 1..)) if is_unified && agprs <= total => {
@@ -189,7 +189,7 @@ fn vgprs(record: &KernelRecord) -> String {
     }
 }
 
-fn next_step(record: &KernelRecord) -> String {
+pub(in crate::cli) fn next_step(record: &KernelRecord) -> String {
     let Some(waves) = record.next_waves_per_simd else {
         let cannot_launch = record.workgroups_per_unit == Some(0);
         return record

@@ -46,11 +46,11 @@ impl Filters {
 }
 
 /// VGPR spills, then SGPR spills, which only go to lanes of a VGPR.
-pub(super) fn spills(record: &KernelRecord) -> (u32, u32) {
+pub(in crate::cli) fn spills(record: &KernelRecord) -> (u32, u32) {
     (record.vgpr_spills.unwrap_or(0), record.sgpr_spills.unwrap_or(0))
 }
 
-pub(super) fn scratch_bytes(record: &KernelRecord) -> Option<u32> {
+pub(in crate::cli) fn scratch_bytes(record: &KernelRecord) -> Option<u32> {
     record.scratch_bytes_requested.or(record.scratch_bytes)
 }
 
@@ -58,7 +58,7 @@ pub(super) fn uses_scratch(record: &KernelRecord) -> bool {
     scratch_bytes(record) > Some(0) || record.dynamic_stack == Some(true)
 }
 
-pub(super) fn is_within(record: &KernelRecord, registers: u32) -> bool {
+pub(in crate::cli) fn is_within(record: &KernelRecord, registers: u32) -> bool {
     record.registers_to_next_step().is_some_and(|needed| needed <= registers)
 }
 

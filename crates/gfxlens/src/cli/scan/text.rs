@@ -19,7 +19,7 @@ const MAX_ROWS: usize = 40;
 const SIZING_ROWS: usize = 2000;
 
 /// What counts as a few registers from the next step.
-pub(super) const NEAR_REGISTERS: u32 = 4;
+pub(in crate::cli) const NEAR_REGISTERS: u32 = 4;
 
 pub(super) struct Text {
     lists_stubs: bool,

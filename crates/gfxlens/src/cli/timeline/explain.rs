@@ -4,7 +4,7 @@ use std::io;
 
 use crate::cli::console::Console;
 use crate::cli::label::label;
-use crate::cli::phrases::field;
+use crate::cli::phrases::{self, Facts};
 use crate::cli::place::{NO_LINES, line_range, place, position};
 use crate::cli::source_text::SourceText;
 use crate::cli::table::{Align, Cell, Table};
@@ -19,7 +19,7 @@ const SOURCE_COLUMNS: usize = 36;
 /// The other way of counting is shown if it moves the cycles by more than this.
 const NOTABLE_PERCENT: u64 = 5;
 
-pub(super) fn percent(share: f64) -> String {
+pub(in crate::cli) fn percent(share: f64) -> String {
     // Only a unit that never idles gets 100%.
     format!("{:.0}%", if share < 1.0 { (100.0 * share).min(99.0) } else { 100.0 })
 }
@@ -31,28 +31,30 @@ pub(super) fn print(
     lists_all: bool,
 ) -> io::Result<()> {
     let kernel = &record.kernel;
-    let lines = record
-        .location
-        .source_line
-        .map(|_| format!(", {}", line_range(&record.location, record.last_source_line)));
-    let which = match record.is_whole_input {
-        true => "taken as the body of a loop".into(),
-        false => format!("loop at {}{}", record.label, lines.unwrap_or_default()),
-    };
-    console.heading(&format!(
-        "{}  {}  {which}",
-        label(kernel, PAGE_COLUMNS / 2, false),
-        kernel.target
-    ))?;
-    for (name, text) in
-        overview(record).into_iter().chain(notes(record).map(|note| ("note", Some(note))))
-    {
-        text.iter().try_for_each(|text| field(console, name, text))?;
-    }
+    let name = label(kernel, PAGE_COLUMNS / 2, false);
+    console.heading(&format!("{name}  {}  {}", kernel.target, title(record)))?;
+    phrases::fields(console, &facts(record))?;
     console.blank_line()?;
     print_causes(console, record)?;
     print_lines(console, sources, record, lists_all)?;
     print_advice(console, record, lists_all)
+}
+
+pub(in crate::cli) fn title(record: &LoopRecord) -> String {
+    let lines = record
+        .location
+        .source_line
+        .map(|_| format!(", {}", line_range(&record.location, record.last_source_line)));
+    match record.is_whole_input {
+        true => "taken as the body of a loop".into(),
+        false => format!("loop at {}{}", record.label, lines.unwrap_or_default()),
+    }
+}
+
+pub(in crate::cli) fn facts(record: &LoopRecord) -> Facts {
+    phrases::facts(
+        overview(record).into_iter().chain(notes(record).map(|note| ("note", Some(note)))),
+    )
 }
 
 fn overview(record: &LoopRecord) -> [(&'static str, Option<String>); 8] {
@@ -190,7 +192,7 @@ fn notes(record: &LoopRecord) -> impl Iterator<Item = String> {
     .flatten()
 }
 
-fn meaning(cause: &str) -> &'static str {
+pub(in crate::cli) fn meaning(cause: &str) -> &'static str {
     match cause {
         "xdl" => "the matrix unit is busy, which is no waste",
         "slot" => "the window does not admit the instruction yet",
@@ -221,7 +223,7 @@ fn print_causes(console: &mut Console<'_>, record: &LoopRecord) -> io::Result<()
 }
 
 /// `12 wait, 3 slot`, or the cause alone if there is one.
-fn causes(stalls: Stalls, at_most: usize) -> String {
+pub(in crate::cli) fn causes(stalls: Stalls, at_most: usize) -> String {
     match stalls.ranked().as_slice() {
         [(only, _)] => (*only).into(),
         several => {
@@ -250,12 +252,12 @@ fn print_lines(
         if lists_all || lines.len() <= MAX_LINE_ROWS + 1 { lines.len() } else { MAX_LINE_ROWS };
     let (shown, rest) = lines.split_at(count);
     let row = |line: &LineStalls| -> Vec<Cell> {
-        let text = printable(sources.line(&line.location).unwrap_or(line.instruction));
+        let text = sources.line(&line.location).unwrap_or_else(|| line.instruction.into());
         vec![
             line.stall_cycles.into(),
             place(&line.location).into(),
             causes(line.stalls, 2).into(),
-            elide(&text, SOURCE_COLUMNS, SOURCE_COLUMNS).into(),
+            elide(&printable(&text), SOURCE_COLUMNS, SOURCE_COLUMNS).into(),
         ]
     };
     let mut rows: Vec<_> = shown.iter().map(row).collect();

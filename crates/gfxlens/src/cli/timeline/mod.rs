@@ -1,7 +1,7 @@
 //! The `timeline` command.
 
 mod annotate;
-mod explain;
+pub(super) mod explain;
 mod options;
 
 use std::collections::BTreeSet;

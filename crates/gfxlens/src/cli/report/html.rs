@@ -1,0 +1,41 @@
+//! Puts the page together. Users' text enters it as JSON only, and the scripts set it as text.
+
+use std::io::{self, BufWriter};
+
+use base64::Engine;
+use flate2::Compression;
+use flate2::write::GzEncoder;
+use serde::Serialize;
+
+const STYLE: &str =
+    concat!(include_str!("page/uplot/uPlot.min.css"), include_str!("page/style.css"));
+
+const SCRIPT: &str = concat!(
+    "/* uPlot: ",
+    include_str!("page/uplot/LICENSE"),
+    "*/\n",
+    include_str!("page/uplot/uPlot.iife.min.js"),
+    "\n(() => {\n\"use strict\";\n",
+    include_str!("page/dom.js"),
+    include_str!("page/chart.js"),
+    include_str!("page/table.js"),
+    include_str!("page/lists.js"),
+    include_str!("page/code.js"),
+    include_str!("page/timeline.js"),
+    include_str!("page/kernel.js"),
+    include_str!("page/main.js"),
+    "})();\n",
+);
+
+pub(super) fn page(document: &impl Serialize) -> io::Result<String> {
+    // Without a `<`, nothing can end the element or open a comment in it.
+    let data = serde_json::to_string(document)?.replace('<', "\\u003c");
+    Ok(format!(include_str!("page/page.html"), style = STYLE, script = SCRIPT, data = data))
+}
+
+/// JSON that the page inflates when it is first needed.
+pub(super) fn packed(value: &impl Serialize) -> io::Result<String> {
+    let mut writer = BufWriter::new(GzEncoder::new(Vec::new(), Compression::default()));
+    serde_json::to_writer(&mut writer, value)?;
+    Ok(base64::prelude::BASE64_STANDARD.encode(writer.into_inner()?.finish()?))
+}

@@ -1,0 +1,86 @@
+// What every view uses. Text from the data reaches the page through `el` alone, as text nodes.
+
+const data = JSON.parse(document.getElementById("data").textContent);
+
+/** `el("td.number", { title }, ...children)`. Children that are null or false are left out. */
+function el(selector, ...children) {
+  const [tag, ...classes] = selector.split(".");
+  const node = document.createElement(tag || "div");
+  node.classList.add(...classes.filter(Boolean));
+  if (children[0]?.constructor === Object) Object.assign(node, children.shift());
+  node.append(...children.flat(Infinity).filter((child) => child != null && child !== false));
+  return node;
+}
+
+async function unpack(base64) {
+  const bytes = Uint8Array.from(atob(base64), (character) => character.charCodeAt(0));
+  return new Response(
+    new Blob([bytes]).stream().pipeThrough(new DecompressionStream("gzip")),
+  ).json();
+}
+
+const numbers = new Intl.NumberFormat("en", { maximumFractionDigits: 2 });
+const number = (value) => (value == null ? "?" : numbers.format(value));
+const plural = (count, noun) => `${number(count)} ${noun}${count === 1 ? "" : "s"}`;
+const baseName = (path) => path.split(/[\\/]/).pop();
+
+const factList = (facts) =>
+  el(
+    "dl.facts",
+    facts.map(([label, text]) => [el("dt", label), el("dd", text)]),
+  );
+
+function meter(share, kind = "") {
+  const filled = el("span");
+  filled.style.width = `${Math.min(100, 100 * share)}%`;
+  return el(`span.meter.${kind}`, filled);
+}
+
+/** A title that starts with `#` heads numbers. A row is its cells and what a click on it does. */
+function grid(titles, rows) {
+  const kinds = titles.map((title) => (title.startsWith("#") ? "number" : ""));
+  const row = ({ cells, action }) => {
+    const node = el(
+      "tr",
+      cells.map((cell, at) => el(`td.${kinds[at]}`, cell)),
+    );
+    if (action) {
+      const onkeydown = (event) => event.key === "Enter" && action();
+      Object.assign(node, { tabIndex: 0, onclick: action, onkeydown }).classList.add("active");
+    }
+    return node;
+  };
+  const head = el(
+    "tr",
+    titles.map((title, at) => el(`th.${kinds[at]}`, title.replace("#", ""))),
+  );
+  return el(".scrolls", el("table", el("thead", head), el("tbody", rows.map(row))));
+}
+
+/** Shows what `render` makes of the first items, and more of them on request. */
+function inPortions(items, portion, render) {
+  const host = el("");
+  const show = (count) => {
+    const more = Math.min(portion * 5, items.length - count);
+    const onclick = () => show(count + more);
+    const button = el(
+      "button.more",
+      { onclick },
+      `Show ${number(more)} more of ${number(items.length)}`,
+    );
+    host.replaceChildren(render(items.slice(0, count)), ...(more > 0 ? [button] : []));
+  };
+  show(portion);
+  return host;
+}
+
+const tooltip = el(".tooltip", { hidden: true, role: "tooltip" });
+
+function showTooltip(x, y, lines) {
+  tooltip.hidden = !lines;
+  if (!lines) return;
+  tooltip.replaceChildren(el("", lines));
+  const { width, height } = tooltip.getBoundingClientRect();
+  tooltip.style.left = `${Math.max(4, Math.min(x + 14, innerWidth - width - 20))}px`;
+  tooltip.style.top = `${y + height + 30 < innerHeight ? y + 20 : y - height - 12}px`;
+}

@@ -1,0 +1,96 @@
+// The frame of the page, and which view it shows.
+
+const [checkKind, checkWord] = {
+  clean: ["good", data.findings.count ? number(data.findings.count) : "none"],
+  errors: ["bad", plural(data.findings.errors, "error")],
+  cannot_tell: ["doubtful", `${number(data.findings.count)}, incomplete`],
+}[data.findings.verdict];
+
+const [diffKind, diffWord] = {
+  pass: ["good", "pass"],
+  fail: ["bad", plural(data.changes?.regressions, "regression")],
+  cannot_tell: ["doubtful", "incomplete"],
+}[data.changes?.outcome ?? "pass"];
+
+const leftOutCount = data.left_out.length + data.skipped.length + data.warnings.length;
+
+const VIEWS = [
+  {
+    hash: "#kernels",
+    title: "Kernels",
+    badge: ["", number(data.counts.kernels)],
+    build: kernelTable,
+  },
+  data.changes && {
+    hash: "#changes",
+    title: "Changes",
+    badge: [diffKind, diffWord],
+    build: changesView,
+  },
+  { hash: "#findings", title: "Findings", badge: [checkKind, checkWord], build: findingsView },
+  {
+    hash: "#left-out",
+    title: "Left out",
+    badge: [data.has_failure ? "bad" : "", leftOutCount ? plural(leftOutCount, "note") : "nothing"],
+    build: leftOutView,
+  },
+].filter(Boolean);
+
+const prefersDark = matchMedia("(prefers-color-scheme: dark)");
+
+function setTheme(isDark) {
+  document.documentElement.classList.toggle("dark", isDark);
+  redrawCharts();
+}
+
+const content = el("main");
+let openView = null;
+
+async function route() {
+  const hash = location.hash;
+  const kernel = kernels[/^#kernel\/(\d+)$/.exec(hash)?.[1]];
+  const view = VIEWS.find((each) => each.hash === hash) ?? VIEWS[0];
+  const opened = kernel && (await kernelView(kernel));
+  if (hash !== location.hash) return;
+  if (openView) openView.scrollY = scrollY;
+  // A view is kept, with its filters and its order, for when the reader comes back.
+  content.replaceChildren(opened ? el("", opened.nodes) : (view.node ??= el("", view.build())));
+  openView = opened ? null : view;
+  VIEWS.forEach((each) => (each.link.ariaCurrent = each === openView ? "page" : null));
+  document.title = `${kernel?.label ?? baseName(data.title)} \u2013 gfxlens`;
+  scrollTo(0, openView?.scrollY ?? 0);
+  dropDetachedCharts();
+  opened?.start();
+}
+
+for (const view of VIEWS)
+  view.link = el(
+    "a",
+    { href: view.hash },
+    view.title,
+    " ",
+    el(`span.tag.${view.badge[0]}`, view.badge[1]),
+  );
+const toggleTheme = () => setTheme(!document.documentElement.classList.contains("dark"));
+document.body.append(
+  el(
+    "header",
+    el("b", "gfxlens"),
+    el("span.input", { title: data.title }, data.title),
+    el(
+      "nav",
+      VIEWS.map((view) => view.link),
+    ),
+    el("button", { onclick: toggleTheme }, "Light or dark"),
+  ),
+  content,
+  el(
+    "footer",
+    `gfxlens ${data.version}. Occupancy is computed and cycles are modelled; nothing was measured on a GPU.`,
+  ),
+  tooltip,
+);
+setTheme(prefersDark.matches);
+prefersDark.onchange = () => setTheme(prefersDark.matches);
+onhashchange = route;
+route();

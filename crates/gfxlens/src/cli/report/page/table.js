@@ -1,0 +1,209 @@
+// The table of kernels, with its filters.
+
+// The order of `Row` in kernels.rs.
+const ROW_TEXTS = ["target", "label", "name", "id", "origin", "limit", "vgprText", "nextStep"];
+const ROW_COUNTS = [
+  "size",
+  "slots",
+  "vgprs",
+  "ldsBytes",
+  "vgprSpills",
+  "sgprSpills",
+  "scratchBytes",
+  "toNextStep",
+  "errors",
+  "otherFindings",
+  "isStub",
+];
+
+const kernels = data.rows.map(([texts, counts, waves], row) => {
+  const kernel = { row, waves, code: data.codes[row] };
+  ROW_TEXTS.forEach((name, at) => (kernel[name] = data.texts[texts[at]]));
+  ROW_COUNTS.forEach((name, at) => (kernel[name] = counts[at]));
+  return kernel;
+});
+
+const kernelLink = (row, text) => (row == null ? text : el("a", { href: `#kernel/${row}` }, text));
+const isNearAStep = (kernel) =>
+  kernel.toNextStep != null && kernel.toNextStep <= data.counts.near_registers;
+const quietIfZero = (count, kind, text = number(count)) =>
+  el(`span.${count ? kind : "faint"}`, text);
+
+function wavesCell({ waves, slots }) {
+  if (waves == null) return "?";
+  return [el(`span.${waves ? "" : "bad"}`, `${number(waves)} of ${slots}`), meter(waves / slots)];
+}
+
+function spillsCell({ vgprSpills, sgprSpills }) {
+  return [
+    quietIfZero(vgprSpills, "bad"),
+    sgprSpills > 0 && el("span.doubtful", ` + ${sgprSpills} SGPR`),
+  ];
+}
+
+// `by` is what a column sorts on. Where `isFalling`, the largest comes first.
+const COLUMNS = [
+  { title: "Target", by: (k) => k.target, cell: (k) => k.target },
+  {
+    title: "Kernel",
+    kind: "name",
+    by: (k) => k.label,
+    cell: (k) => [kernelLink(k.row, k.label), k.isStub ? el("span.tag", "stub") : null],
+  },
+  {
+    title: "Size",
+    kind: "number",
+    isFalling: true,
+    by: (k) => k.size,
+    cell: (k) => number(k.size),
+  },
+  { title: "Waves", kind: "number", by: (k) => k.waves, cell: wavesCell },
+  { title: "Limit", by: (k) => k.limit, cell: (k) => k.limit },
+  { title: "VGPRs", kind: "number", isFalling: true, by: (k) => k.vgprs, cell: (k) => k.vgprText },
+  {
+    title: "LDS",
+    kind: "number",
+    isFalling: true,
+    by: (k) => k.ldsBytes,
+    cell: (k) => quietIfZero(k.ldsBytes, ""),
+  },
+  {
+    title: "Spills",
+    kind: "number",
+    isFalling: true,
+    by: (k) => (k.vgprSpills == null ? null : k.vgprSpills * 1e6 + k.sgprSpills),
+    cell: spillsCell,
+  },
+  {
+    title: "Scratch",
+    kind: "number",
+    isFalling: true,
+    isOptional: true,
+    by: (k) => k.scratchBytes,
+    cell: (k) => quietIfZero(k.scratchBytes, "doubtful"),
+  },
+  {
+    title: "Next step",
+    by: (k) => k.toNextStep,
+    cell: (k) => el(`span.${isNearAStep(k) ? "good" : ""}`, k.nextStep),
+  },
+  {
+    title: "Matrix busy",
+    kind: "number",
+    isOptional: true,
+    by: (k) => k.code?.matrix_efficiency,
+    cell: ({ code }) =>
+      code?.matrix_percent && [code.matrix_percent, meter(code.matrix_efficiency, "matrix")],
+  },
+  {
+    title: "Findings",
+    kind: "number",
+    isFalling: true,
+    isOptional: true,
+    by: (k) => k.errors * 1e6 + k.otherFindings,
+    cell: (k) =>
+      k.errors + k.otherFindings > 0 &&
+      quietIfZero(k.errors + k.otherFindings, k.errors ? "bad" : "doubtful"),
+  },
+].filter((column) => !column.isOptional || kernels.some(column.by));
+
+// Each with its count among all kernels, listed or not.
+const FILTERS = [
+  ["Spilling", data.counts.spilling, (k) => k.vgprSpills > 0 || k.sgprSpills > 0],
+  [
+    `Within ${data.counts.near_registers} registers of a step`,
+    data.counts.near_a_step,
+    isNearAStep,
+  ],
+  ["Cannot launch", data.counts.cannot_launch, (k) => k.waves === 0],
+  ["With findings", data.counts.with_findings, (k) => k.errors + k.otherFindings > 0],
+  ["With code", data.counts.with_code, (k) => k.code?.packed],
+].filter(([, count], at) => count > 0 && (at < 4 || count < data.counts.kernels));
+
+/** As `-k` does, it ignores blanks and takes `*` for any text. */
+function textTest(typed) {
+  const squeezed = (text) => text.toLowerCase().replaceAll(" ", "");
+  const pieces = squeezed(typed).split("*");
+  const matches = (text) => {
+    let from = 0;
+    return pieces.every(
+      (piece) => (from = text.indexOf(piece, from)) >= 0 && (from += piece.length) >= 0,
+    );
+  };
+  // Most texts stand in many rows.
+  const known = new Map();
+  const passes = (text) => known.get(text) ?? known.set(text, matches(squeezed(text))).get(text);
+  return (k) => [k.label, k.name, k.id, k.target].some(passes) || passes(baseName(k.origin));
+}
+
+/** What is unknown comes last either way. */
+function sorted(list, { by }, isFalling) {
+  const compare = ([a], [b]) =>
+    (a == null) - (b == null) || ((a > b) - (a < b)) * (isFalling ? -1 : 1);
+  return list
+    .map((kernel) => [by(kernel), kernel])
+    .sort(compare)
+    .map(([, kernel]) => kernel);
+}
+
+function kernelTable() {
+  const [results, status] = [el(""), el("span.status", { role: "status" })];
+  const search = el("input", {
+    type: "search",
+    placeholder: "Filter by name, ID or file",
+    ariaLabel: "Filter",
+  });
+  const targets = [...new Set(kernels.map((kernel) => kernel.target))].sort();
+  const target = el(
+    "select",
+    { ariaLabel: "Target" },
+    new Option("All targets", ""),
+    targets.map((name) => new Option(name)),
+  );
+  const boxes = FILTERS.map(() => el("input", { type: "checkbox" }));
+  let order = null;
+
+  const header = (column) => {
+    const isOn = order?.column === column;
+    const onclick = () => {
+      order = { column, isFalling: isOn ? !order.isFalling : column.isFalling };
+      update();
+      results.querySelector("[aria-sort] button").focus();
+    };
+    const ariaSort = isOn ? (order.isFalling ? "descending" : "ascending") : null;
+    return el(`th.${column.kind ?? ""}`, { ariaSort }, el("button", { onclick }, column.title));
+  };
+  const row = (kernel) =>
+    el(
+      "tr",
+      { title: `${kernel.name}\nin ${kernel.origin}` },
+      COLUMNS.map(({ kind, cell }) => el(`td.${kind ?? ""}`, cell(kernel))),
+    );
+  const table = (shown) =>
+    el(
+      ".scrolls",
+      el("table.kernels", el("thead", el("tr", COLUMNS.map(header))), el("tbody", shown.map(row))),
+    );
+
+  function update() {
+    const tests = FILTERS.filter((_, at) => boxes[at].checked).map((filter) => filter[2]);
+    if (target.value) tests.push((kernel) => kernel.target === target.value);
+    if (search.value) tests.push(textTest(search.value));
+    let list = kernels.filter((kernel) => tests.every((test) => test(kernel)));
+    if (order) list = sorted(list, order.column, order.isFalling);
+    const part = list.length < data.counts.kernels ? `${number(list.length)} of ` : "";
+    status.textContent =
+      part + plural(data.counts.kernels, "kernel") + (order ? "" : ", those most in need first");
+    results.replaceChildren(inPortions(list, 100, table));
+  }
+  update();
+
+  const chips = FILTERS.map(([title, count], at) =>
+    el("label.chip", boxes[at], title, el("b", number(count))),
+  );
+  return el(
+    "section.card",
+    el(".controls", { oninput: update }, search, targets.length > 1 && target, chips, status),
+    results,
+  );
+}

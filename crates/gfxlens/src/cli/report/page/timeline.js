@@ -1,0 +1,265 @@
+// One iteration of a loop, cycle by cycle: all of it, and a part enlarged.
+
+const LANES = ["matrix unit", "window", "vector", "memory", "scalar", "stalls"];
+const ENLARGED_STEPS = 64;
+
+const STAGES = {
+  0: "only hints",
+  C: "scalar instructions",
+  E: "scalar and memory instructions",
+  I: "scalar, memory and vector instructions",
+  S: "scalar, memory and vector instructions, and the next scaled WMMA",
+  V: "scalar and memory instructions, and the next matrix instruction",
+};
+const admitsVector = (letter) => letter === "I" || letter === "S";
+
+function laneOf(text) {
+  if (text.startsWith("v_")) return "vector";
+  return /^s_(?!load|buffer_load)/.test(text) ? "scalar" : "memory";
+}
+
+/**
+ * Each instruction owns the cycles from its first stall up to the first stall of the next. Only the
+ * stall of a long nop follows its issue.
+ */
+function timedEvents(code, loop) {
+  const events = loop.events.map((event) => {
+    const stalled = event.stalls.reduce(
+      (sum, [cause, cycles]) => sum + (cause === "nop" ? 0 : cycles),
+      0,
+    );
+    const instruction = code.instructions[event.instruction];
+    return { ...event, at: event.instruction, instruction, start: event.cycle - stalled };
+  });
+  let nextMatrixCycle = Infinity;
+  for (let at = events.length - 1; at >= 0; at--) {
+    const event = events[at];
+    event.end = events[at + 1]?.start ?? loop.cycles;
+    if (event.matrix_cycles == null) continue;
+    // The next window replaces this one.
+    const open = Math.ceil((nextMatrixCycle - event.cycle) / loop.clocks_per_step);
+    event.stages = [...(event.window ?? "").slice(0, open)];
+    nextMatrixCycle = event.cycle;
+  }
+  return events;
+}
+
+function drawTimeline(pen, code, loop, events, lanes) {
+  const step = loop.clocks_per_step;
+  const lane = (name) => [0.1, 0.9].map((edge) => lanes.length - 1 - lanes.indexOf(name) + edge);
+  const gap = pen.unitWidth * step > 5 ? 1 : 0;
+  const caption = (text, [from, to], name, fill) => {
+    const fits = (to - from) * pen.unitWidth > 7 * text.length + 1;
+    if (fits) pen.text(fill, text, (from + to) / 2, lane(name)[0] + 0.4);
+  };
+  for (const { cycle, stages } of events) {
+    stages?.forEach((letter, at) => {
+      const span = [cycle + at * step, cycle + (at + 1) * step];
+      pen.box(admitsVector(letter) ? "open" : "closed", span, lane("window"), gap);
+      caption(letter, span, "window", "text");
+      if (admitsVector(letter)) pen.box("open-pale", span, lane("vector"), gap);
+    });
+  }
+  for (const { start, cycle, end, stalls, matrix_cycles, instruction, at } of events) {
+    const issued = end - (Object.fromEntries(stalls).nop ?? 0);
+    if (matrix_cycles != null) {
+      const span = [cycle, cycle + matrix_cycles];
+      pen.box("matrix", span, lane("matrix unit"), gap);
+      caption(
+        /wmma|mfma|smfmac|swmmac/.exec(instruction.text)?.[0] ?? "",
+        span,
+        "matrix unit",
+        "card",
+      );
+    } else if (issued > cycle) {
+      pen.box(laneOf(instruction.text), [cycle, issued], lane(laneOf(instruction.text)), gap);
+    }
+    let from = start;
+    for (const [cause, cycles] of stalls) {
+      const span = cause === "nop" ? [issued, end] : [from, (from += cycles)];
+      pen.box(`stall-${cause}`, span, lane("stalls"), gap);
+      caption(cause, span, "stalls", "card");
+    }
+    if (at === code.selected.at)
+      pen.box("mark-pale", [start, Math.max(end, start + step / 2)], [0, lanes.length]);
+  }
+}
+
+function describeCycle(loop, events, cycle) {
+  const event = events.findLast((each) => each.start <= cycle);
+  if (!event) return null;
+  const opener = events.findLast((each) => each.stages && each.cycle <= cycle);
+  const stage = opener && Math.floor((cycle - opener.cycle) / loop.clocks_per_step);
+  const letter = opener?.stages[stage];
+  const meaning = (cause) => loop.causes.find((each) => each[0] === cause)?.[2];
+  const stall = ([cause, cycles]) =>
+    el("p", legendKey(`stall-${cause}`, `${cycles} ${cause}: ${meaning(cause)}`));
+  return [
+    el(
+      "p",
+      el("b", `Cycle ${cycle}`),
+      cycle < event.cycle ? `: this stalls until cycle ${event.cycle}` : ": this issues",
+    ),
+    describeInstruction(event.instruction),
+    event.stalls.map(stall),
+    letter && el("p.faint", `Stage ${stage} (${letter}) of the window admits ${STAGES[letter]}.`),
+  ];
+}
+
+/** The cycle of the matrix instruction that starts the `width` cycles with the most co-execution. */
+function busiestStart(events, width) {
+  const work = events.filter((event) => laneOf(event.instruction.text) === "vector");
+  let [best, most] = [0, -1];
+  work.forEach(({ cycle, stages }, at) => {
+    const within = stages
+      ? work.slice(at, at + ENLARGED_STEPS).filter((event) => event.cycle < cycle + width)
+      : [];
+    const matrix = within.filter((event) => event.stages).length;
+    const score = matrix * (1 + within.length - matrix);
+    if (score > most) [best, most] = [stages ? cycle : 0, score];
+  });
+  return best;
+}
+
+function timelineCharts(code, loop) {
+  const events = timedEvents(code, loop);
+  const lanes = LANES.slice(events.some((event) => event.stages) ? 0 : 2);
+  const last = events.reduce(
+    (most, event) => Math.max(most, event.cycle + (event.matrix_cycles ?? 0)),
+    loop.cycles,
+  );
+  const eventAt = (x) => events.findLast((each) => each.start <= x) ?? events[0];
+  const lanesChart = (title, laneHeight, more) => {
+    const names = axis({
+      size: 72,
+      grid: { show: false },
+      splits: () => lanes.map((_, at) => at + 0.5),
+      values: () => lanes.toReversed(),
+    });
+    const options = {
+      height: 34 + laneHeight * lanes.length,
+      scales: {
+        x: { time: false, range: (_, from, to) => [from, to] },
+        y: { range: [0, lanes.length] },
+      },
+      axes: [axis({ grid: { show: false } }), names],
+      series: [{}, { show: false }],
+      describe: (x) => describeCycle(loop, events, Math.floor(x)),
+      onClick: (x) => code.select(eventAt(x).at),
+      ...more,
+    };
+    return chart(title, options, [
+      [0, last],
+      [0, 0],
+    ]);
+  };
+
+  let width = Math.min(last, ENLARGED_STEPS * loop.clocks_per_step);
+  let shown = [0, width];
+  const enlarge = (centre) => {
+    const from = Math.max(0, Math.min(last - width, Math.round(centre - width / 2)));
+    shown = [from, from + width];
+    part.plot.setScale("x", { min: shown[0], max: shown[1] });
+    whole.plot.redraw(false);
+  };
+  const whole = lanesChart("Timeline", 15, {
+    cursor: { drag: { setScale: false } },
+    over(pen) {
+      if (width < last) pen.box("band", shown, [0, lanes.length]);
+      drawTimeline(pen, code, loop, events, lanes);
+      if (width < last)
+        [0, lanes.length - 0.12].forEach((edge) => pen.box("text", shown, [edge, edge + 0.12]));
+    },
+    hooks: {
+      setSelect: [
+        (plot) => {
+          const [from, to] = [0, plot.select.width].map((offset) =>
+            plot.posToVal(plot.select.left + offset, "x"),
+          );
+          if (plot.select.width < 4) return;
+          width = Math.min(last, Math.max(8 * loop.clocks_per_step, Math.round(to - from)));
+          plot.setSelect({ left: 0, width: 0, top: 0, height: 0 }, false);
+          enlarge((from + to) / 2);
+        },
+      ],
+    },
+  });
+  const part = lanesChart("Timeline, enlarged", 24, {
+    cursor: { drag: { x: false }, bind: { dblclick: () => null } },
+    over: (pen) => drawTimeline(pen, code, loop, events, lanes),
+  });
+  enlarge(busiestStart(events, width) + width / 2);
+  const follow = () => {
+    const event = events.find((each) => each.at === code.selected.at);
+    if (event && (event.cycle < shown[0] || event.cycle >= shown[1])) enlarge(event.cycle);
+  };
+
+  const causes = loop.causes.map(([cause, cycles, meaning]) => {
+    return Object.assign(legendKey(`stall-${cause}`, `${cause} `, el("b", number(cycles))), {
+      title: meaning,
+    });
+  });
+  const windows = lanes.includes("window") && [
+    legendKey("open", "stage that admits vector work"),
+    legendKey("open-pale", "left unused by it"),
+  ];
+  const hint =
+    width < last &&
+    el("span.faint", "Click or drag in the upper chart to choose what is enlarged.");
+  const legends = [
+    causes.length > 0 && el(".legend", el("span", "Stall cycles:"), causes),
+    el(".legend", windows, hint),
+  ];
+  return { follow, nodes: [whole.host, width < last && part.host, legends] };
+}
+
+function loopsCard(code) {
+  const { loops, loop_count } = code;
+  const title = el("h2", "Loop timeline", el("small", "a model of one wave, not a measurement"));
+  if (loops.length === 0) {
+    return el(
+      "section.card",
+      title,
+      el("p", code.has_timing_model ? "It has no loop." : "This GPU has no timing model."),
+    );
+  }
+  const body = el("");
+  let follow = null;
+  code.listeners.push(() => follow?.());
+  const table = (titles, rows, portion) => {
+    const row = ([cycles, [place, text], at]) => ({
+      cells: [number(cycles), el("span.whole", place), text],
+      action: () => code.select(at),
+    });
+    return rows.length > 0 && inPortions(rows, portion, (shown) => grid(titles, shown.map(row)));
+  };
+  const show = (loop) => {
+    const drawn = loop.cycles != null && timelineCharts(code, loop);
+    follow = drawn.follow;
+    const tables = [
+      table(["#At stake", "At", "What to try"], loop.advice, 5),
+      table(["#Stalls", "At", "Causes"], loop.stalls_by_line, 6),
+    ];
+    body.replaceChildren(el("", factList(loop.facts), drawn && drawn.nodes, tables));
+  };
+  const onchange = (event) => {
+    show(loops[event.target.selectedIndex]);
+    dropDetachedCharts();
+  };
+  show(loops[0]);
+  const choice =
+    loops.length > 1
+      ? el(
+          "select",
+          { onchange, ariaLabel: "Loop" },
+          loops.map((loop) => new Option(loop.title)),
+        )
+      : el("b", loops[0].title);
+  const count =
+    loop_count > 1 &&
+    el(
+      "span.faint",
+      `${loops.length < loop_count ? `The hottest ${loops.length} of ` : ""}${loop_count} loops`,
+    );
+  return el("section.card", title, el(".controls", choice, count), body);
+}
