@@ -156,8 +156,13 @@ impl Instruction {
 }
 
 /// For people. It has the true register numbers, and modifiers as `name:value`.
-impl fmt::Display for Instruction {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+impl Instruction {
+    /// `marks` gives what stands before and after a source, by its bit in [`Modifier::Neg`](crate::Modifier::Neg).
+    pub(crate) fn write_operation(
+        &self,
+        f: &mut impl fmt::Write,
+        marks: impl Fn(usize) -> [&'static str; 2],
+    ) -> fmt::Result {
         for (opcode, part) in self.opcodes().zip(0..) {
             write!(f, "{}{}", if part > 0 { " :: " } else { "" }, opcode.mnemonic)?;
             for (piece, index) in opcode.pieces.iter().zip(0..) {
@@ -166,6 +171,10 @@ impl fmt::Display for Instruction {
                     .operands
                     .iter()
                     .find(|operand| (operand.part, operand.piece) == (part, index));
+                let source = opcode.source_index(index.into());
+                let [before, after] =
+                    if source < 3 { marks(source + 4 * usize::from(part)) } else { [""; 2] };
+                f.write_str(before)?;
                 match (operand.map(|operand| operand.value), piece.role) {
                     (None, Role::Vcc) => f.write_str("vcc"),
                     (None, _) => f.write_str("off"),
@@ -180,8 +189,17 @@ impl fmt::Display for Instruction {
                     (Some(Value::Source(code)), _) => write!(f, "src{code}"),
                     (Some(Value::Symbolic), _) => f.write_str("<symbol>"),
                 }?;
+                f.write_str(after)?;
             }
         }
+        Ok(())
+    }
+}
+
+/// Each modifier stands as the value of its field.
+impl fmt::Display for Instruction {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.write_operation(f, |_| [""; 2])?;
         self.modifiers.named().try_for_each(|(name, value)| write!(f, " {name}:{value}"))
     }
 }

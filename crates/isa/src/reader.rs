@@ -192,7 +192,10 @@ impl Reader<'_> {
     pub fn spelling(&self, function: &Function, instruction: usize) -> Cow<'_, str> {
         match (&self.source, function.positions[instruction]) {
             (Source::Text(text), Position::Line(line)) => text.line(line).into(),
-            _ => crate::spelling::spell(function, instruction, self.gpu.isa_version().0).into(),
+            _ => {
+                let (major, minor, _) = self.gpu.isa_version();
+                crate::spelling::spell(function, instruction, (major, minor)).into()
+            }
         }
     }
 }

@@ -124,3 +124,33 @@ fn each_resolved_vgpr_is_the_one_in_the_compilers_comment() {
     println!("{above_255} operands above v255");
     assert!(above_255 > 10_000);
 }
+
+#[test]
+fn decoded_modifiers_are_spelt_as_the_compiler_spells_them() {
+    let (folder, mut compared) = (Folder::new(), std::collections::BTreeSet::new());
+    let names = ["-v", "|v", "op_sel", "neg_", "scope:", "dst_", "src0_", "sc0", "nv", "clamp"];
+    for set in sets() {
+        let [listing, decoded] = [set.listing.as_bytes(), &set.code_object].map(|bytes| {
+            let found = run(&["regs", &folder.write("k", bytes), "--annotate", "--format", "json"]);
+            found.kernels()[0]["annotation"].as_array().unwrap().clone()
+        });
+        // On a scaled MFMA, `op_sel` is a scale selector.
+        let is_plain =
+            |pair: &[&serde_json::Value; 2]| !pair[0]["text"].to_string().contains("mfma_scale");
+        for pair in listing.iter().zip(&decoded).map(<[_; 2]>::from).filter(is_plain) {
+            let [written, spelt] = pair.map(|each| {
+                let words = each["text"].as_str().unwrap().split(';').next().unwrap().split(' ');
+                let own = words.filter(|word| names.iter().any(|name| word.starts_with(name)));
+                // A listing names VGPRs above v255 by their low bits.
+                let mut own: Vec<&str> = own
+                    .map(|word| if word.starts_with(['-', '|']) { &word[..2] } else { word })
+                    .collect();
+                own.sort_unstable();
+                own
+            });
+            assert_eq!(written, spelt, "{}: {pair:?}", set.name);
+            compared.extend(written.into_iter().map(String::from));
+        }
+    }
+    assert!(compared.len() > 15, "{compared:?}");
+}

@@ -69,7 +69,8 @@ fn growth_passes_with_its_distance_to_the_cliff_until_it_costs_a_wave() {
     let grown_to = |vgprs| between(&[plain("k", 50)], &[plain("k", vgprs)], &[]);
     grown_to(60).prints(0, &["50 -> 60", "4 VGPRs to the cliff", "PASS"]);
     grown_to(64).prints(0, &["at the cliff", "PASS"]);
-    grown_to(65).prints(1, &["4 -> 3", "fewer waves (VGPRs)", "FAIL: 1 regression"]);
+    grown_to(65)
+        .prints(1, &["4 -> 3", "fewer waves (VGPRs)", "largest workgroup", "FAIL: 1 regression"]);
 }
 
 #[test]

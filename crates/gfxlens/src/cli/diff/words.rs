@@ -7,7 +7,9 @@ use gfxlens_target::Limiter;
 use crate::cli::label::label;
 use crate::cli::phrases::limiter;
 use crate::cli::text::{and_list, plural};
-use crate::{Cause, Change, CodeChange, DiffReport, DiffVerdict, KernelRecord, SpillCode};
+use crate::{
+    Cause, Change, CodeChange, DiffReport, DiffVerdict, KernelRecord, SizeSource, SpillCode,
+};
 
 pub(super) const TITLES: [&str; 6] = ["Target", "Kernel", "Waves", "VGPRs", "Spills", "Change"];
 
@@ -207,6 +209,18 @@ impl Page {
             0 => String::new(),
             count => format!(", apart from {count} accepted"),
         };
+        let rests_on_a_guess = |each: &Change| {
+            let sizes = [&each.old, &each.new]
+                .into_iter()
+                .flatten()
+                .map(|kernel| kernel.workgroup_size_source);
+            (gains_waves(each) || each.causes.contains(&Cause::Occupancy)) && { sizes }
+                .any(|source| matches!(source, SizeSource::Maximum | SizeSource::Default))
+        };
+        let size = match changes.iter().any(rests_on_a_guess) {
+            true => " The waves are for each kernel's largest workgroup (--workgroup-size).",
+            false => "",
+        };
         Self {
             rows: shown.iter().filter_map(row).collect(),
             rest: (shown.len() < listed.len())
@@ -217,7 +231,7 @@ impl Page {
                 .take(if all { usize::MAX } else { MAX_DETAILS })
                 .collect(),
             counts: format!(
-                "{} matched{}.{} Computed, not measured.",
+                "{} matched{}.{}{size} Computed, not measured.",
                 plural(report.kernels_matched, "kernel"),
                 parts.collect::<String>(),
                 gone.unwrap_or_default()
