@@ -5,77 +5,161 @@ use std::path::{Path, PathBuf};
 
 use crate::driver::{self, is_save_temps};
 use crate::job::{Action, Job};
-use crate::macros::{self, Mode};
 use crate::options::Invocation;
-use crate::process::Session;
+use crate::process::{Session, failed};
 use crate::survey::{self, Survey};
-use crate::{FAILURE, Stop, backend, link};
+use crate::{FAILURE, Stop, backend, database, link, outputs, pipes};
 
-pub(crate) fn run(session: &mut Session<'_>, invocation: Invocation) -> Result<(), Stop> {
-    let plan = driver::plan(session, &invocation)?;
-    let is_dry = invocation.expanded.iter().any(|arg| arg == "-###" || arg == "-fdriver-only");
-    let mut build =
-        Build { session, invocation, jobs: if is_dry { &[] } else { &plan.jobs }, done: 0 };
+const DIRECTORY_OPTION: &str = "-working-directory";
+
+pub(crate) fn run(session: &mut Session<'_>, mut invocation: Invocation) -> Result<(), Stop> {
+    let mut plan = driver::plan(session, &invocation)?;
+    if invocation.expanded.iter().any(|arg| arg == "-###" || arg == "-fdriver-only") {
+        plan.jobs.clear();
+    }
+    if let Some(directory) = invocation.value(DIRECTORY_OPTION).filter(|_| !plan.jobs.is_empty()) {
+        let clang = Path::new(&invocation.clang);
+        if clang.components().count() > 1 {
+            invocation.clang = std::path::absolute(clang).map_err(failed(clang))?.into();
+        }
+        let directory = session.enter(directory.as_ref())?;
+        for job in plan.jobs.iter_mut().filter(|job| job.has(DIRECTORY_OPTION)) {
+            *job = job
+                .without(&[" -working-directory"])
+                .with([DIRECTORY_OPTION.as_ref(), directory.as_os_str()]);
+        }
+    }
+    let jobs: Vec<Job> =
+        plan.jobs.iter().map(|job| pipes::replace(session, job)).collect::<Result<_, _>>()?;
+    let mut build = Build {
+        session,
+        invocation,
+        jobs: &jobs,
+        states: vec![State::Waiting; jobs.len()],
+        status: 0,
+        has_macros: false,
+    };
     let outcome = build.run(&plan.warnings);
     if outcome.is_err() {
-        build.remove_outputs()?;
+        let unfinished = jobs.iter().zip(build.states).filter(|(_, state)| *state != State::Done);
+        outputs::remove(&unfinished.map(|(job, _)| job).collect::<Vec<_>>(), &jobs)?;
     }
     outcome
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum State {
+    Waiting,
+    Done,
+    /// Or left out, for want of an input.
+    Failed,
 }
 
 struct Build<'a, 'h> {
     session: &'a mut Session<'h>,
     invocation: Invocation,
     jobs: &'a [Job],
-    /// The jobs whose outputs are to stay.
-    done: usize,
+    states: Vec<State>,
+    /// That of the first failure.
+    status: u8,
+    /// Whether any source needs them.
+    has_macros: bool,
 }
 
 impl Build<'_, '_> {
     fn run(&mut self, warnings: &[String]) -> Result<(), Stop> {
         let mut surveys = Vec::new();
-        for job in self.jobs {
-            let is_twin = |other: &Job| other.is_for_amdgpu() && other.source() == job.source();
-            let is_host = !job.is_for_amdgpu() && self.jobs.iter().any(is_twin);
-            surveys.push(survey::survey(self.session, job, self.invocation.options, is_host)?);
-            if job.is("-cc1as")
-                && job.is_for_amdgpu()
-                && !self.invocation.options.request.is_empty()
-            {
-                return Err(Stop::Error(
-                    "the options do not apply to assembly; use `gfxlens instrument` on it".into(),
-                ));
-            }
+        for (index, job) in self.jobs.iter().enumerate() {
+            // An input that an earlier job makes is not there yet.
+            let is_ready = !self.jobs[..index].iter().any(|earlier| {
+                job.source()
+                    .is_some_and(|(_, input)| earlier.output() == Some(input) && input != "-")
+            });
+            surveys.push(if is_ready {
+                self.attempt(index, |build| build.survey(job))?
+            } else {
+                None
+            });
         }
-        let is_concerned = |(job, survey): (&Job, &Survey)| {
-            survey.needs_macros || !survey.requests.is_empty() || self.links_earlier_work(job)
-        };
-        if !self.jobs.iter().zip(&surveys).any(is_concerned) {
-            // Only its own arguments give the same bytes: a HIP object holds a hash of them.
-            let outcome =
-                self.session.run(&Job::new(&self.invocation.clang, &self.invocation.args));
-            // It removes what it must, unless a signal has ended it.
-            self.done =
-                if matches!(outcome, Err(Stop::Status(129..))) { 0 } else { self.jobs.len() };
-            return outcome;
+        self.has_macros = surveys.iter().flatten().any(|survey| survey.needs_macros);
+        let is_concerned = self.has_macros
+            || self.status != 0
+            || self.session.has_drained_pipes()
+            || surveys.iter().flatten().any(|survey| !survey.requests.is_empty())
+            || self.jobs.iter().any(|job| self.links_earlier_work(job));
+        if !is_concerned {
+            return self.leave_to_clang();
         }
         warnings.iter().for_each(|line| self.session.report(line));
-        for (job, survey) in self.jobs.iter().zip(surveys) {
-            match self.replay(job, survey) {
-                // As for clang's driver, only a compiler's plain failure has surely been explained.
-                Err(Stop::Status(status)) if status != FAILURE || job.source().is_none() => {
-                    self.session.heed_signals()?;
-                    let name = job.name();
-                    self.session.report(&format!(
-                        "gfxlens cc: error: '{name}' failed with status {status}"
-                    ));
-                    return Err(Stop::Status(status));
-                }
-                outcome => outcome?,
+        database::write(self.session, &self.invocation)?;
+        for (index, (job, survey)) in self.jobs.iter().zip(surveys).enumerate() {
+            let replay = |build: &mut Self| {
+                let survey = survey.map_or_else(|| build.survey(job), Ok)?;
+                build.replay(job, survey)
+            };
+            if self.attempt(index, replay)?.is_some() {
+                self.states[index] = State::Done;
             }
-            self.done += 1;
         }
-        Ok(())
+        if self.status == 0 { Ok(()) } else { Err(Stop::Status(self.status)) }
+    }
+
+    /// Only its own arguments give the same bytes: a HIP object holds a hash of them.
+    fn leave_to_clang(&mut self) -> Result<(), Stop> {
+        let command = self
+            .session
+            .driver_command(&Job::new(&self.invocation.clang, &self.invocation.args))?;
+        let outcome = self.session.run_command(command);
+        // It removes what it must, unless a signal has ended it.
+        if !matches!(outcome, Err(Stop::Status(129..))) {
+            self.states.fill(State::Done);
+        }
+        outcome
+    }
+
+    /// As with clang's driver, a failure stops only the jobs that depend on it. A signal stops all.
+    fn attempt<T>(
+        &mut self,
+        index: usize,
+        work: impl FnOnce(&mut Self) -> Result<T, Stop>,
+    ) -> Result<Option<T>, Stop> {
+        let job = &self.jobs[index];
+        let is_blocked = self.jobs.iter().zip(&self.states).any(|(other, &state)| {
+            let is_twin = job.source().is_some() && other.source() == job.source();
+            state == State::Failed
+                && (is_twin || outputs::feeds(other, job) || driver::reads_script(job))
+        });
+        if !is_blocked && self.states[index] != State::Failed {
+            let stop = match work(self) {
+                Ok(value) => return Ok(Some(value)),
+                Err(stop) => stop,
+            };
+            self.session.heed_signals()?;
+            // Only a compiler's plain failure has surely been explained.
+            if let Stop::Status(status) = stop
+                && (status != FAILURE || job.source().is_none())
+            {
+                let name = job.name();
+                self.session
+                    .report(&format!("gfxlens cc: error: '{name}' failed with status {status}"));
+            }
+            let status = self.session.explain(stop);
+            self.status = if self.status == 0 { status } else { self.status };
+        }
+        self.states[index] = State::Failed;
+        Ok(None)
+    }
+
+    fn survey(&mut self, job: &Job) -> Result<Survey, Stop> {
+        let options = self.invocation.options;
+        if job.is("-cc1as") && job.is_for_amdgpu() && !options.request.is_empty() {
+            return Err(Stop::Error(
+                "the options do not apply to assembly; use `gfxlens instrument` on it".into(),
+            ));
+        }
+        let is_twin = |other: &Job| other.is_for_amdgpu() && other.source() == job.source();
+        let is_host = !job.is_for_amdgpu() && self.jobs.iter().any(is_twin);
+        survey::survey(self.session, job, options, is_host)
     }
 
     /// Whether it may link bitcode that an earlier run has given attributes.
@@ -101,16 +185,8 @@ impl Build<'_, '_> {
         } else if link::is_wrapped_link(job) {
             return link::run_wrapped(self.session, job, clang, options);
         }
-        let mode = if matches!(job.source(), Some(("cl", _))) {
-            Mode::InertWithOneArgument
-        } else {
-            Mode::Inert
-        };
-        let mut job = job.clone().with(if survey::takes_macros(job) {
-            macros::defines([mode; 3])
-        } else {
-            Vec::new()
-        });
+        let mut job =
+            job.clone().with(survey::inert_macros(job).into_iter().filter(|_| self.has_macros));
         let Survey { mut requests, has_lines_for_nops, .. } = survey;
         if requests.is_empty() {
             return self.session.run(&job);
@@ -155,41 +231,4 @@ impl Build<'_, '_> {
                 .join(name),
         )
     }
-
-    /// As clang does, so that no stale or half-written file passes for a result.
-    fn remove_outputs(&mut self) -> Result<(), Stop> {
-        let inputs: Vec<_> = self
-            .jobs
-            .iter()
-            .filter_map(|job| Path::new(job.source()?.1).canonicalize().ok())
-            .collect();
-        for job in &self.jobs[self.done..] {
-            let bundles = job.joined("-output=").map(OsStr::new);
-            for output in job.output().into_iter().chain(bundles).map(Path::new) {
-                // It may be gone by now.
-                drafts(output).for_each(|draft| drop(std::fs::remove_file(draft)));
-                let is_input = output.canonicalize().is_ok_and(|output| inputs.contains(&output));
-                if !is_input && output.symlink_metadata().is_ok_and(|file| file.is_file()) {
-                    std::fs::remove_file(output).map_err(crate::process::failed(output))?;
-                }
-            }
-        }
-        Ok(())
-    }
-}
-
-/// Clang writes `out.o` as `out-1234abcd.o.tmp`. That stays if a signal comes too early, or twice, as one
-/// from a terminal does when we pass it on.
-fn drafts(output: &Path) -> impl Iterator<Item = PathBuf> {
-    let stem = output.file_stem().unwrap_or_default().as_encoded_bytes();
-    let extension = &output.file_name().unwrap_or_default().as_encoded_bytes()[stem.len()..];
-    let is_draft = move |path: &PathBuf| {
-        let name = path.file_name().unwrap_or_default().as_encoded_bytes();
-        let middle = name
-            .strip_suffix(b".tmp")
-            .and_then(|name| name.strip_suffix(extension)?.strip_prefix(stem));
-        matches!(middle, Some([b'-', digits @ ..]) if digits.len() == 8 && digits.iter().all(u8::is_ascii_hexdigit))
-    };
-    let folder = Path::new(".").join(output.parent().unwrap_or(output));
-    folder.read_dir().into_iter().flatten().flatten().map(|entry| entry.path()).filter(is_draft)
 }

@@ -64,11 +64,11 @@ pub(crate) fn check(session: &mut Session<'_>, job: &Job) -> Result<(), Stop> {
     if errors(session, job, [Mode::Check; 3])?.is_empty() {
         return Ok(());
     }
-    let others = errors(session, job, [Mode::Inert; 3])?;
+    let others = errors(session, job, [Mode::Absent; 3])?;
     let mut found: BTreeMap<Place, String> = BTreeMap::new();
     for (index, attribute) in ATTRIBUTES.into_iter().enumerate() {
         let modes =
-            std::array::from_fn(|each| if each == index { Mode::Check } else { Mode::Inert });
+            std::array::from_fn(|each| if each == index { Mode::Check } else { Mode::Absent });
         let own = errors(session, job, modes)?.into_iter().filter(|error| !others.contains(error));
         let translated =
             own.filter_map(|(place, text)| Some((place, translate(&text, attribute)?)));

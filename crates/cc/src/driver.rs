@@ -17,21 +17,30 @@ pub(crate) struct Plan {
     pub warnings: Vec<String>,
 }
 
-/// `-save-temps` splits off preprocessing, which would erase the attributes.
 pub(crate) fn is_save_temps(arg: &OsString) -> bool {
     arg.to_str().is_some_and(|arg| {
         arg.trim_start_matches('-').split('=').next() == Some("save-temps") && arg.starts_with('-')
     })
 }
 
+/// That would erase the attributes.
+fn splits_off_preprocessing(arg: &OsString) -> bool {
+    is_save_temps(arg) || arg == "-no-integrated-cpp" || arg == "--no-integrated-cpp"
+}
+
+/// Whether it assembles that script, which names the outputs of other jobs.
+pub(crate) fn reads_script(job: &Job) -> bool {
+    job.args.iter().any(|arg| arg.as_encoded_bytes().ends_with(b".mcin"))
+}
+
 /// No jobs if the driver fails or has none, so that it can say why itself.
 pub(crate) fn plan(session: &mut Session<'_>, invocation: &Invocation) -> Result<Plan, Stop> {
-    let has_save_temps = invocation.expanded.iter().any(is_save_temps);
-    let args = if has_save_temps { &invocation.expanded } else { &invocation.args };
+    let is_split = invocation.expanded.iter().any(splits_off_preprocessing);
+    let args = if is_split { &invocation.expanded } else { &invocation.args };
     // Of two contrary options the later holds, and ours must stand before any `--`.
     let ours = ["-###"].into_iter().chain(session.host.has_colors.then_some("-fcolor-diagnostics"));
-    let query =
-        Job::new(&invocation.clang, ours).with(args.iter().filter(|arg| !is_save_temps(arg)));
+    let query = Job::new(&invocation.clang, ours)
+        .with(args.iter().filter(|arg| !splits_off_preprocessing(arg)));
     let mut answer = session.capture(&query)?;
     if memchr::memmem::find(&answer.stderr, b"clang version").is_none() {
         let version = session.capture(&Job::new(&invocation.clang, ["--version"]))?;

@@ -12,15 +12,17 @@ pub(crate) enum Action {
     Bitcode,
     SyntaxOnly,
     Preprocess,
+    Header,
 }
 
-const ACTIONS: [(Action, &str); 6] = [
+const ACTIONS: [(Action, &str); 7] = [
     (Action::Object, "-emit-obj"),
     (Action::Assembly, "-S"),
     (Action::IrText, "-emit-llvm"),
     (Action::Bitcode, "-emit-llvm-bc"),
     (Action::SyntaxOnly, "-fsyntax-only"),
     (Action::Preprocess, "-E"),
+    (Action::Header, "-emit-pch"),
 ];
 
 /// Options that write a file beside the output, or serve one that does. A leading space marks one with
@@ -47,6 +49,7 @@ const FRONT_END: &[&str] = &[
     " -mlink-bitcode-file",
     " -include",
     " -include-pch",
+    " -remap-file",
     "-std=*",
     "-cl-std=*",
     "-fcuda-is-device",

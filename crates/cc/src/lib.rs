@@ -5,10 +5,12 @@
 //! would have. Otherwise the jobs are replayed with macros in the attributes' place, and the device code
 //! takes a detour through a listing, which `gfxlens-rewrite` edits.
 //!
-//! Clang's own output goes to the streams of the process.
+//! Clang's own output goes to the streams of the process, and `-working-directory` moves the process
+//! until the run ends.
 
 mod backend;
 mod build;
+mod database;
 mod diagnostics;
 mod driver;
 mod ir;
@@ -16,6 +18,8 @@ mod job;
 mod link;
 mod macros;
 mod options;
+mod outputs;
+mod pipes;
 mod process;
 mod survey;
 mod words;
@@ -64,12 +68,5 @@ pub fn run_as_linker(args: &[OsString], host: Host<'_>) -> u8 {
 
 fn within_session(host: Host<'_>, work: impl FnOnce(&mut Session<'_>) -> Result<(), Stop>) -> u8 {
     let mut session = Session::new(host);
-    match work(&mut session) {
-        Ok(()) => 0,
-        Err(Stop::Status(status)) => status,
-        Err(Stop::Error(cause)) => {
-            cause.lines().for_each(|line| session.report(&format!("gfxlens cc: error: {line}")));
-            FAILURE
-        }
-    }
+    work(&mut session).map_or_else(|stop| session.explain(stop), |()| 0)
 }

@@ -19,7 +19,9 @@ pub(crate) const NOPS_PROBE: [&str; 2] =
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Mode {
-    /// For the real compile, which sees nothing of it.
+    /// Nothing at all, so that only the user's other errors are left.
+    Absent,
+    /// For the real compile, whose code it does not change.
     Inert,
     /// The same for OpenCL C, in which a variadic macro is an extension.
     InertWithOneArgument,
@@ -29,10 +31,24 @@ pub(crate) enum Mode {
     Probe,
 }
 
+/// An attribute that does nothing, so that a constant or macro in `count` is not unused.
+fn mention(count: &str) -> String {
+    format!("__diagnose_if__(({count})&0,\"\",\"warning\")")
+}
+
+/// Arguments for the real compile of a source.
+pub(crate) fn inert(language: &str) -> Vec<String> {
+    let is_c = matches!(language, "cl" | "cl-header");
+    let mut args = defines([if is_c { Mode::InertWithOneArgument } else { Mode::Inert }; 3]);
+    // That `diagnose_if` is an extension is not the user's concern.
+    args.push("-Wno-gcc-compat".into());
+    args
+}
+
 /// Arguments for `-cc1`. A header would show in dependency files.
 pub(crate) fn defines(modes: [Mode; 3]) -> Vec<String> {
     let nops = match modes[0] {
-        Mode::Inert | Mode::InertWithOneArgument => "__swift_private__",
+        Mode::Absent | Mode::Inert | Mode::InertWithOneArgument => "__swift_private__",
         Mode::Check => "amdgpu_waves_per_eu(0)",
         Mode::Probe => NOPS_PROBE[0],
     };
@@ -42,8 +58,9 @@ pub(crate) fn defines(modes: [Mode; 3]) -> Vec<String> {
     for ((name, borrowed), mode) in ATTRIBUTES[1..].iter().zip(BORROWED).zip(&modes[1..]) {
         defines.push(format!("{name}={borrowed}"));
         defines.push(match mode {
-            Mode::Inert => format!("{borrowed}(...)="),
-            Mode::InertWithOneArgument => format!("{borrowed}(count)="),
+            Mode::Absent => format!("{borrowed}(...)="),
+            Mode::Inert => format!("{borrowed}(...)={}", mention("__VA_ARGS__")),
+            Mode::InertWithOneArgument => format!("{borrowed}(count)={}", mention("count")),
             Mode::Check => {
                 format!("{borrowed}(...)=amdgpu_waves_per_eu(__VA_ARGS__ __VA_OPT__(,0))")
             }

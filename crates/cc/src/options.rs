@@ -1,10 +1,11 @@
 //! Our options, which may stand anywhere among clang's.
 
 use std::ffi::{OsStr, OsString};
+use std::path::PathBuf;
 
 use gfxlens_rewrite::instrument::{Request, Requests};
 
-use crate::{Stop, words};
+use crate::{Stop, pipes, words};
 
 const PREFIX: &str = "--amdgpu-tools-";
 
@@ -93,7 +94,8 @@ impl Invocation {
                 }
             }
             // Clang can read any other response file itself.
-            args.extend(if has_ours { inside.clone() } else { vec![arg.clone()] });
+            let is_drained = response_file(arg).is_some_and(|path| pipes::is_pipe(&path));
+            args.extend(if has_ours || is_drained { inside.clone() } else { vec![arg.clone()] });
             expanded.extend(inside);
         }
         if args.first().is_none_or(|first| first.as_encoded_bytes().starts_with(b"-")) {
@@ -108,14 +110,29 @@ impl Invocation {
             expanded: expanded.into_iter().skip(1).collect(),
         })
     }
+
+    /// The last value of one of the driver's options, be it separate or joined.
+    pub fn value(&self, option: &str) -> Option<OsString> {
+        let (mut found, mut args) = (None, self.expanded.iter().take_while(|&arg| arg != "--"));
+        while let Some(arg) = args.next() {
+            match arg.as_encoded_bytes().strip_prefix(option.as_bytes()) {
+                Some([]) => found = args.next().cloned(),
+                Some([b'=', value @ ..] | value) => found = Some(words::os_string(value.into())),
+                None if arg == "-Xclang" => drop(args.next()),
+                None => {}
+            }
+        }
+        found
+    }
+}
+
+fn response_file(arg: &OsStr) -> Option<PathBuf> {
+    Some(words::os_string(arg.as_encoded_bytes().strip_prefix(b"@")?.into()).into())
 }
 
 /// As with clang, an `@name` that is no file stays as it is.
 pub(crate) fn expand(arg: &OsStr, depth: usize) -> Vec<OsString> {
-    let path = arg.as_encoded_bytes().strip_prefix(b"@").filter(|_| depth < MAX_RESPONSE_DEPTH);
-    let path = path
-        .map(|path| std::path::PathBuf::from(words::os_string(path.into())))
-        .filter(|path| path.is_file());
+    let path = response_file(arg).filter(|_| depth < MAX_RESPONSE_DEPTH);
     let Some(bytes) = path.and_then(|path| std::fs::read(path).ok()) else {
         return vec![arg.into()];
     };

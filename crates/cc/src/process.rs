@@ -1,18 +1,23 @@
 //! Runs programs, never through a shell, in a private folder that goes when the run ends.
 
-use std::ffi::OsStr;
+use std::collections::HashMap;
+use std::ffi::{OsStr, OsString};
 use std::fs::File;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitStatus, Stdio};
-use std::sync::Arc;
 use std::sync::atomic::{AtomicI32, AtomicU32, Ordering};
+use std::sync::{Arc, mpsc};
+use std::time::Duration;
 
 use crate::job::Job;
 use crate::{FAILURE, Host, Stop};
 
 /// A shell gives this plus the signal's number for a program that a signal has ended.
 const SIGNALLED: i32 = 128;
+
+/// How often a wait for a pipe looks for a signal.
+const SIGNAL_INTERVAL: Duration = Duration::from_millis(50);
 
 /// What a program that ran in silence wrote.
 pub(crate) struct Captured {
@@ -32,8 +37,10 @@ pub(crate) struct Session<'a> {
     pub host: Host<'a>,
     folder: Option<tempfile::TempDir>,
     files: usize,
-    /// A copy of standard input, which several jobs may read.
-    stdin: Option<PathBuf>,
+    /// Those of standard input and of pipes, which several jobs may read.
+    copies: HashMap<OsString, PathBuf>,
+    /// Where the run began, if it has moved since.
+    first_directory: Option<PathBuf>,
     interruption: Arc<Interruption>,
     #[cfg(unix)]
     signals: Option<signal_hook::iterator::Handle>,
@@ -85,7 +92,8 @@ impl<'a> Session<'a> {
             host,
             folder: None,
             files: 0,
-            stdin: None,
+            copies: HashMap::new(),
+            first_directory: None,
             #[cfg(unix)]
             signals: interruption.clone().watch(),
             interruption,
@@ -94,6 +102,24 @@ impl<'a> Session<'a> {
 
     pub fn report(&mut self, line: &str) {
         (self.host.report)(line);
+    }
+
+    /// Reports an error of our own, and returns the status.
+    pub fn explain(&mut self, stop: Stop) -> u8 {
+        match stop {
+            Stop::Status(status) => status,
+            Stop::Error(cause) => {
+                cause.lines().for_each(|line| self.report(&format!("gfxlens cc: error: {line}")));
+                FAILURE
+            }
+        }
+    }
+
+    /// As clang's driver does for `-working-directory`. Returns its absolute path.
+    pub fn enter(&mut self, directory: &Path) -> Result<PathBuf, Stop> {
+        let here = std::env::current_dir().map_err(failed("."))?;
+        std::env::set_current_dir(directory).map_err(failed(directory))?;
+        Ok(self.first_directory.insert(here).join(directory))
     }
 
     pub fn folder(&mut self) -> Result<PathBuf, Stop> {
@@ -129,22 +155,65 @@ impl<'a> Session<'a> {
         written.map_err(failed(output))
     }
 
+    /// The file that holds all of a pipe, or of standard input for `-`.
+    pub fn copy_of(&mut self, input: &OsStr) -> Result<PathBuf, Stop> {
+        if let Some(copy) = self.copies.get(input) {
+            return Ok(copy.clone());
+        }
+        let bytes = self.read_pipe(input)?;
+        let copy = self.write_temporary("input", &bytes)?;
+        self.copies.insert(input.into(), copy.clone());
+        Ok(copy)
+    }
+
+    /// On a thread, since its writer may never come, and a signal must still end the run.
+    fn read_pipe(&self, input: &OsStr) -> Result<Vec<u8>, Stop> {
+        let ((sender, receiver), path) = (mpsc::channel(), input.to_owned());
+        std::thread::spawn(move || {
+            let mut bytes = Vec::new();
+            sender.send(match path == "-" {
+                true => io::stdin().read_to_end(&mut bytes).map(|_| bytes),
+                false => std::fs::read(path),
+            })
+        });
+        loop {
+            match receiver.recv_timeout(SIGNAL_INTERVAL) {
+                Err(mpsc::RecvTimeoutError::Timeout) => self.heed_signals()?,
+                read => {
+                    return read
+                        .map_err(io::Error::other)
+                        .and_then(|read| read)
+                        .map_err(failed(input));
+                }
+            }
+        }
+    }
+
+    pub fn has_drained_pipes(&self) -> bool {
+        self.copies.keys().any(|input| input != "-")
+    }
+
     /// The text of a job's input.
     pub fn read_input(&mut self, input: &OsStr) -> Result<Vec<u8>, Stop> {
-        if input == "-" && self.stdin.is_none() {
-            let mut bytes = Vec::new();
-            io::stdin().read_to_end(&mut bytes).map_err(failed("standard input"))?;
-            self.stdin = Some(self.write_temporary("stdin", &bytes)?);
-        }
-        let path = self.stdin.as_deref().filter(|_| input == "-").unwrap_or(Path::new(input));
-        std::fs::read(path).map_err(failed(path))
+        let is_copied = input == "-" || self.copies.contains_key(input);
+        let path = if is_copied { self.copy_of(input)? } else { input.into() };
+        std::fs::read(&path).map_err(failed(&path))
     }
 
     pub fn command(&mut self, job: &Job) -> Result<Command, Stop> {
         let mut command = Command::new(&job.program);
         command.args(&job.args).env("TMPDIR", self.folder()?);
-        if let Some(path) = &self.stdin {
+        if let Some(path) = self.copies.get(OsStr::new("-")) {
             command.stdin(File::open(path).map_err(failed(path))?);
+        }
+        Ok(command)
+    }
+
+    /// For the user's own arguments, which count from where the run began.
+    pub fn driver_command(&mut self, job: &Job) -> Result<Command, Stop> {
+        let mut command = self.command(job)?;
+        if let Some(directory) = &self.first_directory {
+            command.current_dir(directory);
         }
         Ok(command)
     }
@@ -163,7 +232,11 @@ impl<'a> Session<'a> {
     }
 
     pub fn capture(&mut self, job: &Job) -> Result<Captured, Stop> {
-        let mut command = self.command(job)?;
+        let command = self.command(job)?;
+        self.capture_command(command)
+    }
+
+    pub fn capture_command(&mut self, mut command: Command) -> Result<Captured, Stop> {
         command.stdout(Stdio::piped()).stderr(Stdio::piped());
         self.wait_for(command)
     }
@@ -198,9 +271,11 @@ impl<'a> Session<'a> {
     }
 }
 
-#[cfg(unix)]
 impl Drop for Session<'_> {
     fn drop(&mut self) {
+        // It may be gone by now.
+        let _ = self.first_directory.as_ref().map(std::env::set_current_dir);
+        #[cfg(unix)]
         self.signals.iter().for_each(signal_hook::iterator::Handle::close);
     }
 }

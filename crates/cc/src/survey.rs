@@ -10,7 +10,7 @@ use crate::ir::Ir;
 use crate::job::{Action, Job};
 use crate::macros::{self, ATTRIBUTES, BORROWED, Mode, NOPS_PROBE};
 use crate::options::Options;
-use crate::process::{Session, failed};
+use crate::process::{Captured, Session, failed};
 use crate::{Stop, diagnostics, words};
 
 /// With any of these in its files, a source may depend on our macros.
@@ -37,7 +37,16 @@ fn has_any(text: &[u8], needles: &[&str]) -> bool {
 }
 
 pub(crate) fn takes_macros(job: &Job) -> bool {
-    matches!(job.source(), Some(("cl" | "clcpp" | "hip" | "cl-header", _)))
+    matches!(
+        job.source(),
+        Some(("cl" | "clcpp" | "hip" | "cl-header" | "clcpp-header" | "hip-header", _))
+    )
+}
+
+/// For the real compile.
+pub(crate) fn inert_macros(job: &Job) -> Vec<String> {
+    let source = job.source().filter(|_| takes_macros(job));
+    source.map(|(language, _)| macros::inert(language)).unwrap_or_default()
 }
 
 /// `is_host` is for the host side of a HIP source whose device side is surveyed too.
@@ -49,19 +58,26 @@ pub(crate) fn survey(
 ) -> Result<Survey, Stop> {
     let Some((language, input)) = job.source() else { return Ok(Survey::default()) };
     let makes_code = job.is_for_amdgpu()
-        && !matches!(job.action(), None | Some(Action::SyntaxOnly | Action::Preprocess));
+        && !matches!(
+            job.action(),
+            None | Some(Action::SyntaxOnly | Action::Preprocess | Action::Header)
+        );
     let mut survey = Survey {
         requests: if makes_code { options.requests() } else { Requests::default() },
         ..Survey::default()
     };
     let mut needs_probe =
         language == "ir" || survey.requests.options.vgprs | survey.requests.options.sgprs != 0;
+    let mut reader = job.clone();
     if takes_macros(job) && !is_host {
         let (text, mentions) = preprocess(session, job, input)?;
         let uses = has_any(&text, &[&ATTRIBUTES[..], &BORROWED, &NOPS_PROBE[..1]].concat());
         survey.needs_macros = mentions || uses;
+        if uses {
+            reader = without_precompiled_header(session, job)?;
+        }
         if uses && job.action().is_some_and(|action| action != Action::Preprocess) {
-            diagnostics::check(session, job)?;
+            diagnostics::check(session, &reader)?;
         }
         // The options need a probe only for the least waves that a kernel asks for.
         needs_probe = uses
@@ -69,7 +85,7 @@ pub(crate) fn survey(
             || (needs_probe && has_any(&text, &["waves_per_eu"]));
     }
     if makes_code && needs_probe {
-        probe(session, job, &mut survey)?;
+        probe(session, job, &reader, &mut survey)?;
     }
     Ok(survey)
 }
@@ -98,24 +114,59 @@ fn preprocess(
         .without(PREPROCESSOR_OUTPUTS)
         .making(Action::Preprocess, "-")
         .with(macros::defines([Mode::Probe; 3]));
-    let text = session.capture(&search)?.stdout;
+    let Captured { status, stdout: mut text, .. } = session.capture(&search)?;
+    if status != 0 {
+        // Its source may be out of reach, but a precompiled header still has the names of its macros.
+        for header in job.values("-include-pch") {
+            let is_ours = session.read_input(header).is_ok_and(|bytes| has_any(&bytes, &MENTIONS));
+            text.extend(if is_ours { ATTRIBUTES[0].as_bytes() } else { &[] });
+        }
+    }
     // A test such as `#ifdef` leaves no trace in the output, so the files themselves are searched.
-    let marker = |at: usize| words::take_line(&mut &text[at + 1..]).into_iter().nth(2);
-    let files: BTreeSet<OsString> =
-        memmem::find_iter(&text, b"\n# 1 \"").filter_map(marker).collect();
+    let files: BTreeSet<OsString> = entered_files(&text).collect();
     let mentions = mentions
-        || files.iter().any(|file| {
-            std::fs::read(file).map_or(!file.as_encoded_bytes().starts_with(b"<"), |bytes| {
-                has_any(&bytes, &MENTIONS)
-            })
-        });
+        || files
+            .iter()
+            .any(|file| session.read_input(file).map_or(true, |bytes| has_any(&bytes, &MENTIONS)));
     Ok((text, mentions))
 }
 
-fn probe(session: &mut Session<'_>, job: &Job, survey: &mut Survey) -> Result<(), Stop> {
+/// The files that the line markers of preprocessed text name.
+fn entered_files(text: &[u8]) -> impl Iterator<Item = OsString> {
+    let marker = |at: usize| words::take_line(&mut &text[at + 1..]).into_iter().nth(2);
+    let files = memmem::find_iter(text, b"\n# 1 \"").filter_map(marker);
+    files.filter(|file| !file.as_encoded_bytes().starts_with(b"<"))
+}
+
+/// A precompiled header has lost the attributes, so the job is to read the header itself.
+fn without_precompiled_header(session: &mut Session<'_>, job: &Job) -> Result<Job, Stop> {
+    let Some(compiled) = job.values("-include-pch").last() else { return Ok(job.clone()) };
+    // To preprocess, clang reads the header in its place.
+    let query = Job::new(&job.program, ["-cc1", "-E", "-include-pch"])
+        .with([compiled.into(), session.write_temporary("c", b"")?.into_os_string()]);
+    let answer = session.capture(&query)?;
+    let Some(header) = entered_files(&answer.stdout).next() else {
+        return Err(Stop::Error(format!(
+            "cannot find the source of the precompiled header '{}', to read its attributes",
+            compiled.display()
+        )));
+    };
+    // It comes before any other.
+    let mut job = job.without(&[" -include-pch"]);
+    job.args.splice(1..1, ["-include".into(), header]);
+    Ok(job)
+}
+
+/// `reader` is the variant of `job` that sees the attributes.
+fn probe(
+    session: &mut Session<'_>,
+    job: &Job,
+    reader: &Job,
+    survey: &mut Survey,
+) -> Result<(), Stop> {
     let (path, is_source) = (session.temporary("ll")?, takes_macros(job));
     let defines = if is_source { macros::defines([Mode::Probe; 3]) } else { Vec::new() };
-    let probe = job
+    let probe = reader
         .quiet()
         .without(&["-flto*", " -mlink-builtin-bitcode"])
         .making(Action::IrText, &path)
@@ -126,7 +177,7 @@ fn probe(session: &mut Session<'_>, job: &Job, survey: &mut Survey) -> Result<()
     let outcome = session.capture(&probe.with(defines))?;
     if outcome.status != 0 {
         // The user's own errors read best from the real job. If that has none, the fault is ours.
-        let inert = if is_source { macros::defines([Mode::Inert; 3]) } else { Vec::new() };
+        let inert = inert_macros(job);
         session.run(&job.making(Action::IrText, &path).with(inert))?;
         return session.relay(&outcome);
     }

@@ -8,8 +8,8 @@ use std::time::{Duration, Instant};
 use crate::inspect::{CodeObject, LLVM_BIN, llvm};
 use crate::{BINARY, Folder, Run, data, run};
 
-const OPENCL: &str = "-target amdgcn-amd-amdhsa -mcpu=gfx900 -nogpulib -O2";
-const HIP: &str = "-x hip -nogpulib -nogpuinc -O2 --offload-arch=gfx90a --offload-arch=gfx1100";
+pub const OPENCL: &str = "-target amdgcn-amd-amdhsa -mcpu=gfx900 -nogpulib -O2";
+pub const HIP: &str = "-x hip -nogpulib -nogpuinc -O2 --offload-arch=gfx90a --offload-arch=gfx1100";
 
 /// A clang may come with settings for host code.
 const NO_CONFIG: &str = "--no-default-config";
@@ -18,11 +18,11 @@ fn clang() -> String {
     std::env::var("GFXLENS_CLANG").unwrap_or_else(|_| "clang-22".into())
 }
 
-fn words<'a>(lines: &[&'a str]) -> Vec<&'a str> {
+pub fn words<'a>(lines: &[&'a str]) -> Vec<&'a str> {
     lines.iter().flat_map(|line| line.split_whitespace()).collect()
 }
 
-fn finish(command: &mut Command) -> Run {
+pub fn finish(command: &mut Command) -> Run {
     let output = command.output().unwrap();
     let [out, err] =
         [output.stdout, output.stderr].map(|bytes| String::from_utf8_lossy(&bytes).into());
@@ -56,7 +56,7 @@ impl Project {
         std::fs::read(self.path(name)).unwrap()
     }
 
-    fn write(&self, name: &str, bytes: impl AsRef<[u8]>) -> String {
+    pub fn write(&self, name: &str, bytes: impl AsRef<[u8]>) -> String {
         self.folder.write(&format!("{}/{name}", Self::SOURCES), bytes)
     }
 
@@ -80,7 +80,7 @@ impl Project {
         command
     }
 
-    fn cc_command(&self, args: &[&str]) -> Command {
+    pub fn cc_command(&self, args: &[&str]) -> Command {
         let mut command = self.command(BINARY);
         command.args(["cc", &clang(), NO_CONFIG]).args(args);
         command
@@ -95,7 +95,7 @@ impl Project {
     }
 
     /// The reserved VGPRs and SGPRs of a kernel and whether it has sites, in each code object.
-    fn granted(&self, name: &str, kernel: &str) -> Vec<(usize, usize, bool)> {
+    pub fn granted(&self, name: &str, kernel: &str) -> Vec<(usize, usize, bool)> {
         let granted = |object: &CodeObject| {
             object.assert_sound();
             let count = |file| object.reserved(kernel, file).map_or(0, |range| range.len());

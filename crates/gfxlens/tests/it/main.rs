@@ -7,6 +7,8 @@ mod calc;
 mod cc;
 #[cfg(unix)]
 mod cc_cases;
+#[cfg(unix)]
+mod cc_driver;
 mod check;
 mod check_rules;
 mod check_targets;
