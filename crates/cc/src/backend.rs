@@ -8,16 +8,18 @@ use std::path::Path;
 use gfxlens_object::{Module, ProblemKind};
 use gfxlens_rewrite::instrument::{Instrumented, Refusal, Requests, Shortage, instrument};
 
-use crate::Stop;
-use crate::ir::{self, Attribute, Ir};
+use crate::ir::{self, Attribute, Ir, WAVES_PER_EU};
 use crate::job::{Action, Job};
 use crate::process::{Session, failed};
+use crate::{Stop, mend};
 
 /// After this many compiles with a cap, the allocator is taken to have failed.
 const MAX_CAPPED_COMPILES: usize = 2;
 
 /// LLVM then expands every branch over a quarter of the true range, which leaves room for the nops.
 const SHORTER_BRANCHES: [&str; 2] = ["-mllvm", "-amdgpu-s-branch-bits=14"];
+
+const STACK_USAGE: &str = "-stack-usage-file";
 
 /// What the assembler takes over from a `-cc1` job: options with a value, and prefixes.
 const ASSEMBLER_OPTIONS: [&str; 4] =
@@ -41,19 +43,24 @@ fn with_lines(job: &Job, requests: &Requests) -> (Job, bool) {
 
 /// For a job that makes IR. A later `cc` finds the requests there.
 pub(crate) fn to_ir(session: &mut Session<'_>, job: &Job, requests: &Requests) -> Result<(), Stop> {
-    let (mut job, _) = with_lines(job, requests);
-    // A reservation needs the kernel's callees in its module.
-    job.args
-        .iter_mut()
-        .filter(|arg| *arg == "-flto=thin")
-        .for_each(|arg| *arg = "-flto=full".into());
+    let (given, _) = with_lines(job, requests);
+    // Clang writes no ThinLTO summary for IR that it only converts.
+    let mut job = given.clone();
+    let thin = job.args.iter_mut().filter(|arg| *arg == "-flto=thin");
+    thin.for_each(|arg| *arg = "-flto=full".into());
     let path = session.temporary("ll")?;
     session.run(&job.making(Action::IrText, &path))?;
     let bytes = read(&path)?;
     let attributes = |name: &str, is_kernel| {
         if is_kernel { ir::attributes_for(requests.of(name)) } else { Vec::new() }
     };
-    let text = Ir::parse(&String::from_utf8_lossy(&bytes)).with_attributes(attributes);
+    let text = String::from_utf8_lossy(&bytes);
+    let ir = Ir::parse(&text);
+    if given.has("-flto=thin") && ir.kernel_names().next().is_none() {
+        // Its link may have no request and be left to lld, which cannot mix the two kinds for HIP.
+        return session.run(&given.quiet());
+    }
+    let text = ir.with_attributes(attributes);
     if job.action() == Some(Action::IrText) {
         return session.deliver(job.output().unwrap_or("-".as_ref()), text.as_bytes());
     }
@@ -73,10 +80,11 @@ pub(crate) fn to_machine_code(
     let (output, object) = (job.output().unwrap_or("-".as_ref()), session.temporary("o")?);
     let mut compile = with_lines;
     for is_retry in [false, true] {
-        let Instrumented { text, kernels, .. } = listing(session, &compile, &requests)?;
+        let done = listing(session, &compile, requests.clone())?;
+        let Instrumented { text, kernels, .. } = &done;
         let is_object = job.action() == Some(Action::Object);
         if is_object || requests.has_nops() {
-            let source = session.write_temporary("s", &text)?;
+            let source = session.write_temporary("s", text)?;
             let assembled = session.capture(&assembler(job, &source, &object))?;
             if !is_retry
                 && memchr::memmem::find(&assembled.stderr, b"branch size exceeds simm16").is_some()
@@ -88,6 +96,7 @@ pub(crate) fn to_machine_code(
                 session.relay(&assembled)?;
             }
         }
+        check_lines(session, job, &requests, &done)?;
         for kernel in kernels
             .iter()
             .filter(|kernel| kernel.waves_per_simd[1] < kernel.waves_per_simd[0] && !job.has("-w"))
@@ -100,9 +109,38 @@ pub(crate) fn to_machine_code(
             ));
         }
         session.deliver(output, &if is_object { read(&object)? } else { text.clone() })?;
-        return Ok(text);
+        return Ok(done.text);
     }
     Ok(Vec::new())
+}
+
+/// IR cannot be given its source lines afterwards. A source has them for all of the user's functions.
+fn check_lines(
+    session: &mut Session<'_>,
+    job: &Job,
+    requests: &Requests,
+    done: &Instrumented,
+) -> Result<(), Stop> {
+    if job.source().is_none_or(|(language, _)| language != "ir") {
+        return Ok(());
+    }
+    let has_attribute = |name: &&String| requests.by_kernel.get(*name).is_some_and(|own| own.nops);
+    let names = || done.functions_without_lines.iter();
+    let kernel = names().find(has_attribute);
+    let Some(name) = kernel.or(names().next()) else { return Ok(()) };
+    let others = match names().count() - 1 {
+        0 => String::new(),
+        count => format!(" and {count} more"),
+    };
+    let cause = format!(
+        "no nops can be put in '{name}'{others}, for want of source lines; compile the source with -gline-directives-only"
+    );
+    if kernel.is_some() || done.sites == 0 {
+        return Err(Stop::Error(cause));
+    } else if !job.has("-w") {
+        session.report(&format!("gfxlens cc: warning: {cause}"));
+    }
+    Ok(())
 }
 
 fn assembler(job: &Job, source: &Path, object: &Path) -> Job {
@@ -128,47 +166,65 @@ fn assembler(job: &Job, source: &Path, object: &Path) -> Job {
 fn listing(
     session: &mut Session<'_>,
     job: &Job,
-    requests: &Requests,
+    mut requests: Requests,
 ) -> Result<Instrumented, Stop> {
     let path = session.temporary("s")?;
     session.run(&job.making(Action::Assembly, &path))?;
-    let (mut caps, mut ir): (HashMap<String, Vec<Attribute>>, _) = (HashMap::new(), None);
-    for attempt in 0.. {
-        let shortages = match rewrite(job, &read(&path)?, requests)? {
-            Ok(instrumented) => return Ok(instrumented),
-            Err(shortages) => shortages,
-        };
-        let give_up = || {
-            let line = |each: &Shortage| {
-                format!(
-                    "cannot reserve registers in kernel '{}': the register allocator could not make room",
-                    each.kernel
-                )
-            };
-            Stop::Error(shortages.iter().map(line).collect::<Vec<_>>().join("\n"))
-        };
-        if attempt == MAX_CAPPED_COMPILES {
-            return Err(give_up());
-        }
-        shortages.iter().for_each(|shortage| add_caps(&mut caps, shortage));
-        if ir.is_none() {
-            let path = session.temporary("ll")?;
-            session.run(&job.quiet().making(Action::IrText, &path))?;
-            ir = Some(String::from_utf8_lossy(&read(&path)?).into_owned());
-        }
+    if let Ok(done) = rewrite(job, &path, &mut requests)? {
+        return Ok(done);
+    }
+    // The stack of a capped kernel grows, so its figure must come from the last compile.
+    let stack_usage = || job.values(STACK_USAGE).flat_map(|file| [STACK_USAGE.as_ref(), file]);
+    let ir_path = session.temporary("ll")?;
+    session.run(&job.quiet().with(stack_usage()).making(Action::IrText, &ir_path))?;
+    let text = String::from_utf8_lossy(&read(&ir_path)?).into_owned();
+    let ir = Ir::parse(&text);
+    requests.variables = ir.variables();
+
+    let mut caps: HashMap<String, Vec<Attribute>> = HashMap::new();
+    let mut recompile = |caps: &HashMap<String, Vec<Attribute>>| {
         // A private function has `.L` before its name in the listing.
         let caps_of = |name: &str, _| {
             caps.get(name).or(caps.get(&format!(".L{name}"))).cloned().unwrap_or_default()
         };
-        let capped = session.write_temporary(
-            "ll",
-            Ir::parse(ir.as_deref().unwrap_or_default()).with_attributes(caps_of).as_bytes(),
-        )?;
-        if session.capture(&job.reading_ir(&capped).making(Action::Assembly, &path))?.status != 0 {
-            return Err(give_up());
+        let capped = session.write_temporary("ll", ir.with_attributes(caps_of).as_bytes())?;
+        let compile = job.reading_ir(&capped).with(stack_usage()).making(Action::Assembly, &path);
+        Ok::<_, Stop>(session.capture(&compile)?.status == 0)
+    };
+    let mut compiles = 0;
+    let shortages = loop {
+        let shortages = match rewrite(job, &path, &mut requests)? {
+            Ok(done) => return Ok(done),
+            Err(Refusal::NoRoom(shortages)) => shortages,
+            Err(Refusal::Impossible(cause) | Refusal::Undefined(cause)) => {
+                return Err(Stop::Error(cause));
+            }
+        };
+        shortages.iter().for_each(|shortage| add_caps(&mut caps, shortage));
+        compiles += 1;
+        if compiles > MAX_CAPPED_COMPILES || !recompile(&caps)? {
+            break shortages;
         }
+    };
+
+    // LLVM ignores a cap that would let more waves run than the maximum. Try whether that is the cause.
+    let mut has_maximum = false;
+    for (name, own) in &mut caps {
+        let least = ir.least_waves_below_a_maximum(name.trim_start_matches(".L"));
+        own.extend(least.map(|least| (WAVES_PER_EU, least.into())));
+        has_maximum |= least.is_some();
     }
-    Err(Stop::Status(crate::FAILURE))
+    let is_cause = has_maximum && recompile(&caps)? && rewrite(job, &path, &mut requests)?.is_ok();
+    let line = |Shortage { kernel, cause, .. }: &Shortage| {
+        let advice = match is_cause {
+            true => ". The maximum of its amdgpu_waves_per_eu forbids fewer; give only the minimum",
+            false => "",
+        };
+        format!(
+            "cannot reserve registers in kernel '{kernel}': the register allocator could not make room: {cause}{advice}"
+        )
+    };
+    Err(Stop::Error(shortages.iter().map(line).collect::<Vec<_>>().join("\n")))
 }
 
 /// A function that several kernels reach gets the lowest of their caps.
@@ -185,11 +241,13 @@ fn add_caps(caps: &mut HashMap<String, Vec<Attribute>>, shortage: &Shortage) {
     }
 }
 
+/// A refusal is one that the IR may help with. Notes the counts of the first listing in `requests`.
 fn rewrite(
     job: &Job,
-    text: &[u8],
-    requests: &Requests,
-) -> Result<Result<Instrumented, Vec<Shortage>>, Stop> {
+    path: &Path,
+    requests: &mut Requests,
+) -> Result<Result<Instrumented, Refusal>, Stop> {
+    let text = &mend::for_assembler(&read(path)?);
     let reserves = [requests.options]
         .iter()
         .chain(requests.by_kernel.values())
@@ -211,9 +269,12 @@ fn rewrite(
     {
         return Err(unreadable(fault.reason.clone()));
     }
+    for kernel in &module.kernels {
+        let first = requests.uncapped.entry(kernel.function().into());
+        first.or_insert(kernel.descriptor.map_or([None; 2], |own| [own.vgprs, own.sgprs]));
+    }
     match instrument(text, &module, requests) {
-        Ok(instrumented) => Ok(Ok(instrumented)),
-        Err(Refusal::NoRoom(shortages)) => Ok(Err(shortages)),
         Err(Refusal::Impossible(cause)) => Err(Stop::Error(cause)),
+        outcome => Ok(outcome),
     }
 }

@@ -8,7 +8,7 @@ use crate::job::{Action, Job};
 use crate::options::Invocation;
 use crate::process::{Session, failed};
 use crate::survey::{self, Survey};
-use crate::{FAILURE, Stop, backend, database, link, outputs, pipes};
+use crate::{FAILURE, Stop, backend, database, link, link_inputs, outputs, pipes};
 
 const DIRECTORY_OPTION: &str = "-working-directory";
 
@@ -38,6 +38,7 @@ pub(crate) fn run(session: &mut Session<'_>, mut invocation: Invocation) -> Resu
         states: vec![State::Waiting; jobs.len()],
         status: 0,
         has_macros: false,
+        is_for_amdgpu: plan.is_for_amdgpu,
     };
     let outcome = build.run(&plan.warnings);
     if outcome.is_err() {
@@ -64,6 +65,7 @@ struct Build<'a, 'h> {
     status: u8,
     /// Whether any source needs them.
     has_macros: bool,
+    is_for_amdgpu: bool,
 }
 
 impl Build<'_, '_> {
@@ -171,23 +173,25 @@ impl Build<'_, '_> {
         let is_given = |arg: &&std::ffi::OsString| {
             Some(arg.as_os_str()) != job.output()
                 && !is_compiled_here(arg)
-                && Path::new(arg).is_file()
+                && (Path::new(arg).is_file() || arg.as_encoded_bytes().starts_with(b"@"))
         };
         link::is_wrapped_link(job)
-            || (link::is_device_link(job)
-                && (is_unbundled() || job.args.iter().any(|arg| is_given(&arg))))
+            || (link::is_device_link(job, self.is_for_amdgpu)
+                && (is_unbundled()
+                    || link_inputs::names_library(job)
+                    || job.args.iter().any(|arg| is_given(&arg))))
     }
 
     fn replay(&mut self, job: &Job, survey: Survey) -> Result<(), Stop> {
         let Invocation { options, ref clang, .. } = self.invocation;
-        if link::is_device_link(job) {
+        if link::is_device_link(job, self.is_for_amdgpu) {
             return link::run(self.session, job, clang, options);
         } else if link::is_wrapped_link(job) {
             return link::run_wrapped(self.session, job, clang, options);
         }
         let mut job =
             job.clone().with(survey::inert_macros(job).into_iter().filter(|_| self.has_macros));
-        let Survey { mut requests, has_lines_for_nops, .. } = survey;
+        let Survey { mut requests, has_lines_for_nops, target, .. } = survey;
         if requests.is_empty() {
             return self.session.run(&job);
         }
@@ -202,7 +206,7 @@ impl Build<'_, '_> {
         if matches!(job.action(), Some(Action::IrText | Action::Bitcode)) {
             return backend::to_ir(self.session, &job, &requests);
         }
-        let listing = backend::to_machine_code(self.session, &job, requests)?;
+        let listing = backend::to_machine_code(self.session, &job.clone().with(target), requests)?;
         self.saved_listing(&job)
             .map_or(Ok(()), |path| self.session.deliver(path.as_os_str(), &listing))
     }

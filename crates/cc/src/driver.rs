@@ -2,7 +2,7 @@
 
 use std::ffi::OsString;
 
-use crate::job::Job;
+use crate::job::{self, Job};
 use crate::options::Invocation;
 use crate::process::{Session, failed};
 use crate::{Stop, words};
@@ -15,6 +15,8 @@ pub(crate) struct Plan {
     pub jobs: Vec<Job>,
     /// What the driver itself had to say.
     pub warnings: Vec<String>,
+    /// Whether the driver's own target is the GPU, as for OpenCL.
+    pub is_for_amdgpu: bool,
 }
 
 pub(crate) fn is_save_temps(arg: &OsString) -> bool {
@@ -70,6 +72,8 @@ pub(crate) fn plan(session: &mut Session<'_>, invocation: &Invocation) -> Result
         if is_in_script {
             script += &line;
             is_in_script = !line.contains(SCRIPT_MARKS[1]);
+        } else if let Some(triple) = line.strip_prefix("Target: ") {
+            plan.is_for_amdgpu = job::is_amdgpu(triple);
         } else if line.contains("error: ") {
             return Ok(Plan::default());
         } else if line.contains("warning: ") {

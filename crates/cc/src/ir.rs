@@ -1,12 +1,18 @@
 //! The attributes of the functions in LLVM IR text, as clang prints it.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::ops::Range;
 
 use gfxlens_rewrite::instrument::Request;
 use gfxlens_target::{Gpu, WaveSize, WaveSizeError};
 
 use crate::macros::{ATTRIBUTES, NOPS_PROBE};
+
+pub(crate) const WAVES_PER_EU: &str = "amdgpu-waves-per-eu";
+
+/// The features that a listing and its assembler must agree on.
+const LISTING_FEATURES: [&str; 5] =
+    ["wavefrontsize32", "wavefrontsize64", "cumode", "xnack", "sramecc"];
 
 /// A key and its value, which is empty for a flag.
 pub(crate) type Attribute = (&'static str, String);
@@ -112,6 +118,33 @@ impl<'a> Ir<'a> {
         self.kernels().map(|kernel| kernel.name.as_str())
     }
 
+    /// The names of the variables, be they defined or not.
+    pub fn variables(&self) -> BTreeSet<String> {
+        self.globals.keys().cloned().collect()
+    }
+
+    /// The least of a function's `amdgpu_waves_per_eu`, if that has a maximum too.
+    pub fn least_waves_below_a_maximum(&self, name: &str) -> Option<&'a str> {
+        let definition = self.definitions.iter().find(|definition| definition.name == name)?;
+        Some(self.value(definition, WAVES_PER_EU)?.split_once(',')?.0)
+    }
+
+    /// The kernels' GPU as options, for a job that names none. Its listing would be for another GPU
+    /// than its code.
+    pub fn target_options(&self) -> Result<Vec<String>, String> {
+        let mut named =
+            self.kernels().filter_map(|kernel| Some((kernel, self.value(kernel, "target-cpu")?)));
+        let Some((kernel, cpu)) = named.next() else { return Ok(Vec::new()) };
+        if let Some((_, other)) = named.find(|&(_, other)| other != cpu) {
+            return Err(format!("there are kernels for both {cpu} and {other}, and no -mcpu"));
+        }
+        let features = self.value(kernel, "target-features").unwrap_or_default().split(',');
+        let features = features
+            .filter(|feature| LISTING_FEATURES.contains(&feature.trim_start_matches(['+', '-'])))
+            .flat_map(|feature| ["-target-feature", feature]);
+        Ok(["-target-cpu", cpu].into_iter().chain(features).map(Into::into).collect())
+    }
+
     /// What each kernel asks for: by its function attributes, and in a probe by their stand-ins.
     pub fn requests(&self, is_probe: bool) -> BTreeMap<String, Request> {
         let request = |kernel: &Definition<'_>| {
@@ -128,7 +161,7 @@ impl<'a> Ir<'a> {
                     nops,
                     vgprs: number(ATTRIBUTES[1]),
                     sgprs: number(ATTRIBUTES[2]),
-                    min_waves_per_simd: number("amdgpu-waves-per-eu"),
+                    min_waves_per_simd: number(WAVES_PER_EU),
                 },
             )
         };

@@ -55,6 +55,11 @@ const FRONT_END: &[&str] = &[
     "-fcuda-is-device",
 ];
 
+/// LLVM 24 also has triples such as `amdgpu9.42-amd-amdhsa`.
+pub(crate) fn is_amdgpu(triple: &str) -> bool {
+    ["amdgcn", "amdgpu"].iter().any(|arch| triple.starts_with(arch))
+}
+
 #[derive(Clone, Debug)]
 pub(crate) struct Job {
     pub program: OsString,
@@ -118,9 +123,8 @@ impl Job {
             .map(|&(action, _)| action)
     }
 
-    /// LLVM 24 also has triples such as `amdgpu9.42-amd-amdhsa`.
     pub fn is_for_amdgpu(&self) -> bool {
-        ["amdgcn", "amdgpu"].iter().any(|arch| self.text("-triple").starts_with(arch))
+        is_amdgpu(self.text("-triple"))
     }
 
     /// See [`SIDE_OUTPUTS`] for the patterns.

@@ -8,6 +8,7 @@
 //! Clang's own output goes to the streams of the process, and `-working-directory` moves the process
 //! until the run ends.
 
+mod archive;
 mod backend;
 mod build;
 mod database;
@@ -16,7 +17,9 @@ mod driver;
 mod ir;
 mod job;
 mod link;
+mod link_inputs;
 mod macros;
+mod mend;
 mod options;
 mod outputs;
 mod pipes;

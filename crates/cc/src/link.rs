@@ -1,12 +1,13 @@
 //! A link of device bitcode, as with RDC and LTO. Only then do a kernel and its callees meet.
 
 use std::ffi::{OsStr, OsString};
-use std::io::Read;
+use std::path::{Path, PathBuf};
 
 use crate::ir::Ir;
 use crate::job::{Action, Job};
+use crate::link_inputs::Inputs;
 use crate::options::{self, Options};
-use crate::process::{Session, failed};
+use crate::process::{Captured, Session, failed};
 use crate::{Stop, backend, survey, words};
 
 /// These tell the program that clang's linker wrapper runs as lld which clang and options to use.
@@ -14,19 +15,28 @@ const CLANG_VARIABLE: &str = "GFXLENS_CC_LINK_CLANG";
 const OPTIONS_VARIABLE: &str = "GFXLENS_CC_LINK_OPTIONS";
 
 const CPU_OPTION: &str = "-plugin-opt=mcpu=";
-const BITCODE_MAGIC: &[u8] = b"BC\xc0\xde";
-const ARCHIVE_MAGIC: &[u8] = b"!<arch>\n";
+
+/// Options that would split the module, or keep its parts.
+const PARTS: &[&str] = &["--lto-partitions*", "--lto=*", "--thinlto-cache-dir*"];
+
+/// It selects modules by a part of their path, and no path has this.
+const NO_THIN_MODULES: &str = "--thinlto-single-module=/\n/";
+
+/// With these, lld stops before it links.
+const EARLY_OUTPUTS: [&str; 4] =
+    ["--lto-emit-asm", "-plugin-opt=emit-asm", "--lto-emit-llvm", "-plugin-opt=emit-llvm"];
 
 /// Whether this process was started by a `cc`, in place of lld.
 pub fn is_called_as_linker() -> bool {
     std::env::var_os(CLANG_VARIABLE).is_some()
 }
 
-pub(crate) fn is_device_link(job: &Job) -> bool {
-    job.name().contains("lld")
-        && job
-            .joined(CPU_OPTION)
-            .any(|cpu| gfxlens_target::Gpu::from_name(cpu).is_some() || cpu.starts_with("gfx"))
+/// `is_for_amdgpu` tells of the driver's own target. A link need not name its GPU.
+pub(crate) fn is_device_link(job: &Job, is_for_amdgpu: bool) -> bool {
+    let is_gpu =
+        |cpu: &str| gfxlens_target::Gpu::from_name(cpu).is_some() || cpu.starts_with("gfx");
+    let is_link = job.name().contains("lld") || job.has("--no-undefined");
+    is_link && (is_for_amdgpu || job.has("elf64_amdgpu") || job.joined(CPU_OPTION).any(is_gpu))
 }
 
 /// The new driver hides its links in this, unless it only packs finished code.
@@ -61,15 +71,50 @@ pub(crate) fn run_as_linker(session: &mut Session<'_>, args: &[OsString]) -> Res
     run(session, &job, &clang, options)
 }
 
-/// Whether a file is bitcode, or an archive that holds some.
-fn has_bitcode(path: &OsStr) -> bool {
-    let mut bytes = Vec::new();
-    let Ok(mut file) = std::fs::File::open(path) else { return false };
-    let is_archive = (&mut file).take(8).read_to_end(&mut bytes).is_ok() && bytes == ARCHIVE_MAGIC;
-    bytes.starts_with(BITCODE_MAGIC)
-        || (is_archive
-            && file.read_to_end(&mut bytes).is_ok()
-            && memchr::memmem::find(&bytes, b"`\nBC\xc0\xde").is_some())
+/// What lld makes of the bitcode of a link.
+enum Merged {
+    NoBitcode,
+    /// Optimised.
+    Module(PathBuf),
+    /// ThinLTO leaves the modules apart.
+    Thin,
+    Failed(Captured),
+}
+
+fn merge(session: &mut Session<'_>, link: &Job) -> Result<Merged, Stop> {
+    let module = session.temporary("bc")?;
+    // Lld saves an index only if it has a ThinLTO module.
+    let query = link.writing(&module).with(["--lto-emit-llvm", "--save-temps=combinedindex"]);
+    Ok(match session.capture(&query)? {
+        outcome if outcome.status != 0 => Merged::Failed(outcome),
+        _ if module.with_extension("bc.index.bc").exists() => Merged::Thin,
+        _ if module.exists() => Merged::Module(module),
+        _ => Merged::NoBitcode,
+    })
+}
+
+/// Without its summary, a ThinLTO module is merged like any other. One that clang cannot read stays.
+fn without_summary(
+    session: &mut Session<'_>,
+    generator: &Job,
+    module: &[u8],
+) -> Result<Vec<u8>, Stop> {
+    let old = session.write_temporary("bc", module)?;
+    let outcome = session.capture(&reading(generator, &old).making(Action::IrText, "-"))?;
+    if outcome.status != 0 {
+        return Ok(module.into());
+    }
+    // Modules must agree on this flag to be merged, and those for full LTO have it set.
+    let text = String::from_utf8_lossy(&outcome.stdout)
+        .replace("!\"EnableSplitLTOUnit\", i32 0", "!\"EnableSplitLTOUnit\", i32 1");
+    let (source, path) =
+        (session.write_temporary("ll", text.as_bytes())?, session.temporary("bc")?);
+    session.run(&reading(generator, &source).quiet().making(Action::Bitcode, &path))?;
+    std::fs::read(&path).map_err(failed(&path))
+}
+
+fn reading(generator: &Job, module: &Path) -> Job {
+    generator.clone().with(["-x".as_ref(), "ir".as_ref(), module.as_os_str()])
 }
 
 pub(crate) fn run(
@@ -78,24 +123,40 @@ pub(crate) fn run(
     clang: &OsStr,
     options: Options,
 ) -> Result<(), Stop> {
-    let is_input = |arg: &OsString| Some(arg.as_os_str()) != job.output() && has_bitcode(arg);
-    if !job.args.iter().any(is_input) {
+    let whole = Job::new(&job.program, job.args.iter().flat_map(|arg| options::expand(arg, 0)));
+    let whole = whole.without(PARTS);
+    let (inputs, generator) = (Inputs::of(&whole), code_generator(&whole, clang));
+    if !inputs.may_have_bitcode() {
         return session.run(job);
     }
-    // One optimised module, as text.
-    let (module, path) = (session.temporary("bc")?, session.temporary("ll")?);
-    let whole = job.without(&["--lto-partitions*"]);
-    if session.capture(&whole.writing(&module).with(["--lto-emit-llvm"]))?.status != 0
-        || !has_bitcode(module.as_os_str())
-    {
-        return session.run(job);
+    let (mut merged, mut is_partial) = (merge(session, &whole)?, false);
+    if matches!(merged, Merged::Thin) {
+        let full = inputs.changed(session, |session, module| {
+            without_summary(session, &generator, module).map(Some)
+        })?;
+        merged = merge(session, &full)?;
+        is_partial = matches!(merged, Merged::Thin);
+        if is_partial {
+            // The rest still tells whether anything is asked: `cc` makes no thin module with a request.
+            merged = merge(session, &full.with([NO_THIN_MODULES]))?;
+        }
     }
-    let object = session.temporary("o")?;
-    let compile = code_generator(job, clang).writing(&object).with([
-        "-x".as_ref(),
-        "ir".as_ref(),
-        module.as_os_str(),
-    ]);
+    let unmergeable = || {
+        Stop::Error("a ThinLTO module of this link cannot be merged with the others; compile it with -flto=full".into())
+    };
+    let module = match merged {
+        _ if is_partial && !options.request.is_empty() => return Err(unmergeable()),
+        Merged::Module(module) => module,
+        Merged::NoBitcode | Merged::Thin => return session.run(job),
+        Merged::Failed(outcome) => {
+            // The user's own errors read best from the real link. If that has none, the fault is ours.
+            session.run(job)?;
+            return session.relay(&outcome);
+        }
+    };
+
+    let (object, path) = (session.temporary("o")?, session.temporary("ll")?);
+    let mut compile = reading(&generator, &module).writing(&object);
     session.run(&compile.quiet().making(Action::IrText, &path))?;
     let bytes = std::fs::read(&path).map_err(failed(&path))?;
     let text = String::from_utf8_lossy(&bytes);
@@ -106,11 +167,24 @@ pub(crate) fn run(
         (ir.requests(false), survey::has_only_line_directives(&text));
     if requests.is_empty() || ir.kernel_names().next().is_none() {
         return session.run(job);
+    } else if is_partial {
+        return Err(unmergeable());
+    } else if let Some(option) = EARLY_OUTPUTS.iter().find(|option| whole.has(option)) {
+        return Err(Stop::Error(format!(
+            "the attributes and options cannot be applied in a link with {option}"
+        )));
+    }
+    if !compile.has("-target-cpu") {
+        compile = compile.with(ir.target_options().map_err(Stop::Error)?);
     }
     backend::to_machine_code(session, &compile, requests)?;
-    let mut args: Vec<OsString> = whole.args.into_iter().filter(|arg| !is_input(arg)).collect();
-    args.push(object.into());
-    session.run(&Job::new(&job.program, args))
+    let link = inputs.changed(session, |_, _| Ok(None))?.with([object]);
+    if inputs.may_hide_bitcode() && !matches!(merge(session, &link)?, Merged::NoBitcode) {
+        return Err(Stop::Error(
+            "the link takes bitcode from a linker script or a fat object, where it cannot be replaced; name the bitcode on the command line".into(),
+        ));
+    }
+    session.run(&link)
 }
 
 /// A `-cc1` job, still without its input, that generates code as the linker would.

@@ -30,6 +30,8 @@ pub(crate) struct Survey {
     pub needs_macros: bool,
     /// Whether its input is IR whose line directives are only there for the nops.
     pub has_lines_for_nops: bool,
+    /// See [`Ir::target_options`].
+    pub target: Vec<String>,
 }
 
 fn has_any(text: &[u8], needles: &[&str]) -> bool {
@@ -142,10 +144,10 @@ fn entered_files(text: &[u8]) -> impl Iterator<Item = OsString> {
 fn without_precompiled_header(session: &mut Session<'_>, job: &Job) -> Result<Job, Stop> {
     let Some(compiled) = job.values("-include-pch").last() else { return Ok(job.clone()) };
     // To preprocess, clang reads the header in its place.
-    let query = Job::new(&job.program, ["-cc1", "-E", "-include-pch"])
-        .with([compiled.into(), session.write_temporary("c", b"")?.into_os_string()]);
+    let empty = session.write_temporary("c", b"")?.into_os_string();
+    let query = Job::new(&job.program, ["-cc1", "-E", "-include-pch"]).with([compiled, &empty]);
     let answer = session.capture(&query)?;
-    let Some(header) = entered_files(&answer.stdout).next() else {
+    let Some(header) = entered_files(&answer.stdout).find(|file| *file != empty) else {
         return Err(Stop::Error(format!(
             "cannot find the source of the precompiled header '{}', to read its attributes",
             compiled.display()
@@ -188,6 +190,9 @@ fn probe(
         job.values("-target-feature").filter_map(|feature| feature.to_str()).collect();
     ir.check_wave_sizes(job.text("-target-cpu"), &features.join(",")).map_err(Stop::Error)?;
     survey.requests.by_kernel = ir.requests(is_source);
+    if !job.has("-target-cpu") && !survey.requests.is_empty() {
+        survey.target = ir.target_options().map_err(Stop::Error)?;
+    }
     survey.has_lines_for_nops = !is_source && has_only_line_directives(&text);
     Ok(())
 }

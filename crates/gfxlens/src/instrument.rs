@@ -56,6 +56,9 @@ pub struct Instrumented {
     pub kernels: Vec<InstrumentedKernel>,
     /// The nops in all kernels and functions.
     pub sites: usize,
+    /// Those that got no nops, since they have no `.loc` directives.
+    #[serde(skip)]
+    pub functions_without_lines: Vec<String>,
 }
 
 /// Does to a listing what `gfxlens cc` does while it compiles.
@@ -86,7 +89,7 @@ pub fn instrument(
     let done =
         rewrite::instrument(&source, &single.module, &requests).map_err(
             |refusal| match refusal {
-                Refusal::Impossible(cause) => fail(&cause),
+                Refusal::Impossible(cause) | Refusal::Undefined(cause) => fail(&cause),
                 Refusal::NoRoom(shortages) => {
                     let each = shortages.iter().map(|each| {
                         format!(
@@ -119,5 +122,6 @@ pub fn instrument(
         listing: done.text,
         kernels: done.kernels.into_iter().map(record).collect(),
         sites: done.sites,
+        functions_without_lines: done.functions_without_lines,
     })
 }

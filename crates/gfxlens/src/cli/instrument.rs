@@ -75,6 +75,10 @@ pub(super) fn run(arguments: &Arguments, console: &mut Console<'_>) -> io::Resul
             "the reservation lowers {name} from {before} to {after} waves per SIMD"
         ));
     }
+    for name in &done.functions_without_lines {
+        let name = label_of(name, None, MAX_NAME_COLUMNS, false);
+        console.warning(format!("{name} has no .loc directives, so it got no nops"));
+    }
     deliver(console, file, &done.listing, |console| match arguments.format {
         Format::Text => print(console, &done, &options),
         Format::Json => json::print(&mut console.out, &done),

@@ -234,3 +234,18 @@ fn scan_lists_the_sites_that_llvm_finds_in_linked_objects() {
         assert!(ours["source_file"].as_str().unwrap().ends_with(file), "{ours}");
     }
 }
+
+#[test]
+fn a_function_without_lines_is_named_and_a_stored_address_may_be_called() {
+    let code = ".file 1 \"k.cl\"\n.loc 1 1 0\ns_swappc_b64 s[30:31], s[0:1]\ns_endpgm\n\
+                .type f,@function\nf:\n.type .Lf$local,@function\n.Lf$local:\ns_setpc_b64 s[30:31]\n\
+                .data\n.quad f, 0x10, far+4\n";
+    let text = listing("gfx900", "k", ".amdhsa_next_free_vgpr 8\n.amdhsa_next_free_sgpr 8", "");
+    let folder = Folder::new();
+    let path = folder.write("k.s", text.replace("  v_mov_b32 v0, 0\n  s_endpgm\n", code));
+    let output = format!("{path}.out");
+    let run = instrument(&path, &output, &[NOPS]);
+    run.complains(0, &["f has no .loc directives"]);
+    assert!(!run.err.contains("$local"), "{run:?}");
+    instrument(&path, &output, &[VGPRS]).complains(2, &["it may call 'far'"]);
+}

@@ -8,7 +8,11 @@ mod cc;
 #[cfg(unix)]
 mod cc_cases;
 #[cfg(unix)]
+mod cc_code;
+#[cfg(unix)]
 mod cc_driver;
+#[cfg(unix)]
+mod cc_links;
 mod check;
 mod check_rules;
 mod check_targets;

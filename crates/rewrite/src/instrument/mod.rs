@@ -8,7 +8,7 @@ mod outline;
 mod reserve;
 mod runs;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
 use gfxlens_asm::{Listing, Program};
@@ -61,6 +61,10 @@ pub struct Requests {
     pub dynamic_lds_bytes: u32,
     /// Whether the line directives were only compiled in to find the statements, and are to go.
     pub strips_lines: bool,
+    /// The symbols that are known to be no functions. A listing does not tell of an undefined one.
+    pub variables: BTreeSet<String>,
+    /// The VGPRs and SGPRs of each kernel's descriptor before any cap. They give the waves that it had.
+    pub uncapped: BTreeMap<String, [Option<u32>; 2]>,
 }
 
 impl Requests {
@@ -106,6 +110,8 @@ pub struct Instrumented {
     pub kernels: Vec<Granted>,
     /// The nops in all functions.
     pub sites: usize,
+    /// Those that were to get nops but have no source lines, except the compiler's own.
+    pub functions_without_lines: Vec<String>,
 }
 
 /// A kernel that uses too many registers to leave room for its reservation.
@@ -126,6 +132,8 @@ pub struct Shortage {
 pub enum Refusal {
     /// With the cause, and the kernel or line.
     Impossible(String),
+    /// A kernel may call a symbol that is neither defined nor one of [`Requests::variables`].
+    Undefined(String),
     /// Only compiling again could make room.
     NoRoom(Vec<Shortage>),
 }
@@ -181,5 +189,14 @@ pub fn instrument(
     for granted in &mut kernels {
         granted.sites = outline.index_of(&granted.name).map_or(0, |index| counts[index]);
     }
-    Ok(Instrumented { text: apply(bytes, &edits), kernels, sites: counts.iter().sum() })
+    let functions_without_lines = (outline.functions.iter().zip(has_nops))
+        .filter(|(function, has_nops)| *has_nops && nops::lacks_lines(&outline, function))
+        .map(|(function, _)| function.name.into())
+        .collect();
+    Ok(Instrumented {
+        text: apply(bytes, &edits),
+        kernels,
+        sites: counts.iter().sum(),
+        functions_without_lines,
+    })
 }

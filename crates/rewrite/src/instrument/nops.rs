@@ -5,12 +5,15 @@ use std::collections::BTreeMap;
 use gfxlens_asm::Error;
 use gfxlens_object::sites::{FILES_SECTION, SITES_SECTION};
 
-use super::outline::Outline;
+use super::outline::{Function, Outline};
 use super::runs::{self, Item, SourceLine};
 use crate::{Edit, Line};
 
 /// The spellings of `instskip`, by their value.
 const SKIPS: [&str; 6] = ["SAME", "NEXT", "SKIP_1", "SKIP_2", "SKIP_3", "SKIP_4"];
+
+/// How the names of the device libraries' functions and of generated kernels start.
+const COMPILER_PREFIXES: [&str; 2] = ["__", "amdgcn.device."];
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 struct Site {
@@ -73,6 +76,12 @@ fn adjusted_hint(items: &[Item<'_>], at: usize, sites: &[Site]) -> Option<String
                 .unwrap_or("0")
         ),
     })
+}
+
+/// Whether it is the user's, and its statements are not known.
+pub(super) fn lacks_lines(outline: &Outline<'_>, function: &Function<'_>) -> bool {
+    !COMPILER_PREFIXES.iter().any(|prefix| function.name.starts_with(prefix))
+        && !outline.statements_of(function).any(|(_, each)| each.is_directive(".loc"))
 }
 
 /// Adds the edits for the functions that `has_nops`, and returns the number of sites in each.

@@ -29,6 +29,10 @@ pub(super) struct Outline<'a> {
     pub program: &'a Program<'a>,
     pub functions: Vec<Function<'a>>,
     by_name: HashMap<&'a str, usize>,
+    /// What each symbol is set to, where that is another symbol.
+    aliases: HashMap<&'a str, &'a str>,
+    /// The symbols whose addresses stand in data.
+    stored: Vec<&'a str>,
     /// Every label and assigned symbol.
     pub defined: HashSet<&'a str>,
     pub descriptors: HashMap<&'a str, DescriptorBlock<'a>>,
@@ -48,6 +52,17 @@ fn referenced(operands: &str) -> impl Iterator<Item = &str> {
     })
 }
 
+/// The symbol that an expression such as `table+8` starts with.
+fn first_symbol(expression: &str) -> Option<&str> {
+    let expression = expression.trim_start();
+    match expression.strip_prefix('"') {
+        Some(quoted) => quoted.split('"').next(),
+        None => gfxlens_asm::names(expression.split('@').next()?)
+            .next()
+            .filter(|name| !name.starts_with(|c: char| c.is_ascii_digit())),
+    }
+}
+
 fn is_call(statement: &Statement<'_>) -> bool {
     let is_jump = matches!(&*statement.name, "s_setpc_b64" | "s_set_pc_i64")
         && statement.arguments != "s[30:31]";
@@ -61,6 +76,8 @@ impl<'a> Outline<'a> {
             program,
             functions: Vec::new(),
             by_name: HashMap::default(),
+            aliases: HashMap::default(),
+            stored: Vec::new(),
             defined: HashSet::default(),
             descriptors: HashMap::default(),
             metadata: HashMap::default(),
@@ -82,8 +99,20 @@ impl<'a> Outline<'a> {
         self.program.statements_from(function.statements.start).take_while(move |&(at, _)| at < end)
     }
 
+    /// Aliases may form a circle, so the search is bounded.
     pub fn index_of(&self, name: &str) -> Option<usize> {
-        self.by_name.get(name).copied()
+        let names = std::iter::successors(Some(name), |name| self.aliases.get(name).copied());
+        names.take(self.aliases.len() + 1).find_map(|name| self.by_name.get(name).copied())
+    }
+
+    /// The undefined symbols whose addresses are computed or stored anywhere, those of `first` first.
+    pub fn undefined(&self, first: &[usize]) -> impl Iterator<Item = &'a str> {
+        let functions = first.iter().map(|&index| &self.functions[index]).chain(&self.functions);
+        let is_descriptor = |name: &str| {
+            name.strip_suffix(".kd").is_some_and(|name| self.descriptors.contains_key(name))
+        };
+        let names = functions.flat_map(|function| &function.references).chain(&self.stored);
+        names.copied().filter(move |name| !self.defined.contains(name) && !is_descriptor(name))
     }
 
     fn find_descriptors(&mut self) -> Result<(), Error> {
@@ -124,8 +153,22 @@ impl<'a> Outline<'a> {
                         self.metadata.insert(name.unwrap_or_default().into(), entries);
                     }
                 }
+                (Kind::Directive, ".quad" | ".8byte", _) if !self.program.is_in_macro(at) => {
+                    // A name with a dot is that of a section, or of a place in this listing.
+                    let names = statement.arguments.split(',').filter_map(first_symbol);
+                    self.stored.extend(names.filter(|name| !name.starts_with('.')));
+                }
+                (Kind::Directive, ".comm" | ".lcomm" | ".amdgpu_lds", _) => {
+                    self.defined.insert(statement.first_name());
+                }
                 (Kind::Label | Kind::Assignment, name, _) => {
                     self.defined.insert(name);
+                    if statement.kind == Kind::Assignment {
+                        let whole = statement.arguments.trim().trim_matches('"');
+                        let target =
+                            first_symbol(&statement.arguments).filter(|&target| target == whole);
+                        self.aliases.extend(target.map(|target| (name, target)));
+                    }
                     if statement.kind == Kind::Label && !name.starts_with(".L") {
                         last_label = name;
                     }
@@ -154,6 +197,12 @@ impl<'a> Outline<'a> {
             let name = &*statement.name;
             let is_kernel = self.descriptors.contains_key(name);
             let starts = statement.kind == Kind::Label && (is_kernel || declared.contains(name));
+            // LLVM gives a function that may be interposed a second label, for the calls in its module.
+            let own = name.strip_suffix("$local").map(|own| own.trim_start_matches(".L"));
+            if let Some(own) = own.filter(|own| starts && self.by_name.contains_key(own)) {
+                self.aliases.insert(name, own);
+                continue;
+            }
             if let Some(function) = self.functions.last_mut().filter(|_| is_open) {
                 if starts
                     || (statement.is_directive(".size") && statement.first_name() == function.name)

@@ -50,9 +50,8 @@ pub(super) fn reserve(
     requests: &Requests,
 ) -> Result<(Granted, Vec<Edit>), Refusal> {
     let name = kernel.function();
-    let refuse = |cause: &str| {
-        Refusal::Impossible(format!("cannot reserve registers in kernel '{name}': {cause}"))
-    };
+    let explain = |cause: &str| format!("cannot reserve registers in kernel '{name}': {cause}");
+    let refuse = |cause: &str| Refusal::Impossible(explain(cause));
     let found = kernel.descriptor.zip(outline.descriptors.get(name));
     let (Some((descriptor, block)), CodeTarget::Known(target)) = (found, &module.target) else {
         return Err(refuse("it has no descriptor"));
@@ -72,10 +71,13 @@ pub(super) fn reserve(
         .with_vgprs(descriptor.vgprs.unwrap_or(0))
         .with_sgprs(descriptor.sgprs.unwrap_or(0))
         .with_lds_bytes(descriptor.lds_bytes.saturating_add(requests.dynamic_lds_bytes));
+    let uncapped = requests.uncapped.get(name).map_or(resources, |[vgprs, sgprs]| {
+        resources.with_vgprs(vgprs.unwrap_or(0)).with_sgprs(sgprs.unwrap_or(0))
+    });
     let waves = |resources| unit.occupancy(resources).waves_per_simd;
     let mut granted = Granted {
         name: name.into(),
-        waves_per_simd: [waves(resources); 2],
+        waves_per_simd: [waves(uncapped), waves(resources)],
         workgroup_size,
         ..Granted::default()
     };
@@ -85,11 +87,16 @@ pub(super) fn reserve(
 
     let reached = outline.reached_by(name);
     let functions = || reached.iter().map(|&index| &outline.functions[index]);
-    let mut references = functions()
-        .filter(|each| each.has_calls && outline.calls_blindly(each))
-        .flat_map(|each| &each.references);
-    if let Some(callee) = references.find(|&callee| !outline.defined.contains(callee)) {
-        return Err(refuse(&format!("it calls '{callee}', which is not defined in this module")));
+    // A call through a pointer may reach any function whose address is taken.
+    if functions().any(|each| each.has_calls && outline.calls_blindly(each))
+        && let Some(callee) =
+            outline.undefined(&reached).find(|&name| !requests.variables.contains(name))
+    {
+        let is_named = functions().any(|each| each.has_calls && each.references.contains(&callee));
+        let verb = if is_named { "calls" } else { "may call" };
+        return Err(Refusal::Undefined(explain(&format!(
+            "it {verb} '{callee}', which is not defined in this module"
+        ))));
     }
     if metadata.reserved_vgprs.numbers().or(metadata.reserved_sgprs.numbers()).is_some() {
         return Err(refuse("it has a reservation already"));
@@ -106,7 +113,7 @@ pub(super) fn reserve(
     }
 
     let reservation = Reservation { outline, kernel, block, unit, used, request };
-    let limits = reservation.limits(largest, requests.keeps_occupancy.then_some(resources));
+    let limits = reservation.limits(largest, requests.keeps_occupancy.then_some(uncapped));
     let shortages = reservation.shortages(&limits)?;
     if !shortages.is_empty() {
         let (causes, caps): (Vec<_>, Vec<_>) = shortages.into_iter().unzip();
