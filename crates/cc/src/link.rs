@@ -19,9 +19,6 @@ const CPU_OPTION: &str = "-plugin-opt=mcpu=";
 /// Options that would split the module, or keep its parts.
 const PARTS: &[&str] = &["--lto-partitions*", "--lto=*", "--thinlto-cache-dir*"];
 
-/// It selects modules by a part of their path, and no path has this.
-const NO_THIN_MODULES: &str = "--thinlto-single-module=/\n/";
-
 /// With these, lld stops before it links.
 const EARLY_OUTPUTS: [&str; 4] =
     ["--lto-emit-asm", "-plugin-opt=emit-asm", "--lto-emit-llvm", "-plugin-opt=emit-llvm"];
@@ -93,7 +90,8 @@ fn merge(session: &mut Session<'_>, link: &Job) -> Result<Merged, Stop> {
     })
 }
 
-/// Without its summary, a ThinLTO module is merged like any other. One that clang cannot read stays.
+/// Without its summary, a ThinLTO module is merged like any other. One that clang cannot read
+/// stays, as the link may not need it.
 fn without_summary(
     session: &mut Session<'_>,
     generator: &Job,
@@ -129,25 +127,23 @@ pub(crate) fn run(
     if !inputs.may_have_bitcode() {
         return session.run(job);
     }
-    let (mut merged, mut is_partial) = (merge(session, &whole)?, false);
+    let mut merged = merge(session, &whole)?;
     if matches!(merged, Merged::Thin) {
         let full = inputs.changed(session, |session, module| {
             without_summary(session, &generator, module).map(Some)
         })?;
         merged = merge(session, &full)?;
-        is_partial = matches!(merged, Merged::Thin);
-        if is_partial {
-            // The rest still tells whether anything is asked: `cc` makes no thin module with a request.
-            merged = merge(session, &full.with([NO_THIN_MODULES]))?;
-        }
     }
-    let unmergeable = || {
-        Stop::Error("a ThinLTO module of this link cannot be merged with the others; compile it with -flto=full".into())
+    let hidden = || {
+        Stop::Error(
+            "the link takes bitcode from a linker script or a fat object, where it cannot be replaced; \
+             name the bitcode on the command line".into(),
+        )
     };
     let module = match merged {
-        _ if is_partial && !options.request.is_empty() => return Err(unmergeable()),
         Merged::Module(module) => module,
-        Merged::NoBitcode | Merged::Thin => return session.run(job),
+        Merged::NoBitcode => return session.run(job),
+        Merged::Thin => return Err(hidden()),
         Merged::Failed(outcome) => {
             // The user's own errors read best from the real link. If that has none, the fault is ours.
             session.run(job)?;
@@ -167,8 +163,6 @@ pub(crate) fn run(
         (ir.requests(false), survey::has_only_line_directives(&text));
     if requests.is_empty() || ir.kernel_names().next().is_none() {
         return session.run(job);
-    } else if is_partial {
-        return Err(unmergeable());
     } else if let Some(option) = EARLY_OUTPUTS.iter().find(|option| whole.has(option)) {
         return Err(Stop::Error(format!(
             "the attributes and options cannot be applied in a link with {option}"
@@ -180,9 +174,7 @@ pub(crate) fn run(
     backend::to_machine_code(session, &compile, requests)?;
     let link = inputs.changed(session, |_, _| Ok(None))?.with([object]);
     if inputs.may_hide_bitcode() && !matches!(merge(session, &link)?, Merged::NoBitcode) {
-        return Err(Stop::Error(
-            "the link takes bitcode from a linker script or a fat object, where it cannot be replaced; name the bitcode on the command line".into(),
-        ));
+        return Err(hidden());
     }
     session.run(&link)
 }

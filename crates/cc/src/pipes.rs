@@ -16,12 +16,19 @@ pub(crate) fn replace(session: &mut Session<'_>, job: &Job) -> Result<Job, Stop>
     let mut replaced = job.clone();
     let Some((language, input)) = job.source() else { return Ok(replaced) };
     let is_source = survey::takes_macros(job);
-    if !is_source && !(language == "ir" && job.is_for_amdgpu()) {
+    let is_device_ir = language == "ir" && job.is_for_amdgpu();
+    if !is_source && !is_device_ir {
         return Ok(replaced);
     }
     let inputs = [input].into_iter().chain(job.values("-include")).chain(job.values("-imacros"));
     for pipe in inputs.filter(|&path| path != "-" && is_pipe(path.as_ref())) {
         let copy = session.copy_of(pipe)?;
+        if language == "hip" && pipe == input && session.read_input(pipe)?.is_empty() {
+            return Err(Stop::Error(format!(
+                "'{}' is empty: clang's driver drains a piped HIP source; pass it on standard input, as '-'",
+                pipe.display()
+            )));
+        }
         let mut name = copy.as_os_str();
         if pipe != input {
             // Clang cannot include a path that has quotes.

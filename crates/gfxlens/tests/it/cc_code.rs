@@ -103,11 +103,12 @@ fn a_maximum_of_waves_that_defeats_the_cap_is_named() {
 #[ignore = "needs clang"]
 fn names_coverage_and_embedded_bitcode_pass_the_assembler() {
     let project = Project::new();
-    for line in [
-        "-fprofile-instr-generate -fcoverage-mapping",
-        "-fembed-bitcode=all",
-        "-fembed-bitcode=all -mcpu=gfx1100 -mwavefrontsize64",
-    ] {
+    // Clang 23 calls a library for this, which rules out a reservation.
+    let coverage = "-fprofile-instr-generate -fcoverage-mapping --amdgpu-tools-insert-nops bare.cl";
+    project.cc(&words(&[OPENCL, coverage, OBJECT])).complains(0, &[]);
+    let text = String::from_utf8_lossy(&project.read("out.o")).into_owned();
+    assert!(text.contains(".amdgpu_tools.sites") && text.contains("__llvm_covmap"));
+    for line in ["-fembed-bitcode=all", "-fembed-bitcode=all -mcpu=gfx1100 -mwavefrontsize64"] {
         project.cc(&words(&[OPENCL, line, "flow.cl", OBJECT])).complains(0, &[]);
         assert_eq!(project.granted("out.o", "walk"), [(4, 4, true)], "{line}");
     }

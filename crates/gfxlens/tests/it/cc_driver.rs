@@ -4,7 +4,7 @@ use std::io::Write;
 use std::process::{Command, Stdio};
 
 use crate::Folder;
-use crate::cc::{HIP, OPENCL, Project, words};
+use crate::cc::{HIP, OPENCL, Project, finish, words};
 
 const WALK: [(usize, usize, bool); 1] = [(4, 4, true)];
 
@@ -46,6 +46,9 @@ fn a_pipe_is_read_once() {
     child.stdin.take().unwrap().write_all(&project.read("bare.cl")).unwrap();
     assert!(child.wait().unwrap().success());
     assert_eq!(project.granted("out.o", "scale"), [(0, 0, false)]);
+
+    let mut command = project.cc_command(&words(&[HIP, "-c /dev/stdin -o out.o"]));
+    finish(command.stdin(Stdio::piped())).complains(1, &["drains a piped HIP source"]);
     assert_eq!(project.temporary_files(), 0);
 }
 
