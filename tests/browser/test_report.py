@@ -41,6 +41,9 @@ def test_filters_combine_and_outlast_a_visit_to_a_kernel(open_report):
     names = column(page, "Kernel")
     page.get_by_label("Filter").fill("MIRROR < 61*>")
     expect(names).to_have_text(["mirror<6144>"] * 2)
+    for typed, count in [("^twin", 4), ("^win", 0), ("128x64x128", 3), ("_Z6mirrorILi6144EEvPf", 2)]:
+        page.get_by_label("Filter").fill(typed)
+        expect(names).to_have_count(count)
     page.get_by_label("Filter").fill("fa (")
     page.get_by_label("Target").select_option("gfx942")
     expect(names).to_have_text(["fa (090dfe)", "fa (405761)"])
@@ -83,6 +86,8 @@ def test_pressure_source_and_instructions_follow_each_other(open_report):
 
     source.get_by_text("p = tl.exp2(").click()
     expect(selected).not_to_contain_text(place)
+    page.keyboard.press("ArrowDown")
+    expect(source.locator(".selected")).to_contain_text("alpha = tl.exp2(")
     page.get_by_role("row", name="106 attention.py:55").click()
     expect(source.locator(".selected")).to_contain_text("acc = tl.dot(")
 

@@ -184,7 +184,7 @@ fn open_file(place: &Place, path: &Path, origin: Origin, context: &Context) -> V
         let json = triton::json_beside(path)?;
         let json = if path.is_symlink() && !json.exists() { beside_target()? } else { json };
         match std::fs::read(&json) {
-            Ok(bytes) => TritonLaunch::parse(&bytes, &json),
+            Ok(bytes) => TritonLaunch::parse(&bytes, &json, |ttir| std::fs::read(ttir).ok()),
             Err(error) if error.kind() == io::ErrorKind::NotFound => None,
             Err(error) => Some(Err(Fault::from(error).within(json.display()))),
         }

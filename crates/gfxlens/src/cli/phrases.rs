@@ -6,6 +6,7 @@ use gfxlens_target::{AgprFile, Limiter, Limiters, Resources, Unit};
 
 use super::console::Console;
 use super::text::{and_list, plural};
+use crate::{KernelRecord, SizeSource};
 
 /// An amount of VGPRs, SGPRs and bytes of LDS.
 pub(super) type Amounts = [Option<u32>; 3];
@@ -127,8 +128,26 @@ pub(super) fn registers(file: char, first: Option<u32>, count: Option<u32>) -> O
 }
 
 /// The registers that are reserved for tools, if there are any.
-pub(super) fn reserved(record: &crate::KernelRecord) -> Option<String> {
+pub(super) fn reserved(record: &KernelRecord) -> Option<String> {
     let vgprs = registers('v', record.reserved_vgpr_first, record.reserved_vgpr_count);
     let sgprs = registers('s', record.reserved_sgpr_first, record.reserved_sgpr_count);
     vgprs.into_iter().chain(sgprs).reduce(|vgprs, sgprs| format!("{vgprs} and {sgprs}"))
+}
+
+/// What the occupancy of `kernels` takes for granted.
+pub(super) fn assumed_launch<'a>(
+    kernels: impl Iterator<Item = &'a KernelRecord> + Clone,
+) -> Option<String> {
+    let has_size = |source| kernels.clone().any(|kernel| kernel.workgroup_size_source == source);
+    let assumptions = [
+        (has_size(SizeSource::Maximum), "each kernel's largest workgroup (--workgroup-size)"),
+        (has_size(SizeSource::Default), "workgroups of 256 where no size is stated"),
+        (
+            kernels.clone().any(|kernel| kernel.dynamic_lds_bytes.is_none()),
+            "no dynamic LDS (--dynamic-lds)",
+        ),
+    ];
+    let made: Vec<String> =
+        assumptions.iter().filter(|each| each.0).map(|each| each.1.into()).collect();
+    (!made.is_empty()).then(|| format!("Assumed: {}.", and_list(&made)))
 }

@@ -5,9 +5,9 @@ use std::cmp::Reverse;
 
 use gfxlens_target::Gpu;
 
-use super::DiffOptions;
-use super::pairing::resources;
+use super::likeness::{distance, is_like_variant, resources};
 use super::record::{Cause, Change};
+use super::{DiffOptions, DiffReport};
 use crate::config::Budget;
 use crate::name::{self, Demangler};
 use crate::scan::KernelRecord;
@@ -17,6 +17,7 @@ pub(super) struct Judge<'a> {
     demangler: Demangler,
     budget_is_used: Vec<bool>,
     waiver_is_used: Vec<bool>,
+    uncompared: Vec<String>,
 }
 
 fn scratch_bytes(kernel: &KernelRecord) -> Option<u32> {
@@ -70,6 +71,32 @@ fn limits(budget: &Budget, kernel: &KernelRecord) -> Vec<(Option<Cause>, Option<
     maxima.chain(waves).collect()
 }
 
+/// A code object without its JSON is launched like `other`, and generic code runs on its GPU.
+fn on_equal_terms<'a>(own: &'a KernelRecord, other: &KernelRecord) -> Cow<'a, KernelRecord> {
+    let is_generic = |kernel: &KernelRecord| kernel.target.contains("-generic");
+    let is_stand_in = own.target != other.target && is_generic(own) && !is_generic(other);
+    let modelled_gpu = if is_stand_in { other.modelled_gpu } else { own.modelled_gpu };
+    let dynamic_lds_bytes = own.dynamic_lds_bytes.or(other.dynamic_lds_bytes);
+    if (modelled_gpu, dynamic_lds_bytes) == (own.modelled_gpu, own.dynamic_lds_bytes) {
+        return Cow::Borrowed(own);
+    }
+    let mut own = KernelRecord { modelled_gpu, dynamic_lds_bytes, ..own.clone() };
+    own.reassess();
+    Cow::Owned(own)
+}
+
+/// Whether `budget` limits something that is not known of `kernel`.
+fn is_unknown(budget: &Budget, kernel: &KernelRecord) -> bool {
+    // Hand-written code states no spills, and without scratch it has none to speak of.
+    let hides = |limit: Option<u32>, spills: Option<u32>| {
+        limit.is_some() && spills.is_none() && scratch_bytes(kernel) != Some(0)
+    };
+    hides(budget.max_vgpr_spills, kernel.vgpr_spills)
+        || hides(budget.max_sgpr_spills, kernel.sgpr_spills)
+        || (budget.min_waves_per_simd.is_some() && kernel.waves_per_simd.is_none())
+        || (budget.max_vgprs.is_some() && kernel.vgprs.or(kernel.vgprs_requested).is_none())
+}
+
 impl<'a> Judge<'a> {
     pub fn new(options: &'a DiffOptions) -> Self {
         Self {
@@ -77,26 +104,21 @@ impl<'a> Judge<'a> {
             demangler: Demangler::default(),
             budget_is_used: vec![false; options.budgets.len()],
             waiver_is_used: vec![false; options.waivers.len()],
+            uncompared: Vec::new(),
         }
     }
 
     /// `None` if there is nothing to say.
     pub fn matched(&mut self, old: &KernelRecord, new: &KernelRecord) -> Option<Change> {
-        // A code object without its JSON is launched like the other side.
-        let like = |own: &'_ KernelRecord, other: &KernelRecord| {
-            (own.dynamic_lds_bytes.is_none() && other.dynamic_lds_bytes.is_some()).then(|| {
-                let mut own =
-                    KernelRecord { dynamic_lds_bytes: other.dynamic_lds_bytes, ..own.clone() };
-                own.reassess();
-                own
-            })
-        };
-        let (old, new) = (
-            like(old, new).map_or(Cow::Borrowed(old), Cow::Owned),
-            like(new, old).map_or(Cow::Borrowed(new), Cow::Owned),
-        );
+        let (old, new) = (on_equal_terms(old, new), on_equal_terms(new, old));
         let is_same = resources(&old) == resources(&new) && old.stub == new.stub;
         let change = self.judge(&new, if is_same { Vec::new() } else { causes(&old, &new) }, true);
+        if !is_same && old.waves_per_simd.zip(new.waves_per_simd).is_none() {
+            self.doubt(
+                &new,
+                &format!("has changed, but its occupancy on {} is not known", new.target),
+            );
+        }
         (!is_same || change.regression).then(|| Change {
             old: Some(old.into_owned()),
             new: Some(new.into_owned()),
@@ -109,19 +131,39 @@ impl<'a> Judge<'a> {
         Change { old: Some(old.clone()), ..self.judge(old, causes, false) }
     }
 
-    pub fn added(&mut self, new: &KernelRecord) -> Change {
+    /// `earlier` are the old Triton variants of its name.
+    pub fn added(&mut self, new: &KernelRecord, earlier: &[&KernelRecord]) -> Change {
+        // Triton keeps old entries in its cache, so a variant's successor can look like one more.
+        let alike = earlier.iter().filter(|old| is_like_variant(old, new));
+        let likest = alike.min_by(|a, b| distance(a, new).total_cmp(&distance(b, new)));
+        let as_successor = likest.map(|old| self.judge(new, causes(old, new), true));
+        if as_successor
+            .is_some_and(|change| change.causes.iter().any(|&each| each != Cause::Budget))
+        {
+            self.doubt(new, "is new, but worse than an old variant that it may replace. Build into an empty TRITON_CACHE_DIR");
+        }
         Change { new: Some(new.clone()), ..self.judge(new, Vec::new(), true) }
     }
 
-    /// The places of the budgets and waivers that had no effect.
-    pub fn unused(&self) -> (Vec<usize>, Vec<usize>) {
+    /// Adds the budgets and waivers that had no effect, and what could not be judged.
+    pub fn finish(mut self, report: &mut DiffReport) {
         let unused = |is_used: &[bool]| (0..is_used.len()).filter(|&at| !is_used[at]).collect();
-        (unused(&self.budget_is_used), unused(&self.waiver_is_used))
+        report.unused_budgets = unused(&self.budget_is_used);
+        report.unused_waivers = unused(&self.waiver_is_used);
+        self.uncompared.dedup();
+        report.uncompared.append(&mut self.uncompared);
+    }
+
+    fn doubt(&mut self, kernel: &KernelRecord, cause: &str) {
+        let member = kernel.member.as_ref().map(|member| format!("!{member}")).unwrap_or_default();
+        self.uncompared.push(format!("{}{member}: {} {cause}", kernel.file, kernel.name));
     }
 
     fn covers(&self, pattern: &Option<String>, gpu: Option<&Gpu>, kernel: &KernelRecord) -> bool {
-        let hash = kernel.triton_hash.as_deref();
-        gpu.is_none_or(|gpu| kernel.target.split(':').next() == Some(gpu.name()))
+        let (hash, built_for) = (kernel.triton_hash.as_deref(), kernel.target.split(':').next());
+        let is_for =
+            |gpu: &Gpu| built_for == Some(gpu.name()) || built_for == gpu.generic().map(Gpu::name);
+        gpu.is_none_or(is_for)
             && name::is_selected(pattern.as_slice(), &kernel.name, hash, &self.demangler)
     }
 
@@ -144,6 +186,12 @@ impl<'a> Judge<'a> {
                 continue;
             }
             self.budget_is_used[at] = true;
+            if is_unknown(budget, kernel) {
+                self.doubt(
+                    kernel,
+                    &format!("does not state what diff.budget number {} limits", at + 1),
+                );
+            }
             for (cause, excess) in limits(budget, kernel) {
                 match excess {
                     Some(excess) => {

@@ -1,7 +1,9 @@
 //! `diff`: what changed between two builds, and is that a regression?
 
 mod code;
+mod devices;
 mod judge;
+mod likeness;
 mod pairing;
 mod record;
 mod side;
@@ -9,13 +11,14 @@ mod side;
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use foldhash::HashSet;
+use foldhash::HashMap;
 use serde::Serialize;
 
 use crate::config::{Budget, DiffWaiver};
 use crate::notice::Notices;
 use crate::read::Input;
-use crate::scan::ScanOptions;
+use crate::scan::{KernelRecord, ScanOptions};
+use devices::Devices;
 use judge::Judge;
 pub use record::{Cause, Change, CodeChange, CodeFigures, LineChange};
 use side::Side;
@@ -66,7 +69,7 @@ pub struct DiffReport {
     pub kernels_matched: usize,
     /// Those of them with the same resources but code of another size. They are no changes.
     pub kernels_resized: usize,
-    /// The targets of which no kernel is left.
+    /// The targets for which no code is left. Of one that is gone in part, the devices.
     pub vanished_targets: BTreeSet<Arc<str>>,
     /// The places, from 0, of the budgets that apply to no kernel.
     pub unused_budgets: Vec<usize>,
@@ -96,43 +99,19 @@ pub(crate) fn diff_many(old: &Input, new: &[Input], options: &DiffOptions) -> Di
     // A build that has lost all its kernels is a regression; a file without any code is a mistake.
     let empty = [(&old, old.kernels.is_empty()), (&new, !new.has_code)];
     for (side, _) in empty.iter().filter(|(side, is_empty)| *is_empty && !side.is_incomplete()) {
-        let what = if side.has_code { "no kernel of it is selected" } else { "it holds no kernel" };
+        let is_narrowed = options.scan.read.gpu.is_some() || !options.scan.kernels.is_empty();
+        let what = if side.has_code && is_narrowed {
+            "no kernel of it is selected"
+        } else {
+            "it holds no kernel"
+        };
         report.uncompared.push(format!("{}: {what}", side.name()));
     }
     if empty.iter().any(|each| each.1) {
         return report;
     }
 
-    let pairs = pairing::pair(&old.kernels, &new.kernels);
-    let mut judge = Judge::new(options);
-    let remaining: HashSet<&str> =
-        pairs.matched.iter().map(|&(at, _)| &*old.kernels[at].target).collect();
-    let present: HashSet<&str> = new.kernels.iter().map(|kernel| &*kernel.target).collect();
-    for &(before, after) in &pairs.matched {
-        let (before, after) = (&old.kernels[before], &new.kernels[after]);
-        let change = judge.matched(before, after);
-        report.kernels_resized += usize::from(
-            change.is_none()
-                && before.symbol_bytes.zip(after.symbol_bytes).is_some_and(|(a, b)| a != b),
-        );
-        if change.is_some() && before.waves_per_simd.zip(after.waves_per_simd).is_none() {
-            report.uncompared.push(format!(
-                "{}: {} has changed, but its occupancy on {} is not known",
-                after.file, after.name, after.target
-            ));
-        }
-        report.changes.extend(change);
-    }
-    // What could not be read has not vanished.
-    for kernel in pairs.vanished.iter().filter(|_| !new.is_incomplete()).map(|&at| &old.kernels[at])
-    {
-        let has_target = remaining.contains(&*kernel.target) || present.contains(&*kernel.target);
-        report.vanished_targets.extend((!has_target).then(|| kernel.target.clone()));
-        report.changes.push(judge.vanished(kernel));
-    }
-    report.changes.extend(pairs.added.iter().map(|&at| judge.added(&new.kernels[at])));
-    report.kernels_matched = pairs.matched.len();
-    (report.unused_budgets, report.unused_waivers) = judge.unused();
+    compare(&old, &new, options, &mut report);
     report.changes.sort_by_cached_key(judge::rank);
     code::compare(&mut report.changes, [&old, &new], options);
 
@@ -143,4 +122,59 @@ pub(crate) fn diff_many(old: &Input, new: &[Input], options: &DiffOptions) -> Di
         false => DiffVerdict::CannotTell,
     };
     report
+}
+
+fn compare(old: &Side, new: &Side, options: &DiffOptions, report: &mut DiffReport) {
+    let devices = Devices::new(old.kernels.iter().chain(&new.kernels), options.scan.read.gpu);
+    let pairs = pairing::pair(&old.kernels, &new.kernels, &devices);
+    let mut judge = Judge::new(options);
+    for &(at, after) in &pairs.matched {
+        let (before, after) = (&old.kernels[at], &new.kernels[after]);
+        let change = judge.matched(before, after);
+        report.kernels_resized += usize::from(
+            change.is_none()
+                && before.symbol_bytes.zip(after.symbol_bytes).is_some_and(|(a, b)| a != b),
+        );
+        let is_guess = pairs.guessed.contains(&at);
+        report.changes.extend(change.map(|change| Change { is_guess, ..change }));
+    }
+    report.kernels_matched = pairs.matched.len();
+
+    // What could not be read, or was not saved, has not vanished.
+    let vanished =
+        pairs.vanished.iter().filter(|_| !new.is_incomplete()).map(|&at| &old.kernels[at]);
+    let (unsaved, vanished): (Vec<_>, Vec<_>) = vanished.partition(|kernel| new.may_lack(kernel));
+    report.changes.extend(vanished.iter().map(|kernel| judge.vanished(kernel)));
+    let present =
+        Vec::from_iter(BTreeSet::from_iter(new.kernels.iter().map(|kernel| &*kernel.target)));
+    for target in BTreeSet::from_iter(vanished.iter().map(|kernel| &kernel.target)) {
+        match devices.uncovered(target, &present) {
+            all if all.len() == devices.of(target).len() => {
+                report.vanished_targets.extend([target.clone()])
+            }
+            some => {
+                report.vanished_targets.extend(some.into_iter().map(|device| device[..].into()))
+            }
+        }
+    }
+
+    let added: Vec<_> = pairs.added.iter().map(|&at| &new.kernels[at]).collect();
+    let mut variants: HashMap<_, Vec<&KernelRecord>> = HashMap::default();
+    for kernel in old.kernels.iter().filter(|kernel| kernel.triton_hash.is_some()) {
+        variants.entry((&kernel.target, &kernel.name)).or_default().push(kernel);
+    }
+    for kernel in &added {
+        let earlier = variants.get(&(&kernel.target, &kernel.name));
+        report.changes.push(judge.added(kernel, earlier.map_or(&[], Vec::as_slice)));
+    }
+    let unsure = added.iter().filter(|kernel| old.may_lack(kernel)).count();
+    for (side, count) in [(old, unsure), (new, unsaved.len())].into_iter().filter(|each| each.1 > 0)
+    {
+        report.uncompared.push(format!(
+            "{}: it was saved with a filter, and lacks {count} of the other side's kernels. Save a whole \
+             scan, or give the same -k and --gpu",
+            side.name()
+        ));
+    }
+    judge.finish(report);
 }

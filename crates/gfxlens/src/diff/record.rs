@@ -40,6 +40,8 @@ pub struct Change {
     pub reasons: Vec<String>,
     /// In words, the budgets that it is over.
     pub over_budget: Vec<String>,
+    /// Whether its name has several kernels, and only likeness says that these two belong together.
+    pub is_guess: bool,
     /// `None` if it is new.
     pub old: Option<KernelRecord>,
     /// `None` if it is gone.

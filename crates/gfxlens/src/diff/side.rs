@@ -22,6 +22,7 @@ pub(super) struct Side {
     pub has_code: bool,
     pub kernels: Vec<KernelRecord>,
     pub notices: Notices,
+    omissions: saved::Omissions,
 }
 
 fn is_json(bytes: &[u8]) -> bool {
@@ -44,9 +45,15 @@ fn json(input: &Input) -> io::Result<Option<Cow<'_, [u8]>>> {
 
 impl Side {
     pub fn read(inputs: &[Input], options: &ScanOptions) -> Self {
-        let (kernels, notices) = Default::default();
-        let mut side =
-            Self { inputs: inputs.into(), is_saved: false, has_code: false, kernels, notices };
+        let (kernels, notices, omissions) = Default::default();
+        let mut side = Self {
+            inputs: inputs.into(),
+            is_saved: false,
+            has_code: false,
+            kernels,
+            notices,
+            omissions,
+        };
         if let Err(error) = side.fill(options) {
             side.fail(NoticeKind::Unreadable, error.to_string());
         }
@@ -80,6 +87,7 @@ impl Side {
             Err(cause) => self.fail(NoticeKind::Damaged, cause),
             Ok(saved) => {
                 (self.kernels, self.has_code) = (saved.kernels, saved.has_code);
+                self.omissions = saved.omissions;
                 if let Some(failure) = saved.first_failure {
                     self.fail(NoticeKind::Damaged, format!("the scan was incomplete: {failure}"));
                 }
@@ -90,6 +98,12 @@ impl Side {
     fn fail(&mut self, kind: NoticeKind, reason: String) {
         let place = Place::new(0, &self.name());
         self.notices.push(Notice::new(&place, kind, reason));
+    }
+
+    /// Whether it is a saved scan whose options may have left `kernel` out.
+    pub fn may_lack(&self, kernel: &KernelRecord) -> bool {
+        self.omissions.has_filter
+            || self.omissions.targets.iter().any(|target| **target == *kernel.target)
     }
 
     /// Whether it may have kernels that were not read.

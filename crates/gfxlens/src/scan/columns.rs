@@ -80,7 +80,7 @@ columns! {
     cut_vgprs cut_sgprs cut_lds_bytes next_waves_per_eu headroom_vgprs headroom_sgprs
     headroom_lds_bytes code_object_version symbol_bytes stub triton_hash num_warps num_stages
     num_ctas waves_per_eu reserved_vgpr_first reserved_vgpr_count reserved_sgpr_first
-    reserved_sgpr_count
+    reserved_sgpr_count triton_tiles
 }
 
 impl Serialize for Cell<'_> {

@@ -148,6 +148,8 @@ pub struct KernelRecord {
     pub num_ctas: Option<u32>,
     /// The occupancy that the compiler was told to aim for; 0 for none.
     pub waves_per_eu: Option<u32>,
+    /// The tiles that it loads and stores, such as `32x64xf16 64x64xf32`, from the `.ttir` beside the JSON.
+    pub triton_tiles: Option<String>,
 
     /// The number of the first VGPR that is reserved for tools, if any are.
     pub reserved_vgpr_first: Option<u32>,
@@ -227,6 +229,7 @@ impl KernelRecord {
             num_stages: triton.and_then(|launch| launch.num_stages),
             num_ctas: triton.and_then(|launch| launch.num_ctas),
             waves_per_eu: triton.and_then(|launch| launch.waves_per_eu),
+            triton_tiles: triton.and_then(|launch| launch.tiles.clone()),
             reserved_vgpr_first: vgprs.as_ref().map(|numbers| numbers.start),
             reserved_vgpr_count: vgprs.map(|numbers| numbers.end - numbers.start),
             reserved_sgpr_first: sgprs.as_ref().map(|numbers| numbers.start),

@@ -21,8 +21,16 @@ pub(crate) struct Saved {
     /// Those that the options select.
     pub kernels: Vec<KernelRecord>,
     pub has_code: bool,
+    pub omissions: Omissions,
     /// What the scan could not read.
     pub first_failure: Option<String>,
+}
+
+/// What the options of a scan left out.
+#[derive(Default)]
+pub(crate) struct Omissions {
+    pub has_filter: bool,
+    pub targets: Vec<String>,
 }
 
 #[derive(Deserialize)]
@@ -37,6 +45,10 @@ struct Document<'a> {
     kernels: Vec<Kernel<'a>>,
     #[serde(default)]
     code_objects: usize,
+    #[serde(default)]
+    kernels_read: usize,
+    #[serde(default)]
+    other_targets: Vec<String>,
     #[serde(default)]
     skipped: Vec<Skipped>,
 }
@@ -96,6 +108,7 @@ stated! {
     dynamic_lds_bytes: u32, code_object_version: u32, symbol_bytes: u64, triton_hash: String,
     num_warps: u32, num_stages: u32, num_ctas: u32, waves_per_eu: u32, reserved_vgpr_first: u32,
     reserved_vgpr_count: u32, reserved_sgpr_first: u32, reserved_sgpr_count: u32,
+    triton_tiles: String,
 }
 
 impl Kernel<'_> {
@@ -150,7 +163,10 @@ pub(crate) fn open(text: &str, options: &ScanOptions) -> Result<Saved, String> {
         Some(record)
     };
     let failure = document.skipped.into_iter().find(|each| each.kind.is_failure());
+    // With a pattern of its own, the caller is taken to repeat the selection.
+    let has_filter = document.kernels.len() < document.kernels_read && options.kernels.is_empty();
     Ok(Saved {
+        omissions: Omissions { has_filter, targets: document.other_targets },
         kernels: document.kernels.into_iter().filter_map(restore).collect(),
         has_code,
         first_failure: failure.map(|each| format!("{}: {}", each.file, each.reason)),

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::{
-    Folder, Run, compile, data, listing, pick, read, read_text, repository, run, scan_json,
+    Folder, Run, compile, data, listing, pick, read, read_text, repository, run, scan_json, zip_of,
 };
 
 /// A kernel of 256 work-items. `keys` are added to its metadata.
@@ -316,7 +316,7 @@ fn a_tiny_inner_loop_is_not_taken_for_the_hot_loop() {
         [listing("gfx942", "k", &directives, "").replace("v_mov_b32 v0, 0", &code)]
     };
     let found = between(&looping(8, "inner:\ns_cbranch_vccz inner\n"), &looping(16, ""), &[]);
-    found.prints(0, &["hot loop: 22 -> 21 instructions 1 kernel"]);
+    found.prints(0, &["hot loop: 22 -> 21 instructions Assumed"]);
 }
 
 #[test]
@@ -331,4 +331,108 @@ fn the_growth_of_the_peak_is_charged_to_its_source_line() {
         compile(&source, "gfx942", &["-S", "-gline-tables-only", &format!("-DN={count}")])
     });
     diff(&old, &new, &[]).prints(0, &["+40 k.cl:3: 21 -> 61"]);
+}
+
+/// A cache with an entry for each count of VGPRs and, where it is not 0, size of tile.
+fn cache(entries: &[(u32, u32)]) -> Folder {
+    let folder = Folder::new();
+    for (vgprs, tile) in entries {
+        let hash = format!("{vgprs:03}{tile}000");
+        folder.write(&format!("{hash}/k.amdgcn"), plain("k", *vgprs));
+        let about = json!({ "name": "k", "hash": hash, "shared": 0, "num_warps": 4 });
+        folder.write(&format!("{hash}/k.json"), about.to_string());
+        let ttir = format!(
+            "tensor<{tile}x1x!tt.ptr<f16>>, tensor<{tile}x8xi32>, tensor<{tile}x8x!tt.ptr<f16>>"
+        );
+        if *tile > 0 {
+            folder.write(&format!("{hash}/k.ttir"), ttir);
+        }
+    }
+    folder
+}
+
+#[test]
+fn a_variant_is_known_by_its_tiles_and_not_by_the_size_that_it_has_grown_to() {
+    let judge = |old: &[_], new: &[_]| diff(cache(old).path(), cache(new).path(), &[]);
+    let grown = judge(&[(64, 32)], &[(52, 16), (80, 32)]);
+    grown.prints(1, &["32x8xf16 4 -> 3 64 -> 80 0 fewer waves (VGPRs) gfx906", "1 new"]);
+    // Without tiles, the order of their sizes is all that is known.
+    let shrunk = judge(&[(80, 0), (128, 0)], &[(64, 0), (80, 0)]);
+    assert!(!shrunk.out.contains("fewer"), "{}", shrunk.out);
+    judge(&[(80, 0), (128, 0)], &[(64, 0), (84, 0)])
+        .prints(0, &["80 -> 64", "128 -> 84", "paired by likeness"]);
+
+    let stale = judge(&[(64, 32)], &[(64, 32), (80, 32)]);
+    stale.complains(2, &["k is new, but worse than an old variant", "empty TRITON_CACHE_DIR"]);
+    judge(&[(64, 32)], &[(64, 32), (80, 64)]).prints(0, &["1 new"]);
+
+    let folder = cache(&[(64, 32)]);
+    let member = |name| std::fs::read(format!("{}/06432000/{name}", folder.path())).unwrap();
+    let members = ["k.amdgcn", "k.json", "k.ttir"].map(|name| (name, member(name)));
+    let zip = folder
+        .write("cache.zip", zip_of(&members.each_ref().map(|(name, bytes)| (*name, &bytes[..]))));
+    assert_eq!(scan_json(&zip, &[]).kernels()[0]["triton_tiles"], "32x8xf16");
+}
+
+#[test]
+fn a_file_is_known_by_its_whole_path_in_a_folder_or_an_archive() {
+    let [good, bad] = ["4", "8"].map(|waves| read(&format!("reports/spill.waves{waves}.co")));
+    let folder = Folder::new();
+    let sides = [("old", [&good, &bad]), ("new", [&bad, &good])].map(|(side, [first, second])| {
+        folder.write(&format!("{side}/fp16/k.co"), first);
+        folder.write(&format!("{side}/bf16/k.co"), second);
+        format!("{}/{side}", folder.path())
+    });
+    diff(&sides[0], &sides[1], &[]).prints(1, &["fp16/k.co 4 -> 8", "bf16/k.co 8 -> 4"]);
+    let two = folder.write("two.whl", zip_of(&[("a.so", &good), ("b.so", &good)]));
+    diff(&two, &folder.write("one.whl", zip_of(&[("b.so", &good)])), &[]).prints(1, &["1 gone"]);
+}
+
+#[test]
+fn a_target_is_gone_where_a_device_is_left_without_code() {
+    let on =
+        |targets: &[&str]| targets.iter().map(|gpu| kernel(gpu, "k", 64, "")).collect::<Vec<_>>();
+    let (any, both) = (on(&["gfx900"]), on(&["gfx900:xnack+", "gfx900:xnack-"]));
+    between(&both, &any, &[]).prints(0, &["2 kernels matched. "]);
+    between(&any, &both, &[]).prints(0, &["2 kernels matched. "]);
+    between(&any, &both[..1], &[]).prints(1, &["No code is left for gfx900:xnack-."]);
+    between(&any, &both[..1], &["--gpu", "gfx900:xnack+"]).prints(0, &["PASS"]);
+    // The weakest member of the generic target has fewer registers.
+    let sized = |gpu, vgprs| [kernel(gpu, "k", vgprs, "")];
+    between(&sized("gfx1100", 96), &sized("gfx11-generic", 96), &[])
+        .prints(0, &["1 kernel matched. "]);
+    between(&sized("gfx1100", 96), &sized("gfx11-generic", 200), &[])
+        .prints(1, &["fewer waves", "was gfx1100"]);
+    between(&sized("gfx11-generic", 96), &sized("gfx1100", 96), &[]).prints(1, &["gfx1101"]);
+}
+
+#[test]
+fn a_filtered_scan_is_no_baseline_for_what_it_lacks() {
+    let (old, folder) =
+        (build(&[plain("a", 8), plain("b", 8), kernel("gfx900", "b", 8, "")]), Folder::new());
+    for filter in [["-k", "a"], ["--gpu", "gfx900"]] {
+        let saved = folder.write("saved.json", scan_json(old.path(), &filter).out);
+        diff(&saved, old.path(), &[]).complains(2, &["saved with a filter", "lacks 2"]);
+        diff(old.path(), &saved, &[]).complains(2, &["saved with a filter"]);
+        diff(&saved, old.path(), &filter).prints(0, &["1 kernel matched. "]);
+    }
+}
+
+#[test]
+fn what_is_unknown_is_not_within_a_budget() {
+    let bare = plain("k", 64).replace(".vgpr_spill_count: 0,", "");
+    let budget = "[[diff.budget]]\nmax_vgpr_spills = 0\nreason = 'never'";
+    with_config(&[plain("k", 64)], std::slice::from_ref(&bare), budget).prints(0, &["0 -> ?"]);
+    let scratch = [bare.replace(
+        ".end_amdhsa_kernel",
+        ".amdhsa_private_segment_fixed_size 16\n.end_amdhsa_kernel",
+    )];
+    with_config(&scratch, &scratch, budget)
+        .complains(2, &["k does not state what diff.budget number 1 limits"]);
+}
+
+#[test]
+fn markdown_names_what_was_not_compared() {
+    let found = diff(&data("reports/spill.waves4.co"), "absent", &["--format", "markdown"]);
+    found.prints(2, &["CANNOT TELL", "#### Not compared - absent"]);
 }

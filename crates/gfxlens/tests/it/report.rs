@@ -65,7 +65,7 @@ fn the_events_of_every_loop_tile_its_cycles() {
 fn what_is_left_out_is_said() {
     let page = document(&report(&repository("samples/triton-cache"), &["--details", "1"]));
     assert_eq!(page["codes"].as_object().unwrap().len(), 1);
-    assert!(page["left_out"][0].as_str().unwrap().contains("with code and timelines: 1 of 4"));
+    assert!(page["left_out"][0].as_str().unwrap().contains("with their code: 1 of 4"));
 
     let folder = Folder::new();
     folder.write("good.co", read("reports/spill.waves4.co"));
@@ -73,7 +73,7 @@ fn what_is_left_out_is_said() {
     let directives = ".amdhsa_next_free_vgpr 8\n.amdhsa_next_free_sgpr 8";
     folder.write("odd.s", listing("gfx900", "odd", directives, "").replace("v_mov_b32", "v_odd"));
     let damaged = report(folder.path(), &[]);
-    damaged.complains(2, &["cut.co", "v_odd", "2 kernels, 1 with code"]);
+    damaged.complains(2, &["cut.co", "v_odd", "2 kernels, 1 with their code"]);
     assert_eq!(damaged.err.matches("cut.co").count(), 1);
     let page = document(&damaged);
     assert_eq!(
@@ -96,6 +96,7 @@ fn findings_and_regressions_are_shown_and_are_no_failure_of_the_command() {
     page.complains(0, &["FAIL: 1 regression"]);
     assert_eq!(document(&page)["changes"]["items"][0]["row"], 0);
     report(&new, &["--baseline", "absent"]).complains(2, &["absent", "CANNOT TELL"]);
+    report(&new, &["--baseline", &repository("README.md")]).complains(2, &["CANNOT TELL"]);
 }
 
 #[test]
@@ -109,7 +110,7 @@ fn no_file_is_lost_or_written_in_vain() {
     run(&["report", &input, "-k", "nothing", "-o", &earlier]).complains(2, &["no name matches"]);
     assert_eq!(std::fs::read(&input).unwrap(), read("reports/spill.waves4.co"));
     assert_eq!(std::fs::read_to_string(&earlier).unwrap(), "kept");
-    run(&["report", &input, "-o", &earlier]).prints(0, &["Wrote", "1 kernel, 1 with code"]);
+    run(&["report", &input, "-o", &earlier]).prints(0, &["Wrote", "1 kernel, 1 with their code"]);
 }
 
 #[test]
@@ -119,7 +120,7 @@ fn standard_input_serves_every_reading() {
     let output =
         command.stdin(std::fs::File::open(data("reports/spill.waves8.co")).unwrap()).output();
     let said = String::from_utf8(output.unwrap().stderr).unwrap();
-    assert!(said.contains("1 kernel, 1 with code") && said.contains("FAIL"), "{said}");
+    assert!(said.contains("1 kernel, 1 with their code") && said.contains("FAIL"), "{said}");
 }
 
 #[test]
@@ -130,4 +131,12 @@ fn a_long_table_is_cut_to_the_kernels_most_in_need() {
     assert_eq!(page["rows"].as_array().unwrap().len(), 30_000);
     assert_eq!(page["texts"][page["rows"][0][0][1].as_u64().unwrap() as usize], "sums");
     assert!(page["left_out"][0].as_str().unwrap().contains("30000 of 30011"));
+}
+
+#[test]
+fn a_bare_run_of_instructions_has_a_page() {
+    let code = "top:\nv_mov_b32 v1, 0\ns_cbranch_scc0 top\ns_endpgm";
+    let page = crate::run_on_code("report", "gfx942", code, &["-o", "-"]);
+    page.complains(0, &["1 kernel, 1 with their code"]);
+    assert_eq!(unpack(&document(&page)["codes"]["0"]["packed"])["loop_count"], 1);
 }

@@ -72,7 +72,10 @@ impl ZipMember {
             let json = triton::json_beside(name)?;
             let index = self.archive.index_for_name(&json.to_string_lossy())?;
             match read(&mut self.archive, index, |_| true, context) {
-                Ok(bytes) => TritonLaunch::parse(&bytes?, &json),
+                Ok(bytes) => TritonLaunch::parse(&bytes?, &json, |ttir| {
+                    let index = self.archive.index_for_name(&ttir.to_string_lossy())?;
+                    read(&mut self.archive, index, |_| true, context).ok()?
+                }),
                 Err(fault) => Some(Err(fault.within(json.display()))),
             }
         })

@@ -2,6 +2,7 @@
 
 use std::io::{self, Write};
 
+use super::MAX_GAPS_SHOWN;
 use super::words::{Page, TITLES};
 use crate::cli::text::printable;
 
@@ -14,7 +15,13 @@ fn escaped(text: &str) -> String {
         .collect()
 }
 
-pub(super) fn print(out: &mut impl Write, page: &Page) -> io::Result<()> {
+/// `gaps` is what could not be read or compared. The reader of a pull request sees no standard error.
+pub(super) fn print(
+    out: &mut impl Write,
+    page: &Page,
+    gaps: &[String],
+    warnings: &[String],
+) -> io::Result<()> {
     writeln!(
         out,
         "### gfxlens diff\n\n**{}**\n\n{}\n",
@@ -33,7 +40,12 @@ pub(super) fn print(out: &mut impl Write, page: &Page) -> io::Result<()> {
         writeln!(out)?;
     }
     page.rest.iter().try_for_each(|rest| writeln!(out, "{}\n", escaped(rest)))?;
-    for (title, lines) in &page.details {
+    page.launch.iter().try_for_each(|launch| writeln!(out, "{}\n", escaped(launch)))?;
+    let more = gaps.len().saturating_sub(MAX_GAPS_SHOWN);
+    let gaps =
+        gaps.iter().take(MAX_GAPS_SHOWN).cloned().chain((more > 0).then(|| format!("{more} more")));
+    let remarks = [("Not compared".into(), gaps.collect()), ("Warnings".into(), warnings.to_vec())];
+    for (title, lines) in remarks.iter().chain(&page.details).filter(|part| !part.1.is_empty()) {
         writeln!(out, "#### {}\n", escaped(title))?;
         lines.iter().try_for_each(|line| writeln!(out, "- {}", escaped(line.trim())))?;
         writeln!(out)?;

@@ -1,6 +1,7 @@
 //! The `diff` command.
 
 mod markdown;
+pub(super) mod row;
 pub(super) mod words;
 
 use std::io;
@@ -16,7 +17,7 @@ use super::table::{Align, Cell, Table};
 use crate::{DiffOptions, DiffReport, DiffVerdict, ScanOptions};
 use words::Page;
 
-const MAX_UNCOMPARED_SHOWN: usize = 10;
+const MAX_GAPS_SHOWN: usize = 10;
 const MAX_NAME_COLUMNS: usize = 88;
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
@@ -90,22 +91,36 @@ pub(super) fn run(arguments: &Arguments, console: &mut Console<'_>) -> io::Resul
         Format::Json => json::print(&mut console.out, &report),
         Format::Text => print(console, &report, arguments.all),
         Format::Markdown => {
-            markdown::print(&mut console.out, &Page::new(&report, arguments.all, MAX_NAME_COLUMNS))
+            let failures = report.notices.skipped.iter().filter(|each| each.kind.is_failure());
+            let gaps = failures.map(ToString::to_string).chain(report.uncompared.iter().cloned());
+            let page = Page::new(&report, arguments.all, MAX_NAME_COLUMNS);
+            markdown::print(
+                &mut console.out,
+                &page,
+                &gaps.collect::<Vec<_>>(),
+                &unused(&report, &file),
+            )
         }
     }
 }
 
-/// Names what was not compared, and what in the configuration `file` had no effect.
+/// What in the configuration `file` had no effect.
+fn unused(report: &DiffReport, file: &Path) -> Vec<String> {
+    let budgets = report.unused_budgets.iter().map(|at| ("budget", at, "applies to no kernel"));
+    let waivers = report.unused_waivers.iter().map(|at| ("waiver", at, "accepts nothing"));
+    let sentence = |(what, at, fault): (_, &usize, _)| {
+        format!("{}: diff.{what} number {} {fault}", file.display(), at + 1)
+    };
+    budgets.chain(waivers).map(sentence).collect()
+}
+
+/// Names what was not compared, which means "cannot tell", and what was not used.
 pub(super) fn complain(console: &mut Console<'_>, report: &DiffReport, file: &Path) {
-    report.uncompared.iter().take(MAX_UNCOMPARED_SHOWN).for_each(|cause| console.error(cause));
-    for (what, unused, fault) in [
-        ("budget", &report.unused_budgets, "applies to no kernel"),
-        ("waiver", &report.unused_waivers, "accepts nothing"),
-    ] {
-        for at in unused {
-            console.warning(format!("{}: diff.{what} number {} {fault}", file.display(), at + 1));
-        }
+    for cause in report.uncompared.iter().take(MAX_GAPS_SHOWN) {
+        console.error(cause);
+        console.raise(Status::CannotTell);
     }
+    unused(report, file).iter().for_each(|sentence| console.warning(sentence));
 }
 
 fn print(console: &mut Console<'_>, report: &DiffReport, all: bool) -> io::Result<()> {
@@ -134,6 +149,7 @@ fn print(console: &mut Console<'_>, report: &DiffReport, all: bool) -> io::Resul
         lines.iter().try_for_each(|line| console.paragraph(4, &format!("  {line}")))?;
         console.blank_line()?;
     }
+    page.launch.iter().try_for_each(|launch| console.paragraph(0, launch))?;
     console.paragraph(0, &page.counts)?;
     console.heading(&page.verdict)
 }

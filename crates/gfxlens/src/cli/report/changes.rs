@@ -4,7 +4,8 @@ use foldhash::HashMap;
 use serde::Serialize;
 
 use super::kernels::{Kernels, LABEL_COLUMNS, key};
-use crate::cli::diff::words::{Page, cells, details};
+use crate::cli::diff::row::{Namesakes, cells, details};
+use crate::cli::diff::words::Page;
 use crate::cli::text::printable;
 use crate::{Change, DiffReport, DiffVerdict};
 
@@ -54,21 +55,23 @@ impl Changes {
 
     pub fn list(self, kernels: &Kernels) -> List {
         let (report, text) = (&self.report, |text: &String| printable(text).into_owned());
+        let namesakes = Namesakes::new(&report.changes);
         let item = |change: &Change| {
             Some(Item {
                 is_regression: change.regression,
                 row: new_key(change).and_then(|key| kernels.row(key)),
-                cells: cells(change, LABEL_COLUMNS)?.each_ref().map(text),
+                cells: cells(change, &namesakes, LABEL_COLUMNS)?.each_ref().map(text),
                 details: change.code.iter().flat_map(details).map(|line| text(&line)).collect(),
             })
         };
-        let Page { counts, verdict, .. } = Page::new(report, false, LABEL_COLUMNS);
+        let Page { counts, launch, verdict, .. } = Page::new(report, false, LABEL_COLUMNS);
         List {
             baseline: text(&self.baseline),
             outcome: report.verdict,
             verdict,
             totals: [&counts]
                 .into_iter()
+                .chain(&launch)
                 .chain(report.uncompared.iter().take(MAX_ITEMS))
                 .map(text)
                 .collect(),

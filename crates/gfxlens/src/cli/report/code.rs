@@ -49,6 +49,7 @@ struct Detail {
     /// The file, number and text.
     lines: Vec<(String, u32, Option<String>)>,
     remark: Option<&'static str>,
+    looks_for_source: bool,
     holders: Vec<Holder>,
     loops: Vec<Loop>,
     loop_count: usize,
@@ -205,6 +206,7 @@ impl Detail {
             let texts = [pressure::origin(holder), kinds, holder.registers.join(" ")];
             (holder.vgprs, texts, instruction(&holder.location), line(&holder.location))
         });
+        let looks_for_source = sources.is_some();
         let with_text = |(file, line): &Line| {
             let written = sources.as_mut().and_then(|sources| sources.as_written(file, *line));
             (text(file), *line, written.map(text))
@@ -216,6 +218,7 @@ impl Detail {
             instructions: instructions.collect(),
             holders: holders.collect(),
             lines: lines.iter().map(with_text).collect(),
+            looks_for_source,
             remark: lines.is_empty().then_some(NO_LINES),
             loops: loops.iter().take(MAX_LOOPS).map(|each| Loop::new(each, &instruction)).collect(),
             loop_count: loops.len(),

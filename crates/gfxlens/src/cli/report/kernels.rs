@@ -14,14 +14,15 @@ use super::curves::Curves;
 use super::findings::{Findings, Tally};
 use super::html::packed;
 use crate::cli::label::{bare_name, id, label, origin};
-use crate::cli::phrases::Facts;
+use crate::cli::phrases::{Facts, assumed_launch};
 use crate::cli::scan::selection::{is_within, scratch_bytes, spills};
 use crate::cli::scan::text::NEAR_REGISTERS;
 use crate::cli::scan::{details, rows};
 use crate::cli::text::{elide, printable};
+use crate::functions::analyse_each;
 use crate::name::{demangle, plain_style};
-use crate::scan::Identity;
-use crate::{Input, KernelRecord, ScanOptions};
+use crate::scan::{Identity, ModuleScan, scan_modules};
+use crate::{Input, KernelRecord, ScanOptions, ScanSummary};
 
 /// With this many, the page has about 15 MB and still sorts at once.
 const MAX_ROWS: usize = 30_000;
@@ -62,6 +63,7 @@ pub(super) struct Table {
     /// The texts that rows refer to by their place here.
     texts: Vec<String>,
     pub rows: Vec<Row>,
+    launch: Option<String>,
     pages_in_a_pack: usize,
     /// Packed lists of [`Page`].
     pages: Vec<String>,
@@ -71,7 +73,7 @@ pub(super) struct Table {
 
 /// As lists, since the names would be most of the file. `table.js` gives them back.
 #[derive(Serialize)]
-pub(super) struct Row([usize; 8], [Option<u32>; 11], Option<f64>);
+pub(super) struct Row([usize; 9], [Option<u32>; 11], Option<f64>);
 
 #[derive(Serialize)]
 struct Page {
@@ -122,7 +124,12 @@ impl Kernels {
         };
         let mut counts = Counts { near_registers: NEAR_REGISTERS, ..Counts::default() };
         let mut listed = Vec::new();
-        let Ok(_) = crate::scan(inputs, options, |kernel| {
+        let read = |module: &mut ModuleScan<'_>, kernels: Vec<_>| match kernels.is_empty() {
+            // A bare run of instructions has no descriptor, but has code to show.
+            true => analyse_each(module, kernels, |record| record, |_, _, _, _| Ok(())),
+            false => module.records(kernels).collect(),
+        };
+        let mut add = |kernel: KernelRecord| {
             counts.kernels += 1;
             counts.stubs += usize::from(kernel.stub);
             counts.spilling += usize::from(spills(&kernel) != (0, 0));
@@ -134,6 +141,9 @@ impl Kernels {
             if listed.len() > 2 * MAX_ROWS {
                 settle(&mut listed);
             }
+        };
+        let Ok(()) = scan_modules(inputs, options, &mut ScanSummary::default(), read, |kernels| {
+            kernels.into_iter().for_each(&mut add);
             Ok::<(), Infallible>(())
         });
         settle(&mut listed);
@@ -164,6 +174,7 @@ impl Kernels {
                 kernel.target.to_string(),
                 name.clone(),
                 searched.clone(),
+                kernel.triton_tiles.clone().unwrap_or_default(),
                 id(kernel),
                 origin(kernel),
                 kernel.limited_by.map_or("?".into(), rows::limit),
@@ -204,6 +215,7 @@ impl Kernels {
             counts: Counts { with_code, ..self.counts.clone() },
             texts: texts.into_iter().map(|text| text.0).collect(),
             rows,
+            launch: assumed_launch(self.listed.iter()),
             pages_in_a_pack: PAGES_IN_A_PACK,
             pages: self.listed.chunks(PAGES_IN_A_PACK).map(pack).collect::<io::Result<_>>()?,
             codes,

@@ -94,7 +94,7 @@ pub(super) fn run(arguments: &Arguments, console: &mut Console<'_>) -> io::Resul
         let name = file.map(|file| format!("Wrote {}: ", file.display())).unwrap_or_default();
         let counts = &document.table.counts;
         let (kernels, with_code) = (plural(counts.kernels, "kernel"), counts.with_code);
-        console.paragraph(2, &format!("{name}{kernels}, {with_code} with code and timelines."))?;
+        console.paragraph(2, &format!("{name}{kernels}, {with_code} with their code."))?;
         let verdict = document.changes.iter().map(|changes| &changes.verdict);
         let mut sentences = document.findings.totals.iter().chain(verdict);
         sentences.try_for_each(|sentence| console.paragraph(2, sentence))
@@ -156,12 +156,7 @@ fn gather(
     );
     let reasons =
         format!("The page of each of the rest says why. --details raises the limit; {narrow}.");
-    cut(
-        counts.with_code,
-        counts.kernels - counts.stubs,
-        "Kernels with code and timelines:",
-        &reasons,
-    );
+    cut(counts.with_code, counts.kernels - counts.stubs, "Kernels with their code:", &reasons);
     cut(
         findings.items.len(),
         findings.count,

@@ -35,6 +35,7 @@ pub(in crate::cli) fn facts(record: &KernelRecord) -> Facts {
         ("reserved", phrases::reserved(record).map(|reserved| format!("{reserved}, for tools"))),
         ("memory", Some(memory(record))),
         ("Triton", record.num_warps.map(|_| triton_settings(record))),
+        ("tiles", record.triton_tiles.clone()),
         ("target", Some(target(record))),
         ("in", Some(format!("{}{bundle}", origin(record)))),
     ]));

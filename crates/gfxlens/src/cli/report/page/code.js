@@ -37,7 +37,7 @@ function describeInstruction({ text, line }) {
 }
 
 /** Only the rows in sight exist. */
-function longList(title, count, render) {
+function longList(title, count, render, step) {
   const rows = el(".rows");
   const room = el(".room", rows);
   const host = el(".long", { tabIndex: 0, role: "region", ariaLabel: title }, room);
@@ -49,6 +49,12 @@ function longList(title, count, render) {
     rows.replaceChildren(...Array.from({ length }, (_, at) => render(first + at)));
   };
   host.onscroll = fill;
+  host.onkeydown = (event) => {
+    const direction = { ArrowUp: -1, ArrowDown: 1 }[event.key];
+    if (!direction) return;
+    event.preventDefault();
+    step(direction);
+  };
   const reveal = (at) => {
     const top = at * ROW_PIXELS - host.scrollTop;
     if (at >= 0 && (top < 0 || top > host.clientHeight - ROW_PIXELS))
@@ -67,40 +73,59 @@ function codePane(code) {
       vgprs != null && [el(`span.${kind}`, String(vgprs)), meter(vgprs / code.peakVgprs, kind)],
     );
   };
-  const listing = longList("Instructions", instructions.length, (at) => {
-    const { position, text, vgprs, line } = instructions[at];
-    const state =
-      at === code.selected.at ? "selected" : line && line === code.selected.line ? "related" : "";
-    const cells = [el("span.place", position.replace("line ", "")), live(vgprs), text];
-    return el(`.row.${state}`, { onclick: () => code.select(at) }, cells);
-  });
+  const listing = longList(
+    "Instructions",
+    instructions.length,
+    (at) => {
+      const { position, text, vgprs, line } = instructions[at];
+      const state =
+        at === code.selected.at ? "selected" : line && line === code.selected.line ? "related" : "";
+      const cells = [el("span.place", position.replace("line ", "")), live(vgprs), text];
+      return el(`.row.${state}`, { onclick: () => code.select(at) }, cells);
+    },
+    (direction) =>
+      instructions[code.selected.at + direction] && code.select(code.selected.at + direction),
+  );
 
   const entries = lines.flatMap((line, at) =>
     line.file === lines[at - 1]?.file ? [line] : [line.file, line],
   );
-  const source = longList("Source", entries.length, (at) => {
-    const line = entries[at];
-    if (typeof line === "string") return el(".row.file", line);
-    // Each click goes on to the line's next run of instructions.
-    const onclick = () => {
-      const from = line === code.selected.line ? code.selected.at : -1;
-      const starts = (each, at) => each.line === line && instructions[at - 1]?.line !== line;
-      const next = instructions.findIndex((each, at) => at > from && starts(each, at));
-      code.select(next >= 0 ? next : instructions.findIndex(starts), line);
-    };
-    const cells = [el("span.place", String(line.number)), live(line.vgprs), line.text];
-    return el(`.row.${line === code.selected.line ? "selected" : ""}`, { onclick }, cells);
-  });
+  const source = longList(
+    "Source",
+    entries.length,
+    (at) => {
+      const line = entries[at];
+      if (typeof line === "string") return el(".row.file", line);
+      // Each click goes on to the line's next run of instructions.
+      const onclick = () => {
+        const from = line === code.selected.line ? code.selected.at : -1;
+        const starts = (each, at) => each.line === line && instructions[at - 1]?.line !== line;
+        const next = instructions.findIndex((each, at) => at > from && starts(each, at));
+        code.select(next >= 0 ? next : instructions.findIndex(starts), line);
+      };
+      const cells = [el("span.place", String(line.number)), live(line.vgprs), line.text];
+      return el(`.row.${line === code.selected.line ? "selected" : ""}`, { onclick }, cells);
+    },
+    (direction) => {
+      const line = lines[lines.indexOf(code.selected.line) + direction];
+      if (line)
+        code.select(
+          instructions.findIndex((each) => each.line === line),
+          line,
+        );
+    },
+  );
   code.listeners.push(() => {
     listing.reveal(code.selected.at);
     source.reveal(entries.indexOf(code.selected.line));
   });
 
+  const absence = code.looks_for_source ? "the files were not found" : "the text is not included";
   const hasText = lines.some((line) => line.text != null);
   const sourceTitle = el(
     "h3",
     "Source",
-    el("small", hasText ? "with the most VGPRs live" : "the text is not included"),
+    el("small", hasText ? "with the most VGPRs live" : absence),
   );
   const listingTitle = el("h3", "Instructions", el("small", "with the VGPRs live after each"));
   return el(

@@ -59,10 +59,14 @@ function grid(titles, rows) {
 
 /** Shows what `render` makes of the first items, and more of them on request. */
 function inPortions(items, portion, render) {
-  const host = el("");
+  const host = el("", { tabIndex: -1 });
   const show = (count) => {
     const more = Math.min(portion * 5, items.length - count);
-    const onclick = () => show(count + more);
+    const onclick = () => {
+      show(count + more);
+      host.querySelectorAll("tbody tr, .finding")[count]?.querySelector("a")?.focus();
+      if (!host.contains(document.activeElement)) host.focus({ preventScroll: true });
+    };
     const button = el(
       "button.more",
       { onclick },

@@ -1,7 +1,17 @@
 // The table of kernels, with its filters.
 
 // The order of `Row` in kernels.rs.
-const ROW_TEXTS = ["target", "label", "name", "id", "origin", "limit", "vgprText", "nextStep"];
+const ROW_TEXTS = [
+  "target",
+  "label",
+  "name",
+  "tiles",
+  "id",
+  "origin",
+  "limit",
+  "vgprText",
+  "nextStep",
+];
 const ROW_COUNTS = [
   "size",
   "slots",
@@ -22,6 +32,11 @@ const kernels = data.rows.map(([texts, counts, waves], row) => {
   ROW_COUNTS.forEach((name, at) => (kernel[name] = counts[at]));
   return kernel;
 });
+
+const namesakes = new Map();
+const fullLabel = (kernel) => `${kernel.target} ${kernel.label}`;
+kernels.forEach((kernel) => namesakes.set(fullLabel(kernel), namesakes.has(fullLabel(kernel))));
+const isRepeated = (kernel) => namesakes.get(fullLabel(kernel));
 
 const kernelLink = (row, text) => (row == null ? text : el("a", { href: `#kernel/${row}` }, text));
 const isNearAStep = (kernel) =>
@@ -48,7 +63,12 @@ const COLUMNS = [
     title: "Kernel",
     kind: "name",
     by: (k) => k.label,
-    cell: (k) => [kernelLink(k.row, k.label), k.isStub ? el("span.tag", "stub") : null],
+    cell: (k) => [
+      kernelLink(k.row, k.label),
+      " ",
+      el("span.faint", k.tiles || (isRepeated(k) && k.origin)),
+      k.isStub ? el("span.tag", "stub") : null,
+    ],
   },
   {
     title: "Size",
@@ -120,7 +140,15 @@ const FILTERS = [
   ["With code", data.counts.with_code, (k) => k.code?.packed],
 ].filter(([, count], at) => count > 0 && (at < 4 || count < data.counts.kernels));
 
-/** As `-k` does, it ignores blanks and takes `*` for any text. */
+/** `short_id` of name.rs. The table has no room for mangled names, but a whole one gives its ID. */
+function shortId(mangled) {
+  const step = (hash, byte) => Math.imul(hash ^ byte, 0x01000193);
+  return (new TextEncoder().encode(mangled).reduce(step, 0x811c9dc5) >>> 8)
+    .toString(16)
+    .padStart(6, "0");
+}
+
+/** As `-k` does, it ignores blanks, and takes `*` for any text and `^` and `$` for the ends. */
 function textTest(typed) {
   const squeezed = (text) => text.toLowerCase().replaceAll(" ", "");
   const pieces = squeezed(typed).split("*");
@@ -132,8 +160,10 @@ function textTest(typed) {
   };
   // Most texts stand in many rows.
   const known = new Map();
-  const passes = (text) => known.get(text) ?? known.set(text, matches(squeezed(text))).get(text);
-  return (k) => [k.label, k.name, k.id, k.target].some(passes) || passes(baseName(k.origin));
+  const passes = (text) =>
+    known.get(text) ?? known.set(text, matches(`^${squeezed(text)}$`)).get(text);
+  const id = typed.trim().startsWith("_Z") && shortId(typed.trim());
+  return (k) => k.id === id || [k.label, k.name, k.tiles, k.id, k.target, k.origin].some(passes);
 }
 
 /** What is unknown comes last either way. */
@@ -205,5 +235,6 @@ function kernelTable() {
     "section.card",
     el(".controls", { oninput: update }, search, targets.length > 1 && target, chips, status),
     results,
+    data.launch && el("p.faint", data.launch),
   );
 }

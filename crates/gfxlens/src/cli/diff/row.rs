@@ -1,0 +1,205 @@
+//! One change in words.
+
+use std::fmt::Display;
+
+use foldhash::HashMap;
+use gfxlens_target::Limiter;
+
+use crate::cli::label::{label, origin};
+use crate::cli::phrases::limiter;
+use crate::cli::text::{elide, or_unknown, plural, printable};
+use crate::{Cause, Change, CodeChange, KernelRecord, SpillCode};
+
+const MAX_LINES: usize = 5;
+const MARK_COLUMNS: usize = 36;
+
+fn arrow<T: Display + PartialEq>(old: T, new: T) -> String {
+    if old == new { new.to_string() } else { format!("{old} -> {new}") }
+}
+
+fn both<T: Display>(change: &Change, of: impl Fn(&KernelRecord) -> Option<T>) -> String {
+    let sides = [&change.old, &change.new].into_iter().flatten();
+    sides.map(|kernel| or_unknown(of(kernel))).reduce(arrow).unwrap_or_default()
+}
+
+pub(super) fn gains_waves(change: &Change) -> bool {
+    let waves = |side: &Option<KernelRecord>| side.as_ref()?.waves_per_simd;
+    waves(&change.old).zip(waves(&change.new)).is_some_and(|(old, new)| new > old)
+}
+
+pub(super) fn is_minor(change: &Change) -> bool {
+    !change.regression
+        && change.accepted.is_empty()
+        && !gains_waves(change)
+        && !change.is_new_and_spills()
+}
+
+/// What holds the occupancy of one side down, in brackets.
+fn limit(side: &Option<KernelRecord>, tense: &str) -> String {
+    let short =
+        |each: Limiter| if each == Limiter::Requested { "waves_per_eu" } else { limiter(each) };
+    let names: Vec<_> = side
+        .iter()
+        .flat_map(|kernel| kernel.limited_by.unwrap_or_default().iter())
+        .map(short)
+        .collect();
+    if names.is_empty() { String::new() } else { format!(" ({tense}{})", names.join(", ")) }
+}
+
+fn cause(change: &Change, cause: Cause) -> String {
+    match cause {
+        Cause::Occupancy => format!("fewer waves{}", limit(&change.new, "")),
+        Cause::VgprSpills => "more spills".into(),
+        Cause::Scratch
+            if change.new.as_ref().is_some_and(|new| new.dynamic_stack == Some(true)) =>
+        {
+            "dynamic stack".into()
+        }
+        Cause::Scratch => format!(
+            "scratch {} B",
+            both(change, |k| k.scratch_bytes.max(k.scratch_bytes_requested))
+        ),
+        Cause::SgprSpills => format!("SGPR spills {}", both(change, |k| k.sgpr_spills)),
+        Cause::Vanished if change.new.is_some() => "now a stub".into(),
+        Cause::Vanished => "vanished".into(),
+        Cause::Budget => change.over_budget.join(", "),
+    }
+}
+
+fn remark(change: &Change) -> String {
+    let list = |causes: &[Cause]| {
+        causes.iter().map(|&each| cause(change, each)).collect::<Vec<_>>().join(", ")
+    };
+    let (old, new) = match (&change.old, &change.new) {
+        _ if change.regression => return list(&change.causes),
+        _ if !change.accepted.is_empty() => {
+            return format!("accepted: {} ({})", list(&change.accepted), change.reasons.join("; "));
+        }
+        _ if gains_waves(change) => return format!("more waves{}", limit(&change.old, "was ")),
+        (Some(old), Some(new)) => (old, new),
+        (Some(_), None) => return "stub removed".into(),
+        _ if change.is_new_and_spills() => return "new, and spills".into(),
+        (None, _) => return "new".into(),
+    };
+    type Count = fn(&KernelRecord) -> Option<u32>;
+    let counts: [(&str, Count); 9] = [
+        ("wave size", |k| k.wave_size_requested),
+        ("CU mode", |k| k.cu_mode.map(u32::from)),
+        ("workgroup size", |k| Some(k.workgroup_size)),
+        ("bytes of LDS", |k| k.lds_bytes_requested.map(|_| k.requested().lds_bytes)),
+        ("bytes of scratch", |k| k.scratch_bytes.max(k.scratch_bytes_requested)),
+        ("SGPR spills", |k| k.sgpr_spills),
+        ("AGPRs", |k| k.agprs),
+        ("SGPRs", |k| k.sgprs),
+        ("VGPRs allocated", |k| k.vgprs_requested),
+    ];
+    let first = counts.into_iter().find(|(_, of)| of(old) != of(new));
+    let vgprs = |kernel: &KernelRecord| kernel.vgprs.or(kernel.vgprs_requested);
+    match new.headroom_vgprs.filter(|_| vgprs(new) > vgprs(old)) {
+        Some(0) => "at the cliff".into(),
+        Some(room) => format!("{} to the cliff", plural(room, "VGPR")),
+        None => first.map(|(what, of)| format!("{what} {}", both(change, of))).unwrap_or_default(),
+    }
+}
+
+/// How the two sides differ as variants, and whether they surely belong together.
+fn pairing(change: &Change) -> Vec<String> {
+    let Some((old, new)) = change.old.as_ref().zip(change.new.as_ref()) else { return Vec::new() };
+    let options = [
+        ("num_warps", old.num_warps, new.num_warps),
+        ("num_stages", old.num_stages, new.num_stages),
+        ("num_ctas", old.num_ctas, new.num_ctas),
+        ("waves_per_eu", old.waves_per_eu, new.waves_per_eu),
+    ];
+    let options = options.into_iter().filter_map(|(name, old, new)| {
+        old.zip(new)
+            .filter(|(old, new)| old != new)
+            .map(|(old, new)| format!("{name} {old} -> {new}"))
+    });
+    let tiles = old.triton_tiles.as_ref().zip(new.triton_tiles.as_ref());
+    let remarks = [
+        (old.target != new.target).then(|| format!("was {}", old.target)),
+        tiles.is_some_and(|(old, new)| old != new).then(|| "other tiles".into()),
+        change.is_guess.then(|| "paired by likeness".into()),
+    ];
+    options.chain(remarks.into_iter().flatten()).collect()
+}
+
+/// How many changes have each target and name.
+pub(in crate::cli) struct Namesakes<'a>(HashMap<(&'a str, &'a str), usize>);
+
+impl<'a> Namesakes<'a> {
+    pub fn new(changes: &'a [Change]) -> Self {
+        let mut counts = HashMap::default();
+        for kernel in changes.iter().filter_map(Change::kernel) {
+            *counts.entry((&*kernel.target, &*kernel.name)).or_default() += 1;
+        }
+        Self(counts)
+    }
+}
+
+/// The kernel's label, with its tiles or, if it has namesakes, its file.
+pub(super) fn title(kernel: &KernelRecord, namesakes: &Namesakes<'_>, columns: usize) -> String {
+    let mark = match (&kernel.triton_hash, &kernel.triton_tiles) {
+        (_, Some(tiles)) => format!(" {}", elide(tiles, MARK_COLUMNS, MARK_COLUMNS)),
+        (None, _) if namesakes.0.get(&(&*kernel.target, &*kernel.name)) > Some(&1) => {
+            format!(" in {}", elide(&origin(kernel), 0, MARK_COLUMNS))
+        }
+        _ => String::new(),
+    };
+    label(kernel, columns.saturating_sub(mark.len()), false) + &printable(&mark)
+}
+
+/// Under the titles of the page.
+pub(in crate::cli) fn cells(
+    change: &Change,
+    namesakes: &Namesakes<'_>,
+    name_columns: usize,
+) -> Option<[String; 6]> {
+    let kernel = change.kernel()?;
+    let remarks =
+        [remark(change)].into_iter().filter(|text| !text.is_empty()).chain(pairing(change));
+    Some([
+        kernel.target.to_string(),
+        title(kernel, namesakes, name_columns),
+        both(change, |k| k.waves_per_simd),
+        both(change, |k| k.vgprs.or(k.vgprs_requested)),
+        both(change, |k| k.vgpr_spills),
+        remarks.collect::<Vec<_>>().join("; "),
+    ])
+}
+
+pub(in crate::cli) fn details(code: &CodeChange) -> Vec<String> {
+    let (old, new) = (code.old, code.new);
+    let mut lines = vec![format!(
+        "live VGPRs at the peak: {}",
+        arrow(old.peak_live_vgprs, new.peak_live_vgprs)
+    )];
+    let has_lines = code.lines.iter().any(|line| line.source_line.is_some());
+    lines.extend(code.lines.iter().filter(|_| has_lines).take(MAX_LINES).map(|line| {
+        let place = line
+            .source_file
+            .as_ref()
+            .zip(line.source_line)
+            .map_or("no line".into(), |(file, line)| format!("{file}:{line}"));
+        let delta = i64::from(line.new_vgprs) - i64::from(line.old_vgprs);
+        format!("{delta:+5}  {place}: {} -> {}", line.old_vgprs, line.new_vgprs)
+    }));
+    if old.loop_instructions.or(new.loop_instructions).is_some() {
+        let cycles = old
+            .loop_cycles
+            .zip(new.loop_cycles)
+            .map(|(old, new)| format!(", {} modelled cycles", arrow(old, new)));
+        let instructions =
+            arrow(old.loop_instructions.unwrap_or(0), new.loop_instructions.unwrap_or(0));
+        lines.push(format!("hot loop: {instructions} instructions{}", cycles.unwrap_or_default()));
+    }
+    let spills = |code: SpillCode| code.spill_stores + code.spill_reloads;
+    for (what, old, new) in [
+        ("spill stores and reloads", spills(old.in_loops), spills(new.in_loops)),
+        ("AGPR copies", old.in_loops.agpr_copies, new.in_loops.agpr_copies),
+    ] {
+        lines.extend((old != new).then(|| format!("{what} in loops: {old} -> {new}")));
+    }
+    lines
+}
