@@ -1,0 +1,52 @@
+"""Reads compiled AMD GPU kernels. Needs no GPU: every figure is computed or modelled.
+
+Each function does what the command of its name does, and its report has the fields of that
+command's JSON. `gfxlens.records` has the types of the records, and `gfxlens.triton` works on
+Triton's kernels.
+"""
+
+from . import records
+from ._errors import GfxlensError, GfxlensWarning, IncompleteError
+from ._functions import check, diff, regs, scan, schedule, targets, timeline, verify
+from ._inputs import Source, Text
+from ._native import VERSION as _VERSION
+from ._native import occupancy
+from ._reports import (
+    CheckReport,
+    DiffReport,
+    RegsReport,
+    ScanReport,
+    ScheduleReport,
+    TargetsReport,
+    TimelineReport,
+    VerifyReport,
+)
+
+__version__: str = _VERSION
+
+__all__ = [
+    "CheckReport",
+    "DiffReport",
+    "GfxlensError",
+    "GfxlensWarning",
+    "IncompleteError",
+    "RegsReport",
+    "ScanReport",
+    "ScheduleReport",
+    "Source",
+    "TargetsReport",
+    "Text",
+    "TimelineReport",
+    "VerifyReport",
+    "__version__",
+    "check",
+    "diff",
+    "occupancy",
+    "records",
+    "regs",
+    "scan",
+    "schedule",
+    "targets",
+    "timeline",
+    "verify",
+]

@@ -1,0 +1,222 @@
+"""A function for each command that reads inputs. Each hands its keywords on by `locals()`."""
+
+from collections.abc import Sequence
+from typing import Literal, TypeAlias
+
+from . import _gaps, _native
+from ._inputs import Source, Sources, StrPath, Text, one, read_config, several
+from ._reports import (
+    CheckReport,
+    DiffReport,
+    RegsReport,
+    ScanReport,
+    ScheduleReport,
+    TargetsReport,
+    TimelineReport,
+    VerifyReport,
+)
+from .records import MemoryConstants
+
+Names: TypeAlias = str | Sequence[str]
+Frames: TypeAlias = Literal["own", "innermost", "outermost"]
+Profile: TypeAlias = Literal["compiler", "strict"]
+Silicon: TypeAlias = Literal["a0", "b0"]
+
+
+def scan(
+    inputs: Sources,
+    /,
+    *,
+    gpu: str | None = None,
+    kernel: Names = (),
+    workgroup_size: int | None = None,
+    dynamic_lds_bytes: int | None = None,
+    demangle: bool = False,
+    search_embedded: bool = False,
+    jobs: int | None = None,
+) -> ScanReport:
+    """The resources, occupancy, limiter and next step of every kernel.
+
+    An input is a path, bytes or `Text`; there may be one or an iterable of them. `gpu` selects
+    the code that would load there, and `kernel` the names that contain one of its patterns.
+    `workgroup_size` and `dynamic_lds_bytes` apply where the files do not state the launch.
+
+    Raises `IncompleteError` if an input is damaged, or no kernel is selected.
+    """
+    report = ScanReport(**_native.scan(several(inputs), locals()))
+    return _gaps.conclude(report, _gaps.of_walk(report), _gaps.remarks(report))
+
+
+def regs(
+    inputs: Sources,
+    /,
+    *,
+    frames: Frames = "own",
+    annotate: bool = False,
+    gpu: str | None = None,
+    kernel: Names = (),
+    workgroup_size: int | None = None,
+    dynamic_lds_bytes: int | None = None,
+    demangle: bool = False,
+    search_embedded: bool = False,
+    jobs: int | None = None,
+) -> RegsReport:
+    """Which source lines hold the registers at the peak?
+
+    `frames` says which line an inlined instruction is charged to, and `annotate` adds every
+    instruction. The rest is as in `scan`; code that is not understood raises too.
+    """
+    report = RegsReport(**_native.regs(several(inputs), locals()))
+    return _gaps.conclude(report, _gaps.of_walk(report), _gaps.remarks(report))
+
+
+def check(
+    inputs: Sources,
+    /,
+    *,
+    profile: Profile = "compiler",
+    silicon: Silicon = "b0",
+    allow: Names = (),
+    deny: Names = (),
+    config: StrPath | None = None,
+    frames: Frames = "own",
+    gpu: str | None = None,
+    kernel: Names = (),
+    workgroup_size: int | None = None,
+    dynamic_lds_bytes: int | None = None,
+    demangle: bool = False,
+    search_embedded: bool = False,
+    jobs: int | None = None,
+) -> CheckReport:
+    """Is the wave size wrong, or is a nop or a wait missing? The verdict is "clean" or "errors".
+
+    `allow` takes rules to drop, and "not-covered"; `deny` takes rules to make errors, and
+    "warnings". `config` is a `gfxlens.toml` with waivers. The rest is as in `regs`.
+
+    Raises `IncompleteError` if there is no error, but not everything was checked.
+    """
+    given = locals() | {"config": read_config(config)}
+    report = CheckReport(**_native.check(several(inputs), given))
+    remarks = _gaps.remarks(report) + _gaps.unused(config, "check.waiver", report.unused_waivers)
+    gaps = _gaps.of_check(report, allow)
+    return _gaps.conclude(report, gaps, remarks, is_no=report.verdict == "errors")
+
+
+def timeline(
+    inputs: Sources,
+    /,
+    *,
+    loop: Names = (),
+    counters: Literal["isa", "simulator"] = "isa",
+    memory: Literal["default", "fast"] = "default",
+    memory_constants: MemoryConstants | None = None,
+    frames: Frames = "own",
+    annotate: bool = False,
+    gpu: str | None = None,
+    kernel: Names = (),
+    workgroup_size: int | None = None,
+    dynamic_lds_bytes: int | None = None,
+    demangle: bool = False,
+    search_embedded: bool = False,
+    jobs: int | None = None,
+) -> TimelineReport:
+    """How busy is the matrix unit in each loop, and why not more? A model, not a measurement.
+
+    `loop` selects by label. `memory` names the set of constants, and `memory_constants` changes
+    some of them. The rest is as in `regs`; it raises too if nothing could be modelled.
+    """
+    report = TimelineReport(**_native.timeline(several(inputs), locals()))
+    gaps = _gaps.of_timeline(report, has_labels=bool(loop))
+    return _gaps.conclude(report, gaps, _gaps.remarks(report))
+
+
+def diff(
+    old: Source,
+    new: Source,
+    /,
+    *,
+    config: StrPath | None = None,
+    max_code_changes: int = 20,
+    gpu: str | None = None,
+    kernel: Names = (),
+    workgroup_size: int | None = None,
+    dynamic_lds_bytes: int | None = None,
+    demangle: bool = False,
+    search_embedded: bool = False,
+    jobs: int | None = None,
+) -> DiffReport:
+    """What changed between two builds or saved scans? The verdict is "pass" or "fail".
+
+    `config` is a `gfxlens.toml` with budgets and waivers. For the first `max_code_changes`
+    changes, the code is compared too. The rest is as in `scan`.
+
+    Raises `IncompleteError` if there is no regression, but not everything was compared.
+    """
+    given = locals() | {"config": read_config(config)}
+    report = DiffReport(**_native.diff(one(old, "old"), one(new, "new"), given))
+    remarks = _gaps.remarks(report)
+    remarks += _gaps.unused(config, "diff.budget", report.unused_budgets)
+    remarks += _gaps.unused(config, "diff.waiver", report.unused_waivers)
+    gaps = _gaps.damage(report) + report.uncompared
+    return _gaps.conclude(report, gaps, remarks, is_no=report.verdict == "fail")
+
+
+def targets(
+    inputs: Sources,
+    /,
+    *,
+    gpu: str | None = None,
+    search_embedded: bool = False,
+    jobs: int | None = None,
+) -> TargetsReport:
+    """Which GPUs do the inputs hold code for? With `gpu`, `answers` says whether each loads there.
+
+    Raises `IncompleteError` if something could not be read, unless an input surely does not load.
+    """
+    report = TargetsReport(**_native.targets(several(inputs), locals()))
+    is_no = any(answer["loads"] in ("no", "partly") for answer in report.answers)
+    return _gaps.conclude(report, _gaps.of_targets(report), _gaps.remarks(report), is_no=is_no)
+
+
+def schedule(
+    listing: Source,
+    /,
+    *,
+    effort: int | None = None,
+    cross_barriers: bool = False,
+    keep_memory_order: bool = False,
+    no_acquires: bool = False,
+    gpu: str | None = None,
+    kernel: Names = (),
+    jobs: int | None = None,
+) -> ScheduleReport:
+    """Reorders the loops of a gfx1250 listing, and verifies the result. The gains are modelled.
+
+    It writes no file: the result is the report's `listing`. `effort` is the number of moves to
+    try in each kernel. docs/schedule.md says what the three switches permit.
+
+    Raises `GfxlensError` if the input is not one listing, or has no kernel that is asked for.
+    """
+    fields = _native.schedule(one(listing, "listing"), locals())
+    fields["listing"] = Text(fields["listing"].decode(errors="surrogateescape"))
+    report = ScheduleReport(**fields)
+    unread = [f"{each['name']} was left alone: {each['reason']}" for each in report.unread]
+    return _gaps.conclude(report, [], unread)
+
+
+def verify(
+    before: Source,
+    after: Source,
+    /,
+    *,
+    profile: Profile = "compiler",
+    silicon: Silicon = "b0",
+    no_acquires: bool = False,
+    gpu: str | None = None,
+) -> VerifyReport:
+    """Is one listing or code object a reordering of another? The verdict is "sound" or "unsound".
+
+    Raises `IncompleteError` if there is no difference, but not everything was compared.
+    """
+    report = VerifyReport(**_native.verify(one(before, "before"), one(after, "after"), locals()))
+    return _gaps.conclude(report, report.unverified, is_no=report.verdict == "unsound")

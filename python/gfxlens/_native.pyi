@@ -1,0 +1,51 @@
+from collections.abc import Mapping
+from typing import Any, Literal, final, overload
+
+from ._inputs import NativeSource, StrPath
+from .records import Occupancy, OccupancyWithSteps
+
+VERSION: str
+
+@final
+class Config:
+    def __new__(cls, path: StrPath) -> Config: ...
+
+def main(args: list[str]) -> int: ...
+def scan(sources: list[NativeSource], given: Mapping[str, object]) -> dict[str, Any]: ...
+def regs(sources: list[NativeSource], given: Mapping[str, object]) -> dict[str, Any]: ...
+def check(sources: list[NativeSource], given: Mapping[str, object]) -> dict[str, Any]: ...
+def timeline(sources: list[NativeSource], given: Mapping[str, object]) -> dict[str, Any]: ...
+def targets(sources: list[NativeSource], given: Mapping[str, object]) -> dict[str, Any]: ...
+def diff(old: NativeSource, new: NativeSource, given: Mapping[str, object]) -> dict[str, Any]: ...
+def verify(
+    before: NativeSource, after: NativeSource, given: Mapping[str, object]
+) -> dict[str, Any]: ...
+def schedule(source: NativeSource, given: Mapping[str, object]) -> dict[str, Any]: ...
+@overload
+def occupancy(
+    gpu: str,
+    *,
+    vgprs: int | None = None,
+    arch_vgprs: int | None = None,
+    agprs: int | None = None,
+    sgprs: int | None = None,
+    lds_bytes: int | None = None,
+    workgroup_size: int | None = None,
+    wave_size: int | None = None,
+    cu_mode: bool = False,
+    steps: Literal[True],
+) -> OccupancyWithSteps: ...
+@overload
+def occupancy(
+    gpu: str,
+    *,
+    vgprs: int | None = None,
+    arch_vgprs: int | None = None,
+    agprs: int | None = None,
+    sgprs: int | None = None,
+    lds_bytes: int | None = None,
+    workgroup_size: int | None = None,
+    wave_size: int | None = None,
+    cu_mode: bool = False,
+    steps: bool = False,
+) -> Occupancy: ...

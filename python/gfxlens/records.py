@@ -1,0 +1,467 @@
+"""The types of the records, which are plain dicts with the fields of the JSON output.
+
+docs/output.md explains each field. `None` means unknown. Later releases may add fields.
+"""
+
+from typing import Literal, TypedDict
+
+__all__ = [
+    "Advice",
+    "Answer",
+    "Block",
+    "Change",
+    "CodeChange",
+    "CodeFigures",
+    "Difference",
+    "Finding",
+    "Holder",
+    "Kernel",
+    "LineChange",
+    "LineStalls",
+    "LiveInstruction",
+    "Loop",
+    "LoopCycles",
+    "LowerBounds",
+    "MatrixGap",
+    "MemoryConstants",
+    "NotCovered",
+    "Notice",
+    "Occupancy",
+    "OccupancyWithSteps",
+    "Place",
+    "Pressure",
+    "ResourceStep",
+    "ScheduledLoop",
+    "Site",
+    "Span",
+    "SpillCode",
+    "Target",
+    "TimedInstruction",
+    "UnreadFunction",
+]
+
+
+class _Demangled(TypedDict, total=False):
+    demangled: str
+
+
+class _Origin(TypedDict):
+    file: str
+    member: str | None
+    bundle: int
+
+
+class Notice(_Origin):
+    """An entry of `skipped` or `warnings`."""
+
+    target: str | None
+    kind: str
+    reason: str
+
+
+class Place(TypedDict):
+    """Where an instruction stands."""
+
+    listing_line: int | None
+    address: int | None
+    source_file: str | None
+    source_line: int | None
+
+
+class Kernel(_Origin, _Demangled):
+    """A record of `scan`."""
+
+    target: str
+    name: str
+    wave_size: int | None
+    max_workgroup_size: int | None
+    vgprs: int | None
+    agprs: int | None
+    sgprs: int | None
+    lds_bytes: int | None
+    scratch_bytes: int | None
+    vgpr_spills: int | None
+    sgpr_spills: int | None
+    dynamic_stack: bool | None
+    vgprs_requested: int | None
+    sgprs_requested: int | None
+    lds_bytes_requested: int | None
+    scratch_bytes_requested: int | None
+    wave_size_requested: int | None
+    accum_offset: int | None
+    cu_mode: bool | None
+    workgroup_size: int
+    workgroup_size_source: str
+    dynamic_lds_bytes: int | None
+    modelled_gpu: str | None
+    workgroups_per_unit: int | None
+    waves_per_simd: float | None
+    max_waves_per_simd: int | None
+    limited_by: list[str] | None
+    next_waves_per_simd: float | None
+    cut_vgprs: int | None
+    cut_sgprs: int | None
+    cut_lds_bytes: int | None
+    next_waves_per_eu: int | None
+    headroom_vgprs: int | None
+    headroom_sgprs: int | None
+    headroom_lds_bytes: int | None
+    code_object_version: int | None
+    symbol_bytes: int | None
+    stub: bool
+    triton_hash: str | None
+    num_warps: int | None
+    num_stages: int | None
+    num_ctas: int | None
+    waves_per_eu: int | None
+    reserved_vgpr_first: int | None
+    reserved_vgpr_count: int | None
+    reserved_sgpr_first: int | None
+    reserved_sgpr_count: int | None
+
+
+class Occupancy(TypedDict):
+    """The answer of `occupancy`."""
+
+    modelled_gpu: str
+    wave_size: int
+    cu_mode: bool | None
+    workgroup_size: int
+    vgprs: int
+    sgprs: int
+    lds_bytes: int
+    workgroups_per_unit: int
+    waves_per_simd: float
+    max_waves_per_simd: int
+    limited_by: list[str]
+    llvm_waves_per_simd: int
+    llvm_difference: str | None
+    next_waves_per_simd: float | None
+    cut_vgprs: int | None
+    cut_sgprs: int | None
+    cut_lds_bytes: int | None
+    headroom_vgprs: int | None
+    headroom_sgprs: int | None
+    headroom_lds_bytes: int | None
+
+
+class ResourceStep(TypedDict):
+    """The most of one resource that admits an occupancy."""
+
+    at_most: int
+    workgroups_per_unit: int
+    waves_per_simd: float
+
+
+class OccupancyWithSteps(Occupancy):
+    """The answer of `occupancy` with `steps=True`."""
+
+    steps: dict[str, list[ResourceStep]]
+    best_workgroup_sizes: list[int]
+
+
+class Target(TypedDict):
+    """The code that one file holds for one target."""
+
+    file: str
+    member: str | None
+    target: str
+    code_objects: int
+    kernels: int
+    loads: bool | None
+
+
+class Answer(TypedDict):
+    """Whether an input loads on the GPU that was asked about."""
+
+    input: str
+    loads: str
+    reasons: list[str]
+
+
+class Holder(Place):
+    """The registers at the peak that one source line made."""
+
+    is_line_of_use: bool
+    instruction: str | None
+    vgprs: int
+    loop_invariants: int
+    accumulators: int
+    loads_in_flight: int
+    others: int
+    registers: list[str]
+
+
+class Span(Place):
+    """A loop, or a stretch of code that is over the budget."""
+
+    last_source_line: int | None
+    instructions: int
+    peak_live_vgprs: int
+    loop_depth: int
+
+
+class SpillCode(TypedDict):
+    """Counts of the instructions that move values because registers are short."""
+
+    spill_stores: int
+    spill_reloads: int
+    sgpr_spill_stores: int
+    sgpr_spill_reloads: int
+    agpr_copies: int
+
+
+class LiveInstruction(Place):
+    """An instruction, with what is live after it."""
+
+    text: str
+    live_vgprs: int
+    live_agprs: int
+    live_sgprs: int
+    loop_depth: int
+
+
+class _LiveAnnotation(TypedDict, total=False):
+    annotation: list[LiveInstruction]
+
+
+class Pressure(Kernel, _LiveAnnotation):
+    """A record of `regs`."""
+
+    instructions: int | None
+    undecoded: int | None
+    peak_live_vgprs: int | None
+    agprs_at_peak: int | None
+    peak_live_sgprs: int | None
+    has_calls: bool | None
+    peak: Place | None
+    peak_loop: int | None
+    holders: list[Holder]
+    budget_vgprs: int | None
+    regions_over_budget: list[Span]
+    loops: list[Span]
+    in_loops: SpillCode | None
+    outside_loops: SpillCode | None
+
+
+class CodeFigures(TypedDict):
+    """The live peak and the hot loop of one side of a change."""
+
+    peak_live_vgprs: int
+    in_loops: SpillCode
+    loop_instructions: int | None
+    loop_cycles: int | None
+
+
+class LineChange(TypedDict):
+    """The registers that one source line holds at the peak, before and after."""
+
+    source_file: str | None
+    source_line: int | None
+    old_vgprs: int
+    new_vgprs: int
+
+
+class CodeChange(TypedDict):
+    """How the code of a kernel differs."""
+
+    old: CodeFigures
+    new: CodeFigures
+    lines: list[LineChange]
+
+
+class Change(TypedDict):
+    """A record of `diff`."""
+
+    regression: bool
+    causes: list[str]
+    accepted: list[str]
+    reasons: list[str]
+    over_budget: list[str]
+    old: Kernel | None
+    new: Kernel | None
+    code: CodeChange | None
+
+
+class Site(Place):
+    """An instruction that a finding or a difference is about."""
+
+    instruction: str | None
+    inline_asm: bool
+
+
+class _Waived(TypedDict, total=False):
+    waiver: str
+
+
+class Finding(_Origin, _Demangled, Site, _Waived):
+    """A record of `check`."""
+
+    target: str
+    name: str | None
+    triton_hash: str | None
+    is_function: bool
+    rule: str
+    rule_id: str
+    severity: Literal["error", "warning", "note"]
+    message: str
+    producer: Site | None
+    register: str | None
+    unit: str | None
+    found: int | None
+    needed: int | None
+    fix: list[str]
+
+
+class NotCovered(TypedDict):
+    """A family of rules that was not applied to some code."""
+
+    family: str
+    gpu: str
+    functions: int
+
+
+class Block(TypedDict):
+    """A block on the path that was modelled."""
+
+    label: str
+    instructions: int
+
+
+class LineStalls(Place):
+    """The stalls of one source line."""
+
+    instruction: str
+    stall_cycles: int
+    stalls: dict[str, int]
+
+
+class LowerBounds(TypedDict):
+    """What no order of a loop's instructions can beat."""
+
+    matrix_cycles: int
+    issue_cycles: int
+    queue_cycles: int | None
+    dependence_cycles: int | None
+
+
+class MatrixGap(Place):
+    """A run of instructions without a matrix instruction."""
+
+    last_source_line: int | None
+    instructions: int
+    cycles: int
+
+
+class Advice(Place):
+    """What could make a loop faster."""
+
+    kind: str
+    instructions: int
+    cycles: int | None
+    message: str
+
+
+class MemoryConstants(TypedDict, total=False):
+    """The memory system that a timeline assumes."""
+
+    global_latency_clocks: int
+    lds_latency_clocks: int
+    lds_store_latency_clocks: int
+    scalar_latency_clocks: int
+    tensor_latency_clocks: int
+    translation_latency_clocks: int
+    va_vdst_multiplier: int
+    global_in_flight: int
+    lds_in_flight: int
+    tensor_in_flight: int
+
+
+class TimedInstruction(Place):
+    """An instruction on the timeline."""
+
+    text: str
+    cycle: int | None
+    stage: int | None
+    stage_kind: str | None
+    stalls: dict[str, int] | None
+    matrix_cycles: int | None
+    window: str | None
+
+
+class _TimedAnnotation(TypedDict, total=False):
+    annotation: list[TimedInstruction]
+
+
+class Loop(Kernel, Place, _TimedAnnotation):
+    """A record of `timeline`."""
+
+    label: str
+    last_source_line: int | None
+    is_whole_input: bool
+    path: list[Block]
+    blocks: int
+    inner_loops: int
+    instructions: int
+    matrix_instructions: int
+    matrix_cycles: int | None
+    not_modelled: str | None
+    cycles: int | None
+    cycles_fast_memory: int | None
+    cycles_isa_counters: int | None
+    cycles_simulator_counters: int | None
+    matrix_efficiency: float | None
+    iterations_averaged: int | None
+    issue_cycles: int | None
+    stall_cycles: int | None
+    stalls: dict[str, int] | None
+    stalls_by_line: list[LineStalls]
+    slots: dict[str, int] | None
+    lower_bounds: LowerBounds | None
+    longest_matrix_gap: MatrixGap | None
+    advice: list[Advice]
+    counters: str | None
+    memory: MemoryConstants | None
+    assumed_windows: list[str]
+    barriers: int
+    expert_scheduling: bool | None
+    sets_xdl_arbitration: bool | None
+
+
+class LoopCycles(TypedDict):
+    """The modelled cycles of one iteration."""
+
+    cycles: int
+    cycles_fast_memory: int
+    cycles_simulator_counters: int
+
+
+class ScheduledLoop(Place):
+    """A record of `schedule`."""
+
+    name: str
+    label: str
+    instructions: int
+    matrix_instructions: int
+    before: LoopCycles | None
+    after: LoopCycles | None
+    lower_bound_cycles: int | None
+    left_alone: str | None
+
+
+class UnreadFunction(TypedDict):
+    """A function in which `schedule` could not look for loops."""
+
+    name: str
+    reason: str
+
+
+class Difference(TypedDict):
+    """A record of `verify`."""
+
+    name: str | None
+    kind: str
+    message: str
+    rule: str | None
+    before: list[Site]
+    after: list[Site]

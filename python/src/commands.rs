@@ -1,0 +1,123 @@
+//! The functions that read inputs. Each releases the GIL, and returns the fields of its JSON.
+
+use std::ffi::OsString;
+use std::time::{Duration, Instant};
+
+use gfxlens::Input;
+use pyo3::prelude::*;
+
+use crate::GfxlensError;
+use crate::keywords::{Keywords, Source};
+use crate::values::{to_python, with_list};
+
+type Fields<'py> = PyResult<Bound<'py, PyAny>>;
+
+/// Taking the GIL from a busy thread costs 5 ms.
+const SIGNAL_INTERVAL: Duration = Duration::from_millis(100);
+
+fn inputs(sources: &[Source]) -> Vec<Input> {
+    sources.iter().map(Source::input).collect()
+}
+
+/// A sink that lets Ctrl-C end the walk.
+fn push_to<T>(records: &mut Vec<T>) -> impl FnMut(T) -> PyResult<()> {
+    let mut last_look = Instant::now();
+    move |record| {
+        records.push(record);
+        if last_look.elapsed() >= SIGNAL_INTERVAL {
+            // A daemon thread cannot attach once the interpreter shuts down.
+            Python::try_attach(|py| py.check_signals()).transpose()?;
+            last_look = Instant::now();
+        }
+        Ok(())
+    }
+}
+
+#[pyfunction]
+pub(crate) fn main(py: Python<'_>, args: Vec<OsString>) -> u8 {
+    py.detach(|| gfxlens::cli::run_on_stdio(args))
+}
+
+#[pyfunction]
+pub(crate) fn scan<'py>(py: Python<'py>, sources: Vec<Source>, given: Keywords<'_>) -> Fields<'py> {
+    let (options, mut kernels) = (given.scan()?, Vec::new());
+    let summary =
+        py.detach(|| gfxlens::scan(&inputs(&sources), &options, push_to(&mut kernels)))?;
+    with_list(py, &summary, "kernels", kernels)
+}
+
+#[pyfunction]
+pub(crate) fn regs<'py>(py: Python<'py>, sources: Vec<Source>, given: Keywords<'_>) -> Fields<'py> {
+    let (options, mut kernels) = (given.regs()?, Vec::new());
+    let summary =
+        py.detach(|| gfxlens::regs(&inputs(&sources), &options, push_to(&mut kernels)))?;
+    with_list(py, &summary, "kernels", kernels)
+}
+
+#[pyfunction]
+pub(crate) fn check<'py>(
+    py: Python<'py>,
+    sources: Vec<Source>,
+    given: Keywords<'_>,
+) -> Fields<'py> {
+    let (options, mut all) = (given.check()?, Vec::new());
+    let summary = py.detach(|| gfxlens::check(&inputs(&sources), &options, push_to(&mut all)))?;
+    let (waived, findings): (Vec<_>, _) = all.into_iter().partition(|each| each.waiver.is_some());
+    let fields = with_list(py, &summary, "findings", findings)?;
+    fields.set_item("waived", to_python(py, &waived)?)?;
+    Ok(fields)
+}
+
+#[pyfunction]
+pub(crate) fn timeline<'py>(
+    py: Python<'py>,
+    sources: Vec<Source>,
+    given: Keywords<'_>,
+) -> Fields<'py> {
+    let options = given.timeline()?;
+    let report = py.detach(|| gfxlens::timeline(&inputs(&sources), &options));
+    with_list(py, &report.summary, "loops", report.loops)
+}
+
+#[pyfunction]
+pub(crate) fn targets<'py>(
+    py: Python<'py>,
+    sources: Vec<Source>,
+    given: Keywords<'_>,
+) -> Fields<'py> {
+    let options = given.read()?;
+    to_python(py, &py.detach(|| gfxlens::targets(&inputs(&sources), &options)))
+}
+
+#[pyfunction]
+pub(crate) fn diff<'py>(
+    py: Python<'py>,
+    old: Source,
+    new: Source,
+    given: Keywords<'_>,
+) -> Fields<'py> {
+    let options = given.diff()?;
+    to_python(py, &py.detach(|| gfxlens::diff(&old.input(), &new.input(), &options)))
+}
+
+#[pyfunction]
+pub(crate) fn verify<'py>(
+    py: Python<'py>,
+    before: Source,
+    after: Source,
+    given: Keywords<'_>,
+) -> Fields<'py> {
+    let options = given.verify()?;
+    to_python(py, &py.detach(|| gfxlens::verify(&before.input(), &after.input(), &options)))
+}
+
+#[pyfunction]
+pub(crate) fn schedule<'py>(py: Python<'py>, source: Source, given: Keywords<'_>) -> Fields<'py> {
+    let options = given.schedule()?;
+    let schedule = py
+        .detach(|| gfxlens::schedule(&source.input(), &options))
+        .map_err(|error| GfxlensError::new_err(error.to_string()))?;
+    let fields = to_python(py, &schedule)?;
+    fields.set_item("listing", schedule.listing)?;
+    Ok(fields)
+}

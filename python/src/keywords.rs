@@ -1,0 +1,282 @@
+//! From Python's arguments to the library's inputs and options. Every error names the argument.
+
+use std::num::NonZeroUsize;
+use std::ops::RangeInclusive;
+use std::path::PathBuf;
+
+use gfxlens::target::{TargetId, TargetIdError};
+use gfxlens::{
+    CheckOptions, Counters, DiffOptions, Frames, Input, MemoryConstants, MemorySet, Profile,
+    ReadOptions, RegsOptions, Rule, ScanOptions, ScheduleOptions, Silicon, TimelineOptions,
+    VerifyOptions,
+};
+use pyo3::exceptions::{PyOverflowError, PyTypeError, PyValueError};
+use pyo3::prelude::*;
+use pyo3::pybacked::PyBackedBytes;
+use pyo3::types::{PyDict, PyString};
+
+use crate::GfxlensError;
+
+#[derive(FromPyObject)]
+pub(crate) enum Source {
+    Content(String, PyBackedBytes),
+    Path(PathBuf),
+}
+
+impl Source {
+    pub fn input(&self) -> Input {
+        match self {
+            Self::Content(name, bytes) => Input::bytes(name, &bytes[..]),
+            Self::Path(path) => Input::path(path),
+        }
+    }
+}
+
+/// A `gfxlens.toml`, as it was when it was read.
+#[pyclass(frozen, module = "gfxlens._native")]
+pub(crate) struct Config(gfxlens::Config);
+
+#[pymethods]
+impl Config {
+    #[new]
+    fn new(py: Python<'_>, path: PathBuf) -> PyResult<Self> {
+        let config = py.detach(|| gfxlens::Config::read(path));
+        config.map(Self).map_err(|error| GfxlensError::new_err(error.to_string()))
+    }
+}
+
+pub(crate) fn target(text: &str) -> PyResult<TargetId> {
+    TargetId::from_user_input(text).map_err(|error| {
+        let is_unknown = matches!(error, TargetIdError::UnknownGpu(_));
+        let hint =
+            if is_unknown { "; the command `gfxlens targets` lists the known ones" } else { "" };
+        PyValueError::new_err(format!("gpu: {error}{hint}"))
+    })
+}
+
+fn wrong_type(name: &str, expected: &str, value: &Bound<'_, PyAny>) -> PyErr {
+    let found = value.get_type().name().map(|found| found.to_string()).unwrap_or_default();
+    PyTypeError::new_err(format!("{name} must be {expected}, not {found}"))
+}
+
+/// Takes whatever has `__index__`, as NumPy's integers do.
+pub(crate) fn count<T: Into<u64> + TryFrom<u64>>(
+    name: &str,
+    value: &Bound<'_, PyAny>,
+    range: RangeInclusive<T>,
+) -> PyResult<T> {
+    let number = match value.extract::<u64>() {
+        Ok(number) => Some(number),
+        Err(error) if error.is_instance_of::<PyOverflowError>(value.py()) => None,
+        Err(_) => return Err(wrong_type(name, "an integer", value)),
+    };
+    let (least, most) = range.into_inner();
+    let (least, most): (u64, u64) = (least.into(), most.into());
+    let number = number.filter(|number| (least..=most).contains(number));
+    number.and_then(|number| number.try_into().ok()).ok_or_else(|| {
+        PyValueError::new_err(format!("{name} must be from {least} to {most}, not {value}"))
+    })
+}
+
+/// The keyword arguments of a call. One that is missing or `None` keeps the library's default.
+#[derive(FromPyObject)]
+pub(crate) struct Keywords<'py>(Bound<'py, PyDict>);
+
+impl<'py> Keywords<'py> {
+    fn get(&self, name: &str) -> PyResult<Option<Bound<'py, PyAny>>> {
+        Ok(self.0.get_item(name)?.filter(|value| !value.is_none()))
+    }
+
+    fn flag(&self, name: &str) -> PyResult<bool> {
+        let extract = |value: Bound<'_, PyAny>| {
+            value.extract().map_err(|_| wrong_type(name, "True or False", &value))
+        };
+        self.get(name)?.map_or(Ok(false), extract)
+    }
+
+    fn count<T: Into<u64> + TryFrom<u64>>(
+        &self,
+        name: &str,
+        range: RangeInclusive<T>,
+    ) -> PyResult<Option<T>> {
+        self.get(name)?.map(|value| count(name, &value, range)).transpose()
+    }
+
+    fn text(&self, name: &str) -> PyResult<Option<String>> {
+        let extract = |value: Bound<'_, PyAny>| {
+            value.extract().map_err(|_| wrong_type(name, "a str", &value))
+        };
+        self.get(name)?.map(extract).transpose()
+    }
+
+    /// One string or several.
+    fn texts(&self, name: &str) -> PyResult<Vec<String>> {
+        let Some(value) = self.get(name)? else { return Ok(Vec::new()) };
+        let texts = match value.is_instance_of::<PyString>() {
+            true => value.extract().map(|text| vec![text]),
+            false => value.extract(),
+        };
+        texts.map_err(|_| wrong_type(name, "a str or a sequence of them", &value))
+    }
+
+    fn choice<T: Copy + Default>(&self, name: &str, choices: &[(&str, T)]) -> PyResult<T> {
+        let Some(text) = self.text(name)? else { return Ok(T::default()) };
+        let found = choices.iter().find(|choice| choice.0.eq_ignore_ascii_case(&text));
+        found.map(|choice| choice.1).ok_or_else(|| {
+            let names: Vec<_> = choices.iter().map(|choice| choice.0).collect();
+            PyValueError::new_err(format!(
+                "{name} must be '{}', not '{text}'",
+                names.join("' or '")
+            ))
+        })
+    }
+
+    /// The rules, and whether `word` is among them.
+    fn rules_or(&self, name: &str, word: &str) -> PyResult<(Vec<Rule>, bool)> {
+        let (words, rules): (Vec<_>, Vec<_>) = (self.texts(name)?.into_iter())
+            .partition(|text| text.replace('_', "-").eq_ignore_ascii_case(word));
+        let find = |text: &String| {
+            Rule::find(text).ok_or_else(|| {
+                PyValueError::new_err(format!(
+                    "{name}: there is no rule '{text}'; the command `gfxlens check --explain all` lists them"
+                ))
+            })
+        };
+        Ok((rules.iter().map(find).collect::<PyResult<_>>()?, !words.is_empty()))
+    }
+
+    fn config(&self) -> PyResult<gfxlens::Config> {
+        match self.get("config")? {
+            Some(config) => Ok(config.cast::<Config>()?.get().0.clone()),
+            None => Ok(gfxlens::Config::default()),
+        }
+    }
+
+    fn frames(&self) -> PyResult<Frames> {
+        use Frames::{Innermost, Outermost, Own};
+        self.choice("frames", &[("own", Own), ("innermost", Innermost), ("outermost", Outermost)])
+    }
+
+    fn profile(&self) -> PyResult<Profile> {
+        self.choice("profile", &[("compiler", Profile::Compiler), ("strict", Profile::Strict)])
+    }
+
+    fn silicon(&self) -> PyResult<Silicon> {
+        self.choice("silicon", &[("a0", Silicon::A0), ("b0", Silicon::B0)])
+    }
+
+    fn memory_constants(&self) -> PyResult<MemoryConstants> {
+        let mut memory = MemoryConstants::default();
+        let Some(given) = self.get("memory_constants")? else { return Ok(memory) };
+        let given =
+            given.cast::<PyDict>().map_err(|_| wrong_type("memory_constants", "a dict", &given))?;
+        for (name, value) in given.iter().filter(|(_, value)| !value.is_none()) {
+            let name = name.to_string();
+            let clocks = || count(&name, &value, 0..=u16::MAX).map(Some);
+            let places = || count(&name, &value, 1..=64).map(Some);
+            match name.as_str() {
+                "global_latency_clocks" => memory.global_latency_clocks = clocks()?,
+                "lds_latency_clocks" => memory.lds_latency_clocks = clocks()?,
+                "lds_store_latency_clocks" => memory.lds_store_latency_clocks = clocks()?,
+                "scalar_latency_clocks" => memory.scalar_latency_clocks = clocks()?,
+                "tensor_latency_clocks" => memory.tensor_latency_clocks = clocks()?,
+                "translation_latency_clocks" => memory.translation_latency_clocks = clocks()?,
+                "va_vdst_multiplier" => {
+                    memory.va_vdst_multiplier = Some(count(&name, &value, 0..=u8::MAX)?);
+                }
+                "global_in_flight" => memory.global_in_flight = places()?,
+                "lds_in_flight" => memory.lds_in_flight = places()?,
+                "tensor_in_flight" => memory.tensor_in_flight = places()?,
+                _ => {
+                    let message = format!("memory_constants: there is no constant '{name}'");
+                    return Err(PyValueError::new_err(message));
+                }
+            }
+        }
+        Ok(memory)
+    }
+
+    pub fn read(&self) -> PyResult<ReadOptions> {
+        let mut options = ReadOptions::default();
+        options.gpu = self.text("gpu")?.as_deref().map(target).transpose()?;
+        options.jobs =
+            self.count("jobs", 1..=u16::MAX)?.and_then(|jobs| NonZeroUsize::new(jobs.into()));
+        options.search_embedded = self.flag("search_embedded")?;
+        Ok(options)
+    }
+
+    pub fn scan(&self) -> PyResult<ScanOptions> {
+        let mut options = ScanOptions::default();
+        options.read = self.read()?;
+        options.kernels = self.texts("kernel")?;
+        options.workgroup_size = self.count("workgroup_size", 1..=u32::MAX)?;
+        options.dynamic_lds_bytes = self.count("dynamic_lds_bytes", 0..=u32::MAX)?;
+        options.demangle = self.flag("demangle")?;
+        Ok(options)
+    }
+
+    pub fn diff(&self) -> PyResult<DiffOptions> {
+        let (mut options, config) = (DiffOptions::default(), self.config()?);
+        options.scan = self.scan()?;
+        (options.budgets, options.waivers) = (config.budgets, config.diff_waivers);
+        if let Some(most) = self.count("max_code_changes", 0..=u64::MAX)? {
+            options.max_code_changes = most.try_into().unwrap_or(usize::MAX);
+        }
+        Ok(options)
+    }
+
+    pub fn regs(&self) -> PyResult<RegsOptions> {
+        let mut options = RegsOptions::default();
+        options.scan = self.scan()?;
+        options.frames = self.frames()?;
+        options.annotate = self.flag("annotate")?;
+        Ok(options)
+    }
+
+    pub fn check(&self) -> PyResult<CheckOptions> {
+        let mut options = CheckOptions::default();
+        options.scan = self.scan()?;
+        options.frames = self.frames()?;
+        (options.profile, options.silicon) = (self.profile()?, self.silicon()?);
+        (options.allow, options.allow_not_covered) = self.rules_or("allow", "not-covered")?;
+        (options.deny, options.deny_warnings) = self.rules_or("deny", "warnings")?;
+        options.waivers = self.config()?.waivers;
+        Ok(options)
+    }
+
+    pub fn timeline(&self) -> PyResult<TimelineOptions> {
+        let mut options = TimelineOptions::default();
+        options.scan = self.scan()?;
+        options.loops = self.texts("loop")?;
+        options.frames = self.frames()?;
+        options.counters =
+            self.choice("counters", &[("isa", Counters::Isa), ("simulator", Counters::Simulator)])?;
+        options.memory_set =
+            self.choice("memory", &[("default", MemorySet::Default), ("fast", MemorySet::Fast)])?;
+        options.memory = self.memory_constants()?;
+        options.annotate = self.flag("annotate")?;
+        Ok(options)
+    }
+
+    pub fn schedule(&self) -> PyResult<ScheduleOptions> {
+        let mut options = ScheduleOptions::default();
+        options.read = self.read()?;
+        options.kernels = self.texts("kernel")?;
+        options.effort_steps = self.count("effort", 0..=u64::MAX)?.unwrap_or(options.effort_steps);
+        options.cross_barriers = self.flag("cross_barriers")?;
+        options.keep_memory_order = self.flag("keep_memory_order")?;
+        options.no_acquires = self.flag("no_acquires")?;
+        if options.keep_memory_order && options.no_acquires {
+            return Err(PyValueError::new_err("no_acquires cannot be used with keep_memory_order"));
+        }
+        Ok(options)
+    }
+
+    pub fn verify(&self) -> PyResult<VerifyOptions> {
+        let mut options = VerifyOptions::default();
+        options.read = self.read()?;
+        (options.profile, options.silicon) = (self.profile()?, self.silicon()?);
+        options.no_acquires = self.flag("no_acquires")?;
+        Ok(options)
+    }
+}
