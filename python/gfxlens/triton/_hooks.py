@@ -1,0 +1,152 @@
+"""`check` and `schedule` as steps of Triton's pipeline.
+
+Triton has one `add_stages_inspection_hook`, and calls it in two ways. Without arguments, at each
+launch, it asks for a key for the cache on disk and a hash for the one in memory. With the back end,
+the stages, the options, the language and the capability, it lets the hook replace stages.
+"""
+
+import hashlib
+import warnings
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeAlias
+
+from triton import knobs
+
+from .. import _gaps, _native
+from .._errors import GfxlensError, GfxlensWarning, ReportError
+from .._functions import Names, Profile, Silicon, schedule
+from .._inputs import StrPath, Text, read_config
+from .._reports import CheckReport
+from ..records import Finding
+
+# From the output of a stage and the kernel's metadata, to the output that takes its place.
+_Step: TypeAlias = Callable[[Any, dict[str, Any]], Any]
+
+
+class CheckError(ReportError):
+    """The check hook has found an error in a kernel. `report` is the `CheckReport`."""
+
+    __module__ = "gfxlens.triton"
+
+
+class Hook:
+    """What an `install_` function returns. As a context manager, it removes itself at the end."""
+
+    __module__ = "gfxlens.triton"
+
+    def __init__(self, stage: str, step: _Step, options: object) -> None:
+        self._stage, self._step = stage, step
+        self._key = f"gfxlens-{_native.VERSION}-{stage}-{options!r}"
+        self._hash = hashlib.sha256(self._key.encode()).hexdigest()
+        self._is_removed = False
+        self._previous = knobs.runtime.add_stages_inspection_hook
+        knobs.runtime.add_stages_inspection_hook = self
+
+    def remove(self) -> None:
+        """Later compilations are as without it. Other hooks stay, whenever they were installed."""
+        # A later hook may hold on to this one, which from now on only passes calls along.
+        self._is_removed = True
+        while isinstance(top := knobs.runtime.add_stages_inspection_hook, Hook) and top._is_removed:
+            knobs.runtime.add_stages_inspection_hook = top._previous
+
+    def __enter__(self) -> "Hook":
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.remove()
+
+    def __call__(
+        self,
+        backend: Any = None,
+        stages: dict[str, _Step] | None = None,
+        options: Any = None,
+        language: Any = None,
+        capability: Any = None,
+    ) -> tuple[str, str] | None:
+        if stages is None:
+            key, digest = ("", "") if self._previous is None else self._previous()
+            return (key, digest) if self._is_removed else (key + self._key, f"{digest}{self._hash}")
+        if self._previous is not None:
+            self._previous(backend, stages, options, language, capability)
+        if not self._is_removed and backend.target.backend == "hip":
+            stage = stages[self._stage]
+            stages[self._stage] = lambda code, metadata: self._step(stage(code, metadata), metadata)
+        return None
+
+
+def install_check_hook(
+    *,
+    profile: Profile = "compiler",
+    silicon: Silicon = "b0",
+    allow: Names = (),
+    deny: Names = (),
+    config: StrPath | None = None,
+) -> Hook:
+    """Runs `gfxlens.check` on each AMD GPU kernel that Triton compiles from now on.
+
+    An error raises `CheckError`, and the kernel is not cached. Other findings, and code that could
+    not be checked, give a warning. The verdict is kept as `kernel.metadata.gfxlens_check`.
+    `config` is read now.
+    """
+    allow, deny = (sorted([names] if isinstance(names, str) else names) for names in (allow, deny))
+    options = {"profile": profile, "silicon": silicon, "allow": allow, "deny": deny}
+    # Triton reports that at the launch, with the one exception that its autotuner survives.
+    given = options | {"allow": [*allow, "cannot-launch"], "config": read_config(config), "jobs": 1}
+    # A bad option shows here, not in the first compilation.
+    _native.check([], given)
+
+    def step(hsaco: bytes, metadata: dict[str, Any]) -> bytes:
+        name = metadata.get("name", "kernel")
+        report = CheckReport(**_native.check([(f"{name}.hsaco", hsaco)], given))
+        errors_first = sorted(report, key=lambda finding: finding["severity"] != "error")
+        lines = [_describe(finding) for finding in errors_first]
+        if report.verdict == "errors":
+            raise CheckError(_gaps.join(lines), report)
+        lines += [f"{name} was not wholly checked: {gap}" for gap in _gaps.of_check(report, allow)]
+        if lines:
+            warnings.warn(_gaps.join(lines), GfxlensWarning, stacklevel=1)
+        metadata["gfxlens_check"] = report.verdict
+        return hsaco
+
+    return Hook("hsaco", step, (options, None if config is None else Path(config).read_bytes()))
+
+
+def _describe(finding: Finding) -> str:
+    line = finding["source_line"]
+    place = f"{finding['source_file']}:{line}: " if line else ""
+    fix = f"; insert {', '.join(finding['fix'])}" if finding["fix"] else ""
+    rule = f"{finding['severity']}[{finding['rule']}]"
+    return f"{place}{rule} in {finding['name']}: {finding['message']}{fix}"
+
+
+def install_schedule_hook(
+    *,
+    effort: int | None = None,
+    cross_barriers: bool = False,
+    keep_memory_order: bool = False,
+    no_acquires: bool = False,
+) -> Hook:
+    """Runs `gfxlens.schedule` on each gfx1250 kernel that Triton compiles from now on.
+
+    The gains are modelled, and no rewritten kernel has run on a GPU: validate yours. The records of
+    the loops are kept as `kernel.metadata.gfxlens_schedule`. A listing that cannot be read is left
+    as it is, with a warning.
+    """
+    options: dict[str, Any] = dict(locals())
+    # A bad option shows here, not in the first compilation.
+    schedule(Text("s_endpgm"), gpu="gfx1250", **options)
+
+    def step(listing: str, metadata: dict[str, Any]) -> str:
+        if not metadata["arch"].startswith("gfx1250"):
+            return listing
+        try:
+            report = schedule(Text(listing), jobs=1, **options)
+        except GfxlensError as error:
+            message = f"{metadata['name']} was not scheduled: {error}"
+            warnings.warn(message, GfxlensWarning, stacklevel=1)
+            return listing
+        metadata["gfxlens_schedule"] = report.loops
+        return str(report.listing)
+
+    return Hook("amdgcn", step, options)
