@@ -1,0 +1,196 @@
+"""Inputs, options, errors and threads."""
+
+import os
+import signal
+import subprocess
+import sys
+import time
+import zipfile
+
+import pytest
+from support import (
+    CACHE,
+    FORMATS,
+    LISTING,
+    LOOP,
+    PATIENCE_SECONDS,
+    REPORTS,
+    SCRIPT,
+    output_of,
+)
+
+import gfxlens
+from gfxlens import GfxlensError, GfxlensWarning, IncompleteError, Text
+
+ROOMY, SPILLING = REPORTS / "spill.waves4.co", REPORTS / "spill.waves8.co"
+HAZARD = REPORTS / "asm_mfma.s"
+TRUNCATED = FORMATS / "bad/truncated.co"
+
+
+def test_paths_bytes_and_text_give_the_same_record():
+    data = HAZARD.read_bytes()
+    expected = [kernel | {"file": None} for kernel in gfxlens.scan(HAZARD)]
+    for source in [str(HAZARD), data, bytearray(data), memoryview(data), Text(data.decode())]:
+        assert [kernel | {"file": None} for kernel in gfxlens.scan(source)] == expected
+    files = [kernel["file"] for kernel in gfxlens.scan(iter([HAZARD, data]))]
+    assert files == [str(HAZARD)] * 2 + ["<input 1>"] * 2
+
+
+def test_the_type_alone_tells_a_path_from_text(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for name in ["s_endpgm", "-", "two\nlines", os.fsdecode(b"caf\xe9")]:
+        (tmp_path / name).write_bytes(ROOMY.read_bytes())
+        assert gfxlens.scan(name)[0]["target"] == gfxlens.scan(ROOMY)[0]["target"]
+    assert gfxlens.regs(Text("s_endpgm"), gpu="gfx1250")[0]["instructions"] == 1
+    with pytest.raises(FileNotFoundError, match=r"gfxlens\.Text") as raised:
+        gfxlens.check(HAZARD.read_text())
+    assert "s_endpgm" not in str(raised.value)
+
+
+def test_a_saved_scan_can_be_text():
+    saved = Text(output_of(*SCRIPT, "scan", ROOMY, "--format", "json"))
+    assert gfxlens.diff(saved, ROOMY).verdict == "pass"
+    assert gfxlens.diff(saved, SPILLING.read_bytes()).verdict == "fail"
+
+
+@pytest.mark.parametrize(
+    ("call", "kind", "words"),
+    [
+        (lambda: gfxlens.scan("absent.so"), FileNotFoundError, "absent.so"),
+        (lambda: gfxlens.scan(""), FileNotFoundError, "No such file"),
+        (lambda: gfxlens.scan([]), ValueError, "no input"),
+        (lambda: gfxlens.scan(3), TypeError, "input must be a path, bytes or"),
+        (lambda: gfxlens.diff(ROOMY, [ROOMY]), TypeError, "new must be .* not list"),
+        (lambda: gfxlens.scan(b""), IncompleteError, "<input>"),
+        (lambda: gfxlens.scan(CACHE, gpu="gfx9999"), ValueError, "gpu: .*gfx9999"),
+        (lambda: gfxlens.scan(CACHE, jobs=0), ValueError, "jobs must be from 1"),
+        (lambda: gfxlens.scan(CACHE, kernel=3), TypeError, "kernel must be a str or"),
+        (lambda: gfxlens.scan(CACHE, kernel="x"), IncompleteError, "matches none of the 4"),
+        (lambda: gfxlens.scan(CACHE, gpu="fiji"), IncompleteError, "there is code for gfx1250"),
+        (lambda: gfxlens.regs(CACHE, frames="all"), ValueError, "frames must be 'own' or"),
+        (lambda: gfxlens.check(CACHE, deny="x"), ValueError, "deny: there is no rule 'x'"),
+        (lambda: gfxlens.check(CACHE, config="absent"), FileNotFoundError, "absent"),
+        (lambda: gfxlens.check(Text("v_x v0"), gpu="gfx942"), IncompleteError, "v_x"),
+        (lambda: gfxlens.timeline(CACHE, memory_constants={"x": 1}), ValueError, "constant 'x'"),
+        (lambda: gfxlens.schedule(ROOMY), GfxlensError, "waves4.co: it is a code object"),
+        (lambda: gfxlens.schedule(Text(LOOP)), GfxlensError, "<listing>"),
+        (lambda: gfxlens.occupancy("gfx9999"), ValueError, "gfx9999"),
+        (lambda: gfxlens.occupancy("gfx942", vgprs=-1), ValueError, "vgprs must be from 0"),
+        (lambda: gfxlens.occupancy("gfx942", sgprs=1 << 70), ValueError, "sgprs must be from"),
+        (lambda: gfxlens.occupancy("gfx942", lds_bytes="48k"), TypeError, "lds_bytes .* not str"),
+        (lambda: gfxlens.occupancy("gfx942", vgprs=8, agprs=8), TypeError, "includes the AGPRs"),
+        (lambda: gfxlens.occupancy("gfx942", wave_size=32), ValueError, "wavefrontsize32"),
+        (lambda: gfxlens.occupancy("gfx942", workgroup_size=0), ValueError, "at least 1"),
+        (lambda: gfxlens.occupancy("gfx1100", agprs=8), ValueError, "has no AGPRs"),
+    ],
+)
+def test_an_error_says_what_is_wrong(call, kind, words):
+    with pytest.raises(kind, match=words):
+        call()
+
+
+@pytest.mark.parametrize("name", ["scan", "regs", "check", "timeline", "targets"])
+def test_damage_raises_and_keeps_what_was_read(name):
+    with pytest.raises(IncompleteError, match=r"truncated\.co: ") as raised:
+        getattr(gfxlens, name)([CACHE, TRUNCATED])
+    assert list(raised.value.report) == list(getattr(gfxlens, name)(CACHE))
+    assert [notice["kind"] for notice in raised.value.report.skipped] == ["damaged"]
+
+
+def test_damage_beside_a_definite_error_warns():
+    with pytest.warns(GfxlensWarning, match=r"truncated\.co: "):
+        assert gfxlens.check([HAZARD, TRUNCATED]).verdict == "errors"
+
+
+def test_what_is_skipped_warns_at_the_callers_line():
+    with pytest.warns(GfxlensWarning, match="amdgcnspirv: SPIR-V") as caught:
+        assert len(gfxlens.scan(FORMATS / "with-spirv.hipfb")) == 3
+    assert [warning.filename for warning in caught] == [__file__]
+
+
+def test_a_function_that_schedule_cannot_read_warns():
+    listing = Text("v_x v0\ns_endpgm\n")
+    with pytest.warns(GfxlensWarning, match="left alone.*v_x"):
+        assert gfxlens.schedule(listing, gpu="gfx1250").listing == listing
+
+
+def test_a_message_is_short_and_has_no_control_characters(tmp_path):
+    with zipfile.ZipFile(tmp_path / "bad.zip", "w") as archive:
+        for at in range(25):
+            archive.write(TRUNCATED, f"\x1b[2J{at}.co")
+    with pytest.raises(IncompleteError, match=r"\\x1b\[2J0\.co") as raised:
+        gfxlens.scan(tmp_path / "bad.zip")
+    assert str(raised.value).splitlines()[10:] == ["and 15 more"]
+
+
+def test_waivers_and_budgets_apply_only_if_the_file_is_named(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    config = tmp_path / "gfxlens.toml"
+    config.write_text(
+        '[[check.waiver]]\nrule = "mfma-result-read"\nreason = "known"\n'
+        '[[diff.budget]]\nmax_vgpr_spills = 999\nmax_scratch_bytes = 9999\nreason = "faster"\n'
+    )
+    assert (gfxlens.check(HAZARD).verdict, gfxlens.diff(ROOMY, SPILLING).verdict) == (
+        "errors",
+        "fail",
+    )
+    checked = gfxlens.check(HAZARD, config=config)
+    assert (checked.verdict, checked.findings) == ("clean", [])
+    assert [finding["waiver"] for finding in checked.waived] == ["known"] * 2
+    compared = gfxlens.diff(ROOMY, SPILLING, config="gfxlens.toml")
+    assert (compared.verdict, compared[0]["reasons"]) == ("pass", ["faster"])
+
+    with pytest.warns(GfxlensWarning, match=r"gfxlens\.toml: check\.waiver number 1 is not used"):
+        gfxlens.check(CACHE, config=config)
+    config.write_text("\n[diff]\nbudgets = []\n")
+    with pytest.raises(GfxlensError, match=r"gfxlens\.toml: line 3: .*budgets"):
+        gfxlens.diff(ROOMY, SPILLING, config=config)
+
+
+@pytest.mark.parametrize(
+    "call",
+    [f"{name}(pipe)" for name in ["scan", "regs", "check", "timeline", "targets", "schedule"]]
+    + ["diff(pipe, listing)", "verify(pipe, listing)"],
+)
+def test_the_gil_is_released(call, tmp_path):
+    # The call reads from a pipe that a thread fills in small pieces, each of which needs the GIL.
+    script = f"""
+import pathlib, sys, threading, gfxlens
+pipe, listing = map(pathlib.Path, sys.argv[1:])
+def fill():
+    with pipe.open("wb", buffering=0) as out:
+        for line in listing.read_bytes().splitlines(keepends=True):
+            out.write(line)
+threading.Thread(target=fill).start()
+print(type(gfxlens.{call}).__name__)
+"""
+    os.mkfifo(tmp_path / "pipe")
+    printed = output_of(sys.executable, "-c", script, tmp_path / "pipe", LISTING)
+    assert printed == f"{call.split('(')[0].title()}Report\n"
+
+
+def test_ctrl_c_ends_a_scan_between_two_kernels(tmp_path):
+    first, never_written = tmp_path / "first", tmp_path / "second"
+    os.mkfifo(first)
+    os.mkfifo(never_written)
+    script = """
+import signal, sys, gfxlens
+signal.signal(signal.SIGINT, signal.default_int_handler)
+gfxlens.scan(sys.argv[1:], jobs=1)
+"""
+    command = [sys.executable, "-c", script, first, never_written]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
+        try:
+            with first.open("wb") as pipe:
+                process.send_signal(signal.SIGINT)
+                # Longer than the interval at which the scan looks for signals.
+                time.sleep(0.3)
+                pipe.write(ROOMY.read_bytes())
+            assert "KeyboardInterrupt" in process.communicate(timeout=PATIENCE_SECONDS)[1]
+        finally:
+            process.kill()
+
+
+def test_importing_the_package_imports_neither_triton_nor_pandas():
+    script = "import sys, gfxlens; print({'triton', 'pandas', 'numpy'} & sys.modules.keys())"
+    assert output_of(sys.executable, "-c", script) == "set()\n"
