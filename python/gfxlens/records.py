@@ -422,6 +422,7 @@ class Loop(Kernel, Place, _TimedAnnotation):
     advice: list[Advice]
     counters: str | None
     memory: MemoryConstants | None
+    clocks_per_step: int | None
     assumed_windows: list[str]
     barriers: int
     expert_scheduling: bool | None
