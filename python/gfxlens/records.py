@@ -118,6 +118,7 @@ class Kernel(_Origin, _Demangled):
     reserved_vgpr_count: int | None
     reserved_sgpr_first: int | None
     reserved_sgpr_count: int | None
+    triton_tiles: str | None
 
 
 class Occupancy(TypedDict):
@@ -278,6 +279,7 @@ class Change(TypedDict):
     accepted: list[str]
     reasons: list[str]
     over_budget: list[str]
+    is_guess: bool
     old: Kernel | None
     new: Kernel | None
     code: CodeChange | None

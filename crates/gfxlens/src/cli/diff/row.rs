@@ -98,6 +98,7 @@ fn remark(change: &Change) -> String {
     match new.headroom_vgprs.filter(|_| vgprs(new) > vgprs(old)) {
         Some(0) => "at the cliff".into(),
         Some(room) => format!("{} to the cliff", plural(room, "VGPR")),
+        None if vgprs(new) < vgprs(old) => "fewer VGPRs".into(),
         None => first.map(|(what, of)| format!("{what} {}", both(change, of))).unwrap_or_default(),
     }
 }
