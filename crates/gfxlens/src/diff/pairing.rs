@@ -25,9 +25,6 @@ pub(super) struct Pairs {
 
 /// Pairs of places in `olds` and `news`, with a low sum of distances.
 fn assign(olds: &[&KernelRecord], news: &[&KernelRecord]) -> Vec<(usize, usize)> {
-    if !(2..=MAX_COMPARED_PAIRS).contains(&olds.len().saturating_mul(news.len())) {
-        return (0..olds.len()).zip(0..news.len()).collect();
-    }
     let costs: Vec<Vec<f64>> =
         olds.iter().map(|old| news.iter().map(|new| distance(old, new)).collect()).collect();
     // The shorter side is padded with partners that cost nothing.
@@ -81,10 +78,14 @@ impl<'a> Matcher<'a> {
             let [olds, news] = [0, 1].map(|side| {
                 group[side].iter().map(|&at| &self.sides[side][at]).collect::<Vec<_>>()
             });
+            let traits = |kernel: &'a KernelRecord| (resources(kernel), &kernel.triton_tiles);
             let has_choice = [&olds, &news]
                 .iter()
-                .any(|side| side.iter().any(|each| resources(each) != resources(side[0])));
-            for (old, new) in assign(&olds, &news) {
+                .any(|side| side.iter().any(|each| traits(each) != traits(side[0])));
+            let is_weighed =
+                has_choice && olds.len().saturating_mul(news.len()) <= MAX_COMPARED_PAIRS;
+            let in_order = || (0..olds.len()).zip(0..news.len()).collect();
+            for (old, new) in if is_weighed { assign(&olds, &news) } else { in_order() } {
                 let (old, new) = (group[0][old], group[1][new]);
                 (is_taken[0][old], is_taken[1][new]) = (true, true);
                 self.matched.push((old, new));

@@ -143,41 +143,8 @@ fn gather(
 
     let table = kernels.table(&findings, &codes)?;
     let (findings, changes) = (findings.list(&kernels), changes.map(|each| each.list(&kernels)));
-    let (counts, mut left_out) = (&table.counts, Vec::new());
-    let mut cut = |shown: usize, all: usize, what: &str, way_out: &str| {
-        left_out.extend((shown < all).then(|| format!("{what} {shown} of {all}. {way_out}")));
-    };
-    let narrow = "-k and --gpu choose others";
-    cut(
-        table.rows.len(),
-        counts.kernels,
-        "Kernels in the table:",
-        &format!("They are those most in need; {narrow}."),
-    );
-    let reasons =
-        format!("The page of each of the rest says why. --details raises the limit; {narrow}.");
-    cut(counts.with_code, counts.kernels - counts.stubs, "Kernels with their code:", &reasons);
-    cut(
-        findings.items.len(),
-        findings.count,
-        "Findings listed:",
-        "`gfxlens check --all` lists all.",
-    );
-    if let Some(changes) = &changes {
-        cut(
-            changes.items.len(),
-            changes.count,
-            "Changes listed:",
-            "`gfxlens diff --all` lists all.",
-        );
-    }
+    let left_out = left_out(&table, &findings, changes.as_ref(), &notices);
     let [skipped, warnings] = [&notices.skipped, &notices.warnings].map(|all| {
-        cut(
-            MAX_NOTICES,
-            all.len(),
-            "Messages listed below:",
-            "`gfxlens check --format json` lists all.",
-        );
         all.iter().take(MAX_NOTICES).map(|each| printable(&each.to_string()).into_owned()).collect()
     });
     Ok(Some(Document {
@@ -191,6 +158,30 @@ fn gather(
         warnings,
         has_failure: notices.has_failure(),
     }))
+}
+
+/// A sentence for each limit that the page has met.
+fn left_out(
+    table: &kernels::Table,
+    findings: &findings::List,
+    changes: Option<&changes::List>,
+    notices: &Notices,
+) -> Vec<String> {
+    let counts = &table.counts;
+    let changes = changes.map_or((0, 0), |changes| (changes.items.len(), changes.count));
+    let [narrow, details] = ["-k and --gpu choose others", "--details, -k and --gpu choose others"];
+    let as_json = "`gfxlens check --format json` lists all";
+    let limits = [
+        ("Kernels in the table", (table.rows.len(), counts.kernels), narrow),
+        ("Kernels with their code", (counts.with_code, counts.kernels - counts.stubs), details),
+        ("Findings listed", (findings.items.len(), findings.count), as_json),
+        ("Changes listed", changes, "`gfxlens diff --all` lists all"),
+        ("Skipped parts listed", (MAX_NOTICES, notices.skipped.len()), as_json),
+        ("Warnings listed", (MAX_NOTICES, notices.warnings.len()), as_json),
+    ];
+    let met = limits.into_iter().filter(|(_, (shown, all), _)| shown < all);
+    met.map(|(what, (shown, all), way_out)| format!("{what}: {shown} of {all}; {way_out}."))
+        .collect()
 }
 
 /// Prints and keeps those of `met` that an earlier reading has not met.
