@@ -1,6 +1,7 @@
 """The real libraries of libraries.toml: downloaded, checked and unpacked into a cache."""
 
 import argparse
+import fcntl
 import hashlib
 import os
 import subprocess
@@ -8,11 +9,22 @@ import sys
 import tempfile
 import tomllib
 import zipfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
 TOOLS = Path(__file__).resolve().parent
 CACHE = Path(os.environ.get("GFXLENS_TEST_CACHE", Path.home() / ".cache" / "gfxlens-tests"))
+
+
+@contextmanager
+def locked(path: Path) -> Iterator[None]:
+    """Tests that run side by side ask for the same library."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with path.with_name(f"{path.name}.lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        yield
 
 
 @dataclass(frozen=True)
@@ -31,10 +43,9 @@ class Library:
     def package(self) -> Path:
         """The wheel or Debian package, downloaded if it is not in the cache."""
         path = CACHE / "libraries" / f"{self.name}.{'whl' if self.is_wheel else 'deb'}"
-        if path.exists():
-            return path
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=path.parent) as scratch:
+        with locked(path), tempfile.TemporaryDirectory(dir=path.parent) as scratch:
+            if path.exists():
+                return path
             subprocess.run(self._download_command(), cwd=scratch, check=True, stdout=sys.stderr)
             (download,) = Path(scratch).iterdir()
             if hashlib.sha256(download.read_bytes()).hexdigest() != self.download_sha256:
@@ -46,9 +57,9 @@ class Library:
         """The unpacked package."""
         package = self.package()
         path = package.with_suffix("")
-        if path.exists():
-            return path
-        with tempfile.TemporaryDirectory(dir=path.parent) as scratch:
+        with locked(path), tempfile.TemporaryDirectory(dir=path.parent) as scratch:
+            if path.exists():
+                return path
             unpacked = Path(scratch) / "unpacked"
             if self.is_wheel:
                 with zipfile.ZipFile(package) as wheel:
