@@ -32,6 +32,8 @@ def source(kernel: CompiledKernel, /) -> bytes:
     with zipfile.ZipFile(packed, "w") as archive:
         archive.writestr(zipfile.ZipInfo(f"{kernel.name}.hsaco"), kernel.asm["hsaco"])
         archive.writestr(zipfile.ZipInfo(f"{kernel.name}.json"), json.dumps(launch))
+        if "ttir" in kernel.asm:
+            archive.writestr(zipfile.ZipInfo(f"{kernel.name}.ttir"), kernel.asm["ttir"])
     return packed.getvalue()
 
 
