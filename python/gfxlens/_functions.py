@@ -44,7 +44,8 @@ def scan(
     Raises `IncompleteError` if an input is damaged, or no kernel is selected.
     """
     report = ScanReport(**_native.scan(several(inputs), locals()))
-    return _gaps.conclude(report, _gaps.of_walk(report), _gaps.remarks(report))
+    remarks = _gaps.remarks(report) + _gaps.unapplied(report, workgroup_size, dynamic_lds_bytes)
+    return _gaps.conclude(report, _gaps.of_walk(report), remarks)
 
 
 def regs(
@@ -67,7 +68,8 @@ def regs(
     instruction. The rest is as in `scan`; code that is not understood raises too.
     """
     report = RegsReport(**_native.regs(several(inputs), locals()))
-    return _gaps.conclude(report, _gaps.of_walk(report), _gaps.remarks(report))
+    remarks = _gaps.remarks(report) + _gaps.unapplied(report, workgroup_size, dynamic_lds_bytes)
+    return _gaps.conclude(report, _gaps.of_walk(report), remarks)
 
 
 def check(
@@ -131,8 +133,8 @@ def timeline(
 
 
 def diff(
-    old: Source,
-    new: Source,
+    old: Source | ScanReport,
+    new: Source | ScanReport,
     /,
     *,
     config: StrPath | None = None,
@@ -153,6 +155,7 @@ def diff(
     Raises `IncompleteError` if there is no regression, but not everything was compared.
     """
     given = locals() | {"config": read_config(config)}
+    old, new = (side.to_json() if isinstance(side, ScanReport) else side for side in (old, new))
     report = DiffReport(**_native.diff(one(old, "old"), one(new, "new"), given))
     remarks = _gaps.remarks(report)
     remarks += _gaps.unused(config, "diff.budget", report.unused_budgets)

@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 
 from ._errors import GfxlensWarning, IncompleteError
 from ._reports import CheckReport, Noticing, TargetsReport, TimelineReport, Walk
-from .records import Notice
+from .records import Kernel, Notice
 
 _Report = TypeVar("_Report")
 
@@ -67,6 +67,17 @@ def remarks(report: Noticing[Any]) -> list[str]:
     skipped = [each for each in report.skipped if each["kind"] in _BENIGN - {"not_covered"}]
     # Libraries have code objects without kernels as a matter of course.
     return _describe(skipped + [each for each in report.warnings if each["kind"] != "no_kernels"])
+
+
+def unapplied(kernels: Iterable[Kernel], size: int | None, lds_bytes: int | None) -> list[str]:
+    """The launch options that some kernels overrule."""
+    sizes = sum(size not in (None, kernel["workgroup_size"]) for kernel in kernels)
+    others = sum(lds_bytes not in (None, kernel["dynamic_lds_bytes"]) for kernel in kernels)
+    remarks = [
+        (sizes, "workgroup_size", "have a fixed size or a lower maximum"),
+        (others, "dynamic_lds_bytes", "have it from Triton's JSON"),
+    ]
+    return [f"{name} was not applied to kernels that {why}: {n}" for n, name, why in remarks if n]
 
 
 def unused(config: object, what: str, places: Iterable[int]) -> list[str]:

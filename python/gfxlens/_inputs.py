@@ -2,8 +2,9 @@
 
 import errno
 import os
+import re
 from collections.abc import Iterable
-from typing import TypeAlias
+from typing import IO, TypeAlias
 
 from . import _native
 
@@ -16,20 +17,27 @@ class Text(str):
 
 
 StrPath: TypeAlias = str | os.PathLike[str]
-Source: TypeAlias = StrPath | Text | bytes | bytearray | memoryview
+Source: TypeAlias = StrPath | Text | bytes | bytearray | memoryview | IO[bytes] | IO[str]
 Sources: TypeAlias = Source | Iterable[Source]
 NativeSource: TypeAlias = str | tuple[str, bytes]
+
+# A code object may have no line break either, but it has NULs.
+_LINE = re.compile(rb"[^\0\n]*\n?")
 
 
 def one(source: object, role: str) -> NativeSource:
     """Content is reported as the file `<role>`."""
+    if hasattr(source, "read"):
+        content = source.read()
+        source = Text(content) if isinstance(content, str) else content
     if isinstance(source, Text):
         return f"<{role}>", source.encode(errors="surrogateescape")
     if isinstance(source, bytes | bytearray | memoryview):
         return f"<{role}>", bytes(source)
     if not isinstance(source, str | os.PathLike):
         found = type(source).__name__
-        raise TypeError(f"{role} must be a path, bytes or gfxlens.Text, not {found}")
+        hint = "; use gfxlens.triton.source(kernel)" if hasattr(source, "asm") else ""
+        raise TypeError(f"{role} must be a path, bytes or gfxlens.Text, not {found}{hint}")
     path = os.fsdecode(source)
     try:
         os.stat(path)  # noqa: PTH116 (to pathlib, "" is the current folder)
@@ -43,12 +51,19 @@ def one(source: object, role: str) -> NativeSource:
 
 def several(sources: Sources) -> list[NativeSource]:
     is_one = isinstance(sources, str | os.PathLike | bytes | bytearray | memoryview)
-    if is_one or not isinstance(sources, Iterable):
+    if is_one or hasattr(sources, "read") or not isinstance(sources, Iterable):
         return [one(sources, "input")]
     found = [one(each, f"input {at}") for at, each in enumerate(sources)]
     if not found:
         raise ValueError("there is no input")
+    # Checked one by one, the lines of a faulty listing would each be clean.
+    if len(found) > 1 and all(_is_line(each) for each in found):
+        raise TypeError("each input is a single line; join the lines of a file into one")
     return found
+
+
+def _is_line(source: NativeSource) -> bool:
+    return isinstance(source, tuple) and _LINE.fullmatch(source[1]) is not None
 
 
 def read_config(path: StrPath | None) -> _native.Config | None:

@@ -1,5 +1,6 @@
 """What the functions return: the top level of each command's JSON, as attributes."""
 
+import json
 from collections.abc import Iterator
 from dataclasses import dataclass, fields
 from typing import ClassVar, Generic, Literal, NoReturn, TypeVar, overload
@@ -72,6 +73,10 @@ class ScanReport(Walk[records.Kernel]):
 
     _LIST = "kernels"
     kernels: list[records.Kernel]
+
+    def to_json(self) -> Text:
+        """A saved scan, as `scan --format json` writes and `diff` reads it."""
+        return Text(json.dumps({"schema": 1} | vars(self)))
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)

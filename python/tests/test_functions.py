@@ -1,5 +1,6 @@
 """Inputs, options, errors and threads."""
 
+import io
 import os
 import signal
 import subprocess
@@ -194,3 +195,25 @@ gfxlens.scan(sys.argv[1:], jobs=1)
 def test_importing_the_package_imports_neither_triton_nor_pandas():
     script = "import sys, gfxlens; print({'triton', 'pandas', 'numpy'} & sys.modules.keys())"
     assert output_of(sys.executable, "-c", script) == "set()\n"
+
+
+def test_an_open_file_is_one_input():
+    code = b"global_load_dword v0, v[2:3], off\nv_add_f32 v1, v0, v0\n"
+    for file in (io.BytesIO(code), io.StringIO(code.decode()), [io.BytesIO(code)]):
+        assert gfxlens.check(file, gpu="gfx942").verdict == "errors"
+    with pytest.raises(TypeError, match="join the lines"):
+        gfxlens.check(code.splitlines(keepends=True), gpu="gfx942")
+
+
+def test_a_launch_option_that_is_overruled_warns():
+    for function in (gfxlens.scan, gfxlens.regs):
+        for option in ("workgroup_size", "dynamic_lds_bytes"):
+            with pytest.warns(GfxlensWarning, match=f"{option} was not applied .*: 4"):
+                function(CACHE, **{option: 64})
+
+
+def test_a_scan_is_saved_and_compared(tmp_path):
+    baseline = gfxlens.scan(ROOMY)
+    (tmp_path / "saved.json").write_text(baseline.to_json())
+    for old in (baseline, tmp_path / "saved.json"):
+        assert [gfxlens.diff(old, new).verdict for new in (ROOMY, SPILLING)] == ["pass", "fail"]

@@ -181,3 +181,17 @@ def test_a_bad_option_installs_nothing():
     with pytest.raises(ValueError, match="no_acquires"):
         install_schedule_hook(keep_memory_order=True, no_acquires=True)
     assert knobs.runtime.add_stages_inspection_hook is None
+
+
+def test_under_overrides_a_hook_says_so_and_records_nothing(monkeypatch, tmp_path):
+    with install_check_hook():
+        with monkeypatch.context() as patch, pytest.warns(GfxlensWarning, match="overridden"):
+            patch.setenv("TRITON_KERNEL_OVERRIDE", "1")
+            patch.setenv("TRITON_OVERRIDE_DIR", str(tmp_path))
+            assert not hasattr(compile_matmul(GFX942).metadata, "gfxlens_check")
+        assert compile_matmul(GFX942).metadata.gfxlens_check == "clean"
+
+
+def test_a_kernel_with_too_much_lds_is_not_recorded_as_clean():
+    with install_check_hook():
+        assert compile_matmul(GFX942, depth=512, num_stages=3).metadata.gfxlens_check == "errors"

@@ -41,7 +41,12 @@ def test_filters_combine_and_outlast_a_visit_to_a_kernel(open_report):
     names = column(page, "Kernel")
     page.get_by_label("Filter").fill("MIRROR < 61*>")
     expect(names).to_have_text(["mirror<6144>"] * 2)
-    for typed, count in [("^twin", 4), ("^win", 0), ("128x64x128", 3), ("_Z6mirrorILi6144EEvPf", 2)]:
+    for typed, count in [
+        ("^twin", 4),
+        ("^win", 0),
+        ("128x64x128", 3),
+        ("_Z6mirrorILi6144EEvPf", 2),
+    ]:
         page.get_by_label("Filter").fill(typed)
         expect(names).to_have_count(count)
     page.get_by_label("Filter").fill("fa (")

@@ -23,6 +23,12 @@ from ..records import Finding
 # From the output of a stage and the kernel's metadata, to the output that takes its place.
 _Step: TypeAlias = Callable[[Any, dict[str, Any]], Any]
 
+_OVERRIDE_WARNING = (
+    "gfxlens's hook does nothing while kernels are overridden, since Triton replaces a stage after "
+    "the hook has seen it. Any hook also changes the hash under which overrides are looked for. "
+    "Remove it, and call gfxlens.check(gfxlens.triton.source(kernel))"
+)
+
 
 class CheckError(ReportError):
     """The check hook has found an error in a kernel. `report` is the `CheckReport`."""
@@ -66,13 +72,22 @@ class Hook:
     ) -> tuple[str, str] | None:
         if stages is None:
             key, digest = ("", "") if self._previous is None else self._previous()
-            return (key, digest) if self._is_removed else (key + self._key, f"{digest}{self._hash}")
+            return (key, digest) if self._is_removed else self._keys(key, digest)
         if self._previous is not None:
             self._previous(backend, stages, options, language, capability)
-        if not self._is_removed and backend.target.backend == "hip":
+        if self._is_removed or backend.target.backend != "hip":
+            return None
+        if knobs.compilation.override or getattr(options, "ir_override", None):
+            warnings.warn(_OVERRIDE_WARNING, GfxlensWarning, stacklevel=1)
+        else:
             stage = stages[self._stage]
             stages[self._stage] = lambda code, metadata: self._step(stage(code, metadata), metadata)
         return None
+
+    def _keys(self, key: str, digest: str) -> tuple[str, str]:
+        # What was compiled without the step must not be taken for what had it.
+        mode = "-idle" if knobs.compilation.override else ""
+        return f"{key}{self._key}{mode}", f"{digest}{self._hash}{mode}"
 
 
 def install_check_hook(
@@ -89,19 +104,23 @@ def install_check_hook(
     not be checked, give a warning. The verdict is kept as `kernel.metadata.gfxlens_check`.
     `config` is read now.
     """
-    allow, deny = (sorted([names] if isinstance(names, str) else names) for names in (allow, deny))
+    allow, deny = (
+        sorted([names] if isinstance(names, str) else names or ()) for names in (allow, deny)
+    )
     options = {"profile": profile, "silicon": silicon, "allow": allow, "deny": deny}
-    # Triton reports that at the launch, with the one exception that its autotuner survives.
-    given = options | {"allow": [*allow, "cannot-launch"], "config": read_config(config), "jobs": 1}
+    given = options | {"config": read_config(config), "jobs": 1}
     # A bad option shows here, not in the first compilation.
     _native.check([], given)
 
     def step(hsaco: bytes, metadata: dict[str, Any]) -> bytes:
         name = metadata.get("name", "kernel")
-        report = CheckReport(**_native.check([(f"{name}.hsaco", hsaco)], given))
-        errors_first = sorted(report, key=lambda finding: finding["severity"] != "error")
-        lines = [_describe(finding) for finding in errors_first]
-        if report.verdict == "errors":
+        launch = {"dynamic_lds_bytes": metadata.get("shared")}
+        report = CheckReport(**_native.check([(f"{name}.hsaco", hsaco)], given | launch))
+        # Triton reports that at the launch, with the one exception that its autotuner survives.
+        faults = [finding for finding in report if finding["rule"] != "cannot-launch"]
+        faults.sort(key=lambda finding: finding["severity"] != "error")
+        lines = [_describe(finding) for finding in faults]
+        if faults and faults[0]["severity"] == "error":
             raise CheckError(_gaps.join(lines), report)
         lines += [f"{name} was not wholly checked: {gap}" for gap in _gaps.of_check(report, allow)]
         if lines:

@@ -14,7 +14,7 @@ _LAUNCH_KEYS = ["name", "hash", "shared", "num_warps", "num_stages", "num_ctas",
 
 
 def source(kernel: CompiledKernel, /) -> bytes:
-    """The kernel's code together with its launch, as an input for any function of gfxlens.
+    """The kernel's code together with its launch, as an input for any function but `schedule`.
 
     `kernel.asm["hsaco"]` alone lacks the dynamic LDS, and so can overstate the occupancy.
     """

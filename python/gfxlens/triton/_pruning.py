@@ -1,5 +1,6 @@
 """Drops the autotuner's configurations that spill or cannot launch, before any is timed."""
 
+import inspect
 import logging
 import warnings
 from collections.abc import Callable
@@ -32,7 +33,9 @@ def pruner(
     It compiles each configuration, which the autotuner then finds in its cache. If none would be
     left, it warns and keeps those that can launch, or else all.
     """
-    if not isinstance(kernel, KernelInterface) and not callable(kernel):
+    if not isinstance(kernel, KernelInterface) and (
+        not callable(kernel) or inspect.signature(kernel).parameters
+    ):
         raise TypeError(f"kernel must be a kernel or `lambda: kernel`, not {type(kernel).__name__}")
     if max_vgpr_spills is not None and max_vgpr_spills < 0:
         raise ValueError(f"max_vgpr_spills must be at least 0, not {max_vgpr_spills}")

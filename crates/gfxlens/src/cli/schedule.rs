@@ -30,7 +30,7 @@ pub(super) struct Arguments {
     destination: Destination,
     #[command(flatten)]
     read: ReadArguments,
-    /// Only kernels whose mangled or demangled name contains PATTERN. May be repeated
+    /// Only kernels whose mangled or demangled name contains PATTERN, as in scan. May be repeated
     #[arg(short, long, value_name = "PATTERN")]
     kernel: Vec<String>,
     /// The moves to try in each kernel. The same input and effort give the same output

@@ -176,3 +176,11 @@ fn a_cap_of_9_waves_is_not_advised() {
     let fields = ["waves_per_simd", "limited_by", "next_waves_per_simd"];
     assert_eq!(pick(&run.kernels()[0], &fields), json!([6.0, ["requested"], null]));
 }
+
+#[test]
+fn a_limiter_may_be_typed_as_the_table_prints_it() {
+    let cache = crate::repository("samples/triton-cache");
+    for (name, count) in [("vgprs", 3), ("VGPR", 3), ("LDS", 2), ("SGPR", 0)] {
+        assert_eq!(scan_json(&cache, &["--limited-by", name]).kernels().len(), count, "{name}");
+    }
+}

@@ -35,7 +35,7 @@ pub(super) struct Arguments {
     new: PathBuf,
     #[command(flatten)]
     read: ReadArguments,
-    /// Only kernels whose mangled or demangled name contains PATTERN. May be repeated
+    /// Only kernels whose mangled or demangled name contains PATTERN, as in scan. May be repeated
     #[arg(short, long, value_name = "PATTERN")]
     kernel: Vec<String>,
     /// The workgroup size of kernels that do not fix theirs [default: each kernel's maximum]

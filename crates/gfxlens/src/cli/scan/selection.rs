@@ -2,6 +2,7 @@
 
 use std::cmp::{Ordering, Reverse};
 
+use clap::builder::PossibleValue;
 use clap::{Args, ValueEnum};
 
 use crate::KernelRecord;
@@ -22,8 +23,8 @@ pub(super) struct Filters {
     #[arg(long, value_name = "N", value_parser = parse_waves)]
     max_waves: Option<f64>,
     /// Only kernels with one of these limiters
-    #[arg(long, value_name = "LIMITER", value_delimiter = ',')]
-    #[arg(value_parser = ["slots", "vgprs", "sgprs", "lds", "barriers", "requested"])]
+    #[arg(long, value_name = "LIMITER", value_delimiter = ',', ignore_case = true)]
+    #[arg(value_parser = ["slots".into(), PossibleValue::new("vgprs").alias("vgpr"), PossibleValue::new("sgprs").alias("sgpr"), "lds".into(), "barriers".into(), "requested".into()])]
     limited_by: Vec<String>,
 }
 
@@ -41,7 +42,9 @@ impl Filters {
                 .max_waves
                 .is_none_or(|most| record.waves_per_simd.is_some_and(|waves| waves <= most))
             && (self.limited_by.is_empty()
-                || limiters.any(|l| self.limited_by.iter().any(|name| name == l.name())))
+                || limiters.any(|l| {
+                    self.limited_by.iter().any(|name| l.name().starts_with(&name.to_lowercase()))
+                }))
     }
 }
 

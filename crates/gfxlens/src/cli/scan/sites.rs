@@ -36,25 +36,29 @@ pub(super) fn run(arguments: &Arguments, console: &mut Console<'_>) -> io::Resul
         }
         Format::Text => {
             let mut rows: Vec<Vec<Cell>> = Vec::new();
-            walk(arguments, console, |_, SiteRecord { target, name, location, kind, .. }| {
-                let source = if location.source_file.is_some() {
-                    place(&location)
-                } else {
-                    format!("?:{}", location.source_line.unwrap_or(0))
-                };
-                rows.push(
-                    [
-                        target.to_string(),
-                        label_of(&name, None, MAX_NAME_COLUMNS, false),
-                        position(&location),
-                        kind.into(),
-                        source,
-                    ]
-                    .map(Cell::from)
-                    .into(),
-                );
-                Ok(())
-            })?;
+            let summary =
+                walk(arguments, console, |_, SiteRecord { target, name, location, kind, .. }| {
+                    let source = if location.source_file.is_some() {
+                        place(&location)
+                    } else {
+                        format!("?:{}", location.source_line.unwrap_or(0))
+                    };
+                    rows.push(
+                        [
+                            target.to_string(),
+                            label_of(&name, None, MAX_NAME_COLUMNS, false),
+                            position(&location),
+                            kind.into(),
+                            source,
+                        ]
+                        .map(Cell::from)
+                        .into(),
+                    );
+                    Ok(())
+                })?;
+            if summary.code_objects == 0 {
+                return Ok(());
+            }
             if rows.is_empty() {
                 return console.paragraph(0, "No sites. `gfxlens cc` and `gfxlens instrument` add them; stripping a code object removes their table.");
             }
