@@ -436,3 +436,25 @@ fn markdown_names_what_was_not_compared() {
     let found = diff(&data("reports/spill.waves4.co"), "absent", &["--format", "markdown"]);
     found.prints(2, &["CANNOT TELL", "#### Not compared - absent"]);
 }
+
+#[test]
+fn no_count_in_a_saved_scan_is_too_small_or_too_large() {
+    let (folder, code) = (Folder::new(), data("reports/spill.waves4.co"));
+    let saved = scan_json(&code, &[]).json();
+    let fields = saved["kernels"][0].as_object().unwrap();
+    for field in
+        fields.iter().filter(|(_, value)| value.is_u64() || value.is_null()).map(|field| field.0)
+    {
+        for value in [json!(0), json!(u32::MAX), json!(null)] {
+            let mut changed = saved.clone();
+            changed["kernels"][0][field] = value;
+            let path = folder.write("saved.json", changed.to_string());
+            for found in [diff(&path, &code, &[]), diff(&code, &path, &[])] {
+                assert!(
+                    found.out.contains(["PASS", "FAIL", "CANNOT TELL"][usize::from(found.code)]),
+                    "{field}"
+                );
+            }
+        }
+    }
+}

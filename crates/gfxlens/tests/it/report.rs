@@ -140,3 +140,15 @@ fn a_bare_run_of_instructions_has_a_page() {
     page.complains(0, &["1 kernel, 1 with their code"]);
     assert_eq!(unpack(&document(&page)["codes"]["0"]["packed"])["loop_count"], 1);
 }
+
+#[test]
+fn extreme_launches_have_a_page() {
+    for option in [
+        ["--workgroup-size", "4000000000"],
+        ["--dynamic-lds", "4294967295"],
+        ["--workgroup-size", "1"],
+    ] {
+        let page = report(&data("formats/hand-no-note.co"), &option);
+        assert!(unpack(&document(&page)["pages"][0])[0]["facts"].is_array(), "{option:?}");
+    }
+}
