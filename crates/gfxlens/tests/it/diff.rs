@@ -298,11 +298,12 @@ fn a_slip_in_the_configuration_is_an_error_with_its_line() {
 
 #[test]
 fn names_stay_text_in_markdown() {
-    let name = "<img src=x>|*b*`c`[d](e)@f\n# g";
+    let name = "<img src=x>|*b*`c`[d](e)@f\n# _g_h &lt; http://www.i";
     let found = between(&[plain(name, 8)], &[plain(name, 200)], &["--format", "markdown"]);
-    let row = r"| gfx906 | \<img src=x\>\|\*b\*\`c\`\[d\](e)\@f\\n\# g | 10 \-\> 1 |";
-    found.prints(1, &[row, "**FAIL\\: 1 regression**"]);
-    assert!(!found.out.contains(" <img") && !found.out.contains("\n# g"));
+    let row =
+        r"| &lt;img src=x>\|\*b\*\`c\`\[d\](e)\@f\\n\# \_g_h &amp;lt; http\://www\.i | 10 -> 1 |";
+    found.prints(1, &[row, "**FAIL: 1 regression**"]);
+    assert!(!found.out.contains('<') && !found.out.contains("\n# g"));
 }
 
 #[test]

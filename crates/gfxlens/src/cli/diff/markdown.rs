@@ -6,13 +6,33 @@ use super::MAX_GAPS_SHOWN;
 use super::words::{Page, TITLES};
 use crate::cli::text::printable;
 
-/// CommonMark lets a backslash escape any punctuation. Those that are left can start nothing.
+/// Whether `c` could start or end markup between `before` and `after`. No more than that is escaped,
+/// since the text is also read as it is, in logs.
+fn is_markup(before: &str, c: char, after: &str) -> bool {
+    let is_in_word =
+        before.ends_with(char::is_alphanumeric) && after.starts_with(char::is_alphanumeric);
+    match c {
+        '\\' | '`' | '*' | '[' | ']' | '|' | '~' | '$' | '@' | '#' => true,
+        '_' => !is_in_word,
+        // Bare addresses become links.
+        ':' => after.starts_with('/'),
+        '.' if before.ends_with("www") => true,
+        // The marks of lists and quotations.
+        '.' | ')' => !before.is_empty() && before.bytes().all(|byte| byte.is_ascii_digit()),
+        '-' | '+' | '>' => before.is_empty(),
+        _ => false,
+    }
+}
+
 fn escaped(text: &str) -> String {
-    let is_markup = |c: char| c.is_ascii_punctuation() && !",;()'\"/%=".contains(c);
-    printable(text)
-        .chars()
-        .flat_map(|c| is_markup(c).then_some('\\').into_iter().chain([c]))
-        .collect()
+    let text = printable(text);
+    let spell = |(at, c): (usize, char)| match c {
+        '<' => "&lt;".into(),
+        '&' => "&amp;".into(),
+        _ if is_markup(&text[..at], c, &text[at + c.len_utf8()..]) => format!("\\{c}"),
+        _ => c.to_string(),
+    };
+    text.char_indices().map(spell).collect()
 }
 
 /// `gaps` is what could not be read or compared. The reader of a pull request sees no standard error.
