@@ -7,10 +7,11 @@ is 0 if there is none. $GFXLENS_LIBLLVM names the library, by default Debian's L
 import ctypes
 import os
 import sys
+import sysconfig
 from ctypes import c_char_p, c_int, c_size_t, c_uint64, c_void_p
 from pathlib import Path
 
-DEFAULT_LIBRARY = "/usr/lib/llvm-22/lib/libLLVM.so.22.1"
+DEFAULT_LIBRARY = f"/usr/lib/{sysconfig.get_config_var('MULTIARCH')}/libLLVM.so.22.1"
 
 
 def main(gpu: str, wave_size: str) -> None:
