@@ -9,12 +9,7 @@ fn the_sample_names_the_lines_that_hold_the_registers() {
     let found = run(&["regs", &repository("samples/triton-cache"), "-k", "090dfe"]);
     found.prints(
         0,
-        &[
-            "252 VGPRs at the peak",
-            "of 258 allocated",
-            "64 attention.py:55 accumulator",
-            "252 in all",
-        ],
+        &["252 VGPRs at the peak", "of 258 used", "64 attention.py:55 accumulator", "252 in all"],
     );
 }
 

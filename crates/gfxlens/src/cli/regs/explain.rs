@@ -150,8 +150,7 @@ impl Explainer {
 
 pub(in crate::cli) fn facts(record: &RegsRecord) -> Facts {
     let kernel = &record.kernel;
-    let allocated =
-        kernel.vgprs_requested.map(|_| format!(", of {} allocated", kernel.used().vgprs));
+    let used = kernel.vgprs_requested.map(|_| format!(", of {} used", kernel.used().vgprs));
     let agprs = record
         .agprs_at_peak
         .filter(|&agprs| agprs > 0)
@@ -160,7 +159,7 @@ pub(in crate::cli) fn facts(record: &RegsRecord) -> Facts {
         "{} at the peak{}{}; at most {}",
         plural(record.peak_live_vgprs.unwrap_or(0), "VGPR"),
         agprs.unwrap_or_default(),
-        allocated.unwrap_or_default(),
+        used.unwrap_or_default(),
         plural(record.peak_live_sgprs.unwrap_or(0), "SGPR")
     );
     let around = record.peak_loop.map_or("outside any loop".into(), |index| {
