@@ -359,3 +359,66 @@ fn sarif_has_both_places_the_rule_and_the_waiver() {
             .any(|rule| rule["id"] == open["ruleId"])
     );
 }
+
+/// A kernel that needs eight wait states of `between`, declared or not.
+fn around(between: &str, section: &str) -> [Run; 2] {
+    let folder = Folder::new();
+    ["", ".type k,@function"].map(|declaration| {
+        let text = format!(
+            "{section}\n{declaration}\nk:\nv_mfma_f32_16x16x32_f16 v[6:9], v[2:5], v[2:5], 0\n\
+             {between}\nv_add_f32_e32 v1, v6, v7\ns_endpgm\n"
+        );
+        check_json(&folder.write("k.s", text), &["--gpu", "gfx950"])
+    })
+}
+
+#[test]
+fn a_nop_that_is_assembled_elsewhere_is_no_distance() {
+    for between in [
+        ".pushsection .text.cold,\"ax\",@progbits\ns_nop 7\n.popsection",
+        ".pushsection .text, 1\ns_nop 7\n.popsection",
+        ".section .text.cold\ns_nop 7\n.text",
+        ".section cold,\"xa\"\ns_nop 7\n.previous",
+        ".subsection 1\ns_nop 7\n.subsection 0",
+        ".text 1\ns_nop 7\n.text",
+        ".rodata\n.data\n.previous\ns_nop 7\n.text",
+    ] {
+        for found in around(between, ".text") {
+            let cause = "s_nop is not in its function's section";
+            assert!(found.code == 2 && found.err.contains(cause), "{between}: {found:#?}");
+        }
+    }
+}
+
+#[test]
+fn a_macro_in_another_section_may_be_a_table_but_not_code() {
+    let using = |section| format!(".macro m\n.long 1\n.endm\n{section}\nm\n.text\ns_nop 7");
+    around(&using(".rodata"), ".text").iter().for_each(assert_clean);
+    assert_eq!(around(&using(".section .text.cold"), ".text").map(|found| found.code), [2, 2]);
+}
+
+#[test]
+fn code_goes_on_when_its_section_is_entered_again() {
+    for (section, detour) in [
+        (".text", ".section .rodata\n.long 1\n.section \".text\""),
+        (".text", ".rodata\n.long 1\n.text 0"),
+        (".text", ".rodata\n.pushsection .data\n.long 1\n.popsection\n.previous"),
+        (".text", ".macro table\n.rodata\n.endm"),
+        (".section hot,\"xa\"", ".section .rodata\n.long 1\n.section hot"),
+    ] {
+        around(&format!("{detour}\ns_nop 7"), section).iter().for_each(assert_clean);
+        for found in around(&format!("{detour}\ns_nop 6"), section) {
+            assert_eq!((found.code, found.findings().len()), (1, 1), "{detour}: {found:#?}");
+        }
+    }
+}
+
+#[test]
+fn an_instruction_written_as_data_is_not_passed_over() {
+    for data in [".long 0xbf800000", ".4byte 0xbf800000", ".dc.l 0xbf800000", ".skip 4"] {
+        for found in around(&format!("s_nop 7\n{data}"), ".text") {
+            let cause = "stands among the instructions";
+            assert!(found.code == 2 && found.err.contains(cause), "{data}: {found:#?}");
+        }
+    }
+}

@@ -3,6 +3,7 @@
 mod lines;
 mod modifiers;
 mod operands;
+mod sections;
 mod statement;
 mod symbolic;
 
@@ -21,14 +22,23 @@ use crate::reader::Surrounding;
 use crate::table::Isa;
 use lines::Lines;
 pub(crate) use operands::LDS_DIRECT;
+use sections::Sections;
 pub(crate) use statement::Parser;
 pub(crate) use symbolic::spell_fields;
 
-#[rustfmt::skip]
-const DATA_DIRECTIVES: [&str; 14] = [
-    ".byte", ".short", ".hword", ".word", ".long", ".int", ".quad", ".fill", ".zero", ".space", ".ascii",
-    ".asciz", ".incbin", ".include",
-];
+/// The directives of LLVM's assembler that emit bytes, other than alignment.
+fn emits_data(statement: &Statement<'_>) -> bool {
+    #[rustfmt::skip]
+    const NAMES: [&str; 30] = [
+        ".byte", ".2byte", ".4byte", ".8byte", ".short", ".hword", ".value", ".word", ".long", ".int",
+        ".quad", ".octa", ".single", ".float", ".double", ".sleb128", ".uleb128", ".fill", ".zero",
+        ".space", ".skip", ".org", ".ascii", ".asciz", ".string", ".incbin", ".include", ".dc", ".dcb", ".ds",
+    ];
+    // The last three take a size, as in `.dc.l`.
+    let name = statement.name.rsplit_once('.').filter(|(stem, _)| !stem.is_empty());
+    let stem = name.map_or(&*statement.name, |(stem, _)| stem);
+    NAMES.iter().any(|name| stem.eq_ignore_ascii_case(name))
+}
 
 pub(crate) struct Text<'a> {
     pub program: &'a Program<'a>,
@@ -37,6 +47,7 @@ pub(crate) struct Text<'a> {
     by_name: HashMap<&'a str, usize>,
     is_declared: bool,
     lines: Lines,
+    sections: Sections<'a>,
     /// The lines of `;;#ASMSTART` and `;;#ASMEND`, each with whether it is a start.
     asm_marks: OnceCell<Vec<(usize, bool)>>,
     /// The symbols that are given a value anywhere.
@@ -75,6 +86,7 @@ impl<'a> Text<'a> {
             by_name,
             is_declared: !declared.is_empty(),
             lines: Lines::new(program),
+            sections: Sections::new(program),
             asm_marks: OnceCell::new(),
             assigned: OnceCell::new(),
         }
@@ -170,23 +182,12 @@ impl<'a> Text<'a> {
                 content: Vec::new(),
             }));
         };
-        let (mut is_debug, mut sections) = (false, vec![true]);
         for (at, statement) in self.program.statements() {
             let Statement { line, kind, name, arguments } = statement;
-            if matches!(
-                &**name,
-                ".section"
-                    | ".pushsection"
-                    | ".popsection"
-                    | ".previous"
-                    | ".text"
-                    | ".rodata"
-                    | ".data"
-            ) {
-                is_debug = statement.first_name().starts_with(".debug");
-            }
+            let section = self.sections.at(at);
+            let is_debug = section.name.starts_with(".debug");
             let is_metadata = statement.is_directive(".amdgpu_metadata");
-            let is_data = !follow_sections(statement, &mut sections);
+            let is_data = !self.sections.is_code(section);
             let is_incidental = matches!(&**name, ".loc" | ".file" | ".ident" | ".size")
                 || (name.starts_with(".p2align") && !is_data)
                 || name.starts_with(".cfi_");
@@ -221,22 +222,36 @@ impl<'a> Text<'a> {
         let mut draft = Draft::with_capacity(range.len());
         let mut labels = Labels::default();
         let mut operands: Vec<&str> = Vec::with_capacity(range.len());
-        let mut sections = vec![true];
-        for (at, statement) in
-            self.program.statements_from(range.start).take_while(|&(at, _)| at < range.end)
-        {
+        let statements = || {
+            let inside = self.program.statements_from(range.start);
+            inside
+                .take_while(|&(at, _)| at < range.end)
+                .filter(|&(at, _)| !self.program.is_in_macro(at))
+        };
+        let is_plain_instruction = |&(at, statement): &(usize, &Statement<'_>)| {
+            statement.kind == Kind::Instruction && !self.program.uses_macro(at)
+        };
+        // An undeclared function starts at the top of the file, before any section is chosen.
+        let first = statements().find(is_plain_instruction).filter(|_| !self.is_declared);
+        let own = self.sections.at(first.map_or(range.start, |(at, _)| at));
+        for (at, statement) in statements() {
             let index = draft.instructions.len();
-            let is_data = DATA_DIRECTIVES.iter().any(|name| statement.is_directive(name));
+            let section = self.sections.at(at);
+            let is_code = is_plain_instruction(&(at, statement))
+                || (self.program.uses_macro(at) && self.sections.is_code(section));
             let parsed = match statement.kind {
-                _ if !follow_sections(statement, &mut sections) || self.program.is_in_macro(at) => {
-                    continue;
-                }
+                _ if section != own && is_code => Err(format!(
+                    "{} is not in its function's section or subsection; assemble the file first",
+                    statement.name
+                )),
+                // A descriptor often lies in `.rodata` in the middle of its function.
+                _ if section != own => continue,
                 Kind::Label => {
                     labels.0.entry(&statement.name).or_default().push(index);
                     continue;
                 }
                 Kind::Instruction => self.instruction(isa, statement, at),
-                Kind::Directive if is_data => Err(format!(
+                Kind::Directive if emits_data(statement) => Err(format!(
                     "{} stands among the instructions; assemble the file first",
                     statement.name
                 )),
@@ -308,31 +323,6 @@ fn bare_functions<'a>(program: &'a Program<'a>) -> Vec<(&'a str, Range<usize>)> 
         }
     }
     functions
-}
-
-/// Says whether the statement stands in code. A descriptor often lies in `.rodata` in the middle
-/// of its function.
-fn follow_sections(statement: &Statement<'_>, sections: &mut Vec<bool>) -> bool {
-    let is_code =
-        || statement.first_name().starts_with(".text") || statement.arguments.contains("\"ax");
-    let current = sections.last() == Some(&true);
-    match (statement.kind, &*statement.name) {
-        (Kind::Directive, ".pushsection") => sections.push(is_code()),
-        (Kind::Directive, ".popsection") if sections.len() > 1 => drop(sections.pop()),
-        (
-            Kind::Directive,
-            name @ (".text" | ".section" | ".rodata" | ".data" | ".bss" | ".previous"),
-        ) => {
-            sections.pop();
-            sections.push(
-                name == ".text"
-                    || (name == ".section" && is_code())
-                    || (name == ".previous" && !current),
-            );
-        }
-        _ => {}
-    }
-    sections.last() == Some(&true)
 }
 
 /// The instructions that each label stands before. Only a numeric label can have several.
