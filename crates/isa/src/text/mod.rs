@@ -1,5 +1,6 @@
 //! The reader of listings.
 
+mod directives;
 mod lines;
 mod modifiers;
 mod operands;
@@ -17,28 +18,15 @@ use gfxlens_object::Frame;
 use crate::flow::{self, Draft, Target};
 use crate::function::{Function, Gap, GapKind, Position};
 use crate::instruction::{Instruction, Value};
-use crate::opcode::Flags;
+use crate::opcode::{Flags, Role};
 use crate::reader::Surrounding;
 use crate::table::Isa;
+use directives::{emits_data, is_include, is_inert};
 use lines::Lines;
 pub(crate) use operands::LDS_DIRECT;
 use sections::Sections;
 pub(crate) use statement::Parser;
 pub(crate) use symbolic::spell_fields;
-
-/// The directives of LLVM's assembler that emit bytes, other than alignment.
-fn emits_data(statement: &Statement<'_>) -> bool {
-    #[rustfmt::skip]
-    const NAMES: [&str; 30] = [
-        ".byte", ".2byte", ".4byte", ".8byte", ".short", ".hword", ".value", ".word", ".long", ".int",
-        ".quad", ".octa", ".single", ".float", ".double", ".sleb128", ".uleb128", ".fill", ".zero",
-        ".space", ".skip", ".org", ".ascii", ".asciz", ".string", ".incbin", ".include", ".dc", ".dcb", ".ds",
-    ];
-    // The last three take a size, as in `.dc.l`.
-    let name = statement.name.rsplit_once('.').filter(|(stem, _)| !stem.is_empty());
-    let stem = name.map_or(&*statement.name, |(stem, _)| stem);
-    NAMES.iter().any(|name| stem.eq_ignore_ascii_case(name))
-}
 
 pub(crate) struct Text<'a> {
     pub program: &'a Program<'a>,
@@ -48,6 +36,8 @@ pub(crate) struct Text<'a> {
     is_declared: bool,
     lines: Lines,
     sections: Sections<'a>,
+    /// The first statement that includes a file, which may define macros.
+    first_include: OnceCell<Option<usize>>,
     /// The lines of `;;#ASMSTART` and `;;#ASMEND`, each with whether it is a start.
     asm_marks: OnceCell<Vec<(usize, bool)>>,
     /// The symbols that are given a value anywhere.
@@ -87,6 +77,7 @@ impl<'a> Text<'a> {
             is_declared: !declared.is_empty(),
             lines: Lines::new(program),
             sections: Sections::new(program),
+            first_include: OnceCell::new(),
             asm_marks: OnceCell::new(),
             assigned: OnceCell::new(),
         }
@@ -258,6 +249,12 @@ impl<'a> Text<'a> {
                 Kind::Directive if self.program.uses_macro(at) => {
                     self.instruction(isa, statement, at)
                 }
+                Kind::Directive if self.follows_include(at) && !is_inert(statement) => {
+                    Err(format!(
+                        "{} may be a macro of an included file; assemble the file first",
+                        statement.name
+                    ))
+                }
                 Kind::Directive | Kind::Assignment => continue,
             };
             let position = Position::Line(statement.line);
@@ -274,14 +271,24 @@ impl<'a> Text<'a> {
                 // A long branch names its label in the arithmetic behind its `s_getpc`.
                 let start = flow::get_pc_before(&draft.instructions, at).unwrap_or(at);
                 let target = (start..=at).find_map(|index| labels.first_in(operands[index], index));
-                let is_offset =
-                    gfxlens_asm::integer(operands[at].trim_start_matches('-')).is_some();
+                // `label+4` is not that label, and a listing does not say how long its instructions are.
+                let is_computed =
+                    instruction.opcode.pieces.iter().any(|piece| piece.role == Role::Label)
+                        && operands[at].contains(['+', '-']);
+                let target = target.filter(|_| !is_computed);
+                let is_offset = is_computed || gfxlens_asm::integer(operands[at]).is_some();
                 let names_label = instruction.operand(0) == Some(Value::Symbolic) && !is_offset;
                 let otherwise = if names_label { Target::Undefined } else { Target::Unknown };
                 draft.targets.push((at, target.map_or(otherwise, Target::Inside)));
             }
         }
         Some(draft.finish(isa))
+    }
+
+    fn follows_include(&self, at: usize) -> bool {
+        let find =
+            || self.program.statements().find(|(_, each)| is_include(each)).map(|(at, _)| at);
+        self.first_include.get_or_init(find).is_some_and(|first| first < at)
     }
 
     fn instruction(
