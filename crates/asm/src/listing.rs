@@ -49,6 +49,11 @@ impl Statement<'_> {
         self.kind == Kind::Directive && self.name.eq_ignore_ascii_case(name)
     }
 
+    /// Whether it brings in another file, by the assembler or by the C preprocessor.
+    pub fn is_include(&self) -> bool {
+        self.is_directive(".include") || self.is_directive("#include")
+    }
+
     /// The symbol or string that the arguments start with, without quotes.
     pub fn first_name(&self) -> &str {
         lexer::split_name(&self.arguments).map_or("", |(name, _)| name)

@@ -92,7 +92,7 @@ impl<'a> Symbols<'a> {
             (Kind::Directive, _) if name == "#define" => {
                 self.doubtful.entry(statement.first_name()).or_insert(at);
             }
-            (Kind::Directive, _) if statement.is_directive(".include") || name == "#include" => {
+            (Kind::Directive, _) if statement.is_include() => {
                 self.first_include.get_or_insert(at);
                 self.wild.push((at, at));
             }

@@ -155,7 +155,6 @@ impl Instruction {
     }
 }
 
-/// For people. It has the true register numbers, and modifiers as `name:value`.
 impl Instruction {
     /// `marks` gives what stands before and after a source, by its bit in [`Modifier::Neg`](crate::Modifier::Neg).
     pub(crate) fn write_operation(
@@ -196,7 +195,7 @@ impl Instruction {
     }
 }
 
-/// Each modifier stands as the value of its field.
+/// For people. It has the true register numbers, and each modifier as `name:value` of its field.
 impl fmt::Display for Instruction {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.write_operation(f, |_| [""; 2])?;

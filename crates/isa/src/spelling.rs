@@ -33,9 +33,9 @@ pub(crate) fn spell(function: &Function, at: usize, isa: (u8, u8)) -> String {
     };
     let mut text = String::new();
     let _ = instruction.write_operation(&mut text, marks);
-    let has_default_halves = |name| name == "op_sel_hi" && instruction.is(Flags::OP_SEL_HI);
-    let named = modifiers.named().filter(|&(name, _)| !has_default_halves(name));
-    let words = named.filter_map(|(name, value)| match name {
+    let has_default_halves = instruction.is(Flags::OP_SEL_HI);
+    let words = modifiers.named().filter_map(|(name, value)| match name {
+        "op_sel_hi" if has_default_halves => None,
         "neg_lo" | "neg_hi" if !is_packed => None,
         "neg_lo" | "neg_hi" | "op_sel" | "op_sel_hi" => Some(bit_list(instruction, name, value)),
         "cache_policy" => Some(cache_policy(instruction, value, isa)),
@@ -46,7 +46,7 @@ pub(crate) fn spell(function: &Function, at: usize, isa: (u8, u8)) -> String {
     });
     let all_halves = (1 << instruction.opcode.source_count().min(3)) - 1;
     let halves = Some(modifiers[Modifier::OpSelHi])
-        .filter(|&bits| has_default_halves("op_sel_hi") && bits != all_halves)
+        .filter(|&bits| has_default_halves && bits != all_halves)
         .map(|bits| bit_list(instruction, "op_sel_hi", bits.into()));
     let rest = halves.into_iter().chain(sdwa(instruction)).chain(is_to_lds.then(|| "lds".into()));
     words.chain(rest).fold(text, |text, word| text + " " + &word)

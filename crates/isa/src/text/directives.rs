@@ -17,10 +17,6 @@ pub(super) fn emits_data(statement: &Statement<'_>) -> bool {
     NAMES.iter().any(|name| stem.eq_ignore_ascii_case(name))
 }
 
-pub(super) fn is_include(statement: &Statement<'_>) -> bool {
-    statement.is_directive(".include") || statement.is_directive("#include")
-}
-
 /// Whether it is one of the assembler's own that emit no instruction. Macros' names can start with a dot too.
 pub(super) fn is_inert(statement: &Statement<'_>) -> bool {
     const FAMILIES: [&str; 7] =

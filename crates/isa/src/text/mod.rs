@@ -21,7 +21,7 @@ use crate::instruction::{Instruction, Value};
 use crate::opcode::{Flags, Role};
 use crate::reader::Surrounding;
 use crate::table::Isa;
-use directives::{emits_data, is_include, is_inert};
+use directives::{emits_data, is_inert};
 use lines::Lines;
 pub(crate) use operands::LDS_DIRECT;
 use sections::Sections;
@@ -287,7 +287,7 @@ impl<'a> Text<'a> {
 
     fn follows_include(&self, at: usize) -> bool {
         let find =
-            || self.program.statements().find(|(_, each)| is_include(each)).map(|(at, _)| at);
+            || self.program.statements().find(|(_, each)| each.is_include()).map(|(at, _)| at);
         self.first_include.get_or_init(find).is_some_and(|first| first < at)
     }
 
