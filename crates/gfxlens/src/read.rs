@@ -55,6 +55,11 @@ impl Input {
     }
 }
 
+/// The file, or the member of an archive.
+pub(crate) fn origin(file: &str, member: Option<&str>) -> String {
+    member.map_or_else(|| file.into(), |member| format!("{file}!{member}"))
+}
+
 pub(crate) fn read_whole(path: &Path) -> io::Result<Vec<u8>> {
     read_bounded(File::open(path)?, path.metadata()?.len())
 }

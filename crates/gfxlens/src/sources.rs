@@ -25,6 +25,13 @@ pub struct Location {
     pub source_line: Option<u32>,
 }
 
+impl Location {
+    /// What tells its instruction from the others of the function.
+    pub(crate) fn spot(&self) -> (Option<usize>, Option<u64>) {
+        (self.listing_line, self.address)
+    }
+}
+
 /// Which of the source lines of an inlined instruction it is charged to.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]

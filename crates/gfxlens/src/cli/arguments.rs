@@ -131,6 +131,29 @@ impl ReadArguments {
     }
 }
 
+#[derive(Args)]
+pub(super) struct LaunchArguments {
+    /// The workgroup size of kernels that do not fix theirs [default: each kernel's maximum]
+    #[arg(long, value_name = "N", value_parser = parse_workgroup_size)]
+    pub workgroup_size: Option<u32>,
+    /// The dynamic LDS per workgroup where the files do not state it, such as 49152 or 48k
+    #[arg(long, value_name = "SIZE", value_parser = parse_bytes)]
+    pub dynamic_lds: Option<u32>,
+}
+
+impl LaunchArguments {
+    pub fn options(&self, read: &ReadArguments, kernels: &[String], demangle: bool) -> ScanOptions {
+        ScanOptions {
+            read: read.options(),
+            kernels: kernels.into(),
+            workgroup_size: self.workgroup_size,
+            dynamic_lds_bytes: self.dynamic_lds,
+            demangle,
+            ..ScanOptions::default()
+        }
+    }
+}
+
 /// For the commands that report on kernels.
 #[derive(Args)]
 pub(super) struct KernelArguments {
@@ -143,12 +166,8 @@ pub(super) struct KernelArguments {
     /// for any text, ^ and $ for the ends. May be repeated
     #[arg(short, long, value_name = "PATTERN")]
     pub kernel: Vec<String>,
-    /// The workgroup size of kernels that do not fix theirs [default: each kernel's maximum]
-    #[arg(long, value_name = "N", value_parser = parse_workgroup_size)]
-    pub workgroup_size: Option<u32>,
-    /// The dynamic LDS per workgroup where the files do not state it, such as 49152 or 48k
-    #[arg(long, value_name = "SIZE", value_parser = parse_bytes)]
-    pub dynamic_lds: Option<u32>,
+    #[command(flatten)]
+    pub launch: LaunchArguments,
 }
 
 impl KernelArguments {
@@ -157,14 +176,7 @@ impl KernelArguments {
     }
 
     pub fn options(&self, demangle: bool) -> ScanOptions {
-        ScanOptions {
-            read: self.read.options(),
-            kernels: self.kernel.clone(),
-            workgroup_size: self.workgroup_size,
-            dynamic_lds_bytes: self.dynamic_lds,
-            demangle,
-            ..ScanOptions::default()
-        }
+        self.launch.options(&self.read, &self.kernel, demangle)
     }
 }
 

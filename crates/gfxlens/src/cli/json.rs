@@ -6,9 +6,7 @@ use serde::Serialize;
 use serde_json::ser::Formatter;
 
 use super::text::{is_plain_ascii, is_unprintable};
-
-/// It changes only when a reader of the old output could misread the new.
-const SCHEMA: u32 = 1;
+use crate::scan::saved::SCHEMA;
 
 /// JSON escapes the controls below the space only; a terminal acts on more.
 struct TerminalSafe;

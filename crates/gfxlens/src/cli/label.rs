@@ -51,14 +51,6 @@ fn without_namespaces(name: &str) -> String {
     short
 }
 
-/// The file, or the member of an archive.
-pub(super) fn origin(record: &KernelRecord) -> String {
-    match &record.member {
-        Some(member) => format!("{}!{member}", record.file),
-        None => record.file.to_string(),
-    }
-}
-
 #[cfg(test)]
 mod tests {
     #[test]

@@ -24,10 +24,15 @@ impl Tally<'_> {
         if !self.progress.is_hidden() {
             self.progress.inc(1);
         }
-        if self.arguments.workgroup_size.is_some_and(|size| size != record.workgroup_size) {
+        if self.arguments.launch.workgroup_size.is_some_and(|size| size != record.workgroup_size) {
             self.kept_size.fetch_add(1, Ordering::Relaxed);
         }
-        if self.arguments.dynamic_lds.is_some_and(|bytes| Some(bytes) != record.dynamic_lds_bytes) {
+        if self
+            .arguments
+            .launch
+            .dynamic_lds
+            .is_some_and(|bytes| Some(bytes) != record.dynamic_lds_bytes)
+        {
             self.kept_lds.fetch_add(1, Ordering::Relaxed);
         }
     }

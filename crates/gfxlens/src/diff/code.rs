@@ -9,7 +9,6 @@ use super::record::{Change, CodeChange, CodeFigures, LineChange};
 use super::side::Side;
 use crate::regs::{RegsOptions, RegsRecord, regs};
 use crate::scan::{KernelRecord, ScanOptions};
-use crate::sources::Location;
 use crate::timeline::{LoopRecord, TimelineOptions, timeline};
 
 struct Analysed {
@@ -45,10 +44,9 @@ impl Analysed {
             self.loops.iter().filter(|each| each.kernel.identity() == kernel.identity());
         // The timeline leaves out a loop around a tiny one, and that must not stand in for it.
         let longest = pressure.loops.iter().max_by_key(|each| each.instructions);
-        let spot = |at: &Location| (at.listing_line, at.address);
         let hottest = timed.find(|each| {
             each.matrix_instructions > 0
-                || longest.is_some_and(|span| spot(&span.location) == spot(&each.location))
+                || longest.is_some_and(|span| span.location.spot() == each.location.spot())
         });
         let matrix_loop = hottest.filter(|each| each.matrix_instructions > 0);
         let figures = CodeFigures {

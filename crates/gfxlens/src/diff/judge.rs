@@ -20,10 +20,6 @@ pub(super) struct Judge<'a> {
     uncompared: Vec<String>,
 }
 
-fn scratch_bytes(kernel: &KernelRecord) -> Option<u32> {
-    kernel.scratch_bytes.max(kernel.scratch_bytes_requested)
-}
-
 fn causes(old: &KernelRecord, new: &KernelRecord) -> Vec<Cause> {
     let grows = |of: fn(&KernelRecord) -> Option<u32>| {
         of(old).zip(of(new)).is_some_and(|(old, new)| new > old)
@@ -34,7 +30,7 @@ fn causes(old: &KernelRecord, new: &KernelRecord) -> Vec<Cause> {
     let all = [
         (Cause::Occupancy, loses_waves),
         (Cause::VgprSpills, grows(|kernel| kernel.vgpr_spills)),
-        (Cause::Scratch, grows(scratch_bytes) || needs_stack),
+        (Cause::Scratch, grows(KernelRecord::most_scratch_bytes) || needs_stack),
         (Cause::Vanished, new.stub),
         (Cause::SgprSpills, grows(|kernel| kernel.sgpr_spills)),
     ];
@@ -44,19 +40,16 @@ fn causes(old: &KernelRecord, new: &KernelRecord) -> Vec<Cause> {
 
 /// Each limit that `budget` states: its key, the cause that it governs, and what is wrong.
 fn limits(budget: &Budget, kernel: &KernelRecord) -> Vec<(Option<Cause>, Option<String>)> {
-    let lds_bytes = kernel
-        .lds_bytes_requested
-        .map(|bytes| bytes.saturating_add(kernel.dynamic_lds_bytes.unwrap_or(0)));
     let maxima = [
-        ("max_vgprs", None, budget.max_vgprs, kernel.vgprs.or(kernel.vgprs_requested)),
-        ("max_lds_bytes", None, budget.max_lds_bytes, lds_bytes),
+        ("max_vgprs", None, budget.max_vgprs, kernel.known_vgprs()),
+        ("max_lds_bytes", None, budget.max_lds_bytes, kernel.total_lds_bytes()),
         ("max_vgpr_spills", Some(Cause::VgprSpills), budget.max_vgpr_spills, kernel.vgpr_spills),
         ("max_sgpr_spills", Some(Cause::SgprSpills), budget.max_sgpr_spills, kernel.sgpr_spills),
         (
             "max_scratch_bytes",
             Some(Cause::Scratch),
             budget.max_scratch_bytes,
-            scratch_bytes(kernel),
+            kernel.most_scratch_bytes(),
         ),
     ];
     let maxima = maxima.into_iter().filter_map(|(key, cause, limit, value)| {
@@ -89,12 +82,12 @@ fn on_equal_terms<'a>(own: &'a KernelRecord, other: &KernelRecord) -> Cow<'a, Ke
 fn is_unknown(budget: &Budget, kernel: &KernelRecord) -> bool {
     // Hand-written code states no spills, and without scratch it has none to speak of.
     let hides = |limit: Option<u32>, spills: Option<u32>| {
-        limit.is_some() && spills.is_none() && scratch_bytes(kernel) != Some(0)
+        limit.is_some() && spills.is_none() && kernel.most_scratch_bytes() != Some(0)
     };
     hides(budget.max_vgpr_spills, kernel.vgpr_spills)
         || hides(budget.max_sgpr_spills, kernel.sgpr_spills)
         || (budget.min_waves_per_simd.is_some() && kernel.waves_per_simd.is_none())
-        || (budget.max_vgprs.is_some() && kernel.vgprs.or(kernel.vgprs_requested).is_none())
+        || (budget.max_vgprs.is_some() && kernel.known_vgprs().is_none())
 }
 
 impl<'a> Judge<'a> {
@@ -155,8 +148,7 @@ impl<'a> Judge<'a> {
     }
 
     fn doubt(&mut self, kernel: &KernelRecord, cause: &str) {
-        let member = kernel.member.as_ref().map(|member| format!("!{member}")).unwrap_or_default();
-        self.uncompared.push(format!("{}{member}: {} {cause}", kernel.file, kernel.name));
+        self.uncompared.push(format!("{}: {} {cause}", kernel.origin(), kernel.name));
     }
 
     fn covers(&self, pattern: &Option<String>, gpu: Option<&Gpu>, kernel: &KernelRecord) -> bool {
@@ -227,7 +219,7 @@ pub(super) fn rank(change: &Change) -> impl Ord + use<> {
         both.and_then(|(old, new)| of(old).zip(of(new))).map_or(0, |(old, new)| old.abs_diff(new))
     };
     let worst = change.causes.iter().min().or(change.accepted.iter().min()).copied();
-    let vgprs = |kernel: &KernelRecord| kernel.vgprs.or(kernel.vgprs_requested);
+    let vgprs = KernelRecord::known_vgprs;
     let kinds = [
         worst.is_none() && permille > 0,
         change.is_new_and_spills(),
@@ -239,7 +231,7 @@ pub(super) fn rank(change: &Change) -> impl Ord + use<> {
     let size = [
         if worst.is_none_or(|cause| cause == Cause::Occupancy) { permille } else { 0 },
         delta(|kernel| kernel.vgpr_spills),
-        delta(scratch_bytes),
+        delta(KernelRecord::most_scratch_bytes),
         delta(vgprs),
         delta(|kernel| kernel.sgpr_spills),
     ];

@@ -31,9 +31,8 @@ pub(super) fn resources(kernel: &KernelRecord) -> [Option<u32>; 16] {
     ]
 }
 
-/// The options of a Triton compilation that its JSON states.
 pub(super) fn variant(kernel: &KernelRecord) -> [Option<u32>; 4] {
-    [kernel.num_warps, kernel.num_stages, kernel.num_ctas, kernel.waves_per_eu]
+    kernel.triton_options().map(|(_, value)| value)
 }
 
 /// Gives a kernel's file without the folders that all of `side` have in common, and its member.

@@ -14,6 +14,7 @@ use crate::scan::{KernelRecord, ScanOptions, saved, scan};
 /// Enough to get past a byte order mark and some blank lines.
 const HEAD_BYTES: u64 = 256;
 
+#[derive(Default)]
 pub(super) struct Side {
     /// They can be read again.
     pub inputs: Vec<Input>,
@@ -45,15 +46,7 @@ fn json(input: &Input) -> io::Result<Option<Cow<'_, [u8]>>> {
 
 impl Side {
     pub fn read(inputs: &[Input], options: &ScanOptions) -> Self {
-        let (kernels, notices, omissions) = Default::default();
-        let mut side = Self {
-            inputs: inputs.into(),
-            is_saved: false,
-            has_code: false,
-            kernels,
-            notices,
-            omissions,
-        };
+        let mut side = Self { inputs: inputs.into(), ..Self::default() };
         if let Err(error) = side.fill(options) {
             side.fail(NoticeKind::Unreadable, error.to_string());
         }

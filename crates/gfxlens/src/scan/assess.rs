@@ -34,7 +34,12 @@ impl KernelRecord {
             .with_lds_bytes(static_lds_bytes.saturating_add(self.dynamic_lds_bytes.unwrap_or(0)))
     }
 
-    /// The same without the padding. Metadata that claims more than is allocated is wrong.
+    /// Static and dynamic, if there is a descriptor.
+    pub(crate) fn total_lds_bytes(&self) -> Option<u32> {
+        self.lds_bytes_requested.map(|_| self.requested().lds_bytes)
+    }
+
+    /// What `requested` gives, without the padding. Metadata that claims more than is allocated is wrong.
     pub(crate) fn used(&self) -> Resources {
         let requested = self.requested();
         let at_most =

@@ -168,6 +168,30 @@ impl KernelRecord {
         Some(self.cut_vgprs? + self.cut_sgprs?).filter(|_| only_registers)
     }
 
+    /// The metadata's count or, without one, the descriptor's.
+    pub(crate) fn known_vgprs(&self) -> Option<u32> {
+        self.vgprs.or(self.vgprs_requested)
+    }
+
+    /// The larger of the metadata's figure and the descriptor's.
+    pub(crate) fn most_scratch_bytes(&self) -> Option<u32> {
+        self.scratch_bytes.max(self.scratch_bytes_requested)
+    }
+
+    /// The options of a Triton compilation that its JSON states, by their names there.
+    pub(crate) fn triton_options(&self) -> [(&'static str, Option<u32>); 4] {
+        [
+            ("num_warps", self.num_warps),
+            ("num_stages", self.num_stages),
+            ("num_ctas", self.num_ctas),
+            ("waves_per_eu", self.waves_per_eu),
+        ]
+    }
+
+    pub(crate) fn origin(&self) -> String {
+        crate::read::origin(&self.file, self.member.as_deref())
+    }
+
     pub(crate) fn identity(&self) -> Identity<'_> {
         (&self.file, self.member.as_deref(), self.bundle, &self.target, &self.name)
     }

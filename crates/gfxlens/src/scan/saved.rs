@@ -14,8 +14,9 @@ use super::{DEFAULT_WORKGROUP_SIZE, KernelRecord, ScanOptions, SizeSource};
 use crate::name::{self, Demangler};
 use crate::notice::NoticeKind;
 
-/// The newest that this release reads.
-const SCHEMA: u32 = 1;
+/// That of all JSON output, and so the newest that this release reads. It changes only when a reader of
+/// the old output could misread the new.
+pub(crate) const SCHEMA: u32 = 1;
 
 pub(crate) struct Saved {
     /// Those that the options select.

@@ -103,8 +103,7 @@ fn print(console: &mut Console<'_>, finding: &Finding) -> io::Result<()> {
     let name = finding.name.as_ref().map(|name| {
         format!("{noun} {}, ", label_of(name, finding.triton_hash.as_deref(), 64, false))
     });
-    let member = finding.member.as_ref().map(|member| format!("!{member}")).unwrap_or_default();
-    let file = format!("{}{member}", finding.file);
+    let file = crate::read::origin(&finding.file, finding.member.as_deref());
     let file = elide(&file, 20, PAGE_COLUMNS - 6);
     console
         .paragraph(4, &format!("  {}{}, in {file}", name.unwrap_or_default(), finding.target))?;

@@ -9,12 +9,12 @@ use std::path::{Path, PathBuf};
 
 use clap::{Args, ValueEnum};
 
-use super::arguments::{ReadArguments, inputs, parse_bytes, parse_workgroup_size};
+use super::arguments::{LaunchArguments, ReadArguments, inputs};
 use super::config::ConfigArguments;
 use super::console::{BAD, Console, Status};
 use super::json;
 use super::table::{Align, Cell, Table};
-use crate::{DiffOptions, DiffReport, DiffVerdict, ScanOptions};
+use crate::{DiffOptions, DiffReport, DiffVerdict};
 use words::Page;
 
 const MAX_GAPS_SHOWN: usize = 10;
@@ -38,12 +38,8 @@ pub(super) struct Arguments {
     /// Only kernels whose mangled or demangled name contains PATTERN, as in scan. May be repeated
     #[arg(short, long, value_name = "PATTERN")]
     kernel: Vec<String>,
-    /// The workgroup size of kernels that do not fix theirs [default: each kernel's maximum]
-    #[arg(long, value_name = "N", value_parser = parse_workgroup_size)]
-    workgroup_size: Option<u32>,
-    /// The dynamic LDS per workgroup where the files do not state it, such as 49152 or 48k
-    #[arg(long, value_name = "SIZE", value_parser = parse_bytes)]
-    dynamic_lds: Option<u32>,
+    #[command(flatten)]
+    launch: LaunchArguments,
     #[command(flatten)]
     config: ConfigArguments,
     /// List every change, and compare the code of each
@@ -63,14 +59,7 @@ pub(super) fn run(arguments: &Arguments, console: &mut Console<'_>) -> io::Resul
         Err(error) => return super::refuse(console, error),
     };
     let mut options = DiffOptions {
-        scan: ScanOptions {
-            read: arguments.read.options(),
-            kernels: arguments.kernel.clone(),
-            workgroup_size: arguments.workgroup_size,
-            dynamic_lds_bytes: arguments.dynamic_lds,
-            demangle: arguments.demangle,
-            ..ScanOptions::default()
-        },
+        scan: arguments.launch.options(&arguments.read, &arguments.kernel, arguments.demangle),
         budgets: config.budgets,
         waivers: config.diff_waivers,
         ..DiffOptions::default()

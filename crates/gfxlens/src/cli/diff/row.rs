@@ -5,7 +5,7 @@ use std::fmt::Display;
 use foldhash::HashMap;
 use gfxlens_target::Limiter;
 
-use crate::cli::label::{label, origin};
+use crate::cli::label::label;
 use crate::cli::phrases::limiter;
 use crate::cli::text::{elide, or_unknown, plural, printable};
 use crate::{Cause, Change, CodeChange, KernelRecord, SpillCode};
@@ -55,10 +55,7 @@ fn cause(change: &Change, cause: Cause) -> String {
         {
             "dynamic stack".into()
         }
-        Cause::Scratch => format!(
-            "scratch {} B",
-            both(change, |k| k.scratch_bytes.max(k.scratch_bytes_requested))
-        ),
+        Cause::Scratch => format!("scratch {} B", both(change, KernelRecord::most_scratch_bytes)),
         Cause::SgprSpills => format!("SGPR spills {}", both(change, |k| k.sgpr_spills)),
         Cause::Vanished if change.new.is_some() => "now a stub".into(),
         Cause::Vanished => "vanished".into(),
@@ -86,15 +83,15 @@ fn remark(change: &Change) -> String {
         ("wave size", |k| k.wave_size_requested),
         ("CU mode", |k| k.cu_mode.map(u32::from)),
         ("workgroup size", |k| Some(k.workgroup_size)),
-        ("bytes of LDS", |k| k.lds_bytes_requested.map(|_| k.requested().lds_bytes)),
-        ("bytes of scratch", |k| k.scratch_bytes.max(k.scratch_bytes_requested)),
+        ("bytes of LDS", KernelRecord::total_lds_bytes),
+        ("bytes of scratch", KernelRecord::most_scratch_bytes),
         ("SGPR spills", |k| k.sgpr_spills),
         ("AGPRs", |k| k.agprs),
         ("SGPRs", |k| k.sgprs),
         ("VGPRs allocated", |k| k.vgprs_requested),
     ];
     let first = counts.into_iter().find(|(_, of)| of(old) != of(new));
-    let vgprs = |kernel: &KernelRecord| kernel.vgprs.or(kernel.vgprs_requested);
+    let vgprs = KernelRecord::known_vgprs;
     match new.headroom_vgprs.filter(|_| vgprs(new) > vgprs(old)) {
         Some(0) => "at the cliff".into(),
         Some(room) => format!("{} to the cliff", plural(room, "VGPR")),
@@ -106,13 +103,8 @@ fn remark(change: &Change) -> String {
 /// How the two sides differ as variants, and whether they surely belong together.
 fn pairing(change: &Change) -> Vec<String> {
     let Some((old, new)) = change.old.as_ref().zip(change.new.as_ref()) else { return Vec::new() };
-    let options = [
-        ("num_warps", old.num_warps, new.num_warps),
-        ("num_stages", old.num_stages, new.num_stages),
-        ("num_ctas", old.num_ctas, new.num_ctas),
-        ("waves_per_eu", old.waves_per_eu, new.waves_per_eu),
-    ];
-    let options = options.into_iter().filter_map(|(name, old, new)| {
+    let options = old.triton_options().into_iter().zip(new.triton_options());
+    let options = options.filter_map(|((name, old), (_, new))| {
         old.zip(new)
             .filter(|(old, new)| old != new)
             .map(|(old, new)| format!("{name} {old} -> {new}"))
@@ -144,7 +136,7 @@ pub(super) fn title(kernel: &KernelRecord, namesakes: &Namesakes<'_>, columns: u
     let mark = match (&kernel.triton_hash, &kernel.triton_tiles) {
         (_, Some(tiles)) => format!(" {}", elide(tiles, MARK_COLUMNS, MARK_COLUMNS)),
         (None, _) if namesakes.0.get(&(&*kernel.target, &*kernel.name)) > Some(&1) => {
-            format!(" in {}", elide(&origin(kernel), 0, MARK_COLUMNS))
+            format!(" in {}", elide(&kernel.origin(), 0, MARK_COLUMNS))
         }
         _ => String::new(),
     };
@@ -164,7 +156,7 @@ pub(in crate::cli) fn cells(
         kernel.target.to_string(),
         title(kernel, namesakes, name_columns),
         both(change, |k| k.waves_per_simd),
-        both(change, |k| k.vgprs.or(k.vgprs_requested)),
+        both(change, KernelRecord::known_vgprs),
         both(change, |k| k.vgpr_spills),
         remarks.collect::<Vec<_>>().join("; "),
     ])

@@ -188,10 +188,9 @@ impl Detail {
         mut sources: Option<&mut SourceText>,
     ) -> Self {
         let annotation = record.annotation.as_deref().unwrap_or_default();
-        let spot = |location: &Location| (location.listing_line, location.address);
         let spots: HashMap<_, usize> =
-            annotation.iter().map(|each| spot(&each.location)).zip(0..).collect();
-        let instruction = |location: &Location| spots.get(&spot(location)).copied();
+            annotation.iter().map(|each| each.location.spot()).zip(0..).collect();
+        let instruction = |location: &Location| spots.get(&location.spot()).copied();
         let lines = shown_lines(annotation.iter().map(|each| &each.location));
         let places: HashMap<&Line, usize> = lines.iter().zip(0..).collect();
         let line = |location: &Location| places.get(&line_of(location)?).copied();

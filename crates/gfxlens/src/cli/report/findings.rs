@@ -162,9 +162,8 @@ impl Item {
         let name = finding.name.as_ref().map(|name| {
             format!("{}, ", label_of(name, finding.triton_hash.as_deref(), LABEL_COLUMNS, false))
         });
-        let member = finding.member.as_ref().map(|member| format!("!{member}")).unwrap_or_default();
-        let owner =
-            format!("{}{}, in {}{member}", name.unwrap_or_default(), finding.target, finding.file);
+        let file = crate::read::origin(&finding.file, finding.member.as_deref());
+        let owner = format!("{}{}, in {file}", name.unwrap_or_default(), finding.target);
         let before = position(&finding.consumer.location);
         Self {
             severity: finding.severity,

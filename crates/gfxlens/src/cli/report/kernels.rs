@@ -13,7 +13,7 @@ use super::code::Code;
 use super::curves::Curves;
 use super::findings::{Findings, Tally};
 use super::html::packed;
-use crate::cli::label::{bare_name, id, label, origin};
+use crate::cli::label::{bare_name, id, label};
 use crate::cli::phrases::{Facts, assumed_launch};
 use crate::cli::scan::selection::{is_within, scratch_bytes, spills};
 use crate::cli::scan::text::NEAR_REGISTERS;
@@ -176,18 +176,17 @@ impl Kernels {
                 searched.clone(),
                 kernel.triton_tiles.clone().unwrap_or_default(),
                 id(kernel),
-                origin(kernel),
+                kernel.origin(),
                 kernel.limited_by.map_or("?".into(), rows::limit),
                 rows::vgprs(kernel),
                 rows::next_step(kernel),
             ];
             let found = findings.of(key(kernel.identity()));
-            let lds_bytes = kernel.lds_bytes_requested.map(|_| kernel.requested().lds_bytes);
             let counts = [
                 Some(kernel.workgroup_size),
                 kernel.max_waves_per_simd,
                 kernel.vgprs_requested.map(|_| kernel.used().vgprs).or(kernel.vgprs),
-                lds_bytes.or(kernel.lds_bytes),
+                kernel.total_lds_bytes().or(kernel.lds_bytes),
                 kernel.vgpr_spills,
                 kernel.sgpr_spills,
                 scratch_bytes(kernel),

@@ -6,7 +6,7 @@ use gfxlens_target::{Limiter, llvm};
 
 use super::selection::scratch_bytes;
 use crate::cli::console::Console;
-use crate::cli::label::{id, origin};
+use crate::cli::label::id;
 use crate::cli::phrases::{self, Facts};
 use crate::cli::text::{elide, or_unknown};
 use crate::name::{demangle, plain_style};
@@ -37,7 +37,7 @@ pub(in crate::cli) fn facts(record: &KernelRecord) -> Facts {
         ("Triton", record.num_warps.map(|_| triton_settings(record))),
         ("tiles", record.triton_tiles.clone()),
         ("target", Some(target(record))),
-        ("in", Some(format!("{}{bundle}", origin(record)))),
+        ("in", Some(format!("{}{bundle}", record.origin()))),
     ]));
     facts
 }
@@ -70,12 +70,7 @@ fn occupancy(record: &KernelRecord) -> Facts {
 }
 
 fn triton_settings(record: &KernelRecord) -> String {
-    let settings = [
-        ("num_warps", record.num_warps),
-        ("num_stages", record.num_stages),
-        ("num_ctas", record.num_ctas),
-        ("waves_per_eu", record.waves_per_eu),
-    ];
+    let settings = record.triton_options();
     let stated = settings.iter().filter_map(|(name, value)| Some(format!("{name}={}", (*value)?)));
     stated.collect::<Vec<_>>().join(", ")
 }

@@ -9,7 +9,7 @@ use super::selection::{is_within, scratch_bytes, spills, uses_scratch};
 use super::text::NEAR_REGISTERS;
 use crate::KernelRecord;
 use crate::cli::console::{BAD, Console, DOUBTFUL, GOOD};
-use crate::cli::label::{bare_name, label, origin};
+use crate::cli::label::{bare_name, label};
 use crate::cli::phrases::reserved;
 use crate::cli::table::{Align, Cell, Table};
 use crate::cli::text::{PAGE_COLUMNS, columns, elide, or_unknown, plural, printable};
@@ -98,9 +98,9 @@ impl Rows {
     ) -> io::Result<()> {
         // A Triton kernel has a folder of its own with a long hash for a name; its ID is shorter.
         if let Some(last) = self.origin.as_mut().filter(|_| record.triton_hash.is_none())
-            && *last != origin(record)
+            && *last != record.origin()
         {
-            *last = origin(record);
+            *last = record.origin();
             console
                 .paragraph(0, &format!("in {}:", elide(&printable(last), 20, PAGE_COLUMNS - 4)))?;
         }
@@ -114,8 +114,7 @@ impl Rows {
         let waves = record.waves_per_simd.zip(record.max_waves_per_simd);
         let waves = waves
             .map(|(waves, most)| format!("{}{waves} of {most}", if is_lowered { "*" } else { "" }));
-        let lds_bytes =
-            record.lds_bytes_requested.map(|_| record.requested().lds_bytes).or(record.lds_bytes);
+        let lds_bytes = record.total_lds_bytes().or(record.lds_bytes);
         let (vgpr_spills, sgpr_spills) = spills(record);
         let spills = match sgpr_spills {
             0 => or_unknown(record.vgpr_spills),

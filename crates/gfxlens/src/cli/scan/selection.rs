@@ -106,7 +106,7 @@ impl SortKey {
             Self::Gain => by([a, b], |r| (gain(r), nearness(r))),
             Self::Spills => by([a, b], spills),
             Self::Scratch => by([a, b], scratch_bytes),
-            Self::Vgprs => by([a, b], |r| r.vgprs.or(r.vgprs_requested)),
+            Self::Vgprs => by([a, b], KernelRecord::known_vgprs),
             Self::Sgprs => by([a, b], |r| r.sgprs.or(r.sgprs_requested)),
             Self::Lds => by([a, b], |r| r.requested().lds_bytes),
             Self::Name => a.name.cmp(&b.name),
