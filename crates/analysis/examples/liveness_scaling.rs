@@ -37,7 +37,10 @@ fn main() -> Result<(), Box<dyn Error>> {
         let mut times = [(); RUNS].map(|()| {
             let start = Instant::now();
             let liveness = Liveness::new(&function);
-            black_box((liveness.counts(), liveness.holders(instructions / 2)));
+            black_box((
+                liveness.counts(),
+                liveness.holders(gfxlens_isa::InstId::new(instructions / 2)),
+            ));
             start.elapsed()
         });
         times.sort_unstable();

@@ -2,7 +2,7 @@
 //!
 //! Machine code does not say why an instruction is there, so they are told by their shape.
 
-use gfxlens_isa::{File, Flags, Function, Instruction, Register};
+use gfxlens_isa::{File, Flags, Function, InstId, Instruction, Register};
 
 /// A kind of such instruction.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -21,7 +21,7 @@ pub enum SpillKind {
 
 /// Each such instruction with its kind. `has_scratch` says whether the kernel has any scratch, which
 /// older GPUs reach with the same buffer instructions as other memory.
-pub fn find(function: &Function, has_scratch: bool) -> Vec<(usize, SpillKind)> {
+pub fn find(function: &Function, has_scratch: bool) -> Vec<(InstId, SpillKind)> {
     let lane_target = |instruction: &Instruction| {
         let is_store = instruction.mnemonic() == "v_writelane_b32"
             && instruction.register(1).is_some()
@@ -65,8 +65,7 @@ pub fn find(function: &Function, has_scratch: bool) -> Vec<(usize, SpillKind)> {
     };
     function
         .instructions
-        .iter()
-        .enumerate()
+        .entries()
         .filter_map(|(at, instruction)| Some((at, kind(instruction)?)))
         .collect()
 }

@@ -1,7 +1,7 @@
 //! The walk over a module's kernels, for the commands that read their instructions.
 
 use gfxlens_analysis::spills::SpillKind;
-use gfxlens_isa::{Function, Reader};
+use gfxlens_isa::{Function, InstId, Reader};
 use gfxlens_object::Kernel;
 use gfxlens_target::Gpu;
 
@@ -70,7 +70,7 @@ pub(crate) fn require_whole(function: &Function) -> Result<(), Refusal> {
 
 /// The spill code of a kernel. Where the compiler says that it spilled nothing, such instructions are
 /// the program's own.
-pub(crate) fn spill_code(function: &Function, kernel: &KernelRecord) -> Vec<(usize, SpillKind)> {
+pub(crate) fn spill_code(function: &Function, kernel: &KernelRecord) -> Vec<(InstId, SpillKind)> {
     let mut found =
         gfxlens_analysis::spills::find(function, kernel.scratch_bytes_requested > Some(0));
     found.retain(|(_, kind)| match kind {

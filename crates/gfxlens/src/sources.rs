@@ -4,7 +4,7 @@ use std::cell::OnceCell;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use gfxlens_isa::{Frame, Function, Position, Reader};
+use gfxlens_isa::{Frame, Function, InstId, Position, Reader};
 use gfxlens_object::Fault;
 use serde::Serialize;
 
@@ -65,7 +65,7 @@ impl<'a> Sources<'a> {
             .map_or(Ok(()), |fault| Err((NoticeKind::DamagedMetadata, fault.reason)))
     }
 
-    pub fn frame(&self, instruction: usize) -> Option<Frame> {
+    pub fn frame(&self, instruction: InstId) -> Option<Frame> {
         let frames = self.reader.frames(self.function, instruction);
         let frames = frames.map_err(|fault| self.fault.set(fault)).ok()?;
         let outermost = frames.last()?;
@@ -77,7 +77,7 @@ impl<'a> Sources<'a> {
         chosen.cloned()
     }
 
-    pub fn location(&self, instruction: usize, frame: Option<Frame>) -> Location {
+    pub fn location(&self, instruction: InstId, frame: Option<Frame>) -> Location {
         let (listing_line, address) = match self.function.positions[instruction] {
             Position::Line(line) => (Some(line), None),
             Position::Address(address) => (None, Some(address)),
@@ -92,7 +92,7 @@ impl<'a> Sources<'a> {
     }
 
     /// In the file that most of `instructions` come from, the lowest of their lines and the highest.
-    pub fn line_range(&self, instructions: impl Iterator<Item = usize>) -> Option<(Frame, u32)> {
+    pub fn line_range(&self, instructions: impl Iterator<Item = InstId>) -> Option<(Frame, u32)> {
         let mut files: BTreeMap<String, (usize, u32, u32)> = BTreeMap::new();
         for Frame { file, line } in instructions.filter_map(|instruction| self.frame(instruction)) {
             let (count, lowest, highest) = files.entry(file).or_insert((0, line, line));

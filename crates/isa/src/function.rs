@@ -1,10 +1,10 @@
 //! A function: its instructions, blocks and loops.
 
 use std::fmt;
-use std::ops::Range;
 
 use smallvec::SmallVec;
 
+use crate::id::{BlockId, IdVec, Ids, InstId, LoopId};
 use crate::instruction::Instruction;
 
 /// Where an instruction stands in its file.
@@ -25,15 +25,15 @@ impl fmt::Display for Position {
     }
 }
 
-/// Where control goes after an instruction. A target is the index of an instruction.
+/// Where control goes after an instruction.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Flow {
     /// To the next one.
     Next,
     /// To the target, also by a long branch.
-    Jump(usize),
+    Jump(InstId),
     /// To the target or to the next one.
-    Branch(usize),
+    Branch(InstId),
     /// Into another function, and back to the next one.
     Call,
     /// Out of the function.
@@ -73,44 +73,51 @@ impl fmt::Display for Gap {
 /// A run of instructions that is entered only at its start and left only at its end.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Block {
-    /// Indices into [`Function::instructions`].
-    pub instructions: Range<usize>,
+    /// There is at least one.
+    pub instructions: Ids<InstId>,
     /// The block that control falls into comes first.
-    pub successors: SmallVec<[usize; 2]>,
+    pub successors: SmallVec<[BlockId; 2]>,
     /// In the order of the code.
-    pub predecessors: SmallVec<[usize; 2]>,
+    pub predecessors: SmallVec<[BlockId; 2]>,
     /// The innermost loop around it.
-    pub innermost_loop: Option<usize>,
+    pub innermost_loop: Option<LoopId>,
 }
 
-/// A natural loop: its header dominates it. A jump back from a cold block makes none.
+impl Block {
+    /// The instruction that ends it.
+    pub fn last(&self) -> InstId {
+        self.instructions.end - 1
+    }
+}
+
+/// Blocks that can all reach one another. A jump back from a cold block makes no loop.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Loop {
-    /// The block through which it is entered.
-    pub header: usize,
+    /// The block through which it is entered. Hand-written code may have further ways in.
+    pub header: BlockId,
     /// The blocks that branch back to the header.
-    pub latches: Vec<usize>,
+    pub latches: Vec<BlockId>,
     /// The loop around it.
-    pub parent: Option<usize>,
-    /// The loops inside it, and itself, have the indices in this range.
-    pub nest: Range<usize>,
+    pub parent: Option<LoopId>,
+    /// Itself and the loops inside it.
+    pub nest: Ids<LoopId>,
 }
 
 /// The reachable code of a function. Padding and dead code are left out.
 #[derive(Clone, Debug, Default)]
 pub struct Function {
     /// In the order of the code.
-    pub instructions: Vec<Instruction>,
+    pub instructions: IdVec<InstId, Instruction>,
     /// For each instruction, where it stands.
-    pub positions: Vec<Position>,
+    pub positions: IdVec<InstId, Position>,
     /// For each instruction, where control goes.
-    pub flows: Vec<Flow>,
+    pub flows: IdVec<InstId, Flow>,
     /// In the order of the code; the first is the entry.
-    pub blocks: Vec<Block>,
+    pub blocks: IdVec<BlockId, Block>,
     /// The blocks in reverse postorder: each before its successors, back edges aside.
-    pub order: Vec<usize>,
+    pub order: Vec<BlockId>,
     /// Each before the loops inside it.
-    pub loops: Vec<Loop>,
+    pub loops: IdVec<LoopId, Loop>,
     /// What was not understood.
     pub gaps: Vec<Gap>,
     /// The VGPRs, from v0 on, that hold a value at its entry.
@@ -120,17 +127,31 @@ pub struct Function {
 
 impl Function {
     /// The block of an instruction.
-    pub fn block_of(&self, instruction: usize) -> usize {
-        self.blocks.partition_point(|block| block.instructions.end <= instruction)
+    pub fn block_of(&self, instruction: InstId) -> BlockId {
+        BlockId::new(self.blocks.partition_point(|block| block.instructions.end <= instruction))
+    }
+
+    /// The instructions of a block.
+    pub fn instructions_of(&self, block: BlockId) -> &[Instruction] {
+        &self.instructions[self.blocks[block].instructions.clone()]
+    }
+
+    /// For each block, its place in [`Self::order`].
+    pub fn ranks(&self) -> IdVec<BlockId, usize> {
+        let mut ranks = IdVec::filled(0, self.blocks.len());
+        for (rank, &block) in self.order.iter().enumerate() {
+            ranks[block] = rank;
+        }
+        ranks
     }
 
     /// The innermost loop around an instruction.
-    pub fn loop_of(&self, instruction: usize) -> Option<usize> {
+    pub fn loop_of(&self, instruction: InstId) -> Option<LoopId> {
         self.blocks.get(self.block_of(instruction))?.innermost_loop
     }
 
     /// Whether a block is in a loop, or in one inside it.
-    pub fn is_in_loop(&self, block: usize, index: usize) -> bool {
+    pub fn is_in_loop(&self, block: BlockId, index: LoopId) -> bool {
         self.blocks[block]
             .innermost_loop
             .is_some_and(|inner| self.loops[index].nest.contains(&inner))

@@ -8,6 +8,7 @@ use std::io::Write;
 use gfxlens_object::{Fault, MachineCode};
 
 use crate::function::{Function, Position};
+use crate::id::{IdVec, InstId};
 use crate::instruction::{Instruction, Value};
 use crate::opcode::{Flags, Role};
 use crate::table::Isa;
@@ -33,15 +34,15 @@ fn is_direct_branch(instruction: &Instruction) -> bool {
     instruction.is(Flags::BRANCH) && (has_label || instruction.mnemonic() == "s_add_pc_i64")
 }
 
-fn get_pc_before(function: &Function, at: usize) -> Option<usize> {
-    let is_get_pc = |&earlier: &usize| {
+fn get_pc_before(function: &Function, at: InstId) -> Option<InstId> {
+    let is_get_pc = |&earlier: &InstId| {
         matches!(function.instructions[earlier].mnemonic(), "s_getpc_b64" | "s_get_pc_i64")
     };
-    (at.saturating_sub(MAX_PC_ARITHMETIC)..at).rfind(is_get_pc)
+    at.saturating_sub(MAX_PC_ARITHMETIC).until(at).rfind(is_get_pc)
 }
 
-pub(crate) fn of_text(text: &Text<'_>, function: &Function, at: usize) -> Vec<u8> {
-    let line = |at: usize| match function.positions[at] {
+pub(crate) fn of_text(text: &Text<'_>, function: &Function, at: InstId) -> Vec<u8> {
+    let line = |at: InstId| match function.positions[at] {
         Position::Line(line) => line,
         Position::Address(_) => 0,
     };
@@ -77,13 +78,13 @@ pub(crate) fn of_binary(
     name: &str,
     function: &Function,
     isa: &'static Isa,
-) -> Result<Vec<Vec<u8>>, Fault> {
+) -> Result<IdVec<InstId, Vec<u8>>, Fault> {
     let (bytes, relocations) = (code.function(name)?, code.relocations(name)?);
-    let address = |at: usize| match function.positions[at] {
+    let address = |at: InstId| match function.positions[at] {
         Position::Address(address) => address,
         Position::Line(_) => 0,
     };
-    let identity = |(at, instruction): (usize, &Instruction)| {
+    let identity = |(at, instruction): (InstId, &Instruction)| {
         let mut identity = resolved(instruction);
         let offset = address(at).wrapping_sub(bytes.address) as usize;
         let rest = bytes.bytes.get(offset..).unwrap_or_default();
@@ -91,7 +92,7 @@ pub(crate) fn of_binary(
         let get_pc = get_pc_before(function, at);
         let own: Vec<_> = relocations.range(address(at)..address(at) + size as u64).collect();
         let literal = instruction.integer(2).filter(|_| size > 4 && own.is_empty());
-        let low = |get_pc: usize| function.instructions[get_pc].register(0).map(|pc| pc.first);
+        let low = |get_pc: InstId| function.instructions[get_pc].register(0).map(|pc| pc.first);
         match get_pc.zip(literal) {
             _ if is_direct_branch(instruction) => {}
             // Once linked, the distance to a symbol changes with any instruction in between.
@@ -111,5 +112,5 @@ pub(crate) fn of_binary(
         }
         identity
     };
-    Ok(function.instructions.iter().enumerate().map(identity).collect())
+    Ok(function.instructions.entries().map(identity).collect())
 }

@@ -8,6 +8,7 @@
 mod binary;
 mod flow;
 mod function;
+mod id;
 mod identity;
 mod instruction;
 mod modifier;
@@ -21,6 +22,7 @@ mod text;
 
 pub use function::{Block, Flow, Function, Gap, GapKind, Loop, Position};
 pub use gfxlens_object::Frame;
+pub use id::{BlockId, IdVec, Ids, InstId, LoopId};
 pub use instruction::{Instruction, Operand, Value};
 pub use modifier::{Modifier, Modifiers};
 pub use opcode::{Access, Flags, Opcode};

@@ -8,6 +8,7 @@ use gfxlens_object::{Body, Fault, Frame, Kernel, MachineCode, ProblemKind};
 use gfxlens_target::{Gpu, WaveSize};
 
 use crate::function::{Function, Position};
+use crate::id::{IdVec, InstId};
 use crate::table::Isa;
 use crate::text::Text;
 use crate::{binary, flow, identity};
@@ -122,15 +123,21 @@ impl Reader<'_> {
     ///
     /// # Errors
     /// If the relocations are damaged.
-    pub fn identities(&self, kernel: &Kernel, function: &Function) -> Result<Vec<Vec<u8>>, Fault> {
+    pub fn identities(
+        &self,
+        kernel: &Kernel,
+        function: &Function,
+    ) -> Result<IdVec<InstId, Vec<u8>>, Fault> {
         match (&self.source, Isa::of(self.gpu, self.gpu.default_wave_size())) {
-            (Source::Text(text), _) => Ok((0..function.instructions.len())
+            (Source::Text(text), _) => Ok(function
+                .instructions
+                .ids()
                 .map(|at| identity::of_text(text, function, at))
                 .collect()),
             (Source::Binary(code), Some(isa)) if !function.instructions.is_empty() => {
                 identity::of_binary(code, kernel.function(), function, isa)
             }
-            (Source::Binary(_), _) => Ok(Vec::new()),
+            (Source::Binary(_), _) => Ok(IdVec::default()),
         }
     }
 
@@ -160,7 +167,7 @@ impl Reader<'_> {
     ///
     /// # Errors
     /// If the debug information is damaged.
-    pub fn frames(&self, function: &Function, instruction: usize) -> Result<Vec<Frame>, Fault> {
+    pub fn frames(&self, function: &Function, instruction: InstId) -> Result<Vec<Frame>, Fault> {
         match (&self.source, function.positions.get(instruction)) {
             (Source::Text(text), Some(&Position::Line(line))) => Ok(text.frames(line)),
             (Source::Binary(code), Some(Position::Address(address))) => {
@@ -171,7 +178,7 @@ impl Reader<'_> {
     }
 
     /// Whether a listing marks an instruction as inline assembly. A code object cannot.
-    pub fn is_inline_asm(&self, function: &Function, instruction: usize) -> bool {
+    pub fn is_inline_asm(&self, function: &Function, instruction: InstId) -> bool {
         match (&self.source, function.positions[instruction]) {
             (Source::Text(text), Position::Line(line)) => text.is_inline_asm(line),
             _ => false,
@@ -179,7 +186,7 @@ impl Reader<'_> {
     }
 
     /// What a listing calls the place of an instruction, or else its position.
-    pub fn label(&self, function: &Function, instruction: usize) -> String {
+    pub fn label(&self, function: &Function, instruction: InstId) -> String {
         let position = function.positions[instruction];
         let label = match (&self.source, position) {
             (Source::Text(text), Position::Line(line)) => text.label_before(line),
@@ -189,7 +196,7 @@ impl Reader<'_> {
     }
 
     /// An instruction as the listing has it, or else as we print it.
-    pub fn spelling(&self, function: &Function, instruction: usize) -> Cow<'_, str> {
+    pub fn spelling(&self, function: &Function, instruction: InstId) -> Cow<'_, str> {
         match (&self.source, function.positions[instruction]) {
             (Source::Text(text), Position::Line(line)) => text.line(line).into(),
             _ => {

@@ -1,13 +1,14 @@
 //! Decoded instructions for people, with the immediates that matter to a reader spelled out.
 
 use crate::function::{Flow, Function};
+use crate::id::InstId;
 use crate::instruction::Instruction;
 use crate::modifier::Modifier;
 use crate::opcode::Flags;
 use crate::text::spell_fields;
 
 /// `isa` is the major and minor number of the GPU's ISA version.
-pub(crate) fn spell(function: &Function, at: usize, isa: (u8, u8)) -> String {
+pub(crate) fn spell(function: &Function, at: InstId, isa: (u8, u8)) -> String {
     let instruction = &function.instructions[at];
     let mnemonic = instruction.mnemonic();
     if let (Flow::Jump(target) | Flow::Branch(target), false) =

@@ -1,6 +1,6 @@
 //! What a check finds.
 
-use gfxlens_isa::{Instruction, Register};
+use gfxlens_isa::{InstId, Instruction, Register};
 use smallvec::SmallVec;
 
 use super::rules::{Rule, Severity};
@@ -83,7 +83,7 @@ impl Fix {
     }
 }
 
-/// A broken rule. Instructions are given by their index in the function.
+/// A broken rule.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Finding {
     /// Which.
@@ -91,9 +91,9 @@ pub struct Finding {
     /// The rule's own, or that of one of its exceptions.
     pub severity: Severity,
     /// The instruction that comes too early.
-    pub consumer: usize,
+    pub consumer: InstId,
     /// What it comes too early for.
-    pub producer: Option<usize>,
+    pub producer: Option<InstId>,
     /// The first register that the two share.
     pub register: Option<Register>,
     /// For a rule of spacing.
@@ -103,7 +103,7 @@ pub struct Finding {
 }
 
 impl Finding {
-    pub(super) fn new(rule: Rule, consumer: usize, fix: Option<Fix>) -> Self {
+    pub(super) fn new(rule: Rule, consumer: InstId, fix: Option<Fix>) -> Self {
         let (severity, fixes) = (rule.about().severity, fix.into_iter().collect());
         Self { rule, severity, consumer, producer: None, register: None, distance: None, fixes }
     }
@@ -116,7 +116,7 @@ impl Finding {
             && shortfalls.is_some_and(|(own, others)| own.0 == others.0 && own.1 >= others.1)
     }
 
-    pub(super) fn after(self, producer: u32, register: Register) -> Self {
-        Self { producer: Some(producer as usize), register: Some(register), ..self }
+    pub(super) fn after(self, producer: InstId, register: Register) -> Self {
+        Self { producer: Some(producer), register: Some(register), ..self }
     }
 }

@@ -1,6 +1,6 @@
 //! Rule R4: two sources that were written on either side of a change of EXEC.
 
-use gfxlens_isa::{Function, Register};
+use gfxlens_isa::{Function, IdVec, InstId, Register};
 
 use super::Rule;
 use super::finding::{Finding, Fix};
@@ -25,7 +25,7 @@ enum Stage {
 #[derive(Clone, Copy)]
 pub(super) struct Prefix {
     first: Span,
-    producer: u32,
+    producer: InstId,
     stage: Stage,
     /// The vector instructions since the latest of its writes.
     valus: u8,
@@ -33,7 +33,7 @@ pub(super) struct Prefix {
 
 pub(super) struct Forwarding<'a> {
     pub function: &'a Function,
-    pub kinds: &'a [Kinds],
+    pub kinds: &'a IdVec<InstId, Kinds>,
 }
 
 impl Tracker for Forwarding<'_> {
@@ -48,7 +48,7 @@ impl Tracker for Forwarding<'_> {
         )
     }
 
-    fn step(&self, prefixes: &mut Vec<Prefix>, at: usize, findings: &mut Vec<Finding>) {
+    fn step(&self, prefixes: &mut Vec<Prefix>, at: InstId, findings: &mut Vec<Finding>) {
         let (instruction, kinds) = (&self.function.instructions[at], self.kinds[at]);
         if kinds.intersects(Kinds::MEMORY | Kinds::DRAINS_VA_VDST | Kinds::OPAQUE) {
             return prefixes.clear();
@@ -108,7 +108,7 @@ impl Tracker for Forwarding<'_> {
         prefixes.extend(new);
         prefixes.extend(written.map(|first| Prefix {
             first,
-            producer: at as u32,
+            producer: at,
             stage: Stage::Written,
             valus: 0,
         }));

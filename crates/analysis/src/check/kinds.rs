@@ -1,6 +1,6 @@
 //! The kinds of instruction that the rules speak of.
 
-use gfxlens_isa::{File, Flags, Flow, Function, Half, Instruction, Modifier, Value};
+use gfxlens_isa::{File, Flags, Flow, Function, Half, IdVec, InstId, Instruction, Modifier, Value};
 
 use crate::counters::{Counter, Scheme, SgprWaits};
 use crate::hwreg;
@@ -80,7 +80,7 @@ bitflags::bitflags! {
 }
 
 impl Kinds {
-    pub fn of_all(function: &Function, scheme: Scheme) -> Vec<Self> {
+    pub fn of_all(function: &Function, scheme: Scheme) -> IdVec<InstId, Self> {
         let pairs = function.instructions.iter().zip(&function.flows);
         pairs.map(|(each, &flow)| Self::of(each, flow, scheme)).collect()
     }

@@ -17,7 +17,7 @@ mod solve;
 mod spacing;
 mod waits;
 
-use gfxlens_isa::{Flags, Function, Instruction};
+use gfxlens_isa::{Flags, Function, InstId, Instruction};
 use gfxlens_target::{Feature, Gpu, TargetId, WaveSize};
 
 use crate::counters::{Counter, Scheme};
@@ -196,7 +196,7 @@ pub fn check(
     };
     let instructions = &function.instructions;
     let kinds = Kinds::of_all(function, scheme);
-    let (kinds, family) = (kinds.as_slice(), options.family);
+    let (kinds, family) = (&kinds, options.family);
 
     let mut findings = Vec::new();
     if !family.is_empty() {
@@ -229,13 +229,13 @@ pub fn check(
         uncovered.push(Uncovered::Graphics);
     }
     let has_distances =
-        |at: usize| !kinds[at].contains(Kinds::XDL) || options.form(&instructions[at]).is_some();
-    if family == Family::GFX125X && !(0..kinds.len()).all(has_distances) {
+        |at: InstId| !kinds[at].contains(Kinds::XDL) || options.form(&instructions[at]).is_some();
+    if family == Family::GFX125X && !kinds.ids().all(has_distances) {
         uncovered.push(Uncovered::Spacing);
     }
 
     let first_gap = function.gaps.iter().map(|gap| gap.position).min();
-    let is_certain = |at: usize| first_gap.is_none_or(|gap| function.positions[at] < gap);
+    let is_certain = |at: InstId| first_gap.is_none_or(|gap| function.positions[at] < gap);
     findings.retain(|finding| {
         (options.with_notes || finding.severity > Severity::Note)
             && is_certain(finding.consumer)

@@ -1,6 +1,6 @@
 //! Rules about what stands right beside an instruction.
 
-use gfxlens_isa::{Flags, Flow, Function, Instruction};
+use gfxlens_isa::{Flags, Flow, Function, IdVec, InstId, Instruction};
 
 use super::finding::{Finding, Fix};
 use super::kinds::Kinds;
@@ -17,7 +17,7 @@ const WAIT_ALU_FIELDS: i64 = 0xff9f;
 
 pub(super) struct Neighbours<'a> {
     pub function: &'a Function,
-    pub kinds: &'a [Kinds],
+    pub kinds: &'a IdVec<InstId, Kinds>,
     pub scheme: Scheme,
     pub options: &'a Options,
 }
@@ -33,7 +33,7 @@ impl Neighbours<'_> {
             soft_clause::check(self.function, self.kinds, Rule::V16, Kinds::VMEM, findings);
         }
         if family.intersects(Family::RDNA | Family::GFX125X) {
-            let scalars = (0..self.kinds.len()).filter(|&at| self.kinds[at].contains(Kinds::SALU));
+            let scalars = self.kinds.ids().filter(|&at| self.kinds[at].contains(Kinds::SALU));
             findings.extend(scalars.filter_map(|at| self.clause(at)));
         }
         if family == Family::GFX125X {
@@ -49,23 +49,25 @@ impl Neighbours<'_> {
                 .instructions
                 .iter()
                 .take(MAX_PROLOGUE_INSTRUCTIONS)
-                .position(sets_replay);
+                .position(sets_replay)
+                .map(InstId::new);
             if entrance == Entrance::Launch && prologue_end.is_none() && !self.kinds.is_empty() {
-                findings.push(Finding::new(Rule::S6, 0, None));
+                findings.push(Finding::new(Rule::S6, InstId::FIRST, None));
             }
-            (0..self.kinds.len())
+            self.kinds
+                .ids()
                 .filter(|&at| Some(at) != prologue_end)
                 .for_each(|at| self.gfx1250(at, findings));
         }
     }
 
     /// The instructions before `at` in its block, the nearest first.
-    fn before(&self, at: usize) -> impl Iterator<Item = &Instruction> {
+    fn before(&self, at: InstId) -> impl Iterator<Item = &Instruction> {
         let start = self.function.blocks[self.function.block_of(at)].instructions.start;
         self.function.instructions[start..at].iter().rev()
     }
 
-    fn gfx1250(&self, at: usize, findings: &mut Vec<Finding>) {
+    fn gfx1250(&self, at: InstId, findings: &mut Vec<Finding>) {
         let (instruction, kinds) = (&self.function.instructions[at], self.kinds[at]);
         let is_idle = |wait: &Instruction| match wait.mnemonic() {
             "s_wait_alu" => wait.integer(0).is_some_and(|bits| bits & WAIT_ALU_FIELDS == 0),
@@ -100,13 +102,13 @@ impl Neighbours<'_> {
         }
     }
 
-    fn clause(&self, at: usize) -> Option<Finding> {
+    fn clause(&self, at: InstId) -> Option<Finding> {
         let function = self.function;
         let length = (function.instructions[at].mnemonic() == "s_clause")
             .then(|| function.instructions[at].integer(0))?? as usize
             & 63;
-        let members = at + 1..at + 2 + length;
-        let kind = |at: usize| {
+        let members = (at + 1).until(at + 2 + length);
+        let kind = |at: InstId| {
             let kinds = self.kinds[at];
             let kind = kinds
                 & (Kinds::SMEM
@@ -131,12 +133,14 @@ impl Neighbours<'_> {
     fn entry_wait(&self) -> Option<Finding> {
         let function = self.function;
         // One that only returns or traps touches nothing.
-        let is_inert = |at: &usize| {
+        let is_inert = |at: &InstId| {
             self.kinds[*at].contains(Kinds::SALU)
                 && !self.kinds[*at].contains(Kinds::WRITES_SGPR)
                 && function.flows[*at] == Flow::Next
         };
-        let first_use = (0..self.kinds.len())
+        let first_use = self
+            .kinds
+            .ids()
             .find(|at| !is_inert(at))
             .filter(|&at| function.flows[at] != Flow::Exit)?;
         let waited: Vec<_> = function.instructions[..first_use]

@@ -1,6 +1,6 @@
 //! What the wait counters may still hold when a block is entered, for whoever rewrites that block.
 
-use gfxlens_isa::{Function, Register};
+use gfxlens_isa::{BlockId, Function, Register};
 
 use super::kinds::Kinds;
 use super::pending::{Entry, Order};
@@ -27,7 +27,7 @@ pub struct Outstanding {
 /// From anywhere but the block's own end.
 pub fn outstanding_on_entry(
     function: &Function,
-    block: usize,
+    block: BlockId,
     entrance: Entrance,
     options: &Options,
 ) -> Vec<Outstanding> {

@@ -1,6 +1,6 @@
 //! The operations that may be outstanding, and the order in which each counter retires them.
 
-use gfxlens_isa::{Flags, Instruction};
+use gfxlens_isa::{Flags, InstId, Instruction};
 
 use super::kinds::Kinds;
 use super::solve::join_lists;
@@ -76,7 +76,7 @@ impl Age {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) struct Entry {
     pub span: Span,
-    pub producer: u32,
+    pub producer: InstId,
     pub age: Age,
     /// For a source: an operation that has completed has also read it.
     pub completion: Option<Age>,
@@ -88,7 +88,7 @@ pub(super) struct Entry {
 }
 
 impl Entry {
-    pub fn new(span: Span, producer: u32, age: Age) -> Self {
+    pub fn new(span: Span, producer: InstId, age: Age) -> Self {
         Self {
             span,
             producer,
@@ -239,7 +239,7 @@ impl Pending {
         &mut self,
         instruction: &Instruction,
         kinds: Kinds,
-        at: u32,
+        at: InstId,
         is_strict: bool,
     ) {
         let pipe = pipe(instruction);

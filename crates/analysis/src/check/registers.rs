@@ -2,17 +2,17 @@
 
 use std::ops::Range;
 
-use gfxlens_isa::{File, Flags, Function, Register};
+use gfxlens_isa::{File, Flags, Function, InstId, Register};
 use gfxlens_target::WaveSize;
 
 /// The wave size that the code was written for, and an instruction that shows it. `None` if it shows
 /// none, or both.
 ///
 /// Only the SALU's work on EXEC tells: a lane mask of the VALU has the same bits in both sizes.
-pub fn wave_size(function: &Function) -> Option<(WaveSize, usize)> {
+pub fn wave_size(function: &Function) -> Option<(WaveSize, InstId)> {
     let (mut narrow, mut wide, mut touches_high_half) = (None, None, false);
     for (at, instruction) in
-        function.instructions.iter().enumerate().filter(|(_, each)| each.is(Flags::SALU))
+        function.instructions.entries().filter(|(_, each)| each.is(Flags::SALU))
     {
         let name = instruction.mnemonic();
         let named = instruction
@@ -41,7 +41,7 @@ pub fn wave_size(function: &Function) -> Option<(WaveSize, usize)> {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Uses {
     /// The first such instruction.
-    pub first: usize,
+    pub first: InstId,
     /// How many there are.
     pub instructions: usize,
     /// The highest of those registers.
@@ -56,7 +56,7 @@ pub fn uses(function: &Function, ranges: &[(File, Range<u32>)]) -> Vec<Option<Us
     for (file, numbers) in ranges {
         lowest[*file as usize] = lowest[*file as usize].min(numbers.start);
     }
-    for (at, instruction) in function.instructions.iter().enumerate() {
+    for (at, instruction) in function.instructions.entries() {
         let named = || instruction.operands.iter().filter_map(|operand| operand.register());
         if named()
             .all(|register| u32::from(register.numbers().end) <= lowest[register.file as usize])

@@ -2,7 +2,7 @@
 //!
 //! In both, a read by the VALU leaves a stale copy of the register. What differs is which reads do.
 
-use gfxlens_isa::{File, Flags, Function, Instruction, Register, Value};
+use gfxlens_isa::{File, Flags, Function, IdVec, InstId, Instruction, Register, Value};
 
 use super::finding::{Finding, Fix};
 use super::kinds::Kinds;
@@ -39,7 +39,7 @@ fn pairs(set: Set) -> Set {
 #[derive(Clone, Copy)]
 struct Write {
     register: Register,
-    producer: u32,
+    producer: InstId,
     /// The wait that commits it.
     wait: SgprWaits,
     severity: Severity,
@@ -55,7 +55,7 @@ pub(super) struct State {
 
 pub(super) struct Sgprs<'a> {
     pub function: &'a Function,
-    pub kinds: &'a [Kinds],
+    pub kinds: &'a IdVec<InstId, Kinds>,
     pub options: &'a Options,
     /// R3 or R5.
     pub rule: Rule,
@@ -79,7 +79,7 @@ impl Tracker for Sgprs<'_> {
         join_lists(&mut state.writes, &other.writes, key, |_, _| false) | has_new_copies
     }
 
-    fn step(&self, state: &mut State, at: usize, findings: &mut Vec<Finding>) {
+    fn step(&self, state: &mut State, at: InstId, findings: &mut Vec<Finding>) {
         let (instruction, kinds) = (&self.function.instructions[at], self.kinds[at]);
         if kinds.contains(Kinds::OPAQUE) {
             *state = self.after_other_code(instruction.is(Flags::CALL));
@@ -89,7 +89,7 @@ impl Tracker for Sgprs<'_> {
             if kinds.intersects(Kinds::SMEM | Kinds::VMEM) && !instruction.is(Flags::FLAT) {
                 state.writes.clear();
             }
-            let run = self.function.instructions[..=at]
+            let run = self.function.instructions[..at + 1]
                 .iter()
                 .rev()
                 .take_while(|each| each.mnemonic() == "ds_nop");
@@ -110,7 +110,7 @@ impl Sgprs<'_> {
         }
     }
 
-    fn step_alu(&self, state: &mut State, at: usize, findings: &mut Vec<Finding>) {
+    fn step_alu(&self, state: &mut State, at: InstId, findings: &mut Vec<Finding>) {
         let instruction = &self.function.instructions[at];
         let is_valu = self.kinds[at].intersects(Kinds::VECTOR);
         let accessed = |writes: bool| {
@@ -156,7 +156,7 @@ impl Sgprs<'_> {
                         (older.register, older.wait, older.severity) != (register, wait, severity)
                     }
                 });
-                state.writes.push(Write { register, producer: at as u32, wait, severity });
+                state.writes.push(Write { register, producer: at, wait, severity });
             }
             if self.rule == Rule::R3 {
                 state.copied &= !set_of(register);

@@ -1,6 +1,6 @@
 //! Runs of adjacent accesses, which a page fault replays together: LLVM's `checkSoftClauseHazards`.
 
-use gfxlens_isa::{Access, Flags, Function, Instruction, Register};
+use gfxlens_isa::{Access, Flags, Function, IdVec, InstId, Instruction, Register};
 
 use super::Rule;
 use super::finding::{Finding, Fix};
@@ -8,10 +8,10 @@ use super::kinds::Kinds;
 use crate::span::Span;
 
 /// Registers, each with the last instruction that names them.
-type Named = Vec<(Span, u32)>;
+type Named = Vec<(Span, InstId)>;
 
 /// An instruction, and the register over which it clashes.
-type Clash = (u32, Register);
+type Clash = (InstId, Register);
 
 #[derive(Default)]
 struct Run {
@@ -35,7 +35,7 @@ fn find(named: &Named, mut spans: impl Iterator<Item = Span>) -> Option<Clash> {
 
 impl Run {
     /// Adds an instruction, and says with what it clashes.
-    fn push(&mut self, instruction: &Instruction, at: u32) -> Option<Clash> {
+    fn push(&mut self, instruction: &Instruction, at: InstId) -> Option<Clash> {
         let (results, sources) =
             (|| spans(instruction, Access::writes), || spans(instruction, Access::reads));
         let note = |named: &mut Named, span| {
@@ -55,7 +55,7 @@ impl Run {
 /// For the runs of `kind`.
 pub(super) fn check(
     function: &Function,
-    kinds: &[Kinds],
+    kinds: &IdVec<InstId, Kinds>,
     rule: Rule,
     kind: Kinds,
     findings: &mut Vec<Finding>,
@@ -66,15 +66,15 @@ pub(super) fn check(
         run.sources.clear();
         run.lone_clash = None;
     };
-    for (at, instruction) in function.instructions.iter().enumerate() {
+    for (at, instruction) in function.instructions.entries() {
         if !kinds[at].contains(kind) {
             restart(&mut run);
-        } else if let Some((other, register)) = run.push(instruction, at as u32) {
+        } else if let Some((other, register)) = run.push(instruction, at) {
             let finding = Finding::new(rule, at, Some(Fix::SNop(1))).after(other, register);
             let producer = finding.producer.filter(|&producer| producer != at);
             findings.push(Finding { producer, ..finding });
             restart(&mut run);
-            run.push(instruction, at as u32);
+            run.push(instruction, at);
         }
     }
 }

@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
-use gfxlens_isa::Function;
+use gfxlens_isa::{BlockId, Function, IdVec, InstId};
 
 use super::finding::Finding;
 
@@ -19,7 +19,7 @@ pub(super) trait Tracker {
     /// size and only grow, which is why the time is linear.
     fn join(&self, state: &mut Self::State, other: &Self::State) -> bool;
 
-    fn step(&self, state: &mut Self::State, at: usize, findings: &mut Vec<Finding>);
+    fn step(&self, state: &mut Self::State, at: InstId, findings: &mut Vec<Finding>);
 }
 
 /// Appends the findings of each block's last visit, and returns the state at each block's entry. Code
@@ -28,14 +28,13 @@ pub(super) fn solve<T: Tracker>(
     function: &Function,
     tracker: &T,
     findings: &mut Vec<Finding>,
-) -> Vec<Option<T::State>> {
+) -> IdVec<BlockId, Option<T::State>> {
     let (blocks, order) = (&function.blocks, &function.order);
-    let mut ranks = vec![0; blocks.len()];
-    order.iter().enumerate().for_each(|(rank, &block)| ranks[block] = rank);
-    let mut at_entry: Vec<Option<T::State>> =
+    let ranks = function.ranks();
+    let mut at_entry: IdVec<BlockId, Option<T::State>> =
         (0..blocks.len()).map(|block| (block == 0).then(|| tracker.start())).collect();
-    let mut found: Vec<Vec<Finding>> = vec![Vec::new(); blocks.len()];
-    let mut is_queued = vec![false; blocks.len()];
+    let mut found: IdVec<BlockId, Vec<Finding>> = IdVec::filled(Vec::new(), blocks.len());
+    let mut is_queued = IdVec::filled(false, blocks.len());
     // By round and rank: a back edge waits for the next round, or many of them would each restart the loop.
     let mut queue: BinaryHeap<_> = blocks.first().map(|_| Reverse((0u32, 0))).into_iter().collect();
     while let Some(Reverse((round, rank))) = queue.pop() {

@@ -4,7 +4,9 @@
 //! operations that complete after it. A wait for N retires what has an age of at least N. Where paths
 //! meet, the lower age counts.
 
-use gfxlens_isa::{Access, File, Flags, Flow, Function, Instruction, Modifier, Register};
+use gfxlens_isa::{
+    Access, File, Flags, Flow, Function, IdVec, InstId, Instruction, Modifier, Register,
+};
 use smallvec::SmallVec;
 
 use super::finding::{Finding, Fix};
@@ -25,7 +27,7 @@ pub(super) struct State {
 
 pub(super) struct Waits<'a> {
     pub function: &'a Function,
-    pub kinds: &'a [Kinds],
+    pub kinds: &'a IdVec<InstId, Kinds>,
     pub scheme: Scheme,
     pub options: &'a Options,
     pub entrance: Entrance,
@@ -48,7 +50,7 @@ impl Tracker for Waits<'_> {
         state.pending.join(&other.pending) | (modes != (state.is_expert, state.replays))
     }
 
-    fn step(&self, state: &mut State, at: usize, findings: &mut Vec<Finding>) {
+    fn step(&self, state: &mut State, at: InstId, findings: &mut Vec<Finding>) {
         let (instruction, kinds) = (&self.function.instructions[at], self.kinds[at]);
         if kinds.contains(Kinds::OPAQUE) {
             // A callee waits for everything on entry, and for its own loads before it returns.
@@ -80,7 +82,7 @@ impl Tracker for Waits<'_> {
         }
         if kinds.intersects(Kinds::VECTOR) {
             if state.is_expert {
-                state.pending.issue_vector(instruction, kinds, at as u32, self.options.is_strict);
+                state.pending.issue_vector(instruction, kinds, at, self.options.is_strict);
             }
         } else if kinds.intersects(Kinds::VMEM | Kinds::DS | Kinds::SMEM) {
             self.issue_memory(state, at);
@@ -94,7 +96,7 @@ impl Waits<'_> {
     fn find(
         &self,
         pending: &mut Pending,
-        at: usize,
+        at: InstId,
         touches: &Touches,
         findings: &mut Vec<Finding>,
     ) {
@@ -197,7 +199,7 @@ impl Waits<'_> {
     }
 
     /// `None` if the instruction at `at` may overwrite the result of `entry`.
-    fn overwrite_severity(&self, entry: &Entry, at: usize) -> Option<Severity> {
+    fn overwrite_severity(&self, entry: &Entry, at: InstId) -> Option<Severity> {
         let (kinds, counters) =
             (self.kinds[at], self.scheme.counters(&self.function.instructions[at]));
         let is_behind =
@@ -205,8 +207,7 @@ impl Waits<'_> {
         match (is_behind, kinds.contains(Kinds::VMEM)) {
             (true, true) if self.scheme < Scheme::Gfx12 => None,
             (true, false)
-                if self.kinds[entry.producer as usize].contains(Kinds::DS)
-                    && kinds.contains(Kinds::DS) =>
+                if self.kinds[entry.producer].contains(Kinds::DS) && kinds.contains(Kinds::DS) =>
             {
                 Some(Severity::Warning)
             }
@@ -214,7 +215,7 @@ impl Waits<'_> {
         }
     }
 
-    fn issue_memory(&self, state: &mut State, at: usize) {
+    fn issue_memory(&self, state: &mut State, at: InstId) {
         let (instruction, kinds, scheme) =
             (&self.function.instructions[at], self.kinds[at], self.scheme);
         let counters = scheme.counters(instruction);
@@ -240,7 +241,7 @@ impl Waits<'_> {
         let pending = &mut state.pending;
         completions.iter().for_each(|&completion| pending.count(completion, scheme));
 
-        let entry = |register, age| Entry::new(Span::of(register), at as u32, age);
+        let entry = |register, age| Entry::new(Span::of(register), at, age);
         let named = || {
             instruction
                 .operands
@@ -288,7 +289,7 @@ impl Waits<'_> {
     }
 
     /// Changes of mode, and the scalar instructions whose results arrive like those of a load.
-    fn issue_scalar(&self, state: &mut State, at: usize) {
+    fn issue_scalar(&self, state: &mut State, at: InstId) {
         let instruction = &self.function.instructions[at];
         let result = match instruction.mnemonic() {
             "s_sendmsg_rtn_b32" | "s_sendmsg_rtn_b64" | "s_get_barrier_state" => {
@@ -304,7 +305,7 @@ impl Waits<'_> {
         };
         if let Some(result) = result {
             let age = Age::new(self.scheme.scalar(), Order::None);
-            state.pending.add_result(Entry::new(Span::of(result), at as u32, age));
+            state.pending.add_result(Entry::new(Span::of(result), at, age));
         }
         let Some(write) = Write::of(instruction).filter(|_| self.scheme == Scheme::Gfx12) else {
             return;

@@ -4,7 +4,7 @@
 //! of parked lanes there are, by remembering which SGPRs hold the mask of which level. Whatever
 //! write of EXEC it does not recognise may select any lanes, which keeps old values alive.
 
-use gfxlens_isa::{File, Function, Instruction, Register, Value};
+use gfxlens_isa::{BlockId, File, Function, IdVec, InstId, Instruction, Register, Value};
 
 /// Lanes parked deeper than this share the last level. Chains of early exits go deep.
 const MAX_DEPTH: u8 = 24;
@@ -28,11 +28,11 @@ pub(super) enum Change {
 
 pub(super) struct Nesting {
     /// For each instruction.
-    pub changes: Vec<Change>,
+    pub changes: IdVec<InstId, Change>,
     /// For each instruction, the number of levels before it.
-    pub depths: Vec<u8>,
+    pub depths: IdVec<InstId, u8>,
     /// For each block, the number of levels at its end.
-    pub exit_depths: Vec<u8>,
+    pub exit_depths: IdVec<BlockId, u8>,
 }
 
 /// What an SGPR is known to hold.
@@ -53,11 +53,11 @@ struct State {
 pub(super) fn analyse(function: &Function) -> Nesting {
     let count = function.instructions.len();
     let mut nesting = Nesting {
-        changes: vec![Change::None; count],
-        depths: vec![0; count],
-        exit_depths: vec![0; function.blocks.len()],
+        changes: IdVec::filled(Change::None, count),
+        depths: IdVec::filled(0, count),
+        exit_depths: IdVec::filled(0, function.blocks.len()),
     };
-    let mut at_exit: Vec<Option<State>> = vec![None; function.blocks.len()];
+    let mut at_exit: IdVec<BlockId, Option<State>> = IdVec::filled(None, function.blocks.len());
     for &index in &function.order {
         let block = &function.blocks[index];
         // A branch over a region comes from a shallower depth, and simply has no lanes in the rest.
@@ -81,7 +81,7 @@ pub(super) fn analyse(function: &Function) -> Nesting {
                 }
                 None => nesting.changes[at] = state.step(&function.instructions[at]),
             }
-            at += length;
+            at = at + length;
         }
         nesting.exit_depths[index] = state.depth;
         at_exit[index] = Some(state);

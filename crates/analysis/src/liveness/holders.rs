@@ -2,7 +2,9 @@
 
 use std::collections::VecDeque;
 
-use gfxlens_isa::{File, Flags, Function, Half, Instruction, Register};
+use gfxlens_isa::{
+    BlockId, File, Flags, Function, Half, IdVec, Ids, InstId, Instruction, Register,
+};
 
 use super::effects::for_each_access;
 use super::set::RegisterSet;
@@ -27,9 +29,9 @@ pub struct Holder {
     pub register: Register,
     /// The nearest instruction that wrote it, in the same loop if there is one. `None` for a value
     /// from the launch.
-    pub writer: Option<usize>,
+    pub writer: Option<InstId>,
     /// The nearest instruction that reads it next.
-    pub reader: Option<usize>,
+    pub reader: Option<InstId>,
     /// Why it is occupied.
     pub kind: HolderKind,
 }
@@ -41,7 +43,7 @@ enum Direction {
 }
 
 /// Traces `registers`, which are live after the instruction `at` and are sorted.
-pub(super) fn trace(function: &Function, at: usize, registers: Vec<Register>) -> Vec<Holder> {
+pub(super) fn trace(function: &Function, at: InstId, registers: Vec<Register>) -> Vec<Holder> {
     let new = |register| Holder { register, writer: None, reader: None, kind: HolderKind::Other };
     let mut holders: Vec<Holder> = registers.into_iter().map(new).collect();
     let mut read_since_written = RegisterSet::default();
@@ -70,7 +72,7 @@ pub(super) fn trace(function: &Function, at: usize, registers: Vec<Register>) ->
 
     let around = function.loop_of(at);
     for holder in &mut holders {
-        let instruction = |index: Option<usize>| index.map(|index| &function.instructions[index]);
+        let instruction = |index: Option<InstId>| index.map(|index| &function.instructions[index]);
         let (writer, reader) = (instruction(holder.writer), instruction(holder.reader));
         let is_inside = |index| {
             holder
@@ -120,15 +122,15 @@ fn accumulates(instruction: &Instruction, register: Register) -> bool {
 /// before what lies outside that loop, and otherwise nearer blocks come first.
 fn visit_nearest_first(
     function: &Function,
-    at: usize,
+    at: InstId,
     direction: Direction,
-    mut visit: impl FnMut(usize),
+    mut visit: impl FnMut(InstId),
 ) {
-    let mut visit_all = |range: std::ops::Range<usize>| match direction {
+    let mut visit_all = |range: Ids<InstId>| match direction {
         Direction::Backward => range.rev().for_each(&mut visit),
         Direction::Forward => range.for_each(&mut visit),
     };
-    let neighbours = |block: usize| match direction {
+    let neighbours = |block: BlockId| match direction {
         Direction::Backward => {
             function.blocks[block].predecessors.iter().rev().copied().collect::<Vec<_>>()
         }
@@ -137,13 +139,13 @@ fn visit_nearest_first(
     let start = function.block_of(at);
     let range = function.blocks[start].instructions.clone();
     visit_all(if direction == Direction::Backward {
-        range.start..at + 1
+        range.start.until(at + 1)
     } else {
-        at + 1..range.end
+        (at + 1).until(range.end)
     });
 
-    let mut is_seen = vec![false; function.blocks.len()];
-    let (mut near, mut far): (VecDeque<usize>, VecDeque<usize>) =
+    let mut is_seen = IdVec::filled(false, function.blocks.len());
+    let (mut near, mut far): (VecDeque<BlockId>, VecDeque<BlockId>) =
         (neighbours(start).into(), VecDeque::new());
     let mut around = function.blocks[start].innermost_loop;
     loop {

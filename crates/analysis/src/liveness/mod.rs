@@ -15,7 +15,7 @@ mod set;
 
 use std::collections::BTreeSet;
 
-use gfxlens_isa::{Access, File, Function, Instruction, Register};
+use gfxlens_isa::{Access, BlockId, File, Function, IdVec, InstId, Instruction, LoopId, Register};
 
 use effects::{for_each_access, for_each_possible_read};
 use exec::{Change, Nesting};
@@ -31,9 +31,9 @@ pub struct Liveness<'a> {
     function: &'a Function,
     nesting: Nesting,
     /// For each block.
-    needed_at_exit: Vec<Needs>,
-    held_by_loops: Vec<RegisterSet>,
-    written_at_entry: Vec<RegisterSet>,
+    needed_at_exit: IdVec<BlockId, Needs>,
+    held_by_loops: IdVec<BlockId, RegisterSet>,
+    written_at_entry: IdVec<BlockId, RegisterSet>,
 }
 
 /// What the lanes will still read.
@@ -116,8 +116,8 @@ impl<'a> Liveness<'a> {
         let mut liveness = Self {
             function,
             nesting: exec::analyse(function),
-            needed_at_exit: vec![Needs::default(); blocks],
-            held_by_loops: vec![RegisterSet::default(); blocks],
+            needed_at_exit: IdVec::filled(Needs::default(), blocks),
+            held_by_loops: IdVec::filled(RegisterSet::default(), blocks),
             written_at_entry: written_at_entry(function),
         };
         liveness.find_needs();
@@ -126,15 +126,17 @@ impl<'a> Liveness<'a> {
     }
 
     /// For each instruction, what is live after it.
-    pub fn counts(&self) -> Vec<Counts> {
-        let mut counts = vec![Counts::default(); self.function.instructions.len()];
-        (0..self.function.blocks.len())
+    pub fn counts(&self) -> IdVec<InstId, Counts> {
+        let mut counts = IdVec::filled(Counts::default(), self.function.instructions.len());
+        self.function
+            .blocks
+            .ids()
             .for_each(|block| self.walk(block, |at, live| counts[at] = live.counts()));
         counts
     }
 
     /// Each VGPR and AGPR that is live after an instruction, with where its value comes from.
-    pub fn holders(&self, instruction: usize) -> Vec<Holder> {
+    pub fn holders(&self, instruction: InstId) -> Vec<Holder> {
         let mut found = RegisterSet::default();
         self.walk(self.function.block_of(instruction), |at, live| {
             if at == instruction {
@@ -145,11 +147,11 @@ impl<'a> Liveness<'a> {
     }
 
     /// Calls `visit` with each instruction of a block and what is live after it, from the last on.
-    fn walk(&self, block: usize, mut visit: impl FnMut(usize, &RegisterSet)) {
+    fn walk(&self, block: BlockId, mut visit: impl FnMut(InstId, &RegisterSet)) {
         let range = self.function.blocks[block].instructions.clone();
         let instructions = &self.function.instructions;
         // Few instructions write a register for the first time, so only those get a set.
-        let mut written = vec![(0, self.written_at_entry[block])];
+        let mut written = vec![(InstId::FIRST, self.written_at_entry[block])];
         let mut current = self.written_at_entry[block];
         for at in range.clone() {
             let before = current;
@@ -168,8 +170,7 @@ impl<'a> Liveness<'a> {
 
     fn find_needs(&mut self) {
         let function = self.function;
-        let mut rank = vec![0; function.blocks.len()];
-        function.order.iter().enumerate().for_each(|(position, &block)| rank[block] = position);
+        let rank = function.ranks();
         // The last block first, and a loop settles before the code above it is looked at.
         let mut pending: BTreeSet<usize> = (0..function.order.len()).collect();
         while let Some(block) = pending.pop_last().map(|position| function.order[position]) {
@@ -202,7 +203,7 @@ impl<'a> Liveness<'a> {
     /// Lanes that have left a divergent loop keep their results while the others go on.
     fn find_held_by_loops(&mut self) {
         let function = self.function;
-        let mut held: Vec<RegisterSet> = Vec::with_capacity(function.loops.len());
+        let mut held: IdVec<LoopId, RegisterSet> = IdVec::default();
         for found in &function.loops {
             let mut set = found.parent.map(|parent| held[parent]).unwrap_or_default();
             let depth = self.nesting.depths[function.blocks[found.header].instructions.start];
@@ -220,12 +221,9 @@ impl<'a> Liveness<'a> {
 }
 
 /// Whether the edge is taken only when EXEC is 0.
-fn has_no_lanes(function: &Function, from: usize, to: usize) -> bool {
+fn has_no_lanes(function: &Function, from: BlockId, to: BlockId) -> bool {
     let block = &function.blocks[from];
-    match (
-        function.instructions[block.instructions.end - 1].mnemonic(),
-        block.successors.as_slice(),
-    ) {
+    match (function.instructions[block.last()].mnemonic(), block.successors.as_slice()) {
         ("s_cbranch_execz", &[_, taken]) => to == taken,
         ("s_cbranch_execnz", &[next, _]) => to == next,
         _ => false,
@@ -233,8 +231,8 @@ fn has_no_lanes(function: &Function, from: usize, to: usize) -> bool {
 }
 
 /// For each block, what may have been written before it.
-fn written_at_entry(function: &Function) -> Vec<RegisterSet> {
-    let mut at_entry = vec![RegisterSet::default(); function.blocks.len()];
+fn written_at_entry(function: &Function) -> IdVec<BlockId, RegisterSet> {
+    let mut at_entry = IdVec::filled(RegisterSet::default(), function.blocks.len());
     let mut written_in = at_entry.clone();
     for (set, block) in written_in.iter_mut().zip(&function.blocks) {
         function.instructions[block.instructions.clone()]

@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::ops::Range;
 
 use foldhash::HashMap;
-use gfxlens_isa::{Flow, Function, Loop};
+use gfxlens_isa::{BlockId, Flow, Function, IdVec, Ids, InstId, Loop, LoopId};
 
 use super::conditions::Conditions;
 
@@ -15,7 +15,7 @@ const MAX_LEAD_IN_INSTRUCTIONS: usize = 2_000;
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Path {
     /// From the header to a block that branches back to it.
-    pub blocks: Vec<usize>,
+    pub blocks: Vec<BlockId>,
     /// The blocks of the loop, those off the path included.
     pub blocks_in_loop: usize,
     /// The loops inside it. The path passes through each at most once.
@@ -24,15 +24,17 @@ pub struct Path {
 
 impl Path {
     /// Its instructions, in the order in which they run.
-    pub fn instructions(&self, function: &Function) -> Vec<usize> {
+    pub fn instructions(&self, function: &Function) -> Vec<InstId> {
         self.blocks.iter().flat_map(|&block| function.blocks[block].instructions.clone()).collect()
     }
 
     /// The instructions that stand before its header.
-    pub fn lead_in(&self, function: &Function) -> Range<usize> {
-        let end =
-            self.blocks.first().map_or(0, |&header| function.blocks[header].instructions.start);
-        end.saturating_sub(MAX_LEAD_IN_INSTRUCTIONS)..end
+    pub fn lead_in(&self, function: &Function) -> Ids<InstId> {
+        let end = self
+            .blocks
+            .first()
+            .map_or(InstId::FIRST, |&header| function.blocks[header].instructions.start);
+        end.saturating_sub(MAX_LEAD_IN_INSTRUCTIONS).until(end)
     }
 }
 
@@ -45,7 +47,7 @@ struct Weight {
 }
 
 impl Weight {
-    fn of(function: &Function, block: usize) -> Self {
+    fn of(function: &Function, block: BlockId) -> Self {
         let range = function.blocks[block].instructions.clone();
         let matrix =
             function.instructions[range.clone()].iter().filter(|each| each.opcode.is_matrix());
@@ -73,11 +75,12 @@ pub fn paths(function: &Function) -> Vec<Path> {
     if loops.is_empty() {
         return Vec::new();
     }
-    let weights: Vec<Weight> =
-        (0..function.blocks.len()).map(|b| Weight::of(function, b)).collect();
-    let mut is_timed: Vec<bool> = loops.iter().map(|found| found.nest.len() == 1).collect();
+    let weights: IdVec<BlockId, Weight> =
+        function.blocks.ids().map(|b| Weight::of(function, b)).collect();
+    let mut is_timed: IdVec<LoopId, bool> =
+        loops.iter().map(|found| found.nest.len() == 1).collect();
     // For each loop its own blocks, with their ranks in reverse postorder.
-    let mut own_blocks = vec![Vec::new(); loops.len()];
+    let mut own_blocks = IdVec::filled(Vec::new(), loops.len());
     for (rank, &block) in function.order.iter().enumerate() {
         if let Some(index) = function.blocks[block].innermost_loop {
             own_blocks[index].push((rank, block));
@@ -90,7 +93,7 @@ pub fn paths(function: &Function) -> Vec<Path> {
     let path = |found: &Loop| {
         let mut ranked = own_blocks[found.nest.clone()].concat();
         ranked.sort_unstable();
-        let blocks: Vec<usize> = ranked.into_iter().map(|(_, block)| block).collect();
+        let blocks: Vec<BlockId> = ranked.into_iter().map(|(_, block)| block).collect();
         let search = Search { function, weights: &weights, blocks: &blocks, ends: &found.latches };
         Path {
             blocks: search.heaviest(),
@@ -103,9 +106,9 @@ pub fn paths(function: &Function) -> Vec<Path> {
 
 /// The heaviest path from the start to the end of a function without loops, taken as a loop's body.
 pub fn whole(function: &Function) -> Path {
-    let weights: Vec<Weight> =
-        (0..function.blocks.len()).map(|b| Weight::of(function, b)).collect();
-    let ends = [function.blocks.len().saturating_sub(1)];
+    let weights: IdVec<BlockId, Weight> =
+        function.blocks.ids().map(|b| Weight::of(function, b)).collect();
+    let ends = [function.blocks.end().saturating_sub(1)];
     let search = Search { function, weights: &weights, blocks: &function.order, ends: &ends };
     Path { blocks: search.heaviest(), blocks_in_loop: function.blocks.len(), inner_loops: 0 }
 }
@@ -115,7 +118,7 @@ const MAX_WAYS: usize = 4;
 
 /// A way from the first block to the end of some block.
 struct Way {
-    block: usize,
+    block: BlockId,
     weight: Weight,
     conditions: Conditions,
     /// An index into the list of all ways.
@@ -124,23 +127,23 @@ struct Way {
 
 struct Search<'a> {
     function: &'a Function,
-    weights: &'a [Weight],
+    weights: &'a IdVec<BlockId, Weight>,
     /// In reverse postorder. The path starts at the first.
-    blocks: &'a [usize],
-    ends: &'a [usize],
+    blocks: &'a [BlockId],
+    ends: &'a [BlockId],
 }
 
 impl Search<'_> {
-    fn heaviest(&self) -> Vec<usize> {
+    fn heaviest(&self) -> Vec<BlockId> {
         // If the conditions allow no way round, as when the loop is only for an empty EXEC, any will do.
         self.search(true).or_else(|| self.search(false)).unwrap_or_default()
     }
 
-    fn search(&self, heeds_conditions: bool) -> Option<Vec<usize>> {
+    fn search(&self, heeds_conditions: bool) -> Option<Vec<BlockId>> {
         let function = self.function;
         let mut ways: Vec<Way> = Vec::new();
         // Blocks outside the loop and those behind a back edge have no entry.
-        let mut ways_to: HashMap<usize, Range<usize>> = HashMap::default();
+        let mut ways_to: HashMap<BlockId, Range<usize>> = HashMap::default();
         for &block in self.blocks {
             let earlier =
                 function.blocks[block].predecessors.iter().filter_map(|before| ways_to.get(before));
@@ -164,14 +167,14 @@ impl Search<'_> {
         }
         let complete = self.ends.iter().filter_map(|end| ways_to.get(end)).cloned().flatten();
         let last = complete.max_by_key(|&way| ways[way].weight)?;
-        let mut path: Vec<usize> = std::iter::successors(Some(last), |&way| ways[way].before)
+        let mut path: Vec<BlockId> = std::iter::successors(Some(last), |&way| ways[way].before)
             .map(|way| ways[way].block)
             .collect();
         path.reverse();
         Some(path)
     }
 
-    fn extend(&self, before: Option<&Way>, block: usize) -> Way {
+    fn extend(&self, before: Option<&Way>, block: BlockId) -> Way {
         let (function, body) = (self.function, &self.function.blocks[block]);
         // What holds in the first iteration of an inner loop need not hold in its last.
         let is_header =
@@ -187,9 +190,9 @@ impl Search<'_> {
         Way { block, weight, conditions, before: None }
     }
 
-    fn can_go(&self, way: &Way, to: usize) -> bool {
+    fn can_go(&self, way: &Way, to: BlockId) -> bool {
         let (function, from) = (self.function, &self.function.blocks[way.block]);
-        let last = from.instructions.end - 1;
+        let last = from.last();
         let Flow::Branch(target) = function.flows[last] else { return true };
         // An inner loop does end, even by a branch on EXEC.
         let leaves_loop = from.innermost_loop.is_some_and(|index| !function.is_in_loop(to, index));

@@ -10,7 +10,7 @@
 use std::collections::VecDeque;
 
 use foldhash::{HashMap, HashSet};
-use gfxlens_isa::{Flags, Instruction};
+use gfxlens_isa::{BlockId, Flags, IdVec, InstId, Instruction};
 
 use super::pairing::Pairing;
 use super::role::{Role, Spaces};
@@ -71,7 +71,7 @@ impl Queue {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 enum Access {
-    Inside(usize),
+    Inside(InstId),
     /// From an earlier block, by its age at the entry.
     Earlier(u8),
 }
@@ -79,7 +79,7 @@ enum Access {
 #[derive(Clone, Copy)]
 enum Fate {
     /// At this instruction.
-    Completed(usize),
+    Completed(InstId),
     /// At the end, with this age.
     Outstanding(usize),
 }
@@ -90,7 +90,7 @@ pub(super) struct Comparison<'a> {
     pairing: &'a Pairing,
     scheme: Scheme,
     /// For each block of the first function. If all blocks pass, the second has no more.
-    at_entry: Vec<[Ages; QUEUES]>,
+    at_entry: IdVec<BlockId, [Ages; QUEUES]>,
 }
 
 impl<'a> Comparison<'a> {
@@ -102,7 +102,7 @@ impl<'a> Comparison<'a> {
         entrance: Entrance,
     ) -> Self {
         let function = before.function;
-        let mut at_entry = vec![[Ages::default(); QUEUES]; function.blocks.len()];
+        let mut at_entry = IdVec::filled([Ages::default(); QUEUES], function.blocks.len());
         // Code that was cut out of a kernel, or is called, can begin with anything under way.
         if let Some(first) = at_entry.first_mut().filter(|_| entrance != Entrance::Launch) {
             for queue in Queue::all().filter(|queue| queue.exists_in(scheme)) {
@@ -139,7 +139,7 @@ impl<'a> Comparison<'a> {
     fn fates(
         &self,
         side: &Classified<'_>,
-        block: usize,
+        block: BlockId,
         heeds_capacity: bool,
     ) -> Vec<((Queue, Access), Fate)> {
         let earlier = |ages: Ages| {
@@ -175,8 +175,8 @@ impl<'a> Comparison<'a> {
 
     /// For each place in the first block, the earliest place in the second of a later instruction
     /// for which `is_meant` holds.
-    fn next_of(&self, block: usize, is_meant: impl Fn(usize) -> bool) -> Vec<Option<usize>> {
-        let mut earliest: Option<usize> = None;
+    fn next_of(&self, block: BlockId, is_meant: impl Fn(InstId) -> bool) -> Vec<Option<InstId>> {
+        let mut earliest: Option<InstId> = None;
         let places = self.before.function.blocks[block].instructions.clone().rev().map(|at| {
             let later = earliest;
             let own = self.pairing.to_after[at].filter(|_| is_meant(at));
@@ -189,9 +189,9 @@ impl<'a> Comparison<'a> {
     }
 
     /// The instructions in `unguarded` must find complete all that they did.
-    pub fn compare(&self, block: usize, unguarded: &HashSet<usize>) -> Result<(), Difference> {
+    pub fn compare(&self, block: BlockId, unguarded: &HashSet<InstId>) -> Result<(), Difference> {
         let (roles, instructions) = (&self.before.roles, &self.before.function.instructions);
-        let publishes = |at: usize| {
+        let publishes = |at: InstId| {
             matches!(roles[at], Role::Store(_) | Role::Fence | Role::Immovable)
                 || unguarded.contains(&at)
         };
@@ -207,7 +207,7 @@ impl<'a> Comparison<'a> {
 
         let new_fates: HashMap<_, _> = self.fates(self.after, block, true).into_iter().collect();
         let old_fates = self.fates(self.before, block, false);
-        let own_waits: HashSet<(Counter, usize)> = old_fates
+        let own_waits: HashSet<(Counter, InstId)> = old_fates
             .iter()
             .filter_map(|each| match *each {
                 ((queue, Access::Inside(_)), Fate::Completed(at)) => Some((queue.counter, at)),
@@ -258,10 +258,10 @@ impl<'a> Comparison<'a> {
     }
 
     /// Whether the loads behind a wait for 0 are still behind the loads before it.
-    pub fn compare_acquires(&self, block: usize) -> Result<(), Difference> {
+    pub fn compare_acquires(&self, block: BlockId) -> Result<(), Difference> {
         let (roles, instructions) = (&self.before.roles, &self.before.function.instructions);
         // Scalar loads are of constant memory, and a permute is of none.
-        let spaces = |at: usize| match roles[at] {
+        let spaces = |at: InstId| match roles[at] {
             Role::Load(spaces) if !instructions[at].is(Flags::SMEM) => spaces,
             _ => Spaces { lds: false, memory: false },
         };
@@ -270,7 +270,7 @@ impl<'a> Comparison<'a> {
         let range = self.before.function.blocks[block].instructions.clone();
         let drains = [Counter::Load, Counter::Ds].map(|counter| {
             let is_drain =
-                |&at: &usize| self.scheme.waits(&instructions[at]).contains(&(counter, 0));
+                |&at: &InstId| self.scheme.waits(&instructions[at]).contains(&(counter, 0));
             (counter, range.clone().filter(is_drain).collect::<Vec<_>>())
         });
 
@@ -292,13 +292,13 @@ impl<'a> Comparison<'a> {
             };
             let done = match new_fates.get(&(queue, now.map_or(access, Access::Inside))) {
                 Some(&Fate::Completed(done)) => done,
-                _ => usize::MAX,
+                _ => self.after.function.instructions.end(),
             };
             // LDS serves a wave in order, so there it is enough to be issued later.
             let awaiting = if is_of_lds { &next_of_memory } else { &next_load };
-            let early = awaiting[drain - range.start].filter(|&load| load < done);
+            let early = awaiting[*drain - range.start].filter(|&load| load < done);
             if let Some(after) =
-                early.or(next_load[drain - range.start].filter(|&load| Some(load) < now))
+                early.or(next_load[*drain - range.start].filter(|&load| Some(load) < now))
             {
                 return Err(Difference::Acquire { after, now });
             }

@@ -1,7 +1,7 @@
 //! The findings of `check` that a reordering has brought.
 
 use foldhash::{HashMap, HashSet};
-use gfxlens_isa::Function;
+use gfxlens_isa::{Function, InstId};
 use gfxlens_target::WaveSize;
 
 use super::Classified;
@@ -13,7 +13,7 @@ pub(super) struct New {
     pub first: Option<Finding>,
     pub old_findings: usize,
     /// The instructions of the first function that lack a wait for a load. A second lack would look the same.
-    pub unguarded: HashSet<usize>,
+    pub unguarded: HashSet<InstId>,
     pub uncovered: Vec<Uncovered>,
 }
 
@@ -33,7 +33,7 @@ pub(super) fn compare(
 
     // A filler has no counterpart, so its block stands for it.
     let place =
-        |function: &Function, at, paired: Option<usize>| paired.ok_or(function.block_of(at));
+        |function: &Function, at, paired: Option<InstId>| paired.ok_or(function.block_of(at));
     let shortfall =
         |finding: &Finding| finding.distance.map(|distance| distance.needed - distance.found);
     let mut known = HashMap::default();

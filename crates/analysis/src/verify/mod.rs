@@ -18,7 +18,7 @@ mod pairing;
 mod role;
 mod values;
 
-use gfxlens_isa::{Flow, Function, Register};
+use gfxlens_isa::{BlockId, Flow, Function, IdVec, InstId, Register};
 use gfxlens_target::WaveSize;
 
 use crate::check::{Entrance, Finding, Options, Uncovered};
@@ -32,9 +32,9 @@ pub struct Side<'a> {
     /// It has no gaps.
     pub function: &'a Function,
     /// For each instruction, what is equal only for the same opcode, operands and modifiers.
-    pub identities: &'a [Vec<u8>],
+    pub identities: &'a IdVec<InstId, Vec<u8>>,
     /// Whether an instruction is inline assembly, whose nops and waits must stay.
-    pub is_inline_asm: &'a dyn Fn(usize) -> bool,
+    pub is_inline_asm: &'a dyn Fn(InstId) -> bool,
 }
 
 /// What an instruction depends on.
@@ -70,23 +70,29 @@ impl Resource {
 #[allow(missing_docs, reason = "the fields are described above")]
 pub enum Difference {
     /// From the blocks that start here, the blocks or their successors differ.
-    ControlFlow { before: Option<usize>, after: Option<usize> },
+    ControlFlow { before: Option<InstId>, after: Option<InstId> },
     /// A block has lost the one instruction, or gained the other.
-    Instruction { before: Option<usize>, after: Option<usize> },
+    Instruction { before: Option<InstId>, after: Option<InstId> },
     /// An instruction sees another writer; `None` is the start of the block.
-    Sees { before: usize, after: usize, resource: Resource, was: Option<usize>, now: Option<usize> },
+    Sees {
+        before: InstId,
+        after: InstId,
+        resource: Resource,
+        was: Option<InstId>,
+        now: Option<InstId>,
+    },
     /// A block ends with another writer.
-    Leaves { resource: Resource, was: Option<usize>, now: Option<usize> },
+    Leaves { resource: Resource, was: Option<InstId>, now: Option<InstId> },
     /// The access `now`, or one from an earlier block, is no longer awaited at `after`. With `is_exit`,
     /// that is the last instruction of its block, and the count at the end is too low.
-    Incomplete { after: usize, is_exit: bool, now: Option<usize>, counter: Counter },
+    Incomplete { after: InstId, is_exit: bool, now: Option<InstId>, counter: Counter },
     /// The load `after` no longer comes behind the load `now`, or one from an earlier block, although
     /// a wait for 0 stood between them. That is wrong only if the wait was an acquire.
-    Acquire { after: usize, now: Option<usize> },
+    Acquire { after: InstId, now: Option<InstId> },
     /// There are fewer nops at the start of the code, or before a call or return.
-    Padding { before: usize, after: usize },
+    Padding { before: InstId, after: InstId },
     /// At a call, or after the last instruction of a block, the state of `s_set_vgpr_msb` differs.
-    Msb { before: usize, after: usize },
+    Msb { before: InstId, after: InstId },
     /// A finding of the second function that the first lacks.
     Finding(Finding),
 }
@@ -107,8 +113,8 @@ pub struct Outcome {
 /// A side with the role of each instruction.
 struct Classified<'a> {
     function: &'a Function,
-    identities: &'a [Vec<u8>],
-    roles: Vec<Role>,
+    identities: &'a IdVec<InstId, Vec<u8>>,
+    roles: IdVec<InstId, Role>,
 }
 
 impl<'a> Classified<'a> {
@@ -118,14 +124,14 @@ impl<'a> Classified<'a> {
     }
 
     /// The instructions of a block that are no fillers.
-    fn work(&self, block: usize) -> impl Iterator<Item = usize> {
+    fn work(&self, block: BlockId) -> impl Iterator<Item = InstId> {
         self.function.blocks[block]
             .instructions
             .clone()
             .filter(|&at| self.roles[at] != Role::Filler)
     }
 
-    fn identities_of(&self, block: usize) -> &[Vec<u8>] {
+    fn identities_of(&self, block: BlockId) -> &[Vec<u8>] {
         &self.identities[self.function.blocks[block].instructions.clone()]
     }
 }
@@ -144,8 +150,8 @@ pub fn verify(
     let mut outcome = Outcome::default();
     let compare = || {
         same_blocks(before.function, after.function)?;
-        let blocks = 0..before.function.blocks.len();
-        let changed: Vec<usize> = blocks
+        let blocks = before.function.blocks.ids();
+        let changed: Vec<BlockId> = blocks
             .clone()
             .filter(|&block| before.identities_of(block) != after.identities_of(block))
             .collect();
@@ -172,13 +178,14 @@ pub fn verify(
 }
 
 fn same_blocks(before: &Function, after: &Function) -> Result<(), Difference> {
-    let successors = |function: &Function, block: usize| {
+    let successors = |function: &Function, block: BlockId| {
         function.blocks.get(block).map(|block| block.successors.clone())
     };
-    let start = |function: &Function, block: usize| {
+    let start = |function: &Function, block: BlockId| {
         function.blocks.get(block).map(|block| block.instructions.start)
     };
-    (0..before.blocks.len().max(after.blocks.len()))
+    BlockId::FIRST
+        .until(before.blocks.end().max(after.blocks.end()))
         .find(|&block| successors(before, block) != successors(after, block))
         .map_or(Ok(()), |block| {
             Err(Difference::ControlFlow {
@@ -191,13 +198,9 @@ fn same_blocks(before: &Function, after: &Function) -> Result<(), Difference> {
 /// Other code relies on the state at a call or return, and at the end of a block.
 fn same_msb(old: &Function, new: &Function, pairing: &Pairing) -> Result<(), Difference> {
     let states = [old.msb_states(), new.msb_states()];
-    let calls = (0..old.flows.len()).filter(|&at| old.flows[at] == Flow::Call);
+    let calls = old.flows.ids().filter(|&at| old.flows[at] == Flow::Call);
     let calls = calls.filter_map(|at| Some((at, pairing.to_after[at]?, 0)));
-    let ends = old
-        .blocks
-        .iter()
-        .zip(&new.blocks)
-        .map(|(old, new)| (old.instructions.end - 1, new.instructions.end - 1, 1));
+    let ends = old.blocks.iter().zip(&new.blocks).map(|(old, new)| (old.last(), new.last(), 1));
     let ends = ends.filter(|&(at, ..)| old.instructions[at].mnemonic() != "s_endpgm");
     let changed = calls
         .chain(ends)

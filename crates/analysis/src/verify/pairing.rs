@@ -1,5 +1,6 @@
 //! Which instruction is which. Equal ones are paired in their order.
 
+use gfxlens_isa::{BlockId, IdVec, InstId};
 use std::collections::VecDeque;
 
 use foldhash::HashMap;
@@ -8,22 +9,25 @@ use super::{Classified, Difference};
 
 pub(super) struct Pairing {
     /// For each instruction of the first function, the same in the second. A filler has none.
-    pub to_after: Vec<Option<usize>>,
-    pub to_before: Vec<Option<usize>>,
+    pub to_after: IdVec<InstId, Option<InstId>>,
+    pub to_before: IdVec<InstId, Option<InstId>>,
 }
 
 impl Pairing {
     pub fn new(before: &Classified<'_>, after: &Classified<'_>) -> Self {
-        Self { to_after: vec![None; before.roles.len()], to_before: vec![None; after.roles.len()] }
+        Self {
+            to_after: IdVec::filled(None, before.roles.len()),
+            to_before: IdVec::filled(None, after.roles.len()),
+        }
     }
 
     pub fn pair(
         &mut self,
         before: &Classified<'_>,
         after: &Classified<'_>,
-        block: usize,
+        block: BlockId,
     ) -> Result<(), Difference> {
-        let mut unpaired: HashMap<&[u8], VecDeque<usize>> = HashMap::default();
+        let mut unpaired: HashMap<&[u8], VecDeque<InstId>> = HashMap::default();
         for at in before.work(block) {
             unpaired.entry(&before.identities[at]).or_default().push_back(at);
         }

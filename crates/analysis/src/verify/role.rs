@@ -1,6 +1,6 @@
 //! What each instruction means for order, beyond its registers.
 
-use gfxlens_isa::{Flags, Flow, Instruction, Modifier, Register};
+use gfxlens_isa::{Flags, Flow, IdVec, InstId, Instruction, Modifier, Register};
 use gfxlens_target::Gpu;
 
 use super::Side;
@@ -36,16 +36,16 @@ pub(super) enum Role {
 /// The fields of `s_wait_alu` that `check` has no rule for: `hold_cnt` and `va_ssrc`.
 const UNCHECKED_ALU_WAIT_BITS: i64 = 0x180;
 
-pub(super) fn of_all(side: Side<'_>, scheme: Scheme, gpu: &Gpu) -> Vec<Role> {
+pub(super) fn of_all(side: Side<'_>, scheme: Scheme, gpu: &Gpu) -> IdVec<InstId, Role> {
     let function = side.function;
     let instructions = &function.instructions;
-    let mut roles: Vec<Role> = instructions
+    let mut roles: IdVec<InstId, Role> = instructions
         .iter()
         .zip(&function.flows)
         .map(|(each, &flow)| of(each, flow, scheme))
         .collect();
     // Some nops and waits serve a purpose that `check` does not know, so they count as instructions.
-    for (at, instruction) in instructions.iter().enumerate() {
+    for (at, instruction) in instructions.entries() {
         let name = instruction.mnemonic();
         let is_unchecked = matches!(name, "s_wait_alu" | "s_waitcnt_depctr")
             && (instruction.integer(0).is_some_and(|bits| !bits & UNCHECKED_ALU_WAIT_BITS != 0)
@@ -54,18 +54,18 @@ pub(super) fn of_all(side: Side<'_>, scheme: Scheme, gpu: &Gpu) -> Vec<Role> {
         if roles[at] == Role::Filler && (is_unchecked || (side.is_inline_asm)(at)) {
             roles[at] = Role::Immovable;
         }
-        let is_prologue = at < crate::check::MAX_PROLOGUE_INSTRUCTIONS;
+        let is_prologue = at.index() < crate::check::MAX_PROLOGUE_INSTRUCTIONS;
         let kept: &[&str] = match function.flows[at] {
             Flow::Call | Flow::Exit if name != "s_endpgm" => &["s_wait_alu", "s_waitcnt_depctr"],
             _ if name.starts_with("s_sendmsg") => &["s_nop"],
             _ if is_prologue && (name == "global_prefetch_b8" || name.starts_with("s_setreg")) => {
-                roles[..=at].fill(Role::Immovable);
+                roles[..at + 1].fill(Role::Immovable);
                 continue;
             }
             _ => continue,
         };
         let fillers = roles[..at].iter().rev().take_while(|&&role| role == Role::Filler).count();
-        for earlier in at - fillers..at {
+        for earlier in (at - fillers).until(at) {
             if kept.contains(&instructions[earlier].mnemonic()) {
                 roles[earlier] = Role::Immovable;
             }

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use foldhash::{HashMap, HashSet};
-use gfxlens_isa::{Access, Flow, Instruction, Register};
+use gfxlens_isa::{Access, BlockId, Flow, InstId, Instruction, Register};
 
 use super::pairing::Pairing;
 use super::role::{Role, Spaces};
@@ -11,12 +11,12 @@ use super::{Classified, Difference, Resource};
 
 struct Run {
     /// For each instruction, what it reads and who wrote that.
-    seen: HashMap<usize, Vec<(Resource, Option<usize>)>>,
-    writers: BTreeMap<Resource, usize>,
+    seen: HashMap<InstId, Vec<(Resource, Option<InstId>)>>,
+    writers: BTreeMap<Resource, InstId>,
 }
 
 impl Run {
-    fn of(side: &Classified<'_>, block: usize) -> Self {
+    fn of(side: &Classified<'_>, block: BlockId) -> Self {
         let mut run = Self { seen: HashMap::default(), writers: BTreeMap::new() };
         for at in side.work(block) {
             let uses = uses(&side.function.instructions[at], side.roles[at]);
@@ -61,7 +61,7 @@ fn uses(instruction: &Instruction, role: Role) -> Vec<(Resource, Access)> {
 }
 
 /// Whether anything behind the block may see what it leaves in `resource`.
-fn may_be_read(side: &Classified<'_>, block: usize, resource: Resource) -> bool {
+fn may_be_read(side: &Classified<'_>, block: BlockId, resource: Resource) -> bool {
     let (function, Some(register)) = (side.function, resource.register()) else { return true };
     let (mut ways, mut seen) = (vec![block], HashSet::default());
     while let Some(earlier) = ways.pop() {
@@ -71,7 +71,7 @@ fn may_be_read(side: &Classified<'_>, block: usize, resource: Resource) -> bool 
         let is_end = function.instructions[end].mnemonic() == "s_endpgm"
             || (function.flows[end] == Flow::Exit && register == Register::SCC);
         let runs_off =
-            end + 1 == function.flows.len() && matches!(function.flows[end], Flow::Branch(_));
+            end + 1 == function.flows.end() && matches!(function.flows[end], Flow::Branch(_));
         if runs_off || (successors.is_empty() && !is_end) {
             return true;
         }
@@ -97,11 +97,11 @@ pub(super) fn compare(
     before: &Classified<'_>,
     after: &Classified<'_>,
     pairing: &Pairing,
-    block: usize,
+    block: BlockId,
 ) -> Result<(), Difference> {
     let (old, new) = (Run::of(before, block), Run::of(after, block));
     let is_same =
-        |was: Option<usize>, now: Option<usize>| was.and_then(|at| pairing.to_after[at]) == now;
+        |was: Option<InstId>, now: Option<InstId>| was.and_then(|at| pairing.to_after[at]) == now;
     for (after, before) in after.work(block).filter_map(|at| Some((at, pairing.to_before[at]?))) {
         for (&(resource, was), &(_, now)) in old.seen[&before].iter().zip(&new.seen[&after]) {
             if !is_same(was, now) {

@@ -2,7 +2,7 @@
 
 use gfxlens_analysis::check::{self as analysis, Distance, Fix, Unit};
 use gfxlens_analysis::counters::Scheme;
-use gfxlens_isa::{Function, Reader};
+use gfxlens_isa::{Function, InstId, Reader};
 use gfxlens_target::Gpu;
 
 use super::{Finding, Site};
@@ -16,7 +16,7 @@ pub(crate) struct Code<'a> {
 }
 
 impl Code<'_> {
-    pub fn site(&self, at: usize) -> Site {
+    pub fn site(&self, at: InstId) -> Site {
         let text = self.reader.spelling(self.function, at);
         Site {
             location: self.sources.location(at, self.sources.frame(at)),

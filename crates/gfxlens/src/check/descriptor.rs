@@ -1,6 +1,7 @@
 //! The rules about a target, a descriptor and its metadata. They hold on every GPU.
 
 use gfxlens_analysis::check::{Rule, Severity};
+use gfxlens_isa::InstId;
 use gfxlens_object::Kernel;
 use gfxlens_target::{Feature, Gpu, TargetId, WaveSize, WaveSizeError};
 
@@ -15,7 +16,7 @@ pub(super) struct Fault {
     pub severity: Severity,
     pub message: String,
     /// The instruction that shows it, if one does.
-    pub at: Option<usize>,
+    pub at: Option<InstId>,
 }
 
 impl Fault {
@@ -53,7 +54,7 @@ pub(super) fn likely_wave_size(kernel: &Kernel, gpu: &Gpu) -> Option<WaveSize> {
 pub(super) fn of_wave_size(
     kernel: &Kernel,
     gpu: &Gpu,
-    by_code: Option<(WaveSize, usize)>,
+    by_code: Option<(WaveSize, InstId)>,
 ) -> Option<Fault> {
     let claims = [
         ("the descriptor", kernel.descriptor.map(|descriptor| descriptor.wave_size.lanes())),

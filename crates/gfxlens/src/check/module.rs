@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use gfxlens_analysis::check::{self as analysis, Entrance, registers};
-use gfxlens_isa::{Flow, Function, Isa, Reader};
+use gfxlens_isa::{Flow, Function, InstId, Isa, Reader};
 use gfxlens_object::Kernel;
 use gfxlens_target::{Gpu, TargetId, WaveSize};
 
@@ -45,7 +45,7 @@ struct Reading {
     function: Function,
     wave_size: WaveSize,
     /// The size that its instructions show, with one that shows it.
-    by_code: Option<(WaveSize, usize)>,
+    by_code: Option<(WaveSize, InstId)>,
 }
 
 pub(super) struct Checker<'a, 'm> {

@@ -2,11 +2,10 @@
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
-use std::ops::Range;
 
 use gfxlens_analysis::liveness::{self, Counts, HolderKind, Liveness};
 use gfxlens_analysis::spills::SpillKind;
-use gfxlens_isa::{File, Flow, Frame, Function, Reader, Register};
+use gfxlens_isa::{File, Flow, Frame, Function, IdVec, Ids, InstId, LoopId, Reader, Register};
 use gfxlens_object::Kernel;
 use gfxlens_target::{AgprFile, Gpu};
 
@@ -36,16 +35,16 @@ pub(super) fn kernel(
     let total = |live: &Counts| {
         u32::from(if is_separate { live.vgprs.max(live.agprs) } else { live.vgprs + live.agprs })
     };
-    let mut depths: Vec<u32> = Vec::new();
-    function
-        .loops
-        .iter()
-        .for_each(|found| depths.push(found.parent.map_or(0, |parent| depths[parent]) + 1));
+    let mut depths: IdVec<LoopId, u32> = IdVec::default();
+    for found in &function.loops {
+        let depth = found.parent.map_or(0, |parent| depths[parent]) + 1;
+        depths.push(depth);
+    }
     let sources = Sources::new(reader, &function, options.frames);
     let pressure =
         Pressure { function: &function, live: counts.iter().map(total).collect(), depths, sources };
 
-    let peak = pressure.peak(0..counts.len());
+    let peak = pressure.peak(counts.ids());
     record.peak_live_vgprs = Some(peak.map_or(0, |at| pressure.live[at]));
     record.agprs_at_peak = Some(peak.map_or(0, |at| counts[at].agprs.into()));
     record.peak_live_sgprs = Some(counts.iter().map(|live| live.sgprs.into()).max().unwrap_or(0));
@@ -57,14 +56,14 @@ pub(super) fn kernel(
         holders.retain(|holder| !is_separate || holder.register.file == fuller);
         record.holders = pressure.group(&holders);
         record.peak = Some(pressure.sources.location(at, pressure.nearest_frame(at)));
-        record.peak_loop = function.loop_of(at);
+        record.peak_loop = function.loop_of(at).map(LoopId::index);
     }
     record.regions_over_budget =
         record.budget_vgprs.map(|budget| pressure.regions_over(budget)).unwrap_or_default();
     record.loops = pressure.loops();
     count_spill_code(&function, record);
     record.annotation = options.annotate.then(|| {
-        let annotated = |(at, live): (usize, &Counts)| LiveInstruction {
+        let annotated = |(at, live): (InstId, &Counts)| LiveInstruction {
             location: pressure.sources.location(at, pressure.sources.frame(at)),
             text: reader.spelling(&function, at).into_owned(),
             live_vgprs: pressure.live[at],
@@ -72,7 +71,7 @@ pub(super) fn kernel(
             live_sgprs: live.sgprs.into(),
             loop_depth: pressure.depth(at),
         };
-        counts.iter().enumerate().map(annotated).collect()
+        counts.entries().map(annotated).collect()
     });
     pressure.sources.finish()
 }
@@ -80,19 +79,19 @@ pub(super) fn kernel(
 struct Pressure<'a> {
     function: &'a Function,
     /// For each instruction.
-    live: Vec<u32>,
+    live: IdVec<InstId, u32>,
     /// For each loop.
-    depths: Vec<u32>,
+    depths: IdVec<LoopId, u32>,
     sources: Sources<'a>,
 }
 
 impl Pressure<'_> {
-    fn depth(&self, at: usize) -> u32 {
+    fn depth(&self, at: InstId) -> u32 {
         self.function.loop_of(at).map_or(0, |index| self.depths[index])
     }
 
     /// Of equal peaks, the first in the deepest loop.
-    fn peak(&self, instructions: impl Iterator<Item = usize> + Clone) -> Option<usize> {
+    fn peak(&self, instructions: impl Iterator<Item = InstId> + Clone) -> Option<InstId> {
         let most = instructions.clone().map(|at| self.live[at]).max()?;
         instructions
             .filter(|&at| self.live[at] == most)
@@ -100,11 +99,14 @@ impl Pressure<'_> {
     }
 
     /// The line of an instruction or, since moves often have none, of one close before it.
-    fn nearest_frame(&self, at: usize) -> Option<Frame> {
-        (at.saturating_sub(MAX_GAP_INSTRUCTIONS)..=at).rev().find_map(|at| self.sources.frame(at))
+    fn nearest_frame(&self, at: InstId) -> Option<Frame> {
+        at.saturating_sub(MAX_GAP_INSTRUCTIONS)
+            .until(at + 1)
+            .rev()
+            .find_map(|at| self.sources.frame(at))
     }
 
-    fn span(&self, instructions: impl Iterator<Item = usize> + Clone) -> Option<Span> {
+    fn span(&self, instructions: impl Iterator<Item = InstId> + Clone) -> Option<Span> {
         let peak = self.peak(instructions.clone())?;
         let (first, last_source_line) = self.sources.line_range(instructions.clone()).unzip();
         Some(Span {
@@ -117,7 +119,8 @@ impl Pressure<'_> {
     }
 
     fn loops(&self) -> Vec<Span> {
-        let mut bodies: Vec<Vec<Range<usize>>> = vec![Vec::new(); self.function.loops.len()];
+        let mut bodies: IdVec<LoopId, Vec<Ids<InstId>>> =
+            IdVec::filled(Vec::new(), self.function.loops.len());
         for block in &self.function.blocks {
             let around = std::iter::successors(block.innermost_loop, |&index| {
                 self.function.loops[index].parent
@@ -131,16 +134,16 @@ impl Pressure<'_> {
     }
 
     fn regions_over(&self, budget: u32) -> Vec<Span> {
-        let mut regions: Vec<Range<usize>> = Vec::new();
+        let mut regions: Vec<Ids<InstId>> = Vec::new();
         let in_same_loop = |a, b| self.function.loop_of(a) == self.function.loop_of(b);
-        for at in (0..self.live.len()).filter(|&at| self.live[at] > budget) {
+        for at in self.live.ids().filter(|&at| self.live[at] > budget) {
             match regions.last_mut() {
                 Some(last)
                     if at - last.end <= MAX_GAP_INSTRUCTIONS && in_same_loop(at, last.start) =>
                 {
                     last.end = at + 1
                 }
-                _ => regions.push(at..at + 1),
+                _ => regions.push(at.until(at + 1)),
             }
         }
         regions.into_iter().filter_map(|region| self.span(region)).collect()

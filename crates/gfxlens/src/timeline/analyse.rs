@@ -6,7 +6,7 @@ use gfxlens_analysis::spills::SpillKind;
 use gfxlens_analysis::timeline::{
     self, Body, Bounds, Counting, Machine, Memory, Path, Profile, advice,
 };
-use gfxlens_isa::{Flags, Flow, Function, GapKind, Instruction, Reader};
+use gfxlens_isa::{BlockId, Flags, Flow, Function, GapKind, InstId, Instruction, Reader};
 use gfxlens_object::Kernel;
 
 use super::stalls::Places;
@@ -83,11 +83,10 @@ pub(super) fn kernel(
 /// Instructions that have no loop and no end are what people cut out of a loop.
 fn is_loop_body(function: &Function) -> bool {
     let ends = |each: &Instruction| each.is(Flags::RETURN | Flags::INDIRECT);
-    let goes_back =
-        |(at, flow): (usize, &Flow)| matches!(*flow, Flow::Jump(to) | Flow::Branch(to) if to <= at);
+    let goes_back = |(at, flow): (InstId, &Flow)| matches!(*flow, Flow::Jump(to) | Flow::Branch(to) if to <= at);
     !function.instructions.is_empty()
         && !function.instructions.iter().any(ends)
-        && !function.flows.iter().enumerate().any(goes_back)
+        && !function.flows.entries().any(goes_back)
 }
 
 struct Context<'a> {
@@ -96,14 +95,14 @@ struct Context<'a> {
     sources: &'a Sources<'a>,
     machine: Machine,
     options: &'a TimelineOptions,
-    spills: Vec<(usize, SpillKind)>,
+    spills: Vec<(InstId, SpillKind)>,
 }
 
 impl Context<'_> {
     /// `None` if the loop is not asked for.
     fn record(&self, path: &Path, blank: &LoopRecord) -> Option<LoopRecord> {
         let (function, options) = (self.function, self.options);
-        let block = |&block: &usize| {
+        let block = |&block: &BlockId| {
             let range = &function.blocks[block].instructions;
             BlockOnPath {
                 label: self.reader.label(function, range.start),
@@ -165,7 +164,7 @@ impl Context<'_> {
         record.assumed_windows.sort_unstable();
         record.assumed_windows.dedup();
 
-        let spill_kind = |at: &usize| {
+        let spill_kind = |at: &InstId| {
             let index = self.spills.binary_search_by_key(at, |&(at, _)| at).ok()?;
             Some(self.spills[index].1)
         };

@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use gfxlens_analysis::timeline::{Profile, Timing};
-use gfxlens_isa::Instruction;
+use gfxlens_isa::{InstId, Instruction};
 
 use super::{LineStalls, MatrixGap, Stalls};
 use crate::sources::{Location, Sources};
@@ -20,11 +20,11 @@ pub(super) fn sum<'a>(timings: impl Iterator<Item = &'a Timing>) -> Stalls {
 pub(super) struct Places<'a> {
     sources: &'a Sources<'a>,
     /// Their indices in the function.
-    pub indices: Vec<usize>,
+    pub indices: Vec<InstId>,
 }
 
 impl<'a> Places<'a> {
-    pub fn new(sources: &'a Sources<'a>, indices: Vec<usize>) -> Self {
+    pub fn new(sources: &'a Sources<'a>, indices: Vec<InstId>) -> Self {
         Self { sources, indices }
     }
 
@@ -34,13 +34,10 @@ impl<'a> Places<'a> {
 
     /// The place of the first of `run` with the lowest of their source lines, and the highest.
     pub fn span(&self, run: impl Iterator<Item = usize> + Clone) -> (Location, Option<u32>) {
-        let indices = run.map(|at| self.indices[at]);
+        let mut indices = run.map(|at| self.indices[at]);
         let (lowest, highest) = self.sources.line_range(indices.clone()).unzip();
         (
-            { indices }
-                .next()
-                .map(|first| self.sources.location(first, lowest))
-                .unwrap_or_default(),
+            indices.next().map(|first| self.sources.location(first, lowest)).unwrap_or_default(),
             highest,
         )
     }

@@ -2,7 +2,7 @@
 
 use gfxlens_analysis::counters::Scheme;
 use gfxlens_analysis::verify::{self as analysis, Resource};
-use gfxlens_isa::Surrounding;
+use gfxlens_isa::{InstId, Surrounding};
 use gfxlens_target::Gpu;
 
 use super::{Difference, DifferenceKind};
@@ -38,9 +38,9 @@ pub(super) fn difference(
 ) -> Difference {
     use DifferenceKind as Kind;
     use analysis::Difference::*;
-    let place = |code: &Code<'_>, at: usize| code.function.positions[at].to_string();
+    let place = |code: &Code<'_>, at: InstId| code.function.positions[at].to_string();
     let writer =
-        |code, at: Option<usize>| at.map_or("the start of the block".into(), |at| place(code, at));
+        |code, at: Option<InstId>| at.map_or("the start of the block".into(), |at| place(code, at));
     let mut rule = None;
     let (kind, message, before, after) = match *found {
         ControlFlow { before, after } => {
@@ -143,7 +143,7 @@ pub(super) fn difference(
             )
         }
     };
-    let sites = |code: &Code<'_>, places: [Option<usize>; 2]| {
+    let sites = |code: &Code<'_>, places: [Option<InstId>; 2]| {
         places.into_iter().flatten().map(|at| code.site(at)).collect()
     };
     Difference {

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use gfxlens_analysis::check::{self as rules, Entrance, registers};
 use gfxlens_analysis::verify::{self as analysis, Side};
-use gfxlens_isa::{Function, GapKind, Reader};
+use gfxlens_isa::{Function, GapKind, IdVec, InstId, Reader};
 use gfxlens_object::Kernel;
 use serde::Serialize;
 
@@ -216,7 +216,7 @@ impl Comparison<'_> {
             .map(|descriptor| descriptor.wave_size)
             .or_else(shown)
             .unwrap_or(gpu.default_wave_size());
-        let read = |side: usize| -> Result<(Function, Vec<Vec<u8>>), String> {
+        let read = |side: usize| -> Result<(Function, IdVec<InstId, Vec<u8>>), String> {
             let function = readers[side]
                 .function_in(kernels[side], wave_size)
                 .map_err(|fault| fail(side, fault.reason))?;

@@ -58,7 +58,7 @@ fn a_listing_and_its_code_object_give_the_same_function() {
                 *parsed == decoded,
                 "{}, {}:\n{parsed}\n{decoded}",
                 set.name,
-                text.positions[at]
+                text.positions[gfxlens_isa::InstId::new(at)]
             );
         }
         assert!(text.flows == binary.flows && text.blocks == binary.blocks, "{}", set.name);

@@ -1,6 +1,6 @@
 //! The text reader and the control flow, on hand-written code.
 
-use gfxlens_isa::{Flow, Function, GapKind};
+use gfxlens_isa::{Flow, Function, GapKind, InstId, LoopId};
 use gfxlens_object::Body;
 
 use crate::function;
@@ -48,9 +48,10 @@ fn a_jump_back_from_a_cold_block_makes_no_loop() {
 fn loops_nest() {
     let function =
         read("gfx942", "s_nop 0\n1: s_nop 0\n2: s_cbranch_scc0 2b\ns_cbranch_scc1 1b\ns_endpgm");
-    let loops: Vec<_> = (0..5).map(|at| function.loop_of(at)).collect();
+    let loops: Vec<_> =
+        function.instructions.ids().map(|at| function.loop_of(at).map(LoopId::index)).collect();
     assert_eq!(loops, [None, Some(0), Some(1), Some(0), None]);
-    assert_eq!(function.loops[1].parent, Some(0));
+    assert_eq!(function.loops[LoopId::new(1)].parent, Some(LoopId::FIRST));
 }
 
 #[test]
@@ -65,7 +66,10 @@ fn a_long_branch_is_followed_and_a_call_returns() {
          s_setpc_b64 s[0:1]
          done: s_endpgm",
     );
-    assert_eq!((function.flows[0], function.flows[5]), (Flow::Call, Flow::Jump(0)));
+    assert_eq!(
+        (function.flows[InstId::new(0)], function.flows[InstId::new(5)]),
+        (Flow::Call, Flow::Jump(InstId::FIRST))
+    );
     assert_eq!((function.loops.len(), function.gaps.len()), (1, 0));
 }
 
@@ -80,7 +84,7 @@ fn the_vgpr_msb_follows_the_branches_and_not_the_page() {
          other: v_add_f32 v1, v2, v3
          s_endpgm",
     );
-    assert_eq!(function.instructions[4].to_string(), "v_add_f32_e32 v257, v258, v3");
+    assert_eq!(function.instructions[InstId::new(4)].to_string(), "v_add_f32_e32 v257, v258, v3");
 }
 
 #[test]

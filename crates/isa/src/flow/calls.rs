@@ -4,6 +4,7 @@
 //! knows that the callee leaves them alone.
 
 use crate::function::{Flow, Function};
+use crate::id::InstId;
 use crate::instruction::Instruction;
 use crate::register::File;
 
@@ -13,18 +14,18 @@ const MAX_RESULT_VGPRS: u16 = 32;
 
 pub(super) fn mark(function: &mut Function) {
     let Function { instructions, flows, .. } = function;
-    for at in (0..flows.len()).filter(|&at| flows[at] == Flow::Call) {
-        let is_plain = |&index: &usize| flows[index] != Flow::Call;
+    for at in flows.ids().filter(|&at| flows[at] == Flow::Call) {
+        let is_plain = |&index: &InstId| flows[index] != Flow::Call;
         // The last argument is the highest register that was written and not read since.
         let (mut seen, mut fresh) = (0, 0);
-        for index in (0..at).rev().take_while(is_plain) {
+        for index in InstId::FIRST.until(at).rev().take_while(is_plain) {
             let (read, written) = touched(&instructions[index], MAX_ARGUMENT_VGPRS);
             fresh |= written & !seen;
             seen |= read | written;
         }
         // The results are the run of registers that are read before they are written.
         let (mut seen, mut wanted) = (0, 0);
-        for index in (at + 1..flows.len()).take_while(is_plain) {
+        for index in (at + 1).until(flows.end()).take_while(is_plain) {
             let (read, written) = touched(&instructions[index], MAX_RESULT_VGPRS);
             wanted |= read & !seen;
             seen |= read | written;

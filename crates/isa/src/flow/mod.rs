@@ -7,6 +7,7 @@ mod msb;
 use smallvec::SmallVec;
 
 use crate::function::{Block, Flow, Function, Gap, GapKind, Position};
+use crate::id::{BlockId, IdVec, InstId};
 use crate::instruction::Instruction;
 use crate::opcode::Flags;
 use crate::register::{File, Register};
@@ -68,9 +69,9 @@ impl Draft {
         }
         let mut function = Function {
             blocks: blocks(&flows),
-            instructions: self.instructions,
-            positions: self.positions,
-            flows,
+            instructions: self.instructions.into(),
+            positions: self.positions.into(),
+            flows: flows.into(),
             gaps: self.gaps.into_iter().map(|(_, gap)| gap).collect(),
             ..Function::default()
         };
@@ -114,8 +115,8 @@ impl Draft {
                 _ if is_call => Flow::Call,
                 // LLVM branches to the very end for code that it knows to be unreachable.
                 Target::Inside(index) if index == count => leaves,
-                Target::Inside(index) if falls_through => Flow::Branch(index),
-                Target::Inside(index) => Flow::Jump(index),
+                Target::Inside(index) if falls_through => Flow::Branch(InstId::new(index)),
+                Target::Inside(index) => Flow::Jump(InstId::new(index)),
                 Target::Unknown if instruction.register(0) == Some(RETURN_ADDRESS) => Flow::Exit,
                 Target::Undefined => {
                     gap("goes to a label that this function does not define");
@@ -146,7 +147,7 @@ impl Draft {
         keep(flows, is_reached);
         for flow in flows {
             if let Flow::Jump(target) | Flow::Branch(target) = flow {
-                *target = new_index[*target];
+                *target = InstId::new(new_index[target.index()]);
             }
         }
     }
@@ -154,7 +155,7 @@ impl Draft {
 
 /// A kernel has no caller, so what looks like a return is a jump to an unknown place.
 pub(crate) fn forbid_returns(function: &mut Function) {
-    for last in function.blocks.iter().map(|block| block.instructions.end - 1) {
+    for last in function.blocks.iter().map(Block::last) {
         let (jump, position) = (&function.instructions[last], function.positions[last]);
         if function.flows[last] == Flow::Exit
             && jump.register(0) == Some(RETURN_ADDRESS)
@@ -175,7 +176,7 @@ fn reached(flows: &[Flow]) -> Vec<bool> {
                 break;
             }
             if let Flow::Jump(target) | Flow::Branch(target) = flows[at] {
-                starts.push(target);
+                starts.push(target.index());
             }
             if matches!(flows[at], Flow::Jump(_) | Flow::Exit) {
                 break;
@@ -185,11 +186,11 @@ fn reached(flows: &[Flow]) -> Vec<bool> {
     is_reached
 }
 
-fn blocks(flows: &[Flow]) -> Vec<Block> {
+fn blocks(flows: &[Flow]) -> IdVec<BlockId, Block> {
     let mut starts = vec![0, flows.len()];
     for (at, flow) in flows.iter().enumerate() {
         match *flow {
-            Flow::Jump(target) | Flow::Branch(target) => starts.extend([target, at + 1]),
+            Flow::Jump(target) | Flow::Branch(target) => starts.extend([target.index(), at + 1]),
             Flow::Exit => starts.push(at + 1),
             Flow::Next | Flow::Call => {}
         }
@@ -199,8 +200,10 @@ fn blocks(flows: &[Flow]) -> Vec<Block> {
 
     let count = starts.len() - 1;
     let block = |(index, range): (usize, &[usize])| {
-        let next = Some(index + 1).filter(|&next| next < count);
-        let at = |target: usize| Some(starts.partition_point(|&start| start < target));
+        let next = (index + 1 < count).then(|| BlockId::new(index + 1));
+        let at = |target: InstId| {
+            Some(BlockId::new(starts.partition_point(|&start| start < target.index())))
+        };
         let successors = match flows[range[1] - 1] {
             Flow::Next | Flow::Call => [next, None],
             Flow::Jump(target) => [at(target), None],
@@ -209,14 +212,14 @@ fn blocks(flows: &[Flow]) -> Vec<Block> {
         };
         let successors = successors.into_iter().flatten().collect();
         Block {
-            instructions: range[0]..range[1],
+            instructions: InstId::new(range[0]).until(InstId::new(range[1])),
             successors,
             predecessors: SmallVec::new(),
             innermost_loop: None,
         }
     };
-    let mut blocks: Vec<Block> = starts.windows(2).enumerate().map(block).collect();
-    for index in 0..count {
+    let mut blocks: IdVec<BlockId, Block> = starts.windows(2).enumerate().map(block).collect();
+    for index in blocks.ids() {
         for successor in blocks[index].successors.clone() {
             blocks[successor].predecessors.push(index);
         }

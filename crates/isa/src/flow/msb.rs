@@ -2,6 +2,7 @@
 //! three sources and the result, until it is set again (LLVM's `AMDGPULowerVGPREncoding`).
 
 use crate::function::{Function, Gap, GapKind};
+use crate::id::{BlockId, IdVec, InstId};
 use crate::instruction::{Instruction, Value};
 use crate::opcode::Flags;
 use crate::register::File;
@@ -50,8 +51,10 @@ impl State {
     }
 }
 
-fn at_entries(Function { instructions, blocks, order, .. }: &Function) -> Vec<Option<State>> {
-    let mut at_entry: Vec<Option<State>> =
+fn at_entries(
+    Function { instructions, blocks, order, .. }: &Function,
+) -> IdVec<BlockId, Option<State>> {
+    let mut at_entry: IdVec<BlockId, Option<State>> =
         (0..blocks.len()).map(|block| (block == 0).then(State::default)).collect();
     let mut has_changed = true;
     while std::mem::take(&mut has_changed) {
@@ -72,7 +75,7 @@ fn at_entries(Function { instructions, blocks, order, .. }: &Function) -> Vec<Op
 
 impl Function {
     /// The fields of `s_set_vgpr_msb` before and after each instruction. `None` if any is not known.
-    pub fn msb_states(&self) -> Vec<[Option<u8>; 2]> {
+    pub fn msb_states(&self) -> IdVec<InstId, [Option<u8>; 2]> {
         let mut states = Vec::with_capacity(self.instructions.len());
         for (block, state) in self.blocks.iter().zip(at_entries(self)) {
             let mut state = state.unwrap_or_default();
@@ -82,7 +85,7 @@ impl Function {
                 state = pair[1];
             }
         }
-        states
+        states.into()
     }
 }
 

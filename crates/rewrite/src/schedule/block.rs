@@ -6,7 +6,9 @@ use foldhash::HashSet;
 use gfxlens_analysis::counters::{Scheme, SgprWaits};
 use gfxlens_analysis::hwreg;
 use gfxlens_asm::{Kind, Program};
-use gfxlens_isa::{Flags, Flow, Function, Instruction, Position, Reader, Register, Value};
+use gfxlens_isa::{
+    BlockId, Flags, Flow, Function, Ids, InstId, Instruction, Position, Reader, Register, Value,
+};
 
 use super::guard::SCRATCH_BASE_SGPRS;
 use crate::Line;
@@ -20,8 +22,8 @@ const SCRATCH_BASE_CODES: [u8; 2] = [230, 231];
 /// An instruction, or a line that nothing may cross.
 #[derive(Clone, Debug, Default)]
 pub(super) struct Node {
-    /// Its index in the function.
-    pub instruction: Option<usize>,
+    /// `None` for a line that is no instruction.
+    pub instruction: Option<InstId>,
     /// The instructions of the block before it, fillers included.
     pub offset: usize,
     /// The comments above it, then its own line.
@@ -37,7 +39,7 @@ pub(super) struct Node {
 }
 
 pub(super) struct Block {
-    pub index: usize,
+    pub index: BlockId,
     /// In their old order. The last is the branch, or else stands for the end.
     pub nodes: Vec<Node>,
     /// From the first instruction to the last.
@@ -116,9 +118,9 @@ fn is_pinned(instruction: &Instruction, flow: Flow) -> bool {
 }
 
 /// For each instruction of `range`, whether it is pinned. Fillers that are not are dropped.
-fn pins(reader: &Reader<'_>, function: &Function, range: Range<usize>) -> Vec<bool> {
+fn pins(reader: &Reader<'_>, function: &Function, range: Ids<InstId>) -> Vec<bool> {
     let instructions = &function.instructions[range.clone()];
-    let is_own = |at: usize| {
+    let is_own = |at: InstId| {
         let instruction = &function.instructions[at];
         reader.is_inline_asm(function, at)
             || (!is_filler(instruction) && is_pinned(instruction, function.flows[at]))
@@ -156,16 +158,16 @@ impl Block {
         program: &Program<'_>,
         names_in_use: &HashSet<String>,
         function: &Function,
-        index: usize,
+        index: BlockId,
     ) -> Result<Self, String> {
         let range = function.blocks[index].instructions.clone();
-        let line_of = |at: usize| match function.positions[at] {
+        let line_of = |at: InstId| match function.positions[at] {
             Position::Line(line) => line,
             Position::Address(_) => 0,
         };
         let (texts, statements) = (program.listing().lines(), program.listing().statements());
         // The marks around inline assembly belong to the block, or fillers would land between them.
-        let with_mark = |at: usize, step: isize| {
+        let with_mark = |at: InstId, step: isize| {
             if !reader.is_inline_asm(function, at) {
                 return Ok(line_of(at));
             }
@@ -207,7 +209,7 @@ impl Block {
         };
 
         let (mut location, mut comments) = (block.location, Vec::new());
-        let (mut at, mut clause_end, mut follows_pin) = (range.start, 0, false);
+        let (mut at, mut clause_end, mut follows_pin) = (range.start, range.start, false);
         let mut rest = &statements[first..];
         for line in lines {
             let text = texts[line - 1];
@@ -262,7 +264,7 @@ impl Block {
                     }
                     (node.instruction, node.is_pinned) = (Some(at), pins[at - range.start]);
                     (node.msb[1], node.is_in_clause) = (msb[at + 1 - range.start], at < clause_end);
-                    at += 1;
+                    at = at + 1;
                     if is_filler(instruction) && !node.is_pinned {
                         follows_pin &= matches!(instruction.mnemonic(), "s_delay_alu" | "s_clause");
                         continue;

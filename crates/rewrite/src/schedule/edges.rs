@@ -4,7 +4,7 @@
 use foldhash::HashSet;
 use gfxlens_analysis::check::{self, Entrance, Options, Order, pipe};
 use gfxlens_analysis::counters::Counter;
-use gfxlens_isa::{Flags, Flow, Function, Register};
+use gfxlens_isa::{BlockId, Flags, Flow, Function, Register};
 use smallvec::SmallVec;
 
 use super::block::SCHEME;
@@ -19,7 +19,7 @@ const MAX_WAYS: usize = 2_000;
 /// What may be under way on entry from another block, each with its age.
 pub(super) fn inherited(
     function: &Function,
-    block: usize,
+    block: BlockId,
     entrance: Entrance,
     options: &Options,
     rules: Rules,
@@ -29,11 +29,11 @@ pub(super) fn inherited(
         outstanding.iter().filter_map(|each| Some((Guard::of_outstanding(each)?, each.age.into())));
     let mut found: Vec<(Guard, i32)> = counted.collect();
 
-    let others = |of: usize| {
+    let others = |of: BlockId| {
         function.blocks[of].predecessors.iter().copied().filter(move |&earlier| earlier != block)
     };
-    let mut ways: Vec<(usize, i32)> = others(block).map(|earlier| (earlier, 0)).collect();
-    let mut seen: HashSet<(usize, i32)> = ways.iter().copied().collect();
+    let mut ways: Vec<(BlockId, i32)> = others(block).map(|earlier| (earlier, 0)).collect();
+    let mut seen: HashSet<(BlockId, i32)> = ways.iter().copied().collect();
     while let Some((earlier, mut age)) = ways.pop() {
         let instructions =
             function.instructions[function.blocks[earlier].instructions.clone()].iter();
@@ -60,13 +60,13 @@ pub(super) fn inherited(
 /// Whether `counter` may hold anything on entry, from the block's own end too.
 pub(super) fn may_be_busy(
     function: &Function,
-    block: usize,
+    block: BlockId,
     entrance: Entrance,
     counter: Counter,
 ) -> bool {
     let (mut ways, mut seen) = (vec![block], HashSet::default());
     while let Some(later) = ways.pop() {
-        if later == 0 && entrance != Entrance::Launch {
+        if later == BlockId::FIRST && entrance != Entrance::Launch {
             return true;
         }
         for &earlier in
@@ -146,7 +146,7 @@ impl Way {
 
 impl Exits {
     /// `pipes` are those that anything is outstanding in.
-    pub fn new(function: &Function, block: usize, pipes: &[Stream]) -> Self {
+    pub fn new(function: &Function, block: BlockId, pipes: &[Stream]) -> Self {
         let retired_from =
             Stream::PIPES.map(|pipe| if pipes.contains(&pipe) { MAX_REACH } else { 0 });
         let start = Way { retired_from, ..Way::default() };

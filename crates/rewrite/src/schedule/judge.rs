@@ -6,7 +6,7 @@ use foldhash::HashSet;
 use gfxlens_analysis::check::{self, Entrance, Finding, Fix, Rule, Severity};
 use gfxlens_analysis::timeline::{self, Body, Bounds, Counting, Machine, Path};
 use gfxlens_analysis::verify::{Difference, Side, verify};
-use gfxlens_isa::{Flow, Function, Instruction, Reader};
+use gfxlens_isa::{BlockId, Flow, Function, InstId, Instruction, Reader};
 use gfxlens_object::Kernel;
 use gfxlens_target::{TargetId, WaveSize};
 
@@ -37,7 +37,7 @@ pub struct Listing<'a> {
 #[derive(Clone, Debug, Default)]
 pub struct LoopOutcome {
     /// The first instruction of its header, in the old function.
-    pub header: usize,
+    pub header: InstId,
     /// The instructions on its path, before.
     pub instructions: usize,
     /// Those of them that are matrix instructions.
@@ -117,8 +117,8 @@ fn errors(function: &Function, entrance: Entrance, checks: &check::Options) -> V
 
 /// Why no loop of the function may be touched.
 fn refusal(function: &Function, entrance: Entrance, checks: &check::Options) -> Option<String> {
-    let place = |at: usize| function.positions[at];
-    let mut numbered = function.instructions.iter().enumerate();
+    let place = |at: InstId| function.positions[at];
+    let mut numbered = function.instructions.entries();
     if checks.gpu().isa_version() != (12, 5, 0) {
         return Some(format!(
             "only code for gfx1250 is scheduled, and this is for {}",
@@ -131,7 +131,7 @@ fn refusal(function: &Function, entrance: Entrance, checks: &check::Options) -> 
     if let Some((at, indexed)) = numbered.clone().find(|(_, each)| each.is_indexed) {
         return Some(format!("{}: {} indexes its registers", place(at), indexed.mnemonic()));
     }
-    let jumps = |at: usize| matches!(function.flows[at], Flow::Jump(_));
+    let jumps = |at: InstId| matches!(function.flows[at], Flow::Jump(_));
     if let Some((at, jump)) =
         numbered.find(|&(at, each)| jumps(at) && each.mnemonic() != "s_branch")
     {
@@ -172,7 +172,7 @@ pub fn schedule(
                 .then(|| "it has a call, or an instruction whose time is not known".into())
         };
         LoopOutcome {
-            header: instructions.first().copied().unwrap_or(0),
+            header: instructions.first().copied().unwrap_or_default(),
             instructions: instructions.len(),
             matrix_instructions: instructions
                 .iter()
@@ -215,17 +215,17 @@ struct Judge<'a> {
     subject: Subject<'a>,
     paths: &'a [Path],
     outcome: &'a mut Outcome,
-    changed: Vec<usize>,
+    changed: Vec<BlockId>,
 }
 
 impl Judge<'_> {
     fn run(&mut self, options: &Options) {
         let function = self.subject.function;
-        let size = |block: usize| function.blocks[block].instructions.len();
+        let size = |block: BlockId| function.blocks[block].instructions.len();
         // A block belongs to its innermost loop.
         let own = |index: usize| {
             let blocks = &self.paths[index].blocks;
-            let is_own = move |block: &usize| {
+            let is_own = move |block: &BlockId| {
                 function.blocks[*block].innermost_loop == function.blocks[blocks[0]].innermost_loop
             };
             blocks
@@ -237,7 +237,7 @@ impl Judge<'_> {
         };
         let open =
             (0..self.paths.len()).filter(|&index| self.outcome.loops[index].left_alone.is_none());
-        let mut blocks: Vec<(usize, usize)> = open.flat_map(own).collect();
+        let mut blocks: Vec<(usize, BlockId)> = open.flat_map(own).collect();
         blocks.sort_by_key(|&(_, block)| std::cmp::Reverse(size(block)));
         let total: usize = blocks.iter().map(|&(_, block)| size(block)).sum();
 
@@ -262,7 +262,7 @@ impl Judge<'_> {
     fn improve(
         &mut self,
         index: usize,
-        block: usize,
+        block: BlockId,
         freedom: Freedom,
         steps: u64,
     ) -> Result<(), String> {
@@ -281,9 +281,9 @@ impl Judge<'_> {
             [] => self.subject.propose(path, &cut, old, freedom, steps),
             // The block is as it was, but its neighbours are not.
             edits => self.listing.reread(edits, self.kernel, |reader, new| {
-                let shift = |at: usize| {
-                    at - function.blocks[block].instructions.start
-                        + new.blocks[block].instructions.start
+                let shift = |at: InstId| {
+                    new.blocks[block].instructions.start
+                        + (at - function.blocks[block].instructions.start)
                 };
                 cut.nodes
                     .iter_mut()
@@ -321,7 +321,7 @@ impl Judge<'_> {
     /// The cycles of each loop in `new` that `block` bears on, if that is sound and the loop `index` is faster.
     fn weigh(
         &self,
-        (index, block): (usize, usize),
+        (index, block): (usize, BlockId),
         freedom: Freedom,
         reader: &Reader<'_>,
         new: &Function,

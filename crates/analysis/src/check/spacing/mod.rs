@@ -7,7 +7,7 @@ mod mfma;
 mod part;
 mod table;
 
-use gfxlens_isa::{Function, Half, Instruction, Register};
+use gfxlens_isa::{Function, Half, IdVec, InstId, Instruction, Register};
 use smallvec::SmallVec;
 
 use super::finding::{Distance, Finding, Fix, Unit};
@@ -38,7 +38,7 @@ pub(super) struct Pair<'a> {
 pub(super) struct Watch {
     row: u8,
     register: Register,
-    producer: u32,
+    producer: InstId,
     /// What has passed since.
     found: u8,
     /// The most that a consumer can need.
@@ -48,7 +48,7 @@ pub(super) struct Watch {
 
 pub(super) struct Spacing<'a> {
     function: &'a Function,
-    kinds: &'a [Kinds],
+    kinds: &'a IdVec<InstId, Kinds>,
     options: &'a Options,
     rows: Vec<&'static Row>,
     /// All that begin a watch.
@@ -58,7 +58,7 @@ pub(super) struct Spacing<'a> {
 impl<'a> Spacing<'a> {
     pub fn new(
         function: &'a Function,
-        kinds: &'a [Kinds],
+        kinds: &'a IdVec<InstId, Kinds>,
         family: Family,
         options: &'a Options,
     ) -> Self {
@@ -75,13 +75,13 @@ impl<'a> Spacing<'a> {
         Self { function, kinds, options, rows, producers }
     }
 
-    fn judge(&self, watch: &Watch, at: usize) -> Option<Finding> {
+    fn judge(&self, watch: &Watch, at: InstId) -> Option<Finding> {
         let (row, instructions) = (self.rows[usize::from(watch.row)], &self.function.instructions);
         let consumer = &instructions[at];
         let is_whole = row.touches == Part::Whole;
         let touched =
             row.touches.find(consumer, |register| is_whole || register.overlaps(watch.register))?;
-        let producer = &instructions[watch.producer as usize];
+        let producer = &instructions[watch.producer];
         let pair = Pair {
             producer,
             consumer,
@@ -108,7 +108,7 @@ impl<'a> Spacing<'a> {
         };
         Some(Finding {
             severity,
-            producer: Some(watch.producer as usize),
+            producer: Some(watch.producer),
             register: part::is_real(watch.register).then_some(shared),
             distance: row.unit.map(|unit| Distance { found: watch.found, needed, unit }),
             ..Finding::new(row.rule, at, fix)
@@ -116,7 +116,7 @@ impl<'a> Spacing<'a> {
     }
 
     /// What the instruction at `at` adds to a distance.
-    fn length(&self, unit: Unit, at: usize) -> u8 {
+    fn length(&self, unit: Unit, at: InstId) -> u8 {
         let kinds = self.kinds[at];
         let counts_copies = !self.options.is_strict && kinds.contains(Kinds::COPY);
         match unit {
@@ -136,9 +136,9 @@ impl<'a> Spacing<'a> {
 
     /// A later matrix result stands for an earlier one under it if it needs the same distances, or if
     /// an MFMA accumulates on it and so must wait for it.
-    fn supersede(&self, watch: &mut Watch, at: usize) {
+    fn supersede(&self, watch: &mut Watch, at: InstId) {
         let instructions = &self.function.instructions;
-        let (earlier, later) = (&instructions[watch.producer as usize], &instructions[at]);
+        let (earlier, later) = (&instructions[watch.producer], &instructions[at]);
         let Some(result) = later.register(0).filter(|result| result.overlaps(watch.register))
         else {
             return;
@@ -153,15 +153,15 @@ impl<'a> Spacing<'a> {
 
     /// Whether a consumer of `row` may follow `at` within `reach`. Most watches would be in vain.
     #[inline]
-    fn may_be_met(&self, row: &Row, at: usize, reach: u8) -> bool {
-        let end = self.kinds.len().min(at + 1 + usize::from(reach));
+    fn may_be_met(&self, row: &Row, at: InstId, reach: u8) -> bool {
+        let end = self.kinds.end().min(at + 1 + usize::from(reach));
         row.unit != Some(Unit::WaitStates)
             || self.kinds[at + 1..end]
                 .iter()
                 .any(|kinds| kinds.intersects(row.consumer | Kinds::BRANCH))
     }
 
-    fn begin_watches(&self, watches: &mut Vec<Watch>, at: usize) {
+    fn begin_watches(&self, watches: &mut Vec<Watch>, at: InstId) {
         let (instruction, kinds) = (&self.function.instructions[at], self.kinds[at]);
         for (row, index) in
             self.rows.iter().zip(0..).filter(|(row, _)| kinds.intersects(row.producer))
@@ -179,14 +179,8 @@ impl<'a> Spacing<'a> {
                 continue;
             }
             row.watches.find(instruction, |register| {
-                let watch = Watch {
-                    row: index,
-                    register,
-                    producer: at as u32,
-                    found: 0,
-                    reach,
-                    trans_since: 0,
-                };
+                let watch =
+                    Watch { row: index, register, producer: at, found: 0, reach, trans_since: 0 };
                 // A watch that no distance ends must not pile up.
                 if row.unit.is_none() {
                     watches.retain(|other| (other.row, other.register) != (index, register));
@@ -204,7 +198,7 @@ impl Tracker for Spacing<'_> {
     fn join(&self, watches: &mut Vec<Watch>, others: &Vec<Watch>) -> bool {
         let key = |watch: &Watch| {
             let Register { file, first, count, half } = watch.register;
-            let mnemonic = self.function.instructions[watch.producer as usize].mnemonic();
+            let mnemonic = self.function.instructions[watch.producer].mnemonic();
             (watch.row, file, first, count, half as u8, watch.reach, watch.trans_since, mnemonic)
         };
         join_lists(watches, others, key, |watch, other| {
@@ -214,7 +208,7 @@ impl Tracker for Spacing<'_> {
         })
     }
 
-    fn step(&self, watches: &mut Vec<Watch>, at: usize, findings: &mut Vec<Finding>) {
+    fn step(&self, watches: &mut Vec<Watch>, at: InstId, findings: &mut Vec<Finding>) {
         let kinds = self.kinds[at];
         if kinds.contains(Kinds::OPAQUE) {
             return watches.clear();
