@@ -11,14 +11,14 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use crate::config::Waiver;
 use crate::read::Input;
-use crate::scan::{KernelRecord, ModuleScan, ScanOptions, scan_modules};
+use crate::scan::{KernelRecord, ModuleScan, ScanOptions, push_to, scan_modules};
 use crate::sources::Frames;
 pub(crate) use code::Code;
 use module::{Checked, Checker};
-pub use record::{CheckSummary, Finding, NotCovered, Site, Verdict};
+pub use record::{CheckReport, CheckSummary, Finding, NotCovered, Site, Verdict};
 pub use rule::{Rule, RuleFamily, Severity};
 
-/// How closely to look.
+/// Which assumptions about the hardware a check may rely on.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Profile {
@@ -48,7 +48,7 @@ pub struct CheckOptions {
     pub scan: ScanOptions,
     /// Which source line an inlined instruction is charged to.
     pub frames: Frames,
-    /// How closely to look.
+    /// Which assumptions about the hardware to rely on.
     pub profile: Profile,
     /// The stepping of gfx1250.
     pub silicon: Silicon,
@@ -62,6 +62,14 @@ pub struct CheckOptions {
     pub allow_not_covered: bool,
     /// The findings to accept.
     pub waivers: Vec<Waiver>,
+}
+
+/// All the findings of [`check()`] at once.
+pub fn collect(inputs: &[Input], options: &CheckOptions) -> CheckReport {
+    let mut all = Vec::new();
+    let Ok(summary) = check(inputs, options, push_to(&mut all));
+    let (waived, findings) = all.into_iter().partition(|finding| finding.waiver.is_some());
+    CheckReport { findings, waived, summary }
 }
 
 /// Hands `sink` each finding in `inputs`, waived ones included, in the order of

@@ -76,7 +76,7 @@ pub struct Finding {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
 pub struct NotCovered {
-    /// Which.
+    /// The rules that were left out.
     pub family: RuleFamily,
     /// What the code was built for.
     pub gpu: &'static str,
@@ -128,4 +128,17 @@ pub struct CheckSummary {
     /// What was read, and what was not analysed.
     #[serde(flatten)]
     pub scan: ScanSummary,
+}
+
+/// The findings in the inputs.
+#[derive(Clone, Debug, Default, Serialize)]
+#[non_exhaustive]
+pub struct CheckReport {
+    /// Those that count, in the order of [`check`](crate::check()).
+    pub findings: Vec<Finding>,
+    /// Those that a waiver accepts.
+    pub waived: Vec<Finding>,
+    /// The verdict and the totals.
+    #[serde(flatten)]
+    pub summary: CheckSummary,
 }

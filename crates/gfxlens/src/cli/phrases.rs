@@ -1,153 +1,16 @@
-//! Occupancy in words, for `scan` and `occupancy` alike.
+//! Prints facts, each behind its label.
 
 use std::io;
 
-use gfxlens_target::{AgprFile, Limiter, Limiters, Resources, Unit};
-
 use super::console::Console;
-use super::text::{and_list, plural};
-use crate::{KernelRecord, SizeSource};
-
-/// An amount of VGPRs, SGPRs and bytes of LDS.
-pub(super) type Amounts = [Option<u32>; 3];
+pub(super) use crate::words::occupancy::*;
+pub(super) use crate::words::{Facts, facts};
 
 /// Prints an indented label with its text.
 pub(super) fn field(console: &mut Console<'_>, label: &str, text: &str) -> io::Result<()> {
     console.paragraph(13, &format!("  {label:<10} {text}"))
 }
 
-/// Labels with their texts, for the terminal and the report alike.
-pub(super) type Facts = Vec<(&'static str, String)>;
-
-/// Those that have a text.
-pub(super) fn facts(all: impl IntoIterator<Item = (&'static str, Option<String>)>) -> Facts {
-    all.into_iter().filter_map(|(label, text)| Some((label, text?))).collect()
-}
-
 pub(super) fn fields(console: &mut Console<'_>, facts: &Facts) -> io::Result<()> {
     facts.iter().try_for_each(|(label, text)| field(console, label, text))
-}
-
-pub(super) fn waves(count: f64) -> String {
-    plural(count, "wave")
-}
-
-pub(super) fn limiter(limiter: Limiter) -> &'static str {
-    match limiter {
-        Limiter::Slots => "wave slots",
-        Limiter::Vgprs => "VGPRs",
-        Limiter::Sgprs => "SGPRs",
-        Limiter::Lds => "LDS",
-        Limiter::Requested => "the registers that the descriptor requests beyond those in use",
-        other => other.name(),
-    }
-}
-
-pub(super) fn unit_name(unit: Unit) -> &'static str {
-    if unit.gpu().has_wgp_mode() && !unit.is_cu_mode() { "WGP" } else { "CU" }
-}
-
-/// The answer, given what the hardware allocates and what is to blame.
-pub(super) fn verdict(unit: Unit, kernel: Resources, limited_by: Limiters) -> String {
-    let found = unit.occupancy(kernel);
-    if found.workgroups_per_unit == 0 {
-        return format!("cannot launch: {}", crate::launch::obstacles(unit, kernel));
-    }
-    let names: Vec<_> = limited_by.iter().map(|cause| limiter(cause).to_owned()).collect();
-    format!(
-        "{} of {} waves per SIMD ({} per {}), limited by {}",
-        found.waves_per_simd,
-        unit.gpu().max_waves_per_simd(),
-        plural(found.workgroups_per_unit, "workgroup"),
-        unit_name(unit),
-        and_list(&names),
-    )
-}
-
-/// The resource that would be the limit once the present ones are lifted.
-pub(super) fn runner_up(unit: Unit, used: Resources) -> Option<String> {
-    let now = unit.occupancy(used);
-    if now.limited_by.contains(Limiter::Slots) || now.limited_by.contains(Limiter::Barriers) {
-        return None;
-    }
-    let above =
-        unit.workgroup_limits(used).filter(|&(_, workgroups)| workgroups > now.workgroups_per_unit);
-    let (cause, workgroups) = above.min_by_key(|&(_, workgroups)| workgroups)?;
-    Some(format!(
-        "{}, at {} per {}",
-        limiter(cause),
-        plural(workgroups, "workgroup"),
-        unit_name(unit)
-    ))
-}
-
-/// What to cut from `used` for `next_waves` per SIMD.
-pub(super) fn next_step(
-    next_waves: Option<f64>,
-    used: Resources,
-    cuts: Amounts,
-    waves_per_eu: Option<u32>,
-) -> String {
-    let Some(next_waves) = next_waves else {
-        return "none: no cut fits more workgroups of this size".into();
-    };
-    let resources = [
-        (used.vgprs, "VGPRs", "fewer"),
-        (used.sgprs, "SGPRs", "fewer"),
-        (used.lds_bytes, "B of LDS", "B less"),
-    ];
-    let cut = |((now, noun, less), cut): ((u32, _, _), Option<u32>)| {
-        cut.filter(|&cut| cut > 0).map(|cut| format!("at most {} {noun} ({cut} {less})", now - cut))
-    };
-    let mut changes: Vec<_> = resources.into_iter().zip(cuts).filter_map(cut).collect();
-    changes.extend(waves_per_eu.map(|waves| format!("a waves_per_eu that allows {waves}")));
-    format!("{} per SIMD with {}", waves(next_waves), and_list(&changes))
-}
-
-/// Cuts and headroom are of the total, in which an architectural VGPR may count for 0 or for 4.
-pub(super) fn agpr_note(unit: Unit, agprs: Option<u32>) -> Option<String> {
-    let note = "these VGPRs are the total: the architectural ones rounded up to 4, plus the AGPRs";
-    (unit.gpu().agpr_file() == AgprFile::Unified && agprs > Some(0)).then(|| note.into())
-}
-
-pub(super) fn headroom([vgprs, sgprs, lds_bytes]: Amounts) -> Option<String> {
-    let mut room = vec![plural(vgprs?, "VGPR")];
-    room.extend(sgprs.map(|sgprs| plural(sgprs, "SGPR")));
-    room.push(format!("{} B of LDS", lds_bytes?));
-    Some(format!("it can grow by {}", and_list(&room)))
-}
-
-/// `v7` or `v[7:10]`.
-pub(super) fn registers(file: char, first: Option<u32>, count: Option<u32>) -> Option<String> {
-    Some(match (first?, count?) {
-        (first, 1) => format!("{file}{first}"),
-        (first, count) => {
-            format!("{file}[{first}:{}]", first.saturating_add(count).saturating_sub(1))
-        }
-    })
-}
-
-/// The registers that are reserved for tools, if there are any.
-pub(super) fn reserved(record: &KernelRecord) -> Option<String> {
-    let vgprs = registers('v', record.reserved_vgpr_first, record.reserved_vgpr_count);
-    let sgprs = registers('s', record.reserved_sgpr_first, record.reserved_sgpr_count);
-    vgprs.into_iter().chain(sgprs).reduce(|vgprs, sgprs| format!("{vgprs} and {sgprs}"))
-}
-
-/// What the occupancy of `kernels` takes for granted.
-pub(super) fn assumed_launch<'a>(
-    kernels: impl Iterator<Item = &'a KernelRecord> + Clone,
-) -> Option<String> {
-    let has_size = |source| kernels.clone().any(|kernel| kernel.workgroup_size_source == source);
-    let assumptions = [
-        (has_size(SizeSource::Maximum), "each kernel's largest workgroup (--workgroup-size)"),
-        (has_size(SizeSource::Default), "workgroups of 256 where no size is stated"),
-        (
-            kernels.clone().any(|kernel| kernel.dynamic_lds_bytes.is_none()),
-            "no dynamic LDS (--dynamic-lds)",
-        ),
-    ];
-    let made: Vec<String> =
-        assumptions.iter().filter(|each| each.0).map(|each| each.1.into()).collect();
-    (!made.is_empty()).then(|| format!("Assumed: {}.", and_list(&made)))
 }

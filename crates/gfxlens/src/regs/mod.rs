@@ -3,9 +3,11 @@
 mod analyse;
 mod record;
 
+use serde::Serialize;
+
 use crate::functions::analyse_each;
 use crate::read::Input;
-use crate::scan::{ModuleScan, ScanOptions, ScanSummary, scan_modules};
+use crate::scan::{ModuleScan, ScanOptions, ScanSummary, push_to, scan_modules};
 use crate::sources::Frames;
 pub use record::{Holder, LiveInstruction, RegsRecord, Span, SpillCode};
 
@@ -19,6 +21,24 @@ pub struct RegsOptions {
     pub frames: Frames,
     /// Whether to fill in [`RegsRecord::annotation`].
     pub annotate: bool,
+}
+
+/// The register pressure of the inputs.
+#[derive(Clone, Debug, Default, Serialize)]
+#[non_exhaustive]
+pub struct RegsReport {
+    /// In the order of [`scan`](crate::scan()).
+    pub kernels: Vec<RegsRecord>,
+    /// What was read, and what was not analysed.
+    #[serde(flatten)]
+    pub summary: ScanSummary,
+}
+
+/// All the records of [`regs()`] at once.
+pub fn collect(inputs: &[Input], options: &RegsOptions) -> RegsReport {
+    let mut kernels = Vec::new();
+    let Ok(summary) = regs(inputs, options, push_to(&mut kernels));
+    RegsReport { kernels, summary }
 }
 
 /// Hands `sink` the register pressure of each kernel of `inputs`, in the order of

@@ -8,6 +8,7 @@ pub(crate) mod saved;
 mod sites;
 
 use std::collections::BTreeSet;
+use std::convert::Infallible;
 use std::sync::Arc;
 
 use gfxlens_object::{Code, Kernel};
@@ -20,7 +21,7 @@ pub(crate) use columns::Cell;
 pub(crate) use module::ModuleScan;
 pub(crate) use record::DEFAULT_WORKGROUP_SIZE;
 pub use record::{KernelRecord, SizeSource};
-pub use sites::{SiteRecord, sites};
+pub use sites::{SiteRecord, SitesReport, collect_sites, sites};
 #[cfg(feature = "cli")]
 pub(crate) use {record::Identity, sites::sites_into};
 
@@ -58,6 +59,32 @@ pub struct ScanSummary {
     /// What was not analysed, and warnings.
     #[serde(flatten)]
     pub notices: Notices,
+}
+
+/// The kernels of the inputs.
+#[derive(Clone, Debug, Default, Serialize)]
+#[non_exhaustive]
+pub struct ScanReport {
+    /// In an order that depends on the inputs alone.
+    pub kernels: Vec<KernelRecord>,
+    /// What was read, and what was not analysed.
+    #[serde(flatten)]
+    pub summary: ScanSummary,
+}
+
+/// All the records of [`scan()`] at once.
+pub fn collect(inputs: &[Input], options: &ScanOptions) -> ScanReport {
+    let mut kernels = Vec::new();
+    let Ok(summary) = scan(inputs, options, push_to(&mut kernels));
+    ScanReport { kernels, summary }
+}
+
+/// The sink of the collecting forms.
+pub(crate) fn push_to<T>(records: &mut Vec<T>) -> impl FnMut(T) -> Result<(), Infallible> {
+    |record| {
+        records.push(record);
+        Ok(())
+    }
 }
 
 /// Hands each kernel of `inputs` to `sink` as soon as it is read, in an order that depends on the

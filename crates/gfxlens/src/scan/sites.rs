@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use serde::Serialize;
 
-use super::{ModuleScan, ScanOptions, ScanSummary, scan_modules};
+use super::{ModuleScan, ScanOptions, ScanSummary, push_to, scan_modules};
 use crate::notice::Notice;
 use crate::read::Input;
 use crate::sources::Location;
@@ -28,6 +28,24 @@ pub struct SiteRecord {
     pub location: Location,
     /// `before` or `after` that statement.
     pub kind: &'static str,
+}
+
+/// The sites of the inputs.
+#[derive(Clone, Debug, Default, Serialize)]
+#[non_exhaustive]
+pub struct SitesReport {
+    /// In the order of [`scan`](crate::scan()).
+    pub sites: Vec<SiteRecord>,
+    /// What was read, and what was not analysed.
+    #[serde(flatten)]
+    pub summary: ScanSummary,
+}
+
+/// All the records of [`sites()`] at once.
+pub fn collect_sites(inputs: &[Input], options: &ScanOptions) -> SitesReport {
+    let mut found = Vec::new();
+    let Ok(summary) = sites(inputs, options, push_to(&mut found));
+    SitesReport { sites: found, summary }
 }
 
 /// Hands `sink` each site in `inputs`, in the order of [`scan`](crate::scan()).

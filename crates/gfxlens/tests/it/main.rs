@@ -24,6 +24,7 @@ mod formats;
 mod inspect;
 mod instructions;
 mod instrument;
+mod library;
 mod listings;
 mod liveness;
 mod mutation;

@@ -3,7 +3,7 @@
 mod explain;
 mod options;
 mod sarif;
-pub(super) mod text;
+mod text;
 
 use std::io;
 

@@ -24,8 +24,9 @@ impl Log {
     }
 
     pub fn add(&mut self, out: &mut impl Write, finding: &Finding) -> io::Result<()> {
-        let fix = (!finding.fix.is_empty())
-            .then(|| format!(". Insert before it: {}", super::text::spell(&finding.fix)));
+        let fix = (!finding.fix.is_empty()).then(|| {
+            format!(". Insert before it: {}", crate::words::findings::spell(&finding.fix))
+        });
         let mut consumer = location(finding, &finding.consumer);
         if let Some(name) = &finding.name {
             consumer["logicalLocations"] = json!([{"name": name, "kind": "function"}]);

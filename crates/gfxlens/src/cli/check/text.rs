@@ -8,8 +8,9 @@ use crate::cli::console::{BAD, Console, DOUBTFUL, HEADING};
 use crate::cli::label::label_of;
 use crate::cli::place::{place, position};
 use crate::cli::table::{Align, Cell, Table};
-use crate::cli::text::{PAGE_COLUMNS, and_list, columns, elide, plural, printable, wrap};
-use crate::{CheckOptions, CheckSummary, Finding, NotCovered, Severity, Site, Verdict};
+use crate::cli::text::{PAGE_COLUMNS, columns, elide, printable, wrap};
+use crate::words::findings::{spell, totals};
+use crate::{CheckOptions, CheckSummary, Finding, Severity, Site, Verdict};
 
 /// Of one rule and severity, this many are shown, so that a common one hides no other.
 const MAX_OF_A_RULE: usize = 5;
@@ -143,64 +144,6 @@ fn print(console: &mut Console<'_>, finding: &Finding) -> io::Result<()> {
         }
     }
     console.blank_line()
-}
-
-/// `v_nop (4 times)`, or `s_nop 7, s_nop 2`.
-pub(in crate::cli) fn spell(fix: &[String]) -> String {
-    let runs = fix.chunk_by(|a, b| a == b).map(|run| match run.len() {
-        1 => run[0].clone(),
-        count => format!("{} ({count} times)", run[0]),
-    });
-    runs.collect::<Vec<_>>().join(", ")
-}
-
-/// What was found, and what was not looked at. `shown` follows the counts.
-pub(in crate::cli) fn totals(summary: &CheckSummary, shown: &str) -> Vec<String> {
-    let some = |counts: &[(usize, &str)]| -> Vec<String> {
-        counts
-            .iter()
-            .filter(|count| count.0 > 0)
-            .map(|&(count, noun)| plural(count, noun))
-            .collect()
-    };
-    let mut found = some(&[(summary.warning_count, "warning"), (summary.note_count, "note")]);
-    found.insert(
-        0,
-        if summary.error_count > 0 {
-            plural(summary.error_count, "error")
-        } else {
-            "No error".into()
-        },
-    );
-    let mut checked = some(&[(summary.functions_checked, "function")]);
-    checked.insert(0, plural(summary.scan.kernels_selected, "kernel"));
-    let accepted = [(summary.waived_count, "waived"), (summary.allowed_count, "allowed")];
-    let accepted: String = accepted
-        .iter()
-        .filter(|count| count.0 > 0)
-        .map(|(count, how)| format!("; {count} {how}"))
-        .collect();
-    let is_whole = summary.kernels_checked == summary.scan.kernels_selected
-        && !summary.scan.notices.has_failure();
-    let reading = if is_whole {
-        "Every instruction was decoded"
-    } else {
-        "Not all of the input could be read"
-    };
-    let first =
-        format!("{}{shown} in {}{accepted}. {reading}.", and_list(&found), and_list(&checked));
-    let not_covered = |family: &[NotCovered]| {
-        let gpus: Vec<String> = family.iter().map(|each| each.gpu.into()).collect();
-        let count: usize = family.iter().map(|each| each.functions).sum();
-        format!(
-            "Not covered on {}: {} ({}).",
-            and_list(&gpus),
-            family[0].family.description(),
-            plural(count, "function")
-        )
-    };
-    let families = summary.not_covered.chunk_by(|a, b| a.family == b.family);
-    [first].into_iter().chain(families.map(not_covered)).collect()
 }
 
 fn print_hint(

@@ -3,8 +3,8 @@
 use std::io::{self, Write};
 
 use super::MAX_GAPS_SHOWN;
-use super::words::{Page, TITLES};
 use crate::cli::text::printable;
+use crate::words::diff::{Page, TITLES};
 
 /// Whether `c` could start or end markup between `before` and `after`. No more than that is escaped,
 /// since the text is also read as it is, in logs.

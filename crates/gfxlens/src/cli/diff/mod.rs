@@ -1,8 +1,6 @@
 //! The `diff` command.
 
 mod markdown;
-pub(super) mod row;
-pub(super) mod words;
 
 use std::io;
 use std::path::{Path, PathBuf};
@@ -14,8 +12,8 @@ use super::config::ConfigArguments;
 use super::console::{BAD, Console, Status};
 use super::json;
 use super::table::{Align, Cell, Table};
+use crate::words::diff::{Page, TITLES};
 use crate::{DiffOptions, DiffReport, DiffVerdict};
-use words::Page;
 
 const MAX_GAPS_SHOWN: usize = 10;
 const MAX_NAME_COLUMNS: usize = 88;
@@ -120,7 +118,7 @@ fn print(console: &mut Console<'_>, report: &DiffReport, all: bool) -> io::Resul
             2..=4 => Align::Right,
             _ => Align::Left,
         };
-        let titles = words::TITLES.map(str::to_uppercase);
+        let titles = TITLES.map(str::to_uppercase);
         let header: Vec<_> =
             titles.iter().enumerate().map(|(at, title)| (title.as_str(), align(at))).collect();
         let cells = |(is_bad, row): &(bool, [String; 6])| {

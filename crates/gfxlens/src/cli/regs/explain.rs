@@ -4,12 +4,13 @@ use std::io::{self, Write};
 
 use crate::cli::console::{BAD, Console};
 use crate::cli::label::label;
-use crate::cli::phrases::{self, Facts};
-use crate::cli::place::{NO_LINES, line_range, place, position};
+use crate::cli::phrases;
+use crate::cli::place::{NO_LINES, position};
 use crate::cli::source_text::SourceText;
 use crate::cli::table::{Align, Cell, Table};
-use crate::cli::text::{PAGE_COLUMNS, and_list, columns, elide, plural, printable};
-use crate::{Holder, LiveInstruction, RegsRecord, Span, SpillCode};
+use crate::cli::text::{PAGE_COLUMNS, columns, elide, plural, printable};
+use crate::words::pressure::{facts, kinds, origin, span};
+use crate::{Holder, LiveInstruction, RegsRecord, Span};
 
 const MAX_HOLDER_ROWS: usize = 10;
 
@@ -148,59 +149,6 @@ impl Explainer {
     }
 }
 
-pub(in crate::cli) fn facts(record: &RegsRecord) -> Facts {
-    let kernel = &record.kernel;
-    let used = kernel.vgprs_requested.map(|_| format!(", of {} used", kernel.used().vgprs));
-    let agprs = record
-        .agprs_at_peak
-        .filter(|&agprs| agprs > 0)
-        .map(|agprs| format!(" ({} live)", plural(agprs, "AGPR")));
-    let live = format!(
-        "{} at the peak{}{}; at most {}",
-        plural(record.peak_live_vgprs.unwrap_or(0), "VGPR"),
-        agprs.unwrap_or_default(),
-        used.unwrap_or_default(),
-        plural(record.peak_live_sgprs.unwrap_or(0), "SGPR")
-    );
-    let around = record.peak_loop.map_or("outside any loop".into(), |index| {
-        format!("in the loop at {}", span(&record.loops[index]))
-    });
-    let calls =
-        "it has calls: callees are not counted, and their arguments and results are estimated";
-    phrases::facts([
-        ("live", Some(live)),
-        ("peak", record.peak.as_ref().map(|peak| format!("at {}, {around}", place(peak)))),
-        ("next step", kernel.limited_by.map(|_| next_step(record))),
-        ("in loops", record.in_loops.and_then(spill_code)),
-        ("outside", record.outside_loops.and_then(spill_code)),
-        ("note", (record.has_calls == Some(true)).then(|| calls.into())),
-    ])
-}
-
-fn next_step(record: &RegsRecord) -> String {
-    let kernel = &record.kernel;
-    let cuts = [kernel.cut_vgprs, kernel.cut_sgprs, kernel.cut_lds_bytes];
-    let step = phrases::next_step(
-        kernel.next_waves_per_simd,
-        kernel.used(),
-        cuts,
-        kernel.next_waves_per_eu,
-    );
-    let (Some(budget), Some(peak)) = (record.budget_vgprs, record.peak_live_vgprs) else {
-        return format!("{step}. Fewer VGPRs would not help");
-    };
-    if peak > budget {
-        return format!("{step}. The live values are {} too many", peak - budget);
-    }
-    if record.has_calls == Some(true) {
-        return format!("{step}. Its own live values fit, so look at its callees");
-    }
-    let waves_per_eu = kernel.next_waves_per_simd.unwrap_or(0.0).ceil();
-    format!(
-        "{step}. The live values fit, but their allocation does not: try waves_per_eu={waves_per_eu}, and see whether it spills"
-    )
-}
-
 fn print_regions(console: &mut Console<'_>, record: &RegsRecord) -> io::Result<()> {
     let Some(budget) = record.budget_vgprs.filter(|_| !record.regions_over_budget.is_empty())
     else {
@@ -234,52 +182,4 @@ fn print_regions(console: &mut Console<'_>, record: &RegsRecord) -> io::Result<(
         &record.regions_over_budget.iter().map(row).collect::<Vec<_>>(),
     )?;
     console.blank_line()
-}
-
-fn spill_code(code: SpillCode) -> Option<String> {
-    let counts = [
-        (code.spill_stores, "spill store"),
-        (code.spill_reloads, "spill reload"),
-        (code.sgpr_spill_stores, "SGPR spill"),
-        (code.sgpr_spill_reloads, "SGPR reload"),
-        (code.agpr_copies, "AGPR move"),
-    ];
-    let found: Vec<_> = counts
-        .into_iter()
-        .filter(|&(count, _)| count > 0)
-        .map(|(count, noun)| plural(count, noun))
-        .collect();
-    (!found.is_empty()).then(|| and_list(&found))
-}
-
-pub(in crate::cli) fn kinds(holders: &[Holder]) -> String {
-    let sum = |count: fn(&Holder) -> u32| holders.iter().map(count).sum::<u32>();
-    let mut counts = [
-        (sum(|holder| holder.accumulators), "accumulator"),
-        (sum(|holder| holder.loads_in_flight), "load in flight"),
-        (sum(|holder| holder.loop_invariants), "invariant"),
-        (sum(|holder| holder.others), "other"),
-    ];
-    counts.sort_by_key(|&(count, _)| std::cmp::Reverse(count));
-    match counts.iter().filter(|(count, _)| *count > 0).collect::<Vec<_>>().as_slice() {
-        [(_, only)] => (*only).into(),
-        several => several
-            .iter()
-            .map(|(count, kind)| format!("{count} {kind}"))
-            .collect::<Vec<_>>()
-            .join(", "),
-    }
-}
-
-/// A holder's source line, or else what made it.
-pub(in crate::cli) fn origin(holder: &Holder) -> String {
-    match (holder.location.source_line, holder.instruction) {
-        (Some(_), _) => place(&holder.location) + if holder.is_line_of_use { "*" } else { "" },
-        (None, Some(mnemonic)) => mnemonic.into(),
-        (None, None) => "the launch".into(),
-    }
-}
-
-fn span(span: &Span) -> String {
-    line_range(&span.location, span.last_source_line)
 }

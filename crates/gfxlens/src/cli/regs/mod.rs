@@ -1,6 +1,6 @@
 //! The `regs` command.
 
-pub(super) mod explain;
+mod explain;
 
 use std::cmp::Reverse;
 use std::io;
@@ -14,6 +14,7 @@ use super::label::label;
 use super::table::{Align, Cell, Table};
 use super::text::{or_unknown, plural};
 use crate::regs::regs_into;
+use crate::words::pressure::origin;
 use crate::{RegsOptions, RegsRecord, ScanSummary};
 use explain::Explainer;
 
@@ -135,7 +136,7 @@ fn print_table(
             record
                 .holders
                 .first()
-                .map(|holder| format!("{} {}", holder.vgprs, explain::origin(holder)))
+                .map(|holder| format!("{} {}", holder.vgprs, origin(holder)))
                 .unwrap_or_default()
                 .into(),
         ]

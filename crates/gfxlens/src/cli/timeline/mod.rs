@@ -1,7 +1,7 @@
 //! The `timeline` command.
 
 mod annotate;
-pub(super) mod explain;
+mod explain;
 mod options;
 
 use std::collections::BTreeSet;
@@ -15,6 +15,7 @@ use super::source_text::SourceText;
 use super::table::{Align, Cell, Table};
 use super::text::{and_list, or_unknown, plural};
 use crate::timeline::{CAVEAT, KernelLoops, sort, timeline_with};
+use crate::words::timing::percent;
 use crate::{LoopRecord, LowerBounds, TimelineReport, TimelineSummary};
 pub(super) use options::Arguments;
 
@@ -119,8 +120,7 @@ fn print_table(console: &mut Console<'_>, records: &[LoopRecord], of: usize) -> 
         let stalls = record.stalls.map(|stalls| stalls.ranked()).unwrap_or_default();
         let share =
             |bounds: LowerBounds| bounds.matrix_cycles as f64 / bounds.highest().max(1) as f64;
-        let at_most =
-            || record.lower_bounds.map(|bounds| format!("<={}", explain::percent(share(bounds))));
+        let at_most = || record.lower_bounds.map(|bounds| format!("<={}", percent(share(bounds))));
         let worst = stalls.iter().find(|(cause, _)| *cause != "xdl");
         vec![
             (&kernel.target).into(),
@@ -128,7 +128,7 @@ fn print_table(console: &mut Console<'_>, records: &[LoopRecord], of: usize) -> 
             (&record.label).into(),
             or_unknown(record.matrix_cycles).into(),
             or_unknown(record.cycles).into(),
-            or_unknown(record.matrix_efficiency.map(explain::percent).or_else(at_most)).into(),
+            or_unknown(record.matrix_efficiency.map(percent).or_else(at_most)).into(),
             or_unknown(record.cycles_fast_memory).into(),
             worst.map(|(cause, cycles)| format!("{cycles} {cause}")).unwrap_or_default().into(),
         ]

@@ -5,9 +5,9 @@ use std::fmt::Display;
 use foldhash::HashMap;
 use gfxlens_target::Limiter;
 
-use crate::cli::label::label;
-use crate::cli::phrases::limiter;
-use crate::cli::text::{elide, or_unknown, plural, printable};
+use super::label::label;
+use super::occupancy::limiter;
+use super::text::{elide, or_unknown, plural, printable};
 use crate::{Cause, Change, CodeChange, KernelRecord, SpillCode};
 
 const MAX_LINES: usize = 5;
@@ -22,12 +22,12 @@ fn both<T: Display>(change: &Change, of: impl Fn(&KernelRecord) -> Option<T>) ->
     sides.map(|kernel| or_unknown(of(kernel))).reduce(arrow).unwrap_or_default()
 }
 
-pub(super) fn gains_waves(change: &Change) -> bool {
+pub(crate) fn gains_waves(change: &Change) -> bool {
     let waves = |side: &Option<KernelRecord>| side.as_ref()?.waves_per_simd;
     waves(&change.old).zip(waves(&change.new)).is_some_and(|(old, new)| new > old)
 }
 
-pub(super) fn is_minor(change: &Change) -> bool {
+pub(crate) fn is_minor(change: &Change) -> bool {
     !change.regression
         && change.accepted.is_empty()
         && !gains_waves(change)
@@ -119,7 +119,7 @@ fn pairing(change: &Change) -> Vec<String> {
 }
 
 /// How many changes have each target and name.
-pub(in crate::cli) struct Namesakes<'a>(HashMap<(&'a str, &'a str), usize>);
+pub(crate) struct Namesakes<'a>(HashMap<(&'a str, &'a str), usize>);
 
 impl<'a> Namesakes<'a> {
     pub fn new(changes: &'a [Change]) -> Self {
@@ -132,7 +132,7 @@ impl<'a> Namesakes<'a> {
 }
 
 /// The kernel's label, with its tiles or, if it has namesakes, its file.
-pub(super) fn title(kernel: &KernelRecord, namesakes: &Namesakes<'_>, columns: usize) -> String {
+pub(crate) fn title(kernel: &KernelRecord, namesakes: &Namesakes<'_>, columns: usize) -> String {
     let mark = match (&kernel.triton_hash, &kernel.triton_tiles) {
         (_, Some(tiles)) => format!(" {}", elide(tiles, MARK_COLUMNS, MARK_COLUMNS)),
         (None, _) if namesakes.0.get(&(&*kernel.target, &*kernel.name)) > Some(&1) => {
@@ -144,7 +144,7 @@ pub(super) fn title(kernel: &KernelRecord, namesakes: &Namesakes<'_>, columns: u
 }
 
 /// Under the titles of the page.
-pub(in crate::cli) fn cells(
+pub(crate) fn cells(
     change: &Change,
     namesakes: &Namesakes<'_>,
     name_columns: usize,
@@ -162,7 +162,7 @@ pub(in crate::cli) fn cells(
     ])
 }
 
-pub(in crate::cli) fn details(code: &CodeChange) -> Vec<String> {
+pub(crate) fn details(code: &CodeChange) -> Vec<String> {
     let (old, new) = (code.old, code.new);
     let mut lines = vec![format!(
         "live VGPRs at the peak: {}",

@@ -9,12 +9,10 @@ use serde::Serialize;
 
 use super::kernels::{Kernels, LABEL_COLUMNS, key};
 use crate::check::check_into;
-use crate::cli::arguments::KernelArguments;
-use crate::cli::check::text::{spell, totals};
-use crate::cli::console::Console;
-use crate::cli::label::label_of;
-use crate::cli::place::{place, position};
-use crate::cli::text::printable;
+use crate::words::findings::{spell, totals};
+use crate::words::label::label_of;
+use crate::words::place::{place, position};
+use crate::words::text::printable;
 use crate::{CheckOptions, CheckSummary, Finding, Input, Severity, Site, Verdict};
 
 /// Limits for each rule and severity, so that a common one hides no other.
@@ -70,19 +68,17 @@ fn kernel_key(finding: &Finding) -> u64 {
 }
 
 impl Findings {
-    /// This is the reading that shows progress, and says what is wrong with the input.
     pub fn gather(
-        arguments: &KernelArguments,
         inputs: &[Input],
         options: &CheckOptions,
-        console: &mut Console<'_>,
+        on_kernel: &(dyn Fn(&crate::KernelRecord) + Sync),
     ) -> io::Result<Self> {
         let (mut summary, mut held) = (CheckSummary::default(), Vec::new());
         let mut by_kernel: HashMap<u64, Tally> = HashMap::default();
         let mut kinds: BTreeMap<_, Vec<u64>> = BTreeMap::new();
         let keep = |finding: Finding| {
             if finding.waiver.is_some() {
-                return Ok(());
+                return io::Result::Ok(());
             }
             let key = kernel_key(&finding);
             let Tally { errors, others } = by_kernel.entry(key).or_default();
@@ -96,12 +92,7 @@ impl Findings {
             }
             Ok(())
         };
-        summary.scan = arguments.walk(console, false, |_, tally, scan| {
-            let outcome =
-                check_into(inputs, options, &mut summary, |kernel| tally.count(kernel), keep);
-            *scan = std::mem::take(&mut summary.scan);
-            outcome
-        })?;
+        check_into(inputs, options, &mut summary, on_kernel, keep)?;
         held.sort_by_key(|finding| std::cmp::Reverse(finding.severity));
         Ok(Self { summary, held, by_kernel })
     }

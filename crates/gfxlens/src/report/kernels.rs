@@ -13,15 +13,14 @@ use super::code::Code;
 use super::curves::Curves;
 use super::findings::{Findings, Tally};
 use super::html::packed;
-use crate::cli::label::{bare_name, id, label};
-use crate::cli::phrases::{Facts, assumed_launch};
-use crate::cli::scan::selection::{is_within, scratch_bytes, spills};
-use crate::cli::scan::text::NEAR_REGISTERS;
-use crate::cli::scan::{details, rows};
-use crate::cli::text::{elide, printable};
 use crate::functions::analyse_each;
 use crate::name::{demangle, plain_style};
 use crate::scan::{Identity, ModuleScan, scan_modules};
+use crate::words::Facts;
+use crate::words::kernel::{self as words, NEAR_REGISTERS, is_within, scratch_bytes, spills};
+use crate::words::label::{bare_name, id, label};
+use crate::words::occupancy::assumed_launch;
+use crate::words::text::{elide, printable};
 use crate::{Input, KernelRecord, ScanOptions, ScanSummary};
 
 /// With this many, the page has about 15 MB and still sorts at once.
@@ -86,7 +85,7 @@ struct Page {
 impl Page {
     fn new(kernel: &KernelRecord) -> Self {
         let bounded = |name: &str| elide(&printable(name), NAME_COLUMNS / 2, NAME_COLUMNS).into();
-        let mut facts = details::facts(kernel);
+        let mut facts = words::facts(kernel);
         facts.iter_mut().for_each(|(_, text)| *text = printable(text).into());
         Self {
             name: bounded(&demangle(&kernel.name, plain_style())),
@@ -177,9 +176,9 @@ impl Kernels {
                 kernel.triton_tiles.clone().unwrap_or_default(),
                 id(kernel),
                 kernel.origin(),
-                kernel.limited_by.map_or("?".into(), rows::limit),
-                rows::vgprs(kernel),
-                rows::next_step(kernel),
+                kernel.limited_by.map_or("?".into(), words::limit),
+                words::vgprs(kernel),
+                words::next_step(kernel),
             ];
             let found = findings.of(key(kernel.identity()));
             let counts = [

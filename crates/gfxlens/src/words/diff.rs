@@ -1,18 +1,18 @@
 //! A whole diff in words, for the terminal, Markdown and the report alike.
 
-use super::row::{Namesakes, cells, details, gains_waves, is_minor, title};
-use crate::cli::phrases::assumed_launch;
-use crate::cli::text::{and_list, plural};
+use super::change::{Namesakes, cells, details, gains_waves, is_minor, title};
+use super::occupancy::assumed_launch;
+use super::text::{and_list, plural};
 use crate::{Change, DiffReport, DiffVerdict};
 
-pub(super) const TITLES: [&str; 6] = ["Target", "Kernel", "Waves", "VGPRs", "Spills", "Change"];
+pub(crate) const TITLES: [&str; 6] = ["Target", "Kernel", "Waves", "VGPRs", "Spills", "Change"];
 
 const MAX_ROWS: usize = 20;
 /// Of the changes that matter to no one.
 const MAX_MINOR_ROWS: usize = 5;
 const MAX_DETAILS: usize = 3;
 
-pub(in crate::cli) struct Page {
+pub(crate) struct Page {
     /// Each with whether it is a regression.
     pub rows: Vec<(bool, [String; 6])>,
     /// What the rows leave out.

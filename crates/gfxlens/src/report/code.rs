@@ -10,13 +10,13 @@ use serde::Serialize;
 use super::findings;
 use super::html::packed;
 use super::kernels::key;
-use crate::cli::phrases::Facts;
-use crate::cli::place::{NO_LINES, place, position};
-use crate::cli::regs::explain as pressure;
-use crate::cli::source_text::SourceText;
-use crate::cli::text::{elide, printable};
-use crate::cli::timeline::explain as timing;
 use crate::timeline::timeline_with;
+use crate::words::Facts;
+use crate::words::place::{NO_LINES, place, position};
+use crate::words::pressure;
+use crate::words::source_text::SourceText;
+use crate::words::text::{elide, printable};
+use crate::words::timing;
 use crate::{
     CheckOptions, Input, KernelRecord, Location, LoopRecord, Notices, RegsOptions, RegsRecord,
     ScanOptions, TimelineOptions,

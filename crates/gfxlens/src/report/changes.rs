@@ -4,16 +4,16 @@ use foldhash::HashMap;
 use serde::Serialize;
 
 use super::kernels::{Kernels, LABEL_COLUMNS, key};
-use crate::cli::diff::row::{Namesakes, cells, details};
-use crate::cli::diff::words::Page;
-use crate::cli::text::printable;
+use crate::words::change::{Namesakes, cells, details};
+use crate::words::diff::Page;
+use crate::words::text::printable;
 use crate::{Change, DiffReport, DiffVerdict};
 
 const MAX_ITEMS: usize = 1000;
 
 pub(super) struct Changes {
     baseline: String,
-    report: DiffReport,
+    pub report: DiffReport,
     ranks: HashMap<u64, usize>,
 }
 
@@ -53,7 +53,7 @@ impl Changes {
         self.ranks.get(&kernel).copied()
     }
 
-    pub fn list(self, kernels: &Kernels) -> List {
+    pub fn list(&self, kernels: &Kernels) -> List {
         let (report, text) = (&self.report, |text: &String| printable(text).into_owned());
         let namesakes = Namesakes::new(&report.changes);
         let item = |change: &Change| {

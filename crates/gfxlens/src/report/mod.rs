@@ -1,0 +1,152 @@
+//! `report`: what the other commands say of each kernel, as one HTML page that needs nothing else.
+//!
+//! The page's scripts only draw. Every figure and sentence comes from the same functions as the
+//! terminal's.
+
+mod changes;
+mod code;
+mod curves;
+mod document;
+mod findings;
+mod html;
+mod kernels;
+
+use std::io;
+
+use crate::check::{CheckOptions, CheckSummary};
+use crate::config::{Budget, DiffWaiver};
+use crate::diff::{DiffOptions, DiffReport, diff_many};
+use crate::notice::{Notice, NoticeKind, Notices};
+use crate::read::Input;
+use crate::scan::KernelRecord;
+use changes::Changes;
+use document::Document;
+use findings::Findings;
+use kernels::Kernels;
+
+/// What to put on the page.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct ReportOptions {
+    /// The kernels, the launch to assume, and the rules to check.
+    pub check: CheckOptions,
+    /// An earlier build or saved scan, to show what has changed since.
+    pub baseline: Option<Input>,
+    /// With a baseline, limits on the new kernels.
+    pub budgets: Vec<Budget>,
+    /// With a baseline, the regressions that are accepted.
+    pub diff_waivers: Vec<DiffWaiver>,
+    /// For how many kernels, those most in need first, the page holds code and timelines.
+    pub max_kernels_with_code: usize,
+    /// Whether the page quotes the source files that the line information names.
+    pub with_source_text: bool,
+}
+
+impl ReportOptions {
+    pub(crate) const DEFAULT_KERNELS_WITH_CODE: usize = 100;
+}
+
+impl Default for ReportOptions {
+    fn default() -> Self {
+        Self {
+            check: CheckOptions::default(),
+            baseline: None,
+            budgets: Vec::new(),
+            diff_waivers: Vec::new(),
+            max_kernels_with_code: Self::DEFAULT_KERNELS_WITH_CODE,
+            with_source_text: true,
+        }
+    }
+}
+
+/// The page, and what it comes to.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Report {
+    /// The whole page.
+    pub html: String,
+    /// The kernels that were selected, whether or not the table has room for them.
+    pub kernels: usize,
+    /// The kernels whose code the page holds.
+    pub kernels_with_code: usize,
+    /// The verdicts of the check and of the comparison, in sentences.
+    pub conclusions: Vec<String>,
+    /// The totals of the check.
+    pub check: CheckSummary,
+    /// The comparison with the baseline, if there is one.
+    pub diff: Option<DiffReport>,
+    /// What any of the analyses had to skip, and warnings.
+    pub notices: Notices,
+}
+
+/// Makes the page. What cannot be read is named on it and in the result, and the rest is still shown.
+///
+/// # Errors
+/// With a baseline, if an input is a pipe that cannot be read into memory.
+pub fn report(inputs: &[Input], options: &ReportOptions) -> io::Result<Report> {
+    report_with(inputs, options, &|_| {})
+}
+
+/// `on_kernel` runs on the reading threads.
+pub(crate) fn report_with(
+    inputs: &[Input],
+    options: &ReportOptions,
+    on_kernel: &(dyn Fn(&KernelRecord) + Sync),
+) -> io::Result<Report> {
+    let inputs = &repeatable(inputs)?;
+    let changes = options.baseline.as_ref().map(|old| compare(old, inputs, options));
+    let findings = Findings::gather(inputs, &options.check, on_kernel)?;
+    let kernels = Kernels::gather(inputs, &options.check.scan, &findings, changes.as_ref());
+    let wanted = kernels.listed().filter(|kernel| !kernel.stub);
+    let wanted = wanted.take(options.max_kernels_with_code).collect();
+    let (codes, met) = code::gather(inputs, wanted, &options.check, options.with_source_text)?;
+
+    let mut notices = findings.summary.scan.notices.clone();
+    for met in changes.iter().map(|changes| &changes.report.notices).chain(&met) {
+        add_news(&mut notices, &met.skipped);
+    }
+    let document = Document::new(
+        inputs,
+        kernels.table(&findings, &codes)?,
+        findings.list(&kernels),
+        changes.as_ref().map(|changes| changes.list(&kernels)),
+        &notices,
+    );
+    Ok(Report {
+        html: html::page(&document)?,
+        kernels: document.table.counts.kernels,
+        kernels_with_code: document.table.counts.with_code,
+        conclusions: document.conclusions(),
+        check: findings.summary,
+        diff: changes.map(|changes| changes.report),
+        notices,
+    })
+}
+
+fn repeatable(inputs: &[Input]) -> io::Result<Vec<Input>> {
+    let hold = |input: &Input| {
+        let named =
+            |error: io::Error| io::Error::new(error.kind(), format!("{}: {error}", input.name()));
+        input.repeatable().map_err(named)
+    };
+    inputs.iter().map(hold).collect()
+}
+
+fn compare(old: &Input, new: &[Input], options: &ReportOptions) -> Changes {
+    let options = DiffOptions {
+        scan: options.check.scan.clone(),
+        budgets: options.budgets.clone(),
+        waivers: options.diff_waivers.clone(),
+        ..DiffOptions::default()
+    };
+    Changes::new(old.name(), diff_many(old, new, &options))
+}
+
+/// What keeps one analysis from a kernel mostly keeps the others from it too, and is listed once.
+fn add_news(known: &mut Notices, met: &[Notice]) {
+    let mut seen: foldhash::HashSet<String> = known.skipped.iter().map(Notice::to_string).collect();
+    // The page of a kernel says if its GPU has no timeline.
+    let is_news =
+        |each: &&Notice| each.kind != NoticeKind::NoModel && seen.insert(each.to_string());
+    known.skipped.extend(met.iter().filter(is_news).cloned());
+}

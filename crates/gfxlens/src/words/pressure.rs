@@ -1,0 +1,107 @@
+//! One kernel's register pressure in words.
+
+use super::place::{line_range, place};
+use super::text::{and_list, plural};
+use super::{Facts, occupancy};
+use crate::regs::{Holder, RegsRecord, Span, SpillCode};
+
+pub(crate) fn facts(record: &RegsRecord) -> Facts {
+    let kernel = &record.kernel;
+    let used = kernel.vgprs_requested.map(|_| format!(", of {} used", kernel.used().vgprs));
+    let agprs = record
+        .agprs_at_peak
+        .filter(|&agprs| agprs > 0)
+        .map(|agprs| format!(" ({} live)", plural(agprs, "AGPR")));
+    let live = format!(
+        "{} at the peak{}{}; at most {}",
+        plural(record.peak_live_vgprs.unwrap_or(0), "VGPR"),
+        agprs.unwrap_or_default(),
+        used.unwrap_or_default(),
+        plural(record.peak_live_sgprs.unwrap_or(0), "SGPR")
+    );
+    let around = record.peak_loop.map_or("outside any loop".into(), |index| {
+        format!("in the loop at {}", span(&record.loops[index]))
+    });
+    let calls =
+        "it has calls: callees are not counted, and their arguments and results are estimated";
+    super::facts([
+        ("live", Some(live)),
+        ("peak", record.peak.as_ref().map(|peak| format!("at {}, {around}", place(peak)))),
+        ("next step", kernel.limited_by.map(|_| next_step(record))),
+        ("in loops", record.in_loops.and_then(spill_code)),
+        ("outside", record.outside_loops.and_then(spill_code)),
+        ("note", (record.has_calls == Some(true)).then(|| calls.into())),
+    ])
+}
+
+fn next_step(record: &RegsRecord) -> String {
+    let kernel = &record.kernel;
+    let cuts = [kernel.cut_vgprs, kernel.cut_sgprs, kernel.cut_lds_bytes];
+    let step = occupancy::next_step(
+        kernel.next_waves_per_simd,
+        kernel.used(),
+        cuts,
+        kernel.next_waves_per_eu,
+    );
+    let (Some(budget), Some(peak)) = (record.budget_vgprs, record.peak_live_vgprs) else {
+        return format!("{step}. Fewer VGPRs would not help");
+    };
+    if peak > budget {
+        return format!("{step}. The live values are {} too many", peak - budget);
+    }
+    if record.has_calls == Some(true) {
+        return format!("{step}. Its own live values fit, so look at its callees");
+    }
+    let waves_per_eu = kernel.next_waves_per_simd.unwrap_or(0.0).ceil();
+    format!(
+        "{step}. The live values fit, but their allocation does not: try waves_per_eu={waves_per_eu}, and see whether it spills"
+    )
+}
+
+fn spill_code(code: SpillCode) -> Option<String> {
+    let counts = [
+        (code.spill_stores, "spill store"),
+        (code.spill_reloads, "spill reload"),
+        (code.sgpr_spill_stores, "SGPR spill"),
+        (code.sgpr_spill_reloads, "SGPR reload"),
+        (code.agpr_copies, "AGPR move"),
+    ];
+    let found: Vec<_> = counts
+        .into_iter()
+        .filter(|&(count, _)| count > 0)
+        .map(|(count, noun)| plural(count, noun))
+        .collect();
+    (!found.is_empty()).then(|| and_list(&found))
+}
+
+pub(crate) fn kinds(holders: &[Holder]) -> String {
+    let sum = |count: fn(&Holder) -> u32| holders.iter().map(count).sum::<u32>();
+    let mut counts = [
+        (sum(|holder| holder.accumulators), "accumulator"),
+        (sum(|holder| holder.loads_in_flight), "load in flight"),
+        (sum(|holder| holder.loop_invariants), "invariant"),
+        (sum(|holder| holder.others), "other"),
+    ];
+    counts.sort_by_key(|&(count, _)| std::cmp::Reverse(count));
+    match counts.iter().filter(|(count, _)| *count > 0).collect::<Vec<_>>().as_slice() {
+        [(_, only)] => (*only).into(),
+        several => several
+            .iter()
+            .map(|(count, kind)| format!("{count} {kind}"))
+            .collect::<Vec<_>>()
+            .join(", "),
+    }
+}
+
+/// A holder's source line, or else what made it.
+pub(crate) fn origin(holder: &Holder) -> String {
+    match (holder.location.source_line, holder.instruction) {
+        (Some(_), _) => place(&holder.location) + if holder.is_line_of_use { "*" } else { "" },
+        (None, Some(mnemonic)) => mnemonic.into(),
+        (None, None) => "the launch".into(),
+    }
+}
+
+pub(crate) fn span(span: &Span) -> String {
+    line_range(&span.location, span.last_source_line)
+}
