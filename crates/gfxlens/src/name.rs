@@ -1,10 +1,15 @@
 //! Kernel names: demangling, short IDs and patterns.
 
+mod canonical;
+mod pattern;
+
 use std::fmt;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 
 use cpp_demangle::{DemangleOptions, ParseOptions, Symbol};
 use foldhash::HashMap;
+
+use pattern::Pattern;
 
 /// Substitutions let a short name expand exponentially. Real ones reach 5 kB.
 const MAX_DEMANGLED_BYTES: usize = 64 << 10;
@@ -42,30 +47,75 @@ pub(crate) fn plain_style() -> DemangleOptions {
     DemangleOptions::new().no_return_type().hide_expression_literal_types()
 }
 
-/// Remembers recent names, since a library repeats each one for every target.
+/// The C++ name without template arguments and parameters, which all its instances share.
+#[cfg(feature = "cli")]
+pub(crate) fn template_of(name: &str) -> String {
+    let mut depth = 0usize;
+    let is_outside = |c: &char| {
+        let before = depth;
+        match c {
+            '<' => depth += 1,
+            '>' => depth = depth.saturating_sub(1),
+            _ => {}
+        }
+        before == 0 && depth == 0
+    };
+    demangle(name, plain_style().no_params()).chars().filter(is_outside).collect()
+}
+
+/// Remembers recent names, since a library repeats each one for every target, and the patterns.
 #[derive(Default)]
 pub(crate) struct Demangler(Mutex<Cache>);
 
 #[derive(Default)]
 struct Cache {
-    names: HashMap<Box<str>, Arc<str>>,
+    names: HashMap<Box<str>, Arc<Names>>,
+    patterns: HashMap<Box<str>, Arc<Pattern>>,
     bytes: usize,
+}
+
+/// The spellings of one mangled name.
+struct Names {
+    demangled: Arc<str>,
+    canonical: OnceLock<String>,
+}
+
+impl Names {
+    fn canonical(&self) -> &str {
+        self.canonical.get_or_init(|| canonical::canonical(&self.demangled))
+    }
 }
 
 impl Demangler {
     pub fn demangle(&self, name: &str) -> Arc<str> {
-        let cache = || self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        if let Some(known) = cache().names.get(name) {
+        self.names(name).demangled.clone()
+    }
+
+    fn cache(&self) -> MutexGuard<'_, Cache> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn names(&self, name: &str) -> Arc<Names> {
+        if let Some(known) = self.cache().names.get(name) {
             return known.clone();
         }
-        let demangled: Arc<str> = demangle(name, plain_style()).into();
-        let mut cache = cache();
+        let demangled = demangle(name, plain_style()).into();
+        let names = Arc::new(Names { demangled, canonical: OnceLock::new() });
+        let mut cache = self.cache();
         if cache.bytes > MAX_CACHE_BYTES {
             *cache = Cache::default();
         }
-        cache.bytes += name.len() + demangled.len();
-        cache.names.insert(name.into(), demangled.clone());
-        demangled
+        cache.bytes += name.len() + names.demangled.len();
+        cache.names.insert(name.into(), names.clone());
+        names
+    }
+
+    fn pattern(&self, text: &str) -> Arc<Pattern> {
+        let mut cache = self.cache();
+        if let Some(known) = cache.patterns.get(text) {
+            return known.clone();
+        }
+        cache.patterns.entry(text.into()).or_insert(Arc::new(Pattern::new(text))).clone()
     }
 }
 
@@ -86,28 +136,14 @@ pub(crate) fn is_selected(
     triton_hash: Option<&str>,
     demangler: &Demangler,
 ) -> bool {
-    let is_id = |pattern: &str| {
-        pattern.len() == 6
-            && pattern.bytes().all(|byte| byte.is_ascii_hexdigit())
-            && pattern == short_id(name, triton_hash)
-    };
     let selects = |pattern: &String| {
-        matches(pattern, name) || is_id(pattern) || matches(pattern, &demangler.demangle(name))
+        if pattern.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_') {
+            pattern::word_selects(pattern, name, triton_hash, demangler)
+        } else {
+            demangler.pattern(pattern).selects(name, demangler)
+        }
     };
     patterns.is_empty() || patterns.iter().any(selects)
-}
-
-/// Whether `pattern` occurs in `name`. `*` is any text, `^` and `$` are the ends, and blanks do
-/// not count. All else is literal, so that a C++ name can be pasted.
-fn matches(pattern: &str, name: &str) -> bool {
-    // The usual case, without copying names of several kilobytes.
-    if pattern.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_') {
-        return name.contains(pattern);
-    }
-    let pattern = pattern.replace(' ', "");
-    let name = format!("^{}$", name.replace(' ', ""));
-    let mut rest = name.as_str();
-    pattern.split('*').all(|piece| rest.split_once(piece).map(|(_, after)| rest = after).is_some())
 }
 
 #[cfg(test)]
@@ -130,6 +166,79 @@ mod tests {
         }
         for pattern in ["attn<64", "^ttn", "attn$", "64*128", "ATTN"] {
             assert!(!selects(pattern), "{pattern}");
+        }
+    }
+
+    #[test]
+    fn a_whole_name_selects_only_its_kernel() {
+        let names = [
+            "_Z4sumsIL4Kind2ELi64EEvPf",
+            "_Z4sumsIL4Kind2ELi64EEvPfi",
+            "_Z8all_sumsIL4Kind2ELi64EEvPf",
+            "_Z4copyPf.intern.9b",
+            "_Z4copyPf.intern.77",
+            "gemm",
+            "gemm_tail",
+        ];
+        let cases: [(&str, &[usize]); 11] = [
+            ("void sums<(Kind)2, 64>(float*)", &[0]),
+            ("void sums<(Kind)2, 64>(float*) (.kd)", &[0]),
+            ("void sums<(Kind)2, 64>(float*) [clone .kd]", &[0]),
+            ("void sums<(Kind)2, 64>(float*).kd", &[0]),
+            ("_Z4sumsIL4Kind2ELi64EEvPf.kd", &[0]),
+            ("void sums<(Kind)2, 64>", &[0, 1]),
+            ("sums<(Kind)2, 6", &[0, 1, 2]),
+            ("copy(float*) (.intern.9b.kd)", &[3]),
+            ("copy(float*) [clone .intern.77] [clone .kd]", &[4]),
+            ("copy(float*) (.kd)", &[3, 4]),
+            ("gemm.kd", &[5]),
+        ];
+        let demangler = Demangler::default();
+        for (pattern, expected) in cases {
+            let selects = |&at: &usize| is_selected(&[pattern.into()], names[at], None, &demangler);
+            assert_eq!((0..names.len()).filter(selects).collect::<Vec<_>>(), expected, "{pattern}");
+        }
+    }
+
+    /// Reads the names of real libraries, and has llvm-cxxfilt print them.
+    #[test]
+    #[ignore = "needs a download and llvm-cxxfilt"]
+    fn every_real_name_as_llvm_prints_it_selects_its_kernel_and_not_its_neighbours() {
+        use std::process::Command;
+
+        let libraries = std::env::var("GFXLENS_TEST_LIBRARIES");
+        let script = "import sys, libraries\n\
+            for name in sys.argv[1].split(): print(libraries.LIBRARIES[name].folder())";
+        let folders = Command::new("python3")
+            .args(["-c", script, libraries.as_deref().unwrap_or("cyllama-rocm librocrand1")])
+            .current_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/../../tools"))
+            .output();
+        let folders = String::from_utf8(folders.unwrap().stdout).unwrap();
+        let inputs: Vec<_> = folders.lines().map(crate::Input::path).collect();
+        let mut names = std::collections::BTreeSet::new();
+        let add = |kernel: crate::KernelRecord| {
+            names.insert(kernel.name);
+            Ok::<_, ()>(())
+        };
+        crate::scan(&inputs, &crate::ScanOptions::default(), add).unwrap();
+        let names = Vec::from_iter(names);
+        assert!(names.len() > 6000);
+
+        let mut symbols = tempfile::NamedTempFile::new().unwrap();
+        std::io::Write::write_all(&mut symbols, (names.join(".kd\n") + ".kd\n").as_bytes())
+            .unwrap();
+        let printed = Command::new("llvm-cxxfilt-22").stdin(symbols.reopen().unwrap()).output();
+        let printed = String::from_utf8(printed.unwrap().stdout).unwrap();
+        assert_eq!(printed.lines().count(), names.len());
+        let demangler = Demangler::default();
+        for (at, line) in printed.lines().enumerate() {
+            let selects =
+                |pattern: &str, name| is_selected(&[pattern.into()], name, None, &demangler);
+            let without_kd = line.trim_end_matches(" (.kd)").trim_end_matches(".kd");
+            assert!(selects(line, &names[at]) && selects(without_kd, &names[at]), "{line}");
+            // Sorted names have their most similar siblings beside them.
+            let mut neighbours = names.iter().skip(at.saturating_sub(2)).take(5);
+            assert!(neighbours.all(|name| *name == names[at] || !selects(line, name)), "{line}");
         }
     }
 

@@ -163,7 +163,8 @@ pub(super) struct KernelArguments {
     #[command(flatten)]
     pub read: ReadArguments,
     /// Only kernels whose mangled or demangled name contains PATTERN, or whose ID it is. * stands
-    /// for any text, ^ and $ for the ends. May be repeated
+    /// for any text, ^ and $ for the ends. A name from llvm-cxxfilt or rocprofv3 also serves, with
+    /// or without .kd. May be repeated
     #[arg(short, long, value_name = "PATTERN")]
     pub kernel: Vec<String>,
     #[command(flatten)]

@@ -30,6 +30,7 @@ mod walk;
 
 use std::ffi::OsString;
 use std::io::{self, IsTerminal, Write};
+use std::time::Instant;
 
 use clap::Parser;
 
@@ -46,8 +47,10 @@ pub fn run(
     run_with(args.into_iter().map(Into::into).collect(), out, err, Terminal::default())
 }
 
-/// Like [`run`] on the standard streams, with colour and progress where they are terminals.
+/// Like [`run`] on the standard streams, with colour and progress where they are terminals. It also
+/// logs to standard error if `GFXLENS_LOG` names a level, such as `debug`.
 pub fn run_on_stdio(args: impl IntoIterator<Item = impl Into<OsString>>) -> u8 {
+    start_log();
     let (mut out, mut err) = (io::stdout(), io::stderr());
     let terminal = Terminal {
         out_color: anstream::AutoStream::choice(&out) != anstream::ColorChoice::Never,
@@ -58,6 +61,19 @@ pub fn run_on_stdio(args: impl IntoIterator<Item = impl Into<OsString>>) -> u8 {
     run_with(args.into_iter().map(Into::into).collect(), &mut out, &mut err, terminal)
 }
 
+fn start_log() {
+    let Ok(filters) = std::env::var("GFXLENS_LOG") else { return };
+    let start = Instant::now();
+    let mut logger = env_logger::Builder::new();
+    logger.parse_filters(&filters).format(move |out, record| {
+        let (seconds, message) = (start.elapsed().as_secs_f64(), record.args().to_string());
+        let (level, module) = (record.level(), record.target());
+        writeln!(out, "[{seconds:.3} {level} {module}] {}", text::printable(&message))
+    });
+    // A program that embeds the command line keeps its own logger.
+    let _ = logger.try_init();
+}
+
 fn run_with(
     args: Vec<OsString>,
     out: &mut dyn Write,
@@ -65,6 +81,7 @@ fn run_with(
     terminal: Terminal,
 ) -> u8 {
     let mut console = Console::new(out, err, terminal);
+    log::debug!("gfxlens {} with the arguments {args:?}", env!("CARGO_PKG_VERSION"));
     if let Some(status) = cc::run_if_meant(&args, &mut console) {
         return if status == 0 { console.finish(Ok(())) as u8 } else { status };
     }

@@ -16,6 +16,7 @@ mod cc_links;
 mod check;
 mod check_rules;
 mod check_targets;
+mod choosing;
 mod containers;
 mod corpus;
 mod diff;

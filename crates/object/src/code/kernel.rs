@@ -19,6 +19,8 @@ pub struct Kernel {
     pub descriptor: Option<Descriptor>,
     /// The size of the function symbol. Hand-written kernels often leave it at 0.
     pub symbol_bytes: Option<u64>,
+    /// That size or, where it is 0, the distance to the next function or the end of the section.
+    pub code_bytes: Option<u64>,
     /// Whether it does nothing, like the template instances that libraries keep for other GPUs.
     pub is_stub: bool,
 }
@@ -46,6 +48,7 @@ impl Kernel {
             metadata: described.map(|described| described.metadata.clone()).unwrap_or_default(),
             descriptor: None,
             symbol_bytes: None,
+            code_bytes: None,
             is_stub: false,
         }
     }

@@ -147,14 +147,23 @@ fn read_kernels<'a>(
         };
         let mut kernel = Kernel::new(function, unclaimed.claim(function));
         let bytes = elf.bytes_of(symbol);
-        kernel.symbol_bytes = if is_v2 {
-            Some(symbol.st_size(LE).saturating_sub(V2_HEADER_BYTES))
+        let code = if is_v2 {
+            Some(symbol)
         } else {
             let distance = bytes.as_ref().ok().and_then(|bytes| descriptor::code_distance(bytes));
-            functions.size(function, symbol.st_value(LE).wrapping_add(distance.unwrap_or(0)))
+            functions.find(function, symbol.st_value(LE).wrapping_add(distance.unwrap_or(0)))
         };
+        let header_bytes = if is_v2 { V2_HEADER_BYTES } else { 0 };
+        kernel.symbol_bytes = code.map(|code| code.st_size(LE).saturating_sub(header_bytes));
         kernel.is_stub = kernel.metadata.vgprs == Some(0)
             && kernel.symbol_bytes.is_some_and(|bytes| bytes <= MAX_STUB_BYTES);
+        kernel.code_bytes = match kernel.symbol_bytes {
+            Some(0) if !kernel.is_stub => {
+                let room = code.and_then(|code| functions.room(elf, code));
+                room.map(|bytes| bytes.saturating_sub(header_bytes))
+            }
+            stated => stated,
+        };
         if let (true, Ok(header)) = (is_v2, &bytes) {
             let field = |offset: usize, key: &str| {
                 uint::<2>(header, offset as u64, key).ok().map(|value| value as u32)
@@ -198,8 +207,22 @@ impl<'s, 'a> Functions<'s, 'a> {
         Self { symbols, by_address, by_name: OnceCell::new() }
     }
 
-    /// The size of the function `name`, which a linked file has at `address`.
-    fn size(&self, name: &[u8], address: u64) -> Option<u64> {
+    /// The bytes from `function` to the next exported symbol of its section, or to the end of that.
+    fn room(&self, elf: &Elf<'_>, function: &Symbol) -> Option<u64> {
+        let address = function.st_value(LE);
+        let later = self.by_address.partition_point(|symbol| symbol.st_value(LE) <= address);
+        // The labels inside a hand-written kernel are local and have no type.
+        let ends_it = |symbol: &&&Symbol| {
+            symbol.st_shndx(LE) == function.st_shndx(LE)
+                && (symbol.st_bind() != elf::STB_LOCAL || symbol.st_type() == elf::STT_FUNC)
+        };
+        let rest = elf.bytes_of(function).ok()?.len() as u64;
+        let next = self.by_address[later..].iter().find(ends_it);
+        Some(next.map_or(rest, |next| rest.min(next.st_value(LE) - address)))
+    }
+
+    /// The function `name`, which a linked file has at `address`.
+    fn find(&self, name: &[u8], address: u64) -> Option<&'a Symbol> {
         let rest = &self.by_address
             [self.by_address.partition_point(|symbol| symbol.st_value(LE) < address)..];
         let mut there = rest
@@ -214,7 +237,6 @@ impl<'s, 'a> Functions<'s, 'a> {
                 .get(name)
                 .copied()
         };
-        let symbol = there.find(|symbol| self.symbols.is_named(symbol, name)).or_else(by_name)?;
-        Some(symbol.st_size(LE))
+        there.find(|symbol| self.symbols.is_named(symbol, name)).or_else(by_name)
     }
 }

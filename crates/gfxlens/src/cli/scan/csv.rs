@@ -47,6 +47,12 @@ pub(super) fn encode(row: &mut Vec<u8>, record: &KernelRecord) {
     row.push(b'\n');
 }
 
+/// Adds a cell to the row that `rows` ends with.
+pub(super) fn append(rows: &mut Vec<u8>, cell: &str) {
+    rows.pop();
+    rows.extend([",", cell, "\n"].concat().bytes());
+}
+
 #[inline]
 fn push_count(row: &mut Vec<u8>, count: u64) {
     match count {
@@ -55,7 +61,7 @@ fn push_count(row: &mut Vec<u8>, count: u64) {
     }
 }
 
-fn push_text(row: &mut Vec<u8>, text: &str) {
+pub(super) fn push_text(row: &mut Vec<u8>, text: &str) {
     // A spreadsheet would run these as formulas; a leading apostrophe keeps them text.
     let is_formula = text.trim_start().starts_with(['=', '+', '-', '@']);
     // Some spreadsheets split at semicolons. Without branches, the compiler vectorises this.

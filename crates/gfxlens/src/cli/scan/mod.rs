@@ -2,6 +2,7 @@
 
 mod csv;
 pub(super) mod details;
+mod groups;
 mod overview;
 pub(super) mod rows;
 pub(super) mod selection;
@@ -11,20 +12,27 @@ pub(super) mod text;
 use std::io::{self, Write};
 
 use clap::{Args, ValueEnum};
+use gfxlens_object::Kernel;
 
 use super::arguments::KernelArguments;
 use super::console::Console;
 use super::json;
 use super::text::plural;
+use crate::ScanSummary;
 use crate::scan::{ModuleScan, scan_modules};
-use crate::{KernelRecord, ScanSummary};
-use selection::{Filters, Ranking, SortKey};
+use selection::{Filters, Listed, Ranking, SortKey};
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
 enum Format {
     Text,
     Json,
     Csv,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Grouping {
+    /// The C++ name without its template arguments and parameters
+    Template,
 }
 
 #[derive(Args)]
@@ -37,6 +45,9 @@ pub(super) struct Arguments {
     /// List the kernels in this order, the most notable first
     #[arg(long, value_name = "KEY")]
     sort: Option<SortKey>,
+    /// Give one row to the kernels of each target that share this
+    #[arg(long, value_name = "BY", conflicts_with_all = ["details", "sites"])]
+    group: Option<Grouping>,
     /// List only the first N kernels
     #[arg(long, value_name = "N", conflicts_with = "all")]
     top: Option<usize>,
@@ -60,24 +71,40 @@ pub(super) fn run(arguments: &Arguments, console: &mut Console<'_>) -> io::Resul
     if arguments.sites {
         return sites::run(arguments, console);
     }
+    if let Some(Grouping::Template) = arguments.group {
+        return groups::run(arguments, console);
+    }
+    let shows_size = arguments.sort == Some(SortKey::Size);
     match arguments.format {
         Format::Text => {
             let mut text = text::Text::new(arguments);
             let summary = scan(arguments, console, Vec::push, |console, records| {
-                records.into_iter().try_for_each(|record| text.record(console, record))
+                records.into_iter().try_for_each(|listed| text.record(console, listed))
             })?;
             text.finish(console, &summary)
         }
         Format::Json => {
             let mut list = json::List::open(&mut console.out, "kernels")?;
-            let summary = encode(arguments, console, json::List::encode, |out, bytes| {
-                list.extend(out, bytes)
-            })?;
+            let record = |bytes: &mut Vec<u8>, listed: &Listed| match shows_size {
+                true => json::List::encode(bytes, listed),
+                false => json::List::encode(bytes, &listed.record),
+            };
+            let summary = encode(arguments, console, record, |out, bytes| list.extend(out, bytes))?;
             list.close(&mut console.out, &summary)
         }
         Format::Csv => {
-            console.out.write_all(csv::header(arguments.demangle).as_bytes())?;
-            encode(arguments, console, csv::encode, |out, bytes| out.write_all(bytes)).map(drop)
+            let mut header = csv::header(arguments.demangle).into_bytes();
+            if shows_size {
+                csv::append(&mut header, "code_bytes");
+            }
+            console.out.write_all(&header)?;
+            let row = |bytes: &mut Vec<u8>, listed: &Listed| {
+                csv::encode(bytes, &listed.record);
+                if shows_size {
+                    csv::append(bytes, &listed.code_bytes.map_or(String::new(), |n| n.to_string()));
+                }
+            };
+            encode(arguments, console, row, |out, bytes| out.write_all(bytes)).map(drop)
         }
     }
 }
@@ -86,7 +113,7 @@ pub(super) fn run(arguments: &Arguments, console: &mut Console<'_>) -> io::Resul
 fn encode(
     arguments: &Arguments,
     console: &mut Console<'_>,
-    encode: impl Fn(&mut Vec<u8>, &KernelRecord) + Sync,
+    encode: impl Fn(&mut Vec<u8>, &Listed) + Sync,
     mut write: impl FnMut(&mut dyn Write, &[u8]) -> io::Result<()>,
 ) -> io::Result<ScanSummary> {
     if arguments.sort.is_none() && arguments.top.is_none() {
@@ -110,20 +137,22 @@ fn encode(
 fn scan<Batch: Default + Send>(
     arguments: &Arguments,
     console: &mut Console<'_>,
-    add: impl Fn(&mut Batch, KernelRecord) + Sync,
+    add: impl Fn(&mut Batch, Listed) + Sync,
     mut sink: impl FnMut(&mut Console<'_>, Batch) -> io::Result<()>,
 ) -> io::Result<ScanSummary> {
     let options = arguments.kernels.options(arguments.demangle && arguments.format != Format::Text);
     let mut unknown_spills = 0;
     let streams = arguments.all || arguments.format != Format::Text;
     let summary = arguments.kernels.walk(console, streams, |console, tally, summary| {
-        let read = |module: &mut ModuleScan<'_>, kernels| {
+        let read = |module: &mut ModuleScan<'_>, kernels: Vec<Kernel>| {
             let (mut batch, mut unknown) = (Batch::default(), 0);
-            for record in module.records(kernels) {
+            for kernel in kernels {
+                let code_bytes = kernel.code_bytes;
+                let Some(record) = module.record(kernel) else { continue };
                 tally.count(&record);
                 unknown += usize::from(arguments.filters.spills && record.vgpr_spills.is_none());
                 if arguments.filters.accept(&record) {
-                    add(&mut batch, record);
+                    add(&mut batch, Listed { record, code_bytes });
                 }
             }
             (batch, unknown)

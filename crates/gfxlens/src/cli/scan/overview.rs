@@ -137,7 +137,7 @@ impl Overview {
                 best.len(),
                 plural(*count, "kernel")
             ))?;
-            legend.merge(Rows::start(console, best, shows_files, false)?.legend);
+            legend.merge(Rows::start(console, best, None, shows_files, false)?.legend);
         }
         Ok(legend)
     }

@@ -14,6 +14,9 @@ use crate::cli::phrases::reserved;
 use crate::cli::table::{Align, Cell, Table};
 use crate::cli::text::{PAGE_COLUMNS, columns, elide, or_unknown, plural, printable};
 
+/// After the target and the name.
+const CODE_COLUMN: usize = 2;
+
 /// Prints rows in columns that were sized to the first of them.
 pub(super) struct Rows {
     table: Table,
@@ -32,13 +35,16 @@ pub(super) struct Legend {
     dynamic_stack: bool,
     descriptor_only: bool,
     padding: bool,
+    code_bytes: bool,
 }
 
 impl Rows {
     /// Prints the header and `first`. If more rows `may_follow`, no column is left out.
+    /// `code_bytes` adds a column with the size of each of `first`.
     pub fn start(
         console: &mut Console<'_>,
         first: &[KernelRecord],
+        code_bytes: Option<&[Option<u64>]>,
         shows_files: bool,
         may_follow: bool,
     ) -> io::Result<Self> {
@@ -55,6 +61,9 @@ impl Rows {
         ];
         header.extend(shows_scratch.then_some(("SCRATCH", Align::Right)));
         header.push(("NEXT STEP", Align::Left));
+        if code_bytes.is_some() {
+            header.insert(CODE_COLUMN, ("CODE", Align::Right));
+        }
 
         let widest_target =
             first.iter().map(|record| &*record.target).max_by_key(|target| columns(target));
@@ -63,7 +72,7 @@ impl Rows {
             shows_scratch,
             label_columns: Table::room_after(widest_target.unwrap_or_default()),
             origin: shows_files.then(String::new),
-            legend: Legend::default(),
+            legend: Legend { code_bytes: code_bytes.is_some(), ..Legend::default() },
         };
         // Overloads differ only in their parameters.
         let names: Vec<_> = first.iter().map(bare_name).collect();
@@ -72,11 +81,14 @@ impl Rows {
             let (owner, is_shared) = owners.entry(name).or_insert((&record.name, false));
             *is_shared |= *owner != record.name;
         }
-        let cells: Vec<_> = names
+        let mut cells: Vec<_> = names
             .iter()
             .zip(first)
             .map(|(name, record)| rows.cells(record, owners[name.as_str()].1))
             .collect();
+        for (row, &bytes) in cells.iter_mut().zip(code_bytes.unwrap_or_default()) {
+            row.insert(CODE_COLUMN, or_unknown(bytes).into());
+        }
         rows.table = Table::new(&header, &cells);
         rows.table.print_header(console)?;
         for (record, cells) in first.iter().zip(&cells) {
@@ -214,6 +226,7 @@ impl Legend {
         self.dynamic_stack |= other.dynamic_stack;
         self.descriptor_only |= other.descriptor_only;
         self.padding |= other.padding;
+        self.code_bytes |= other.code_bytes;
     }
 
     pub fn print(self, console: &mut Console<'_>) -> io::Result<()> {
@@ -225,6 +238,10 @@ impl Legend {
             (
                 self.padding,
                 "requested: the descriptor asks for more registers than the code uses, as waves_per_eu makes it.",
+            ),
+            (
+                self.code_bytes,
+                "CODE is in bytes, and unknown in a listing; SIZE is that of the workgroup.",
             ),
             (self.sgpr_spills, "SPILLS counts VGPRs, and after + SGPRs (s)."),
             (self.dynamic_stack, "A + after SCRATCH: recursion or indirect calls can take more."),

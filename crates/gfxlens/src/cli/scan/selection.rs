@@ -4,6 +4,7 @@ use std::cmp::{Ordering, Reverse};
 
 use clap::builder::PossibleValue;
 use clap::{Args, ValueEnum};
+use serde::Serialize;
 
 use crate::KernelRecord;
 
@@ -83,6 +84,8 @@ pub(super) enum SortKey {
     Sgprs,
     /// Most LDS
     Lds,
+    /// Most bytes of code
+    Size,
     /// Mangled name
     Name,
 }
@@ -109,16 +112,34 @@ impl SortKey {
             Self::Vgprs => by([a, b], KernelRecord::known_vgprs),
             Self::Sgprs => by([a, b], |r| r.sgprs.or(r.sgprs_requested)),
             Self::Lds => by([a, b], |r| r.requested().lds_bytes),
+            Self::Size => by([a, b], |r| r.symbol_bytes),
             Self::Name => a.name.cmp(&b.name),
         }
     }
+
+    /// Like [`Self::compare`], but it knows the size of code whose symbol states none.
+    pub fn compare_listed(self, a: &Listed, b: &Listed) -> Ordering {
+        match self {
+            Self::Size => b.code_bytes.cmp(&a.code_bytes),
+            _ => self.compare(&a.record, &b.record),
+        }
+    }
+}
+
+/// A kernel with the size of its code, which is printed only where it decides the order.
+#[derive(Serialize)]
+pub(super) struct Listed {
+    #[serde(flatten)]
+    pub record: KernelRecord,
+    /// `None` in a listing.
+    pub code_bytes: Option<u64>,
 }
 
 /// The first records in an order. Ties keep the order of the input.
 pub(super) struct Ranking {
     key: Option<SortKey>,
     limit: usize,
-    records: Vec<KernelRecord>,
+    records: Vec<Listed>,
 }
 
 impl Ranking {
@@ -126,21 +147,21 @@ impl Ranking {
         Self { key, limit: limit.unwrap_or(usize::MAX), records: Vec::new() }
     }
 
-    pub fn offer(&mut self, record: KernelRecord) {
-        self.records.push(record);
+    pub fn offer(&mut self, listed: Listed) {
+        self.records.push(listed);
         if self.records.len() / 2 > self.limit {
             self.settle();
         }
     }
 
-    pub fn into_sorted(mut self) -> Vec<KernelRecord> {
+    pub fn into_sorted(mut self) -> Vec<Listed> {
         self.settle();
         self.records
     }
 
     fn settle(&mut self) {
         if let Some(key) = self.key {
-            self.records.sort_by(|a, b| key.compare(a, b));
+            self.records.sort_by(|a, b| key.compare_listed(a, b));
         }
         self.records.truncate(self.limit);
     }

@@ -6,14 +6,14 @@ use std::sync::Arc;
 
 use super::overview::Overview;
 use super::rows::{Legend, Rows};
-use super::selection::Ranking;
+use super::selection::{Listed, Ranking, SortKey};
 use super::{Arguments, details};
 use crate::cli::console::Console;
 use crate::cli::text::plural;
 use crate::{KernelRecord, NoticeKind, ScanSummary, SizeSource};
 
 /// Up to this many kernels are listed without being asked to.
-const MAX_ROWS: usize = 40;
+pub(super) const MAX_ROWS: usize = 40;
 
 /// With `--all`, the columns are sized to this many rows, and the rest stream.
 const SIZING_ROWS: usize = 2000;
@@ -24,6 +24,7 @@ pub(in crate::cli) const NEAR_REGISTERS: u32 = 4;
 pub(super) struct Text {
     lists_stubs: bool,
     explains: bool,
+    shows_code_bytes: bool,
     /// The kernels that may be listed, until it is clear how many there are.
     held: Ranking,
     /// If no particular listing was asked for.
@@ -31,7 +32,7 @@ pub(super) struct Text {
     may_stream: bool,
     streaming: Option<Rows>,
     /// For an input that holds nothing else.
-    first_stubs: Vec<KernelRecord>,
+    first_stubs: Vec<Listed>,
     tally: Tally,
 }
 
@@ -122,6 +123,7 @@ impl Text {
         Self {
             lists_stubs: arguments.all,
             explains: arguments.details,
+            shows_code_bytes: arguments.sort == Some(SortKey::Size),
             held: Ranking::new(
                 arguments.sort,
                 arguments.top.or((!arguments.all).then_some(MAX_ROWS)),
@@ -143,7 +145,7 @@ impl Text {
         if let Some(overview) = self.overview.as_ref().filter(|_| kernels > MAX_ROWS) {
             return Ok((overview.print(console, has_several_files)?, kernels));
         }
-        let records = self.take_held();
+        let (records, code_bytes) = self.take_held();
         let mut legend = Legend::default();
         if records.is_empty() {
             console.paragraph(0, "No kernel is left to list.")?;
@@ -153,31 +155,35 @@ impl Text {
                 details::print(console, record)?;
             }
         } else {
-            legend = Rows::start(console, &records, has_several_files, false)?.legend;
+            let code_bytes = self.shows_code_bytes.then_some(code_bytes.as_slice());
+            legend = Rows::start(console, &records, code_bytes, has_several_files, false)?.legend;
         }
         Ok((legend, kernels - records.len()))
     }
 
-    fn take_held(&mut self) -> Vec<KernelRecord> {
-        std::mem::replace(&mut self.held, Ranking::new(None, None)).into_sorted()
+    /// The records in their order, and the size of the code of each.
+    fn take_held(&mut self) -> (Vec<KernelRecord>, Vec<Option<u64>>) {
+        let held = std::mem::replace(&mut self.held, Ranking::new(None, None)).into_sorted();
+        held.into_iter().map(|listed| (listed.record, listed.code_bytes)).unzip()
     }
 
-    pub fn record(&mut self, console: &mut Console<'_>, record: KernelRecord) -> io::Result<()> {
+    pub fn record(&mut self, console: &mut Console<'_>, listed: Listed) -> io::Result<()> {
+        let record = &listed.record;
         if record.stub && !self.lists_stubs {
             self.tally.folded_stubs += 1;
-            self.first_stubs.extend((self.first_stubs.len() < MAX_ROWS).then_some(record));
+            self.first_stubs.extend((self.first_stubs.len() < MAX_ROWS).then_some(listed));
             return Ok(());
         }
-        self.tally.add(&record);
+        self.tally.add(record);
         if let Some(rows) = &mut self.streaming {
-            return rows.print(console, &record);
+            return rows.print(console, record);
         }
         if let Some(overview) = &mut self.overview {
-            overview.add(&record);
+            overview.add(record);
         }
-        self.held.offer(record);
+        self.held.offer(listed);
         if self.may_stream && self.tally.kernels == SIZING_ROWS {
-            self.streaming = Some(Rows::start(console, &self.take_held(), true, true)?);
+            self.streaming = Some(Rows::start(console, &self.take_held().0, None, true, true)?);
         }
         Ok(())
     }
