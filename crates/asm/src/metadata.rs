@@ -3,10 +3,13 @@
 //! The parser's events are read directly: scalars stay text, so a kernel named `123` or `true`
 //! keeps its name, and aliases are never expanded.
 
+mod arguments;
+
 use saphyr_parser::{Event, Parser};
 
 use crate::Error;
 use crate::lexer::CommentStripper;
+pub use arguments::arguments;
 
 /// What a metadata document says.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]

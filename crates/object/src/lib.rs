@@ -13,8 +13,9 @@ mod ordered;
 mod problem;
 
 pub use code::{
-    Body, Code, CodeTarget, Descriptor, Frame, FunctionBytes, Kernel, MachineCode, Metadata,
-    Mismatch, Module, Reservation, TritonLaunch, sites,
+    Argument, ArgumentLists, Body, Code, CodeSection, CodeTarget, Descriptor, Frame, FunctionBytes,
+    FunctionSymbol, Image, Kernel, MachineCode, Metadata, Mismatch, Module, Note, Reservation,
+    TritonLaunch, arguments_of_listing, directives, sites,
 };
 pub use field::text;
 pub use input::{Input, WalkOptions, walk};

@@ -9,8 +9,8 @@ use crate::problem::Fault;
 
 const DESCRIPTOR_BYTES: u64 = 64;
 pub(super) const V2_HEADER_BYTES: u64 = 256;
-const SGPR_ENCODING_GRANULE: u32 = 8;
-const ACCUM_OFFSET_GRANULE: u32 = 4;
+pub(super) const SGPR_ENCODING_GRANULE: u32 = 8;
+pub(super) const ACCUM_OFFSET_GRANULE: u32 = 4;
 
 /// What a kernel asks the hardware for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

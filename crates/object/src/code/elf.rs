@@ -98,6 +98,10 @@ impl<'a> Elf<'a> {
             .wrapping_add(section.filter(is_moved).map_or(0, |section| section.sh_offset(LE)))
     }
 
+    pub fn has_section(&self, name: &str) -> bool {
+        self.sections.section_by_name(LE, name.as_bytes()).is_some()
+    }
+
     /// A debug section, inflated and relocated. One that is missing is empty.
     pub fn debug_section(&self, name: &str) -> Result<Vec<u8>, Fault> {
         let Some((index, section)) = self.sections.section_by_name(LE, name.as_bytes()) else {

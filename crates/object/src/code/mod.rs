@@ -1,11 +1,15 @@
 //! From one code object or listing to its kernels.
 
+mod arguments;
 mod descriptor;
+pub mod directives;
 pub(crate) mod elf;
+mod image;
 mod kernel;
 mod listing;
 mod machine_code;
 mod metadata;
+mod note;
 mod object;
 pub mod sites;
 pub(crate) mod triton;
@@ -18,10 +22,13 @@ use gfxlens_target::{Gpu, TargetId};
 
 use crate::field;
 use crate::problem::{Fault, Place, Problem, ProblemKind};
+pub use arguments::{Argument, ArgumentLists, arguments_of_listing};
 pub use descriptor::Descriptor;
+pub use image::{CodeSection, FunctionSymbol, Image};
 pub use kernel::{Kernel, Mismatch};
 pub use machine_code::{Frame, FunctionBytes, MachineCode};
 pub use metadata::{Metadata, Reservation};
+pub use note::Note;
 pub use triton::TritonLaunch;
 
 /// A code object or listing that a walk has found.

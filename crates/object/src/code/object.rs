@@ -22,8 +22,8 @@ const OS_ABI_MESA: u8 = 66;
 const NEWEST_VERSION: u32 = 6;
 pub(super) const STT_AMDGPU_HSA_KERNEL: u8 = 10;
 const NT_AMD_HSA_ISA_VERSION: u32 = 3;
-const NT_AMD_HSA_METADATA: u32 = 10;
-const NT_AMDGPU_METADATA: u32 = 32;
+pub(super) const NT_AMD_HSA_METADATA: u32 = 10;
+pub(super) const NT_AMDGPU_METADATA: u32 = 32;
 const RETIRED_GPUS: [(u8, &str); 2] = [(0x40, "gfx940"), (0x4b, "gfx941")];
 
 /// An `s_endpgm` and one more instruction.
