@@ -30,6 +30,7 @@ pub mod check;
 pub mod cli;
 pub mod config;
 pub mod diff;
+pub mod extract;
 pub mod instrument;
 pub mod notice;
 pub mod occupancy;
@@ -57,6 +58,7 @@ pub use sources::{Frames, Location};
 pub use self::{
     check::check,
     diff::diff,
+    extract::extract,
     instrument::instrument,
     occupancy::occupancy,
     regs::regs,

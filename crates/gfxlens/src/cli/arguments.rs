@@ -8,7 +8,8 @@ use clap::{Args, ColorChoice, Parser, Subcommand, ValueEnum};
 use gfxlens_target::{Gpu, MAX_WORKGROUP_SIZE, Product, TargetId, TargetIdError};
 
 use super::{
-    check, diff, instrument, occupancy, regs, report, scan, schedule, targets, timeline, verify,
+    check, diff, extract, instrument, occupancy, regs, report, scan, schedule, targets, timeline,
+    verify,
 };
 use crate::{Frames, Input, ReadOptions, ScanOptions};
 
@@ -38,6 +39,8 @@ These may stand before the compiler or among its arguments, and apply to every k
 pub(super) enum Command {
     /// Resources, occupancy, limiter and the way to the next wave, for every kernel
     Scan(scan::Arguments),
+    /// Write the code objects of a library or any other container to files
+    Extract(extract::Arguments),
     /// What changed between two builds, and did a kernel lose waves, spill or vanish?
     Diff(diff::Arguments),
     /// Which source lines hold the registers at the peak?
@@ -131,7 +134,7 @@ impl ReadArguments {
     }
 }
 
-#[derive(Args)]
+#[derive(Args, Default)]
 pub(super) struct LaunchArguments {
     /// The workgroup size of kernels that do not fix theirs [default: each kernel's maximum]
     #[arg(long, value_name = "N", value_parser = parse_workgroup_size)]

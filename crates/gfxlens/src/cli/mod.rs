@@ -8,6 +8,7 @@ mod completions;
 mod config;
 mod console;
 mod diff;
+mod extract;
 mod instrument;
 mod json;
 mod label;
@@ -100,6 +101,7 @@ fn dispatch(args: &[OsString], console: &mut Console<'_>) -> io::Result<()> {
     console.set_color(arguments.color);
     match arguments.command {
         Command::Scan(arguments) => scan::run(&arguments, console),
+        Command::Extract(arguments) => extract::run(arguments, console),
         Command::Diff(arguments) => diff::run(&arguments, console),
         Command::Regs(arguments) => regs::run(&arguments, console),
         Command::Check(arguments) => check::run(&arguments, console),

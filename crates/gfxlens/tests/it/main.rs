@@ -21,6 +21,7 @@ mod containers;
 mod corpus;
 mod diff;
 mod docs;
+mod extract;
 mod formats;
 mod inspect;
 mod instructions;
