@@ -5,9 +5,9 @@ use std::sync::Arc;
 use gfxlens_rewrite::instrument::{self as rewrite, Refusal, Request, Requests};
 use serde::Serialize;
 
-use crate::RewriteError;
 use crate::read::{Input, ReadOptions};
-use crate::single::Single;
+use crate::single::OneModule;
+pub use crate::single::{RewriteError, RewriteErrorKind};
 
 /// What every kernel is to get.
 #[derive(Clone, Debug, Default)]
@@ -69,11 +69,11 @@ pub fn instrument(
     input: &Input,
     options: &InstrumentOptions,
 ) -> Result<Instrumented, RewriteError> {
-    let single = Single::read(input, &options.read).map_err(RewriteError)?;
-    let fail = |cause: &str| RewriteError(format!("{}: {cause}", single.code.place));
-    let source = single.listing().map_err(RewriteError)?;
-    if single.module.kernels.is_empty() {
-        return Err(fail("it has no kernel descriptor"));
+    let one = OneModule::read(input, &options.read)?;
+    let fail = |cause: &str| one.error(RewriteErrorKind::Refused, cause);
+    let source = one.listing()?;
+    if one.module.kernels.is_empty() {
+        return Err(one.error(RewriteErrorKind::NoKernel, "it has no kernel descriptor"));
     }
     let requests = Requests {
         options: Request {
@@ -83,27 +83,22 @@ pub fn instrument(
             ..Request::default()
         },
         keeps_occupancy: options.keep_occupancy,
-        dynamic_lds_bytes: single.code.triton.as_ref().map_or(0, |launch| launch.dynamic_lds_bytes),
+        dynamic_lds_bytes: one.code.triton.as_ref().map_or(0, |launch| launch.dynamic_lds_bytes),
         ..Requests::default()
     };
     let done =
-        rewrite::instrument(&source, &single.module, &requests).map_err(
-            |refusal| match refusal {
-                Refusal::Impossible(cause) | Refusal::Undefined(cause) => fail(&cause),
-                Refusal::NoRoom(shortages) => {
-                    let each = shortages.iter().map(|each| {
-                        format!(
-                            "cannot reserve registers in kernel '{}': {}",
-                            each.kernel, each.cause
-                        )
-                    });
-                    fail(&format!(
-                        "{}. Only compiling again can make room",
-                        each.collect::<Vec<_>>().join("; ")
-                    ))
-                }
-            },
-        )?;
+        rewrite::instrument(&source, &one.module, &requests).map_err(|refusal| match refusal {
+            Refusal::Impossible(cause) | Refusal::Undefined(cause) => fail(&cause),
+            Refusal::NoRoom(shortages) => {
+                let each = shortages.iter().map(|each| {
+                    format!("cannot reserve registers in kernel '{}': {}", each.kernel, each.cause)
+                });
+                fail(&format!(
+                    "{}. Only compiling again can make room",
+                    each.collect::<Vec<_>>().join("; ")
+                ))
+            }
+        })?;
     if options.insert_nops && done.sites == 0 {
         return Err(fail(
             "it has no .loc directives, so its statements are not known. Compile with -gline-tables-only",

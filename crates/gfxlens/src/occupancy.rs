@@ -69,6 +69,7 @@ pub enum OccupancyError {
 
 /// The most of one resource that admits an occupancy, whatever the others allow.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct ResourceStep {
     /// Registers, or bytes of LDS.
@@ -81,6 +82,7 @@ pub struct ResourceStep {
 
 /// The steps of each resource at one workgroup size, highest occupancy first.
 #[derive(Clone, Debug, PartialEq, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct ResourceSteps {
     /// VGPRs, AGPRs included.
@@ -94,6 +96,7 @@ pub struct ResourceSteps {
 /// The answer to an [`OccupancyQuery`]. Fields that [`KernelRecord`](crate::KernelRecord) has too
 /// mean the same.
 #[derive(Clone, Debug, PartialEq, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct OccupancyReport {
     /// The GPU that the figures are for.
@@ -118,6 +121,7 @@ pub struct OccupancyReport {
     pub max_waves_per_simd: u32,
     /// Why no further workgroup fits.
     #[serde(serialize_with = "limiter_names")]
+    #[cfg_attr(test, schemars(with = "Vec<String>"))]
     pub limited_by: Limiters,
     /// The figure that LLVM 24 would print.
     pub llvm_waves_per_simd: u32,

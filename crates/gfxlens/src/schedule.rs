@@ -2,22 +2,23 @@
 
 use std::convert::Infallible;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicUsize, Ordering};
 
 use foldhash::HashMap;
-use gfxlens_analysis::check::Entrance;
 use gfxlens_analysis::timeline::Counting;
 use gfxlens_isa::Reader;
-use gfxlens_object::Kernel;
 use gfxlens_rewrite::Edit;
 use gfxlens_rewrite::schedule::{self as rewrite, Freedom, Listing};
+use gfxlens_target::Gpu;
 use serde::Serialize;
 
+use crate::functions::Entry;
+use crate::functions::tasks::{self, Tasks};
 use crate::name::{self, Demangler};
 use crate::read::{Input, ReadOptions};
-use crate::single::Single;
+use crate::single::OneModule;
+pub use crate::single::{RewriteError, RewriteErrorKind};
 use crate::sources::{Frames, Location, Sources};
-use crate::{CheckOptions, Severity, VerifyOptions};
+use crate::{CheckOptions, Difference, Severity, VerifyOptions};
 
 /// What to schedule, and how freely.
 #[derive(Clone, Debug)]
@@ -56,6 +57,7 @@ impl ScheduleOptions {
 
 /// The modelled cycles of one iteration.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct LoopCycles {
     /// With the default constants and the ISA's counters.
@@ -68,11 +70,12 @@ pub struct LoopCycles {
 
 /// What became of a loop.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct ScheduledLoop {
     /// The mangled name of its kernel or function.
     pub name: Arc<str>,
-    /// That of its header.
+    /// The label of its header.
     pub label: String,
     /// Its header in the input.
     #[serde(flatten)]
@@ -81,9 +84,9 @@ pub struct ScheduledLoop {
     pub instructions: usize,
     /// Those of them that are matrix instructions.
     pub matrix_instructions: usize,
-    /// `None` if it has no timeline.
+    /// In the input. `None` if it has no timeline.
     pub before: Option<LoopCycles>,
-    /// Likewise.
+    /// In the result. `None` if it has no timeline.
     pub after: Option<LoopCycles>,
     /// What no order can beat.
     pub lower_bound_cycles: Option<u64>,
@@ -93,6 +96,7 @@ pub struct ScheduledLoop {
 
 /// A kernel or function in which loops could not even be looked for.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct UnreadFunction {
     /// Its mangled name.
@@ -103,6 +107,7 @@ pub struct UnreadFunction {
 
 /// The result of `schedule`.
 #[derive(Clone, Debug, Default, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Schedule {
     /// The new listing. It has the bytes of the input, but for the blocks that were changed.
@@ -114,17 +119,12 @@ pub struct Schedule {
     pub unread: Vec<UnreadFunction>,
 }
 
-/// An input that cannot be rewritten. It prints as its place and cause.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("{0}")]
-pub struct RewriteError(pub(crate) String);
-
 /// Reorders the loops of a gfx1250 listing. The gains are modelled, not measured.
 ///
 /// # Errors
 /// If the input is not one listing, cannot be read, or has no kernel that is asked for.
 pub fn schedule(input: &Input, options: &ScheduleOptions) -> Result<Schedule, RewriteError> {
-    schedule_with(input, options, &|| {}).map_err(RewriteError)
+    schedule_with(input, options, &|| {})
 }
 
 /// `on_kernel` runs on the working threads.
@@ -132,22 +132,23 @@ pub(crate) fn schedule_with(
     input: &Input,
     options: &ScheduleOptions,
     on_kernel: &(dyn Fn() + Sync),
-) -> Result<Schedule, String> {
-    let single = Single::read(input, &options.read)?;
-    let place = single.code.place.to_string();
-    let source = &*single.listing()?;
+) -> Result<Schedule, RewriteError> {
+    let one = OneModule::read(input, &options.read)?;
+    let place = one.code.place.to_string();
+    let source = &*one.listing()?;
     let as_input = |bytes: &[u8]| Input::bytes(&place, bytes);
 
     let demangler = Demangler::default();
-    let mut functions = single.with_reader(|reader| single.functions(reader))?;
-    let hash = single.code.triton.as_ref().and_then(|launch| launch.hash.as_deref());
+    let mut functions = one.with_reader(|reader| one.functions(reader))?;
+    let hash = one.code.triton.as_ref().and_then(|launch| launch.hash.as_deref());
     functions
-        .retain(|(kernel, _)| name::is_selected(&options.kernels, &kernel.name, hash, &demangler));
+        .retain(|entry| name::is_selected(&options.kernels, &entry.symbol.name, hash, &demangler));
     if functions.is_empty() {
-        return Err(match options.kernels.as_slice() {
-            [] => format!("{place}: it holds no kernel"),
-            patterns => format!("{place}: no name matches '{}'", patterns.join("' or '")),
-        });
+        let cause = match options.kernels.as_slice() {
+            [] => "it holds no kernel".into(),
+            patterns => format!("no name matches '{}'", patterns.join("' or '")),
+        };
+        return Err(one.error(RewriteErrorKind::NoKernel, cause));
     }
     let freedom = Freedom {
         moves_loads: !options.keep_memory_order,
@@ -155,34 +156,27 @@ pub(crate) fn schedule_with(
         passes_acquires: options.no_acquires,
     };
     let work = Work {
-        listing: Listing::new(source, single.target),
+        listing: Listing::new(source, one.target),
+        gpu: one.target.gpu(),
         options: rewrite::Options { steps: options.effort_steps, freedom },
         vetoes: vetoes(&as_input(source), &options.read),
     };
 
-    let next = AtomicUsize::new(0);
-    let drain = || {
-        single.with_reader(|reader| {
-            let claimed = std::iter::repeat_with(|| next.fetch_add(1, Ordering::Relaxed));
-            let parts = claimed
-                .map_while(|index| Some((index, work.schedule(reader, functions.get(index)?))));
-            parts.inspect(|_| on_kernel()).collect::<Vec<_>>()
-        })
+    let run = |reader: &Reader<'_>, tasks: &Tasks<'_, Entry, Part>| {
+        tasks.work(|entry| {
+            let part = work.schedule(reader, entry);
+            on_kernel();
+            part
+        });
     };
-    let mut parts = std::thread::scope(|scope| {
-        let others: Vec<_> =
-            (1..options.read.threads().min(functions.len())).map(|_| scope.spawn(drain)).collect();
-        let own = drain();
-        let joined = others
-            .into_iter()
-            .map(|thread| thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)));
-        joined.chain([own]).collect::<Result<Vec<_>, _>>()
-    })?
-    .concat();
-    parts.sort_by_key(|&(index, _)| index);
+    let parts = one.with_reader(|reader| {
+        // The first reader was made from the same bytes, so another cannot fail.
+        let join = |tasks: &Tasks<'_, _, _>| drop(one.with_reader(|reader| run(reader, tasks)));
+        tasks::share(options.read.threads(), &functions, |tasks| run(reader, tasks), join)
+    })?;
 
     let (mut schedule, mut edits) = (Schedule::default(), Vec::new());
-    for (_, part) in parts {
+    for part in parts {
         schedule.loops.extend(part.loops);
         schedule.unread.extend(part.unread);
         edits.extend(part.edits);
@@ -196,9 +190,9 @@ pub(crate) fn schedule_with(
         .differences
         .first()
     {
-        Some(difference) => Err(format!(
-            "{place}: the result did not verify, which is a fault of gfxlens: {}",
-            difference.message
+        Some(Difference { message, .. }) => Err(one.error(
+            RewriteErrorKind::Unverified,
+            format!("the result did not verify, which is a fault of gfxlens: {message}"),
         )),
         None => Ok(schedule),
     }
@@ -219,11 +213,12 @@ fn vetoes(input: &Input, read: &ReadOptions) -> HashMap<Arc<str>, String> {
 
 struct Work<'a> {
     listing: Listing<'a>,
+    gpu: &'static Gpu,
     options: rewrite::Options,
     vetoes: HashMap<Arc<str>, String>,
 }
 
-#[derive(Clone, Default)]
+#[derive(Default)]
 struct Part {
     loops: Vec<ScheduledLoop>,
     unread: Option<UnreadFunction>,
@@ -231,11 +226,12 @@ struct Part {
 }
 
 impl Work<'_> {
-    fn schedule(&self, reader: &Reader<'_>, (kernel, entrance): &(Kernel, Entrance)) -> Part {
+    fn schedule(&self, reader: &Reader<'_>, entry: &Entry) -> Part {
+        let kernel = &entry.symbol;
         let name: Arc<str> = kernel.name.as_str().into();
         let unread = |reason| Some(UnreadFunction { name: name.clone(), reason });
-        let function = match reader.function(kernel) {
-            Ok(function) => function,
+        let function = match entry.decode(reader, self.gpu) {
+            Ok(decoded) => decoded.function,
             Err(fault) => return Part { unread: unread(fault.reason), ..Part::default() },
         };
         let veto = self.vetoes.get(&name).cloned();
@@ -243,7 +239,7 @@ impl Work<'_> {
             &self.listing,
             reader,
             (kernel, &function),
-            *entrance,
+            entry.entrance,
             &self.options,
             veto,
         );

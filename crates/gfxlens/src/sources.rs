@@ -13,6 +13,7 @@ use crate::notice::NoticeKind;
 
 /// Where an instruction stands.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Location {
     /// Its line, if the input is a listing.

@@ -8,11 +8,12 @@ use gfxlens_object::{Code, CodeTarget, Place, Wrapper};
 use gfxlens_target::{Compatibility, TargetId};
 use serde::Serialize;
 
-use crate::notice::{Notice, NoticeKind, Notices};
+use crate::notice::{Completeness, Notice, NoticeKind, Notices, Omission};
 use crate::read::{Input, ReadOptions};
 
 /// The code that one file, or one member of an archive, holds for one target.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct TargetRecord {
     /// The file, starting with the path that was given.
@@ -31,6 +32,7 @@ pub struct TargetRecord {
 
 /// Whether an input has code for a GPU.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Loads {
@@ -46,6 +48,7 @@ pub enum Loads {
 
 /// The verdict on one input.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Answer {
     /// The input, as it was given.
@@ -58,6 +61,7 @@ pub struct Answer {
 
 /// What [`targets`] found.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct TargetsReport {
     /// In the order of the files.
@@ -67,6 +71,23 @@ pub struct TargetsReport {
     /// What was not analysed, and warnings.
     #[serde(flatten)]
     pub notices: Notices,
+}
+
+impl Completeness for TargetsReport {
+    fn omissions(&self) -> Vec<Omission> {
+        let mut omissions = match self.targets.iter().any(|record| record.kernels > 0) {
+            true => self.notices.omissions(),
+            false => self.notices.omissions_without_kernels(),
+        };
+        let open = self.answers.iter().filter(|answer| answer.loads == Loads::Unknown);
+        omissions.extend(open.map(|Answer { input, reasons, .. }| {
+            Omission::Undecided(format!(
+                "{input}: cannot tell whether it loads. {}",
+                reasons.join(" ")
+            ))
+        }));
+        omissions
+    }
 }
 
 struct Found {

@@ -5,7 +5,7 @@ use gfxlens_analysis::counters::Scheme;
 use gfxlens_isa::{Function, InstId, Reader};
 use gfxlens_target::Gpu;
 
-use super::{Finding, Site};
+use super::{DistanceUnit, Finding, Site};
 use crate::sources::Sources;
 
 /// A function with what it takes to show its instructions.
@@ -49,7 +49,7 @@ impl Code<'_> {
                 Fix::SgprWait(_) | Fix::AluIdle => Some(0),
                 _ => None,
             };
-            unit = needed.map(|_| "wait_value");
+            unit = needed.map(|_| DistanceUnit::WaitValue);
         }
         let spell = |scheme| found.fixes.iter().flat_map(|fix| fix.spell(scheme)).collect();
         Finding {
@@ -57,7 +57,8 @@ impl Code<'_> {
             consumer: self.site(found.consumer),
             producer: found.producer.map(|at| self.site(at)),
             register: found.register.map(|register| register.to_string()),
-            unit,
+            unit: unit.map(DistanceUnit::name),
+            distance_unit: unit,
             found: found.distance.map(|distance| distance.found),
             needed,
             fix: Scheme::of(gpu).map(spell).unwrap_or_default(),
@@ -66,11 +67,11 @@ impl Code<'_> {
     }
 }
 
-/// In JSON, and in words.
-fn names(unit: Unit) -> (&'static str, &'static str) {
+/// The public unit, and its name in a sentence.
+fn names(unit: Unit) -> (DistanceUnit, &'static str) {
     match unit {
-        Unit::WaitStates => ("wait_states", "wait state"),
-        Unit::ValuSlots | Unit::ValuSlotsWithoutNops => ("valu_slots", "VALU slot"),
-        Unit::SgprWrites => ("sgpr_writes", "SGPR write"),
+        Unit::WaitStates => (DistanceUnit::WaitStates, "wait state"),
+        Unit::ValuSlots | Unit::ValuSlotsWithoutNops => (DistanceUnit::ValuSlots, "VALU slot"),
+        Unit::SgprWrites => (DistanceUnit::SgprWrites, "SGPR write"),
     }
 }

@@ -41,15 +41,6 @@ pub(super) fn of_target(target: TargetId, version: Option<u32>) -> Vec<Fault> {
     [Feature::Sramecc, Feature::Xnack].into_iter().filter_map(feature).chain(too_old).collect()
 }
 
-/// The size to decode a kernel in. If the two disagree, the metadata is likelier to be the author's.
-pub(super) fn likely_wave_size(kernel: &Kernel, gpu: &Gpu) -> Option<WaveSize> {
-    let sizes = [
-        kernel.metadata.wave_size.and_then(WaveSize::from_lanes),
-        kernel.descriptor.map(|descriptor| descriptor.wave_size),
-    ];
-    sizes.into_iter().flatten().find(|&size| gpu.supports(size))
-}
-
 /// `by_code` is the size that the instructions show, with one that shows it.
 pub(super) fn of_wave_size(
     kernel: &Kernel,

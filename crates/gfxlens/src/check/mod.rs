@@ -7,15 +7,15 @@ mod module;
 mod record;
 mod rule;
 
-use std::collections::{BTreeMap, BTreeSet};
-
 use crate::config::Waiver;
+use crate::functions::{Walk, analyse_each};
+use crate::notice::Completeness;
 use crate::read::Input;
-use crate::scan::{KernelRecord, ModuleScan, ScanOptions, push_to, scan_modules};
+use crate::scan::{KernelRecord, ModuleScan, ScanOptions, ScanSummary, push_to, scan_modules};
 use crate::sources::Frames;
 pub(crate) use code::Code;
-use module::{Checked, Checker};
-pub use record::{CheckReport, CheckSummary, Finding, NotCovered, Site, Verdict};
+pub(crate) use module::{Checked, function, join};
+pub use record::{CheckReport, CheckSummary, DistanceUnit, Finding, NotCovered, Site, Verdict};
 pub use rule::{Rule, RuleFamily, Severity};
 
 /// Which assumptions about the hardware a check may rely on.
@@ -95,44 +95,63 @@ pub(crate) fn check_into<E>(
     on_kernel: impl Fn(&KernelRecord) + Sync,
     mut sink: impl FnMut(Finding) -> Result<(), E>,
 ) -> Result<(), E> {
-    let mut scan = std::mem::take(&mut summary.scan);
-    let (mut not_covered, mut used_waivers) = (BTreeMap::new(), BTreeSet::new());
-    let read =
-        |module: &mut ModuleScan<'_>, kernels| Checker::run(module, kernels, options, &on_kernel);
+    *summary = CheckSummary::start(options);
+    let mut scan = ScanSummary::default();
+    let read = |module: &mut ModuleScan<'_>, kernels| {
+        let parts = analyse_each(module, kernels, Walk::ForCheck, |visit| {
+            if !visit.entry.is_callee() {
+                on_kernel(visit.record);
+            }
+            function(visit, options).0
+        });
+        join(module, parts, options)
+    };
     let outcome = scan_modules(inputs, &options.scan, &mut scan, read, |checked: Checked| {
-        summary.kernels_checked += checked.kernels;
-        summary.functions_checked += checked.functions;
-        summary.instructions_checked += checked.instructions;
-        summary.allowed_count += checked.allowed;
-        checked
-            .not_covered
-            .into_iter()
-            .for_each(|(key, count)| *not_covered.entry(key).or_default() += count);
-        used_waivers.extend(checked.used_waivers);
-        checked.findings.iter().for_each(|finding| summary.count(finding));
+        summary.add(&checked);
         checked.findings.into_iter().try_for_each(&mut sink)
     });
-
-    summary.not_covered = not_covered
-        .into_iter()
-        .map(|((family, gpu), functions)| NotCovered { family, gpu, functions })
-        .collect();
-    summary.unused_waivers =
-        (0..options.waivers.len()).filter(|index| !used_waivers.contains(index)).collect();
-    let is_whole = outcome.is_ok()
-        && scan.kernels_selected > 0
-        && !scan.notices.has_failure()
-        && (options.allow_not_covered || summary.not_covered.is_empty());
-    summary.verdict = match summary.error_count {
-        0 if is_whole => Verdict::Clean,
-        0 => Verdict::CannotTell,
-        _ => Verdict::Errors,
-    };
-    summary.scan = scan;
+    summary.conclude(scan, outcome.is_ok());
     outcome
 }
 
 impl CheckSummary {
+    pub(crate) fn start(options: &CheckOptions) -> Self {
+        Self {
+            unused_waivers: (0..options.waivers.len()).collect(),
+            allows_not_covered: options.allow_not_covered,
+            ..Self::default()
+        }
+    }
+
+    pub(crate) fn add(&mut self, checked: &Checked) {
+        self.kernels_checked += checked.kernels;
+        self.functions_checked += checked.functions;
+        self.instructions_checked += checked.instructions;
+        self.allowed_count += checked.allowed;
+        self.unused_waivers.retain(|index| !checked.used_waivers.contains(index));
+        for (&(family, gpu), &functions) in &checked.not_covered {
+            match self
+                .not_covered
+                .binary_search_by_key(&(family, gpu), |each| (each.family, each.gpu))
+            {
+                Ok(at) => self.not_covered[at].functions += functions,
+                Err(at) => self.not_covered.insert(at, NotCovered { family, gpu, functions }),
+            }
+        }
+        checked.findings.iter().for_each(|finding| self.count(finding));
+    }
+
+    /// Gives the verdict. `is_finished` says whether the walk came to its end.
+    pub(crate) fn conclude(&mut self, scan: ScanSummary, is_finished: bool) {
+        self.scan = scan;
+        debug_assert!(self.kernels_checked <= self.scan.kernels_selected);
+        self.verdict = match self.error_count {
+            0 if is_finished && self.is_complete() => Verdict::Clean,
+            0 => Verdict::CannotTell,
+            _ => Verdict::Errors,
+        };
+    }
+
     fn count(&mut self, finding: &Finding) {
         if finding.waiver.is_some() {
             self.waived_count += 1;

@@ -3,35 +3,100 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use gfxlens_analysis::check::{self as analysis, Entrance, registers};
-use gfxlens_isa::{Flow, Function, InstId, Isa, Reader};
-use gfxlens_object::Kernel;
+use gfxlens_analysis::check as analysis;
+use gfxlens_isa::{Function, Isa, Reader};
 use gfxlens_target::{Gpu, TargetId, WaveSize};
 
 use super::allocation;
 use super::code::Code;
 use super::descriptor::{self, Fault};
 use super::{CheckOptions, Finding, Profile, Rule, RuleFamily, Severity, Silicon, Site};
-use crate::functions;
+use crate::functions::{self, Analysed, Decoded, Visit};
 use crate::notice::{Notice, NoticeKind};
-use crate::scan::{KernelRecord, ModuleScan};
+use crate::scan::ModuleScan;
 use crate::sources::Sources;
 
-/// The outcome for one code object or listing.
+/// The outcome for one function, or for a whole code object or listing.
 #[derive(Default)]
-pub(super) struct Checked {
+pub(crate) struct Checked {
     pub findings: Vec<Finding>,
-    pub kernels: usize,
-    pub functions: usize,
-    pub instructions: usize,
-    pub allowed: usize,
+    pub(super) kernels: usize,
+    pub(super) functions: usize,
+    pub(super) instructions: usize,
+    pub(super) allowed: usize,
     /// The functions, by the family that was not applied and by GPU.
-    pub not_covered: BTreeMap<(RuleFamily, &'static str), usize>,
-    pub used_waivers: BTreeSet<usize>,
+    pub(super) not_covered: BTreeMap<(RuleFamily, &'static str), usize>,
+    pub(super) used_waivers: BTreeSet<usize>,
+}
+
+impl Checked {
+    fn add(&mut self, mut other: Self) {
+        self.findings.append(&mut other.findings);
+        self.kernels += other.kernels;
+        self.functions += other.functions;
+        self.instructions += other.instructions;
+        self.allowed += other.allowed;
+        for (key, count) in other.not_covered {
+            *self.not_covered.entry(key).or_default() += count;
+        }
+        self.used_waivers.extend(other.used_waivers);
+    }
+
+    fn leave_uncovered(&mut self, family: RuleFamily, gpu: &Gpu, functions: usize) {
+        *self.not_covered.entry((family, gpu.name())).or_default() += functions;
+    }
+}
+
+/// Checks one function, and hands on its code for other analyses.
+pub(crate) fn function(
+    visit: &mut Visit<'_>,
+    options: &CheckOptions,
+) -> (Checked, Option<Decoded>) {
+    let mut checker = Checker { module: visit.module, options, checked: Checked::default() };
+    let target = visit.module.target_id.filter(|_| visit.reader.is_some());
+    let decoded = target.and_then(|target| checker.check_function(visit, target));
+    (checker.checked, decoded)
+}
+
+/// Joins the outcomes of a module's functions with the findings about the module itself.
+pub(crate) fn join(
+    module: &mut ModuleScan<'_>,
+    parts: Analysed<Checked>,
+    options: &CheckOptions,
+) -> Checked {
+    let Some(target) = module.target_id.filter(|_| parts.is_listed) else {
+        return Checked::default();
+    };
+    let mut checker = Checker { module, options, checked: Checked::default() };
+    let subject = checker.subject(None, None);
+    let has_selection = !module.has_patterns() || !parts.kernels.is_empty();
+    if parts.is_empty && has_selection {
+        let note = Fault::new(analysis::Rule::K8, "the code object holds no kernel".into());
+        checker.report(&subject, None, note);
+    }
+    parts.kernels.into_iter().for_each(|kernel| checker.checked.add(kernel));
+    if has_selection {
+        for fault in descriptor::of_target(target, module.version) {
+            checker.report(&subject, None, fault);
+        }
+    }
+    let mut checked = checker.checked;
+    if parts.callees.is_empty() && parts.callers > 0 {
+        checked.leave_uncovered(RuleFamily::Callees, target.gpu(), parts.callers);
+    }
+    parts.callees.into_iter().for_each(|callee| checked.add(callee));
+
+    for (&(family, gpu), count) in &checked.not_covered {
+        let reason = format!(
+            "not covered on {gpu}, in {count} of its kernels and functions: {}",
+            family.description()
+        );
+        module.notices.push(Notice::new(&module.code.place, NoticeKind::NotCovered, reason));
+    }
+    checked
 }
 
 /// What a finding is about.
-#[derive(Default)]
 struct Subject<'a> {
     name: Option<&'a str>,
     triton_hash: Option<&'a str>,
@@ -40,169 +105,44 @@ struct Subject<'a> {
     waivers: Vec<usize>,
 }
 
-/// A function, read in the wave size that it was written for.
-struct Reading {
-    function: Function,
-    wave_size: WaveSize,
-    /// The size that its instructions show, with one that shows it.
-    by_code: Option<(WaveSize, InstId)>,
-}
-
-pub(super) struct Checker<'a, 'm> {
-    module: &'a mut ModuleScan<'m>,
+struct Checker<'a> {
+    module: &'a ModuleScan<'a>,
     options: &'a CheckOptions,
     checked: Checked,
-    /// The kernels that have calls.
-    callers: usize,
 }
 
-impl<'a, 'm> Checker<'a, 'm> {
-    pub fn run(
-        module: &'a mut ModuleScan<'m>,
-        kernels: Vec<Kernel>,
-        options: &'a CheckOptions,
-        on_kernel: &dyn Fn(&KernelRecord),
-    ) -> Checked {
-        let (code, target) = (module.code, module.target_id);
-        let mut checker = Self { module, options, checked: Checked::default(), callers: 0 };
-        match target {
-            Some(target) => {
-                let outcome = Reader::with(&code.body, target.gpu(), |reader| {
-                    checker.check_all(reader, target, kernels, on_kernel)
-                });
-                checker
-                    .module
-                    .notices
-                    .extend(outcome.err().map(|fault| Notice::of(fault.at(&code.place))));
-            }
-            None if checker.module.records(kernels).count() > 0 => {
-                let reason = "the instructions of its GPU are not known".into();
-                checker.module.notices.push(Notice::new(
-                    &code.place,
-                    NoticeKind::Undecoded,
-                    reason,
-                ));
-            }
-            None => {}
-        }
-        for (&(family, gpu), count) in &checker.checked.not_covered {
-            let reason = format!(
-                "not covered on {gpu}, in {count} of its kernels and functions: {}",
-                family.description()
-            );
-            checker.module.notices.push(Notice::new(&code.place, NoticeKind::NotCovered, reason));
-        }
-        checker.checked
-    }
-
-    fn check_all(
-        &mut self,
-        reader: &Reader<'_>,
-        target: TargetId,
-        mut kernels: Vec<Kernel>,
-        on_kernel: &dyn Fn(&KernelRecord),
-    ) {
-        let gpu = target.gpu();
-        let is_empty = kernels.is_empty()
-            && self.module.notices.iter().all(|notice| notice.kind == NoticeKind::NoKernels);
-        if is_empty && reader.is_bare_listing() {
-            kernels = reader.undescribed();
-            self.module.notices.clear();
-        }
-        let selects_all = self.options.scan.kernels.is_empty();
-        if kernels.is_empty() && is_empty && selects_all {
-            let note = Fault::new(analysis::Rule::K8, "the code object holds no kernel".into());
-            self.report(&self.subject(None, None), None, note);
-        }
-
-        let mut has_selection = selects_all;
-        for kernel in &kernels {
-            // The findings say what `scan` would warn of.
-            let Some(record) = self.module.record_with(kernel.clone(), false) else { continue };
-            on_kernel(&record);
-            has_selection = true;
-            self.check_kernel(reader, target, kernel, &record);
-        }
-        if has_selection {
-            let subject = self.subject(None, None);
-            descriptor::of_target(target, self.module.version)
-                .into_iter()
-                .for_each(|fault| self.report(&subject, None, fault));
-        }
-
-        // Which kernel calls which function is not followed.
-        let callables = reader.callables(&kernels);
-        if callables.is_empty() && self.callers > 0 {
-            self.checked.not_covered.insert((RuleFamily::Callees, gpu.name()), self.callers);
-        }
-        let wave_size = kernels.iter().find_map(|kernel| descriptor::likely_wave_size(kernel, gpu));
-        for function in &callables {
-            if self.callers > 0
-                || self.module.is_named_by(&self.options.scan.kernels, &function.name, None)
-            {
-                let subject =
-                    Subject { is_function: true, ..self.subject(Some(&function.name), None) };
-                if let Some(read) = self.read(reader, gpu, function, wave_size) {
-                    self.check_code(reader, target, &subject, &read, Entrance::Call);
-                }
-            }
-        }
-    }
-
-    fn check_kernel(
-        &mut self,
-        reader: &Reader<'_>,
-        target: TargetId,
-        kernel: &Kernel,
-        record: &KernelRecord,
-    ) {
-        let gpu = target.gpu();
-        let subject = self.subject(Some(&kernel.name), record.triton_hash.as_deref());
-        let read = self.read(reader, gpu, kernel, descriptor::likely_wave_size(kernel, gpu));
-        let by_code = read.as_ref().and_then(|read| read.by_code);
-        let mut faults = Vec::from_iter(descriptor::of_wave_size(kernel, gpu, by_code));
-        faults.extend(descriptor::of_resources(kernel, record, gpu));
-        let whole =
-            read.as_ref().map(|read| &read.function).filter(|function| function.gaps.is_empty());
-        if let Some((function, descriptor)) = whole.zip(kernel.descriptor) {
-            faults.extend(allocation::faults(kernel, descriptor, function));
-        }
-        let code = read.as_ref().map(|read| self.code(reader, &read.function));
-        faults.into_iter().for_each(|fault| self.report(&subject, code.as_ref(), fault));
-
-        if let Some(read) = &read {
-            self.callers += usize::from(read.function.flows.contains(&Flow::Call));
-            let entrance =
-                if kernel.descriptor.is_some() { Entrance::Launch } else { Entrance::Unknown };
-            self.check_code(reader, target, &subject, read, entrance);
-        }
-    }
-
-    fn read(
-        &mut self,
-        reader: &Reader<'_>,
-        gpu: &'static Gpu,
-        kernel: &Kernel,
-        likely: Option<WaveSize>,
-    ) -> Option<Reading> {
-        let likely = likely.unwrap_or(gpu.default_wave_size());
-        if Isa::of(gpu, likely).is_none() {
+impl Checker<'_> {
+    fn check_function(&mut self, visit: &mut Visit<'_>, target: TargetId) -> Option<Decoded> {
+        let (entry, record, gpu) = (visit.entry, visit.record, target.gpu());
+        let subject = Subject {
+            is_function: entry.is_callee(),
+            ..self.subject(Some(&entry.symbol.name), record.triton_hash.as_deref())
+        };
+        let read = if Isa::of(gpu, entry.wave_size).is_some() {
+            visit.decode()
+        } else {
             for family in [RuleFamily::Spacing, RuleFamily::Counters, RuleFamily::Registers] {
-                *self.checked.not_covered.entry((family, gpu.name())).or_default() += 1;
+                self.checked.leave_uncovered(family, gpu, 1);
             }
-            return None;
+            None
+        };
+        let code = read.as_ref().map(|(reader, decoded)| self.code(reader, &decoded.function));
+        if !entry.is_callee() {
+            let (kernel, function) = (&entry.symbol, code.as_ref().map(|code| code.function));
+            let shown = function.and_then(functions::shown_wave_size);
+            let mut faults = Vec::from_iter(descriptor::of_wave_size(kernel, gpu, shown));
+            faults.extend(descriptor::of_resources(kernel, record, gpu));
+            let whole = function.filter(|function| function.gaps.is_empty());
+            if let Some((function, descriptor)) = whole.zip(kernel.descriptor) {
+                faults.extend(allocation::faults(kernel, descriptor, function));
+            }
+            faults.into_iter().for_each(|fault| self.report(&subject, code.as_ref(), fault));
         }
-        let read = reader.function_in(kernel, likely).and_then(|function| {
-            let by_code = registers::wave_size(&function).filter(|_| function.gaps.is_empty());
-            let (function, wave_size) =
-                match by_code.filter(|&(size, _)| size != likely && gpu.supports(size)) {
-                    Some((size, _)) => (reader.function_in(kernel, size)?, size),
-                    None => (function, likely),
-                };
-            Ok(Reading { function, wave_size, by_code })
-        });
-        read.map_err(|fault| self.module.notice(NoticeKind::Undecoded, &kernel.name, fault.reason))
-            .ok()
+        if let Some((code, (_, decoded))) = code.zip(read.as_ref()) {
+            self.check_code(visit, target, &subject, &code, decoded.wave_size);
+            visit.note(code.sources.finish());
+        }
+        read.map(|(_, decoded)| decoded)
     }
 
     fn code<'c>(&self, reader: &'c Reader<'c>, function: &'c Function) -> Code<'c> {
@@ -211,13 +151,13 @@ impl<'a, 'm> Checker<'a, 'm> {
 
     fn check_code(
         &mut self,
-        reader: &Reader<'_>,
+        visit: &mut Visit<'_>,
         target: TargetId,
         subject: &Subject<'_>,
-        Reading { function, wave_size, .. }: &Reading,
-        entrance: Entrance,
+        code: &Code<'_>,
+        wave_size: WaveSize,
     ) {
-        let options = self.options;
+        let (options, function) = (self.options, code.function);
         let mut rules =
             analysis::Options::new(target, options.scan.read.gpu.map(|device| device.gpu()));
         rules.is_strict = options.profile == Profile::Strict;
@@ -225,9 +165,8 @@ impl<'a, 'm> Checker<'a, 'm> {
         rules.is_a0 = options.silicon == Silicon::A0;
         let waived = subject.waivers.iter().map(|&index| options.waivers[index].rule);
         rules.tolerated = options.allow.iter().copied().chain(waived).map(|rule| rule.0).collect();
-        let outcome = analysis::check(function, entrance, *wave_size, &rules);
+        let outcome = analysis::check(function, visit.entry.entrance, wave_size, &rules);
 
-        let code = self.code(reader, function);
         // The last finding that counts. One instruction often breaks two rules that the same nops serve.
         let mut previous: Option<&analysis::Finding> = None;
         for found in &outcome.findings {
@@ -246,27 +185,14 @@ impl<'a, 'm> Checker<'a, 'm> {
             }
         }
         for family in outcome.uncovered {
-            *self
-                .checked
-                .not_covered
-                .entry((RuleFamily::of(family), target.gpu().name()))
-                .or_default() += 1;
+            self.checked.leave_uncovered(RuleFamily::of(family), target.gpu(), 1);
         }
-        let name = subject.name.unwrap_or_default();
-        match functions::require_whole(function) {
-            Ok(()) => {
-                *if subject.is_function {
-                    &mut self.checked.functions
-                } else {
-                    &mut self.checked.kernels
-                } += 1;
-                self.checked.instructions += function.instructions.len();
-            }
-            Err((kind, reason)) => self.module.notice(kind, name, reason),
+        if function.gaps.is_empty() {
+            self.checked.functions += usize::from(subject.is_function);
+            self.checked.kernels += usize::from(!subject.is_function);
+            self.checked.instructions += function.instructions.len();
         }
-        if let Err((kind, reason)) = code.sources.finish() {
-            self.module.notice(kind, name, reason);
-        }
+        visit.note(functions::require_whole(&function.gaps));
     }
 
     fn subject<'s>(&self, name: Option<&'s str>, triton_hash: Option<&'s str>) -> Subject<'s> {
@@ -330,6 +256,7 @@ impl<'a, 'm> Checker<'a, 'm> {
             producer: None,
             register: None,
             unit: None,
+            distance_unit: None,
             found: None,
             needed: None,
             fix: Vec::new(),

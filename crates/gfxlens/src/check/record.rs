@@ -6,11 +6,13 @@ use std::sync::Arc;
 use serde::Serialize;
 
 use super::{Rule, RuleFamily, Severity};
+use crate::notice::{Completeness, Omission};
 use crate::scan::ScanSummary;
 use crate::sources::Location;
 
 /// An instruction that a finding is about.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Site {
     /// Where it stands.
@@ -22,8 +24,35 @@ pub struct Site {
     pub inline_asm: bool,
 }
 
+/// What [`Finding::found`] and [`Finding::needed`] count.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum DistanceUnit {
+    /// Wait states between the two instructions.
+    WaitStates,
+    /// Vector ALU instructions between them.
+    ValuSlots,
+    /// Writes of SGPRs between them.
+    SgprWrites,
+    /// The operand of a wait.
+    WaitValue,
+}
+
+impl DistanceUnit {
+    /// The name in machine-readable output, as in [`Finding::unit`].
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::WaitStates => "wait_states",
+            Self::ValuSlots => "valu_slots",
+            Self::SgprWrites => "sgpr_writes",
+            Self::WaitValue => "wait_value",
+        }
+    }
+}
+
 /// A broken rule.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Finding {
     /// The file, starting with the path that was given.
@@ -61,6 +90,9 @@ pub struct Finding {
     pub register: Option<String>,
     /// What `found` and `needed` count: `wait_states`, `valu_slots`, `sgpr_writes`, or `wait_value`.
     pub unit: Option<&'static str>,
+    /// `unit` as an enum.
+    #[serde(skip)]
+    pub distance_unit: Option<DistanceUnit>,
     /// The distance on the shortest path.
     pub found: Option<u8>,
     /// The least distance, or the highest count for which a wait is enough.
@@ -74,6 +106,7 @@ pub struct Finding {
 
 /// A family of rules that was not applied to some code.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct NotCovered {
     /// The rules that were left out.
@@ -86,6 +119,7 @@ pub struct NotCovered {
 
 /// The answer of a check.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 pub enum Verdict {
     /// Everything was checked, and there is no error.
@@ -99,6 +133,7 @@ pub enum Verdict {
 
 /// The totals of a check.
 #[derive(Clone, Debug, Default, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct CheckSummary {
     /// The answer.
@@ -128,10 +163,23 @@ pub struct CheckSummary {
     /// What was read, and what was not analysed.
     #[serde(flatten)]
     pub scan: ScanSummary,
+    #[serde(skip)]
+    pub(crate) allows_not_covered: bool,
+}
+
+impl Completeness for CheckSummary {
+    fn omissions(&self) -> Vec<Omission> {
+        let mut omissions = self.scan.omissions();
+        if !self.allows_not_covered {
+            omissions.extend(self.not_covered.iter().cloned().map(Omission::NotCovered));
+        }
+        omissions
+    }
 }
 
 /// The findings in the inputs.
 #[derive(Clone, Debug, Default, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct CheckReport {
     /// Those that count, in the order of [`check`](crate::check()).

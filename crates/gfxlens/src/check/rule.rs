@@ -7,6 +7,7 @@ use serde::{Serialize, Serializer};
 
 /// How bad a finding is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 pub enum Severity {
     /// Some source asks for it, but no LLVM does.
@@ -38,6 +39,7 @@ impl Severity {
 
 /// A rule of `check`. It prints and serialises as its name.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[cfg_attr(test, derive(schemars::JsonSchema), schemars(with = "String"))]
 pub struct Rule(pub(super) analysis::Rule);
 
 impl Rule {
@@ -101,6 +103,7 @@ impl Serialize for Rule {
 
 /// A family of rules that cannot be applied to all code.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum RuleFamily {

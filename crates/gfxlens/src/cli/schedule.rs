@@ -71,7 +71,8 @@ pub(super) fn run(arguments: &Arguments, console: &mut Console<'_>) -> io::Resul
     let progress = console.progress(false);
     let outcome = arguments.destination.resolve(&arguments.input).and_then(|file| {
         let input = &inputs(std::slice::from_ref(&arguments.input))[0];
-        Ok((file, schedule_with(input, &options, &|| progress.inc(1))?))
+        let schedule = schedule_with(input, &options, &|| progress.inc(1));
+        Ok((file, schedule.map_err(|error| error.to_string())?))
     });
     progress.finish_and_clear();
     match outcome {

@@ -12,6 +12,7 @@ use super::arguments::{Format, ReadArguments, inputs};
 use super::console::{Console, GOOD, Status};
 use super::json;
 use super::table::{Align, Cell, Table};
+use crate::notice::{Completeness, Omission};
 use crate::{Loads, Notices, TargetsReport};
 
 #[derive(Args)]
@@ -31,16 +32,15 @@ pub(super) fn run(arguments: &Arguments, console: &mut Console<'_>) -> io::Resul
         return list_gpus(arguments, console);
     }
     let report = crate::targets(&inputs(&arguments.paths), &arguments.read.options());
-    for answer in &report.answers {
-        console.raise(match answer.loads {
-            Loads::Yes => Status::Fine,
-            Loads::Partly | Loads::No => Status::No,
-            Loads::Unknown => Status::CannotTell,
-        });
+    if report.answers.iter().any(|answer| matches!(answer.loads, Loads::Partly | Loads::No)) {
+        console.raise(Status::No);
     }
     console.notices(&report.notices);
-    if report.targets.iter().all(|record| record.kernels == 0) {
-        console.no_kernels(&report.notices);
+    for omission in report.omissions() {
+        console.raise(Status::CannotTell);
+        if let Omission::NoKernel(_) = omission {
+            console.no_kernels(&report.notices);
+        }
     }
     match arguments.format {
         Format::Json => json::print(&mut console.out, &report),

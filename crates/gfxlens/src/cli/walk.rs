@@ -8,6 +8,7 @@ use indicatif::ProgressBar;
 use super::arguments::KernelArguments;
 use super::console::{Console, Status};
 use super::text::plural;
+use crate::notice::{Completeness, Omission};
 use crate::{KernelRecord, ScanSummary};
 
 /// Counts the kernels, and those on which an option could not have its effect. It may be shared by the
@@ -71,30 +72,27 @@ impl KernelArguments {
         console.notices(&summary.notices);
         outcome?;
         tally.warn(console);
-        self.explain_if_empty(&summary, console);
+        self.complain(&summary, console);
         Ok(summary)
     }
 
-    /// A run that selected no kernel cannot tell anything; says why there was none.
-    fn explain_if_empty(&self, summary: &ScanSummary, console: &mut Console<'_>) {
-        if summary.kernels_selected > 0 {
-            return;
-        }
-        console.raise(Status::CannotTell);
-        let others: Vec<&str> = summary.other_targets.iter().map(|target| &**target).collect();
-        if summary.kernels_read > 0 {
-            let kernels = plural(summary.kernels_read, "kernel");
-            console
-                .error(format!("no name matches '{}' among {kernels}", self.kernel.join("' or '")));
-        } else if let Some(device) =
-            self.read.gpu.filter(|_| !others.is_empty() && summary.code_objects == 0)
-        {
-            console.error(format!(
-                "nothing here loads on {device}; there is code for {}",
-                others.join(", ")
-            ));
-        } else {
-            console.no_kernels(&summary.notices);
+    /// Words the omissions that no notice shows, with the flags that caused them.
+    fn complain(&self, summary: &ScanSummary, console: &mut Console<'_>) {
+        for omission in summary.omissions() {
+            console.raise(Status::CannotTell);
+            match (omission, self.read.gpu) {
+                (Omission::NoMatch(kernels), _) => console.error(format!(
+                    "no name matches '{}' among {}",
+                    self.kernel.join("' or '"),
+                    plural(kernels, "kernel")
+                )),
+                (Omission::NothingLoads(targets), Some(device)) => console.error(format!(
+                    "nothing here loads on {device}; there is code for {}",
+                    targets.join(", ")
+                )),
+                (Omission::NoKernel(_), _) => console.no_kernels(&summary.notices),
+                _ => {}
+            }
         }
     }
 }

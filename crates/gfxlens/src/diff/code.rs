@@ -4,12 +4,29 @@ use std::collections::BTreeMap;
 use std::convert::Infallible;
 use std::sync::Arc;
 
+use gfxlens_analysis::timeline::Machine;
+
 use super::DiffOptions;
 use super::record::{Change, CodeChange, CodeFigures, LineChange};
 use super::side::Side;
-use crate::regs::{RegsOptions, RegsRecord, regs};
-use crate::scan::{KernelRecord, ScanOptions};
-use crate::timeline::{LoopRecord, TimelineOptions, timeline};
+use crate::functions::{Visit, Walk, analyse_each};
+use crate::regs::{self, RegsOptions, RegsRecord};
+use crate::scan::{KernelRecord, ModuleScan, ScanOptions, scan_modules};
+use crate::timeline::{self, KernelLoops, LoopRecord, TimelineOptions};
+
+/// `None` for a kernel that cannot be decoded. Its change then has no code, and fails nothing.
+fn analyse(visit: &mut Visit<'_>) -> Option<(RegsRecord, KernelLoops)> {
+    let (reader, decoded) = visit.decode()?;
+    let (function, gpu) = (&decoded.function, visit.module.built_for?);
+    let mut pressure = RegsRecord::new(KernelRecord::clone(visit.record));
+    visit.note(regs::analyse(reader, function, gpu, &RegsOptions::default(), &mut pressure));
+    let mut timed = KernelLoops::new(visit.record.clone());
+    if let Some(machine) = visit.module.runs_on.and_then(Machine::of) {
+        let (entrance, options) = (visit.entry.entrance, TimelineOptions::default());
+        visit.note(timeline::analyse(reader, function, entrance, machine, &options, &mut timed));
+    }
+    Some((pressure, timed))
+}
 
 struct Analysed {
     pressures: Vec<RegsRecord>,
@@ -24,17 +41,20 @@ impl Analysed {
         scan: &ScanOptions,
     ) -> Self {
         let only = kernels.map(|kernel| (kernel.target.clone(), kernel.name.clone())).collect();
-        let (inputs, scan) = (&side.inputs, ScanOptions { only, ..scan.clone() });
-        let mut pressures = Vec::new();
-        let Ok(_) =
-            regs(inputs, &RegsOptions { scan: scan.clone(), ..RegsOptions::default() }, |record| {
-                pressures.push(record);
-                Ok::<(), Infallible>(())
-            });
-        Self {
-            pressures,
-            loops: timeline(inputs, &TimelineOptions { scan, ..TimelineOptions::default() }).loops,
-        }
+        let scan = ScanOptions { only, ..scan.clone() };
+        let (mut pressures, mut loops) = (Vec::new(), Vec::new());
+        let read = |module: &mut ModuleScan<'_>, kernels| {
+            analyse_each(module, kernels, Walk::Kernels, analyse).kernels
+        };
+        let Ok(()) = scan_modules(&side.inputs, &scan, &mut Default::default(), read, |kernels| {
+            for (pressure, mut timed) in kernels.into_iter().flatten() {
+                pressures.push(pressure);
+                loops.append(&mut timed.loops);
+            }
+            Ok::<(), Infallible>(())
+        });
+        timeline::sort(&mut loops);
+        Self { pressures, loops }
     }
 
     fn figures(&self, kernel: &KernelRecord) -> Option<(CodeFigures, &RegsRecord)> {

@@ -15,7 +15,7 @@ use foldhash::HashMap;
 use serde::Serialize;
 
 use crate::config::{Budget, DiffWaiver};
-use crate::notice::Notices;
+use crate::notice::{Completeness, Notices, Omission};
 use crate::read::Input;
 use crate::scan::{KernelRecord, ScanOptions};
 use devices::Devices;
@@ -46,6 +46,7 @@ impl Default for DiffOptions {
 
 /// The answer of `diff`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 pub enum DiffVerdict {
     /// Nothing got worse, or what did is accepted.
@@ -59,6 +60,7 @@ pub enum DiffVerdict {
 
 /// What `diff` found.
 #[derive(Clone, Debug, Default, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct DiffReport {
     /// The answer.
@@ -80,6 +82,13 @@ pub struct DiffReport {
     /// What was not read on either side, and warnings.
     #[serde(flatten)]
     pub notices: Notices,
+}
+
+impl Completeness for DiffReport {
+    fn omissions(&self) -> Vec<Omission> {
+        let uncompared = self.uncompared.iter().cloned().map(Omission::Undecided);
+        self.notices.omissions().into_iter().chain(uncompared).collect()
+    }
 }
 
 /// Compares two inputs, either of which may be a saved `scan --format json`.
@@ -115,10 +124,9 @@ pub(crate) fn diff_many(old: &Input, new: &[Input], options: &DiffOptions) -> Di
     report.changes.sort_by_cached_key(judge::rank);
     code::compare(&mut report.changes, [&old, &new], options);
 
-    let is_complete = report.uncompared.is_empty() && !report.notices.has_failure();
     report.verdict = match report.changes.first().is_some_and(|worst| worst.regression) {
         true => DiffVerdict::Fail,
-        false if is_complete => DiffVerdict::Pass,
+        false if report.is_complete() => DiffVerdict::Pass,
         false => DiffVerdict::CannotTell,
     };
     report

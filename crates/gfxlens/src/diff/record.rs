@@ -9,6 +9,7 @@ use crate::scan::KernelRecord;
 
 /// A way in which a kernel got worse.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Cause {
@@ -28,6 +29,7 @@ pub enum Cause {
 
 /// A kernel that is not what it was, or is over a budget.
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Change {
     /// Whether there are any `causes`.
@@ -63,6 +65,7 @@ impl Change {
 
 /// How the code of a kernel differs.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct CodeChange {
     /// Before.
@@ -75,6 +78,7 @@ pub struct CodeChange {
 
 /// The live peak and the hot loop of one side.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct CodeFigures {
     /// AGPRs included.
@@ -89,6 +93,7 @@ pub struct CodeFigures {
 
 /// The registers that one source line holds at the peak.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct LineChange {
     /// Without its folder, which differs between builds. `None` stands for all that has no line.

@@ -6,7 +6,6 @@ use std::collections::BTreeMap;
 use gfxlens_analysis::liveness::{self, Counts, HolderKind, Liveness};
 use gfxlens_analysis::spills::SpillKind;
 use gfxlens_isa::{File, Flow, Frame, Function, IdVec, Ids, InstId, LoopId, Reader, Register};
-use gfxlens_object::Kernel;
 use gfxlens_target::{AgprFile, Gpu};
 
 use super::{Holder, LiveInstruction, RegsOptions, RegsRecord, Span, SpillCode};
@@ -17,19 +16,18 @@ use crate::sources::Sources;
 const MAX_GAP_INSTRUCTIONS: usize = 32;
 
 /// Fills in `record`, or says why not.
-pub(super) fn kernel(
+pub(crate) fn analyse(
     reader: &Reader<'_>,
-    kernel: &Kernel,
+    function: &Function,
     gpu: &Gpu,
     options: &RegsOptions,
     record: &mut RegsRecord,
 ) -> Result<(), Refusal> {
-    let function = functions::read(reader, kernel)?;
     record.instructions = Some(function.instructions.len());
     record.undecoded = Some(function.gaps.len());
-    functions::require_whole(&function)?;
+    functions::require_whole(&function.gaps)?;
 
-    let liveness = Liveness::new(&function);
+    let liveness = Liveness::new(function);
     let counts = liveness.counts();
     let is_separate = gpu.agpr_file() == AgprFile::Separate;
     let total = |live: &Counts| {
@@ -40,9 +38,8 @@ pub(super) fn kernel(
         let depth = found.parent.map_or(0, |parent| depths[parent]) + 1;
         depths.push(depth);
     }
-    let sources = Sources::new(reader, &function, options.frames);
-    let pressure =
-        Pressure { function: &function, live: counts.iter().map(total).collect(), depths, sources };
+    let sources = Sources::new(reader, function, options.frames);
+    let pressure = Pressure { function, live: counts.iter().map(total).collect(), depths, sources };
 
     let peak = pressure.peak(counts.ids());
     record.peak_live_vgprs = Some(peak.map_or(0, |at| pressure.live[at]));
@@ -61,11 +58,11 @@ pub(super) fn kernel(
     record.regions_over_budget =
         record.budget_vgprs.map(|budget| pressure.regions_over(budget)).unwrap_or_default();
     record.loops = pressure.loops();
-    count_spill_code(&function, record);
+    count_spill_code(function, record);
     record.annotation = options.annotate.then(|| {
         let annotated = |(at, live): (InstId, &Counts)| LiveInstruction {
             location: pressure.sources.location(at, pressure.sources.frame(at)),
-            text: reader.spelling(&function, at).into_owned(),
+            text: reader.spelling(function, at).into_owned(),
             live_vgprs: pressure.live[at],
             live_agprs: live.agprs.into(),
             live_sgprs: live.sgprs.into(),

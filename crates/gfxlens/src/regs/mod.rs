@@ -5,10 +5,11 @@ mod record;
 
 use serde::Serialize;
 
-use crate::functions::analyse_each;
+use crate::functions::{Walk, analyse_each};
 use crate::read::Input;
-use crate::scan::{ModuleScan, ScanOptions, ScanSummary, push_to, scan_modules};
+use crate::scan::{KernelRecord, ModuleScan, ScanOptions, ScanSummary, push_to, scan_modules};
 use crate::sources::Frames;
+pub(crate) use analyse::analyse;
 pub use record::{Holder, LiveInstruction, RegsRecord, Span, SpillCode};
 
 /// What to analyse, and how to report it.
@@ -25,6 +26,7 @@ pub struct RegsOptions {
 
 /// The register pressure of the inputs.
 #[derive(Clone, Debug, Default, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct RegsReport {
     /// In the order of [`scan`](crate::scan()).
@@ -65,9 +67,14 @@ pub(crate) fn regs_into<E>(
     mut sink: impl FnMut(RegsRecord) -> Result<(), E>,
 ) -> Result<(), E> {
     let read = |module: &mut ModuleScan<'_>, kernels| {
-        analyse_each(module, kernels, RegsRecord::new, |reader, kernel, gpu, record| {
-            analyse::kernel(reader, kernel, gpu, options, record)
+        analyse_each(module, kernels, Walk::Kernels, |visit| {
+            let mut record = RegsRecord::new(KernelRecord::clone(visit.record));
+            if let (Some((reader, decoded)), Some(gpu)) = (visit.decode(), visit.module.built_for) {
+                visit.note(analyse(reader, &decoded.function, gpu, options, &mut record));
+            }
+            record
         })
+        .kernels
     };
     scan_modules(inputs, &options.scan, summary, read, |records| {
         records.into_iter().try_for_each(&mut sink)

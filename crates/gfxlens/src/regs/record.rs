@@ -5,8 +5,9 @@ use serde::Serialize;
 use crate::scan::KernelRecord;
 use crate::sources::Location;
 
-/// The registers at the peak that one source line made or, without a line, one kind of instruction.
+/// The registers at the peak that one source line made. Without a line, one kind of instruction.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Holder {
     /// The first of the instructions that made them. All `None` for values from the launch.
@@ -26,12 +27,13 @@ pub struct Holder {
     pub loads_in_flight: u32,
     /// The rest.
     pub others: u32,
-    /// Which, such as `v[4:7]`.
+    /// Their names, such as `v[4:7]`.
     pub registers: Vec<String>,
 }
 
 /// A loop, or a stretch of code that is above the budget.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Span {
     /// The place of its first instruction, with the lowest of its source lines.
@@ -49,6 +51,7 @@ pub struct Span {
 
 /// Counts of the instructions that move values because registers are short.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct SpillCode {
     /// Stores to fixed places in scratch.
@@ -65,6 +68,7 @@ pub struct SpillCode {
 
 /// An instruction, with what is live after it.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct LiveInstruction {
     /// Where it stands.
@@ -85,6 +89,7 @@ pub struct LiveInstruction {
 /// The register pressure of one kernel. If its code was not analysed, the figures are `None` and the
 /// lists are empty.
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct RegsRecord {
     /// What [`scan`](crate::scan()) says of it. It serialises into this record.
@@ -124,7 +129,7 @@ pub struct RegsRecord {
 }
 
 impl RegsRecord {
-    pub(super) fn new(kernel: KernelRecord) -> Self {
+    pub(crate) fn new(kernel: KernelRecord) -> Self {
         let cut_vgprs = kernel.cut_vgprs.filter(|&cut| cut > 0);
         Self {
             budget_vgprs: cut_vgprs.map(|cut| kernel.used().vgprs - cut),

@@ -108,7 +108,7 @@ pub(super) fn gather(
 
     let timed =
         TimelineOptions { scan: scan.clone(), frames, annotate: true, ..Default::default() };
-    let timed = timeline_with(inputs, &timed, |found, earlier| {
+    let timed = timeline_with(inputs, &timed, crate::functions::Walk::Kernels, |found, earlier| {
         earlier.clear();
         if let Some(own) = loops.get_mut(&key(found.kernel.identity())) {
             *own = (found.loops.clone(), found.unmodelled_gpu.is_none());

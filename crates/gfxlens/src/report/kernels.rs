@@ -13,7 +13,7 @@ use super::code::Code;
 use super::curves::Curves;
 use super::findings::{Findings, Tally};
 use super::html::packed;
-use crate::functions::analyse_each;
+use crate::functions::{Walk, analyse_each, tasks};
 use crate::name::{demangle, plain_style};
 use crate::scan::{Identity, ModuleScan, scan_modules};
 use crate::words::Facts;
@@ -125,7 +125,12 @@ impl Kernels {
         let mut listed = Vec::new();
         let read = |module: &mut ModuleScan<'_>, kernels: Vec<_>| match kernels.is_empty() {
             // A bare run of instructions has no descriptor, but has code to show.
-            true => analyse_each(module, kernels, |record| record, |_, _, _, _| Ok(())),
+            true => {
+                analyse_each(module, kernels, Walk::Kernels, |visit| {
+                    KernelRecord::clone(visit.record)
+                })
+                .kernels
+            }
             false => module.records(kernels).collect(),
         };
         let mut add = |kernel: KernelRecord| {
@@ -158,7 +163,12 @@ impl Kernels {
         self.rows.get(&key).copied()
     }
 
-    pub fn table(&self, findings: &Findings, codes: &HashMap<u64, Code>) -> io::Result<Table> {
+    pub fn table(
+        &self,
+        findings: &Findings,
+        codes: &HashMap<u64, Code>,
+        threads: usize,
+    ) -> io::Result<Table> {
         let mut places: HashMap<String, usize> = HashMap::default();
         let mut labels: HashMap<_, [String; 2]> = HashMap::default();
         let mut row = |kernel| {
@@ -215,7 +225,13 @@ impl Kernels {
             rows,
             launch: assumed_launch(self.listed.iter()),
             pages_in_a_pack: PAGES_IN_A_PACK,
-            pages: self.listed.chunks(PAGES_IN_A_PACK).map(pack).collect::<io::Result<_>>()?,
+            pages: tasks::map(
+                threads,
+                &Vec::from_iter(self.listed.chunks(PAGES_IN_A_PACK)),
+                |kernels| pack(kernels),
+            )
+            .into_iter()
+            .collect::<io::Result<_>>()?,
             codes,
         })
     }

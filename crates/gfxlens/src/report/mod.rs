@@ -107,7 +107,7 @@ pub(crate) fn report_with(
     }
     let document = Document::new(
         inputs,
-        kernels.table(&findings, &codes)?,
+        kernels.table(&findings, &codes, options.check.scan.read.threads())?,
         findings.list(&kernels),
         changes.as_ref().map(|changes| changes.list(&kernels)),
         &notices,

@@ -1,4 +1,4 @@
-//! A record as named cells: the one list from which JSON and CSV are written.
+//! A record as named cells, from which JSON and CSV are written.
 
 use std::sync::Arc;
 
@@ -18,7 +18,7 @@ pub(crate) enum Cell<'a> {
     Limiters(Limiters),
 }
 
-trait ToCell {
+pub(super) trait ToCell {
     fn to_cell(&self) -> Cell<'_>;
 }
 
@@ -51,37 +51,36 @@ impl<T: ToCell> ToCell for Option<T> {
     }
 }
 
-macro_rules! columns {
-    ($($field:ident)*) => {
+/// Defines the record, the walk over its cells, and the part of it that a saved scan restores.
+macro_rules! kernel_record {
+    (
+        $(#[$attribute:meta])*
+        pub struct KernelRecord {
+            $($(#[$field_attribute:meta])* pub $field:ident: $type:ty $(=> $saved:ident)?,)*
+        }
+    ) => {
+        $(#[$attribute])*
+        pub struct KernelRecord {
+            $($(#[$field_attribute])* pub $field: $type,)*
+        }
+
         impl KernelRecord {
             /// Calls `cell` with each field in order. `demangled` is left out if it is not there.
             pub(crate) fn try_for_each_cell<E>(
                 &self,
-                mut cell: impl FnMut(&'static str, Cell<'_>) -> Result<(), E>,
+                mut cell: impl FnMut(&'static str, super::Cell<'_>) -> Result<(), E>,
             ) -> Result<(), E> {
-                // A field that the list lacks fails to compile here.
-                let Self { $($field),* } = self;
                 $(if stringify!($field) != "demangled" || self.demangled.is_some() {
-                    cell(stringify!($field), $field.to_cell())?;
+                    cell(stringify!($field), super::columns::ToCell::to_cell(&self.$field))?;
                 })*
                 Ok(())
             }
         }
+
+        super::saved::saved_kernel! { $($($saved $field: $type,)?)* }
     };
 }
-
-// New columns go at the end: programs may read the CSV by position.
-columns! {
-    file member bundle target name demangled wave_size max_workgroup_size vgprs agprs sgprs
-    lds_bytes scratch_bytes vgpr_spills sgpr_spills dynamic_stack vgprs_requested
-    sgprs_requested lds_bytes_requested scratch_bytes_requested wave_size_requested accum_offset
-    cu_mode workgroup_size workgroup_size_source dynamic_lds_bytes modelled_gpu
-    workgroups_per_unit waves_per_simd max_waves_per_simd limited_by next_waves_per_simd
-    cut_vgprs cut_sgprs cut_lds_bytes next_waves_per_eu headroom_vgprs headroom_sgprs
-    headroom_lds_bytes code_object_version symbol_bytes stub triton_hash num_warps num_stages
-    num_ctas waves_per_eu reserved_vgpr_first reserved_vgpr_count reserved_sgpr_first
-    reserved_sgpr_count triton_tiles
-}
+pub(super) use kernel_record;
 
 impl Serialize for Cell<'_> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {

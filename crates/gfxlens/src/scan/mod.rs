@@ -15,7 +15,7 @@ use gfxlens_object::{Code, Kernel};
 use serde::Serialize;
 
 use crate::name::Demangler;
-use crate::notice::{Notice, Notices};
+use crate::notice::{Completeness, Notice, Notices, Omission};
 use crate::read::{Input, ReadOptions};
 pub(crate) use columns::Cell;
 pub(crate) use module::ModuleScan;
@@ -46,6 +46,7 @@ pub struct ScanOptions {
 
 /// What a scan met besides its records.
 #[derive(Clone, Debug, Default, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct ScanSummary {
     /// The code objects and listings that were read.
@@ -61,8 +62,24 @@ pub struct ScanSummary {
     pub notices: Notices,
 }
 
+impl Completeness for ScanSummary {
+    fn omissions(&self) -> Vec<Omission> {
+        let nothing_selected = if self.kernels_selected > 0 {
+            None
+        } else if self.kernels_read > 0 {
+            Some(Omission::NoMatch(self.kernels_read))
+        } else if self.code_objects == 0 && !self.other_targets.is_empty() {
+            Some(Omission::NothingLoads(self.other_targets.iter().cloned().collect()))
+        } else {
+            return self.notices.omissions_without_kernels();
+        };
+        nothing_selected.into_iter().chain(self.notices.omissions()).collect()
+    }
+}
+
 /// The kernels of the inputs.
 #[derive(Clone, Debug, Default, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct ScanReport {
     /// In an order that depends on the inputs alone.
@@ -116,6 +133,7 @@ pub(crate) fn scan_modules<Batch: Send, E>(
     mut sink: impl FnMut(Batch) -> Result<(), E>,
 ) -> Result<(), E> {
     let demangler = Demangler::default();
+    let threads = options.read.threads();
     let device = options.read.gpu.as_ref();
     let visit = |code: Code| {
         let mut module = code.read(device)?;
@@ -123,7 +141,7 @@ pub(crate) fn scan_modules<Batch: Send, E>(
             return Ok(Err(module.target.to_string()));
         }
         let kernels = std::mem::take(&mut module.kernels);
-        let mut scan = ModuleScan::new(&code, module, options, &demangler);
+        let mut scan = ModuleScan::new(&code, module, options, &demangler, threads);
         let batch = read(&mut scan, kernels);
         Ok(Ok((batch, scan.kernels_read, scan.kernels_selected, scan.notices)))
     };

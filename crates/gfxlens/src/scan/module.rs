@@ -21,6 +21,8 @@ pub(crate) struct ModuleScan<'a> {
     pub target: Arc<str>,
     pub version: Option<u32>,
     pub notices: Vec<Notice>,
+    /// How many threads may work on its functions.
+    pub threads: usize,
     pub(super) kernels_read: usize,
     pub(super) kernels_selected: usize,
     options: &'a ScanOptions,
@@ -33,6 +35,7 @@ impl<'a> ModuleScan<'a> {
         module: Module,
         options: &'a ScanOptions,
         demangler: &'a Demangler,
+        threads: usize,
     ) -> Self {
         let built_for = module.target.gpu();
         Self {
@@ -47,6 +50,7 @@ impl<'a> ModuleScan<'a> {
                 .into_iter()
                 .map(|fault| Notice::of(fault.at(&code.place)))
                 .collect(),
+            threads,
             kernels_read: 0,
             kernels_selected: 0,
             options,
@@ -112,6 +116,22 @@ impl<'a> ModuleScan<'a> {
             record.assess(unit);
         }
         Some(record)
+    }
+
+    /// The place and name of a function that is no kernel. It is not counted as selected.
+    pub fn callee_record(&self, symbol: &Kernel) -> KernelRecord {
+        let record =
+            KernelRecord::new(&self.code.place, &self.target, self.version, symbol.clone(), None);
+        KernelRecord { demangled: self.demangled(&record.name), ..record }
+    }
+
+    pub fn has_patterns(&self) -> bool {
+        !self.options.kernels.is_empty()
+    }
+
+    /// Whether the patterns of the options select a function that is no kernel.
+    pub fn selects(&self, name: &str) -> bool {
+        self.is_named_by(&self.options.kernels, name, None)
     }
 
     /// Whether one of `patterns` selects the function, as with `-k`.

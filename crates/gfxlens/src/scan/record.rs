@@ -5,6 +5,8 @@ use std::sync::Arc;
 use gfxlens_object::{Kernel, Place, TritonLaunch};
 use gfxlens_target::{Gpu, Limiters};
 
+use super::columns::kernel_record;
+
 /// One wave for each SIMD of a wave64 unit, so that any register count can launch.
 pub(crate) const DEFAULT_WORKGROUP_SIZE: u32 = 256;
 
@@ -41,124 +43,135 @@ impl SizeSource {
     }
 }
 
-/// One kernel in one code object or listing. `None` means unknown, or not applicable.
-///
-/// It serialises as a flat map with these names, as in `scan --format json`.
-#[derive(Clone, Debug, Default, PartialEq)]
-#[non_exhaustive]
-pub struct KernelRecord {
-    /// The file, starting with the path that was given.
-    pub file: Arc<str>,
-    /// The name inside an archive. Those of nested archives are joined by `!`.
-    pub member: Option<Arc<str>>,
-    /// Which bundle of the file or member, counted from 0.
-    pub bundle: u32,
-    /// The target ID that it was built for.
-    pub target: Arc<str>,
-    /// The mangled name.
-    pub name: String,
-    /// The C++ name, if that was asked for.
-    pub demangled: Option<Arc<str>>,
+// JSON, CSV and the reading of a saved scan all follow from this list. A new field goes at the end, since
+// programs may read the CSV by position. `=> saved` marks what the files state: the rest is computed
+// again when a saved scan is opened.
+kernel_record! {
+    /// One kernel in one code object or listing. `None` means unknown, or not applicable.
+    ///
+    /// It serialises as a flat map with these names, as in `scan --format json`.
+    #[derive(Clone, Debug, Default, PartialEq)]
+    #[cfg_attr(test, derive(schemars::JsonSchema))]
+    #[non_exhaustive]
+    pub struct KernelRecord {
+        /// The file, starting with the path that was given.
+        pub file: Arc<str>,
+        /// The name inside an archive. Those of nested archives are joined by `!`.
+        pub member: Option<Arc<str>>,
+        /// Which bundle of the file or member, counted from 0.
+        pub bundle: u32,
+        /// The target ID that it was built for.
+        pub target: Arc<str>,
+        /// The mangled name.
+        pub name: String,
+        /// The C++ name, if that was asked for.
+        #[cfg_attr(test, schemars(skip_serializing_if = "Option::is_none"))]
+        pub demangled: Option<Arc<str>>,
 
-    /// Lanes per wave. This and the fields up to `dynamic_stack` are as the metadata states them.
-    pub wave_size: Option<u32>,
-    /// The largest workgroup that may be launched.
-    pub max_workgroup_size: Option<u32>,
-    /// VGPRs in use, AGPRs included.
-    pub vgprs: Option<u32>,
-    /// AGPRs in use.
-    pub agprs: Option<u32>,
-    /// SGPRs in use, with VCC, XNACK mask and flat scratch.
-    pub sgprs: Option<u32>,
-    /// Static LDS per workgroup.
-    pub lds_bytes: Option<u32>,
-    /// Scratch per work-item.
-    pub scratch_bytes: Option<u32>,
-    /// Spilled VGPRs.
-    pub vgpr_spills: Option<u32>,
-    /// Spilled SGPRs.
-    pub sgpr_spills: Option<u32>,
-    /// Whether recursion or indirect calls make the scratch a lower bound.
-    pub dynamic_stack: Option<bool>,
+        /// Lanes per wave. This and the fields up to `dynamic_stack` are as the metadata states them.
+        pub wave_size: Option<u32> => saved,
+        /// The largest workgroup that may be launched.
+        pub max_workgroup_size: Option<u32> => saved,
+        /// VGPRs in use, AGPRs included.
+        pub vgprs: Option<u32> => saved,
+        /// AGPRs in use.
+        pub agprs: Option<u32> => saved,
+        /// SGPRs in use, with VCC, XNACK mask and flat scratch.
+        pub sgprs: Option<u32> => saved,
+        /// Static LDS per workgroup.
+        pub lds_bytes: Option<u32> => saved,
+        /// Scratch per work-item.
+        pub scratch_bytes: Option<u32> => saved,
+        /// Spilled VGPRs.
+        pub vgpr_spills: Option<u32> => saved,
+        /// Spilled SGPRs.
+        pub sgpr_spills: Option<u32> => saved,
+        /// Whether recursion or indirect calls make the scratch a lower bound.
+        pub dynamic_stack: Option<bool> => saved,
 
-    /// VGPRs allocated. This and the fields up to `cu_mode` are as the descriptor encodes them.
-    pub vgprs_requested: Option<u32>,
-    /// SGPRs allocated, up to gfx9.
-    pub sgprs_requested: Option<u32>,
-    /// Static LDS per workgroup.
-    pub lds_bytes_requested: Option<u32>,
-    /// Scratch per work-item.
-    pub scratch_bytes_requested: Option<u32>,
-    /// Lanes per wave.
-    pub wave_size_requested: Option<u32>,
-    /// Where the AGPRs start in a unified register file.
-    pub accum_offset: Option<u32>,
-    /// Whether a workgroup keeps to one CU, on a GPU with WGPs.
-    pub cu_mode: Option<bool>,
+        /// VGPRs allocated. This and the fields up to `cu_mode` are as the descriptor encodes them.
+        pub vgprs_requested: Option<u32> => saved,
+        /// SGPRs allocated, up to gfx9.
+        pub sgprs_requested: Option<u32> => saved,
+        /// Static LDS per workgroup.
+        pub lds_bytes_requested: Option<u32> => saved,
+        /// Scratch per work-item.
+        pub scratch_bytes_requested: Option<u32> => saved,
+        /// Lanes per wave.
+        pub wave_size_requested: Option<u32> => saved,
+        /// Where the AGPRs start in a unified register file.
+        pub accum_offset: Option<u32> => saved,
+        /// Whether a workgroup keeps to one CU, on a GPU with WGPs.
+        pub cu_mode: Option<bool> => saved,
 
-    /// The assumed workgroup size.
-    pub workgroup_size: u32,
-    /// Where that comes from.
-    pub workgroup_size_source: SizeSource,
-    /// The dynamic LDS per workgroup. Where it is unknown, the occupancy is that without any.
-    pub dynamic_lds_bytes: Option<u32>,
+        /// The assumed workgroup size.
+        pub workgroup_size: u32,
+        /// Where the workgroup size comes from.
+        #[cfg_attr(test, schemars(with = "String"))]
+        pub workgroup_size_source: SizeSource,
+        /// The dynamic LDS per workgroup. Where it is unknown, the occupancy is that without any.
+        pub dynamic_lds_bytes: Option<u32> => saved,
 
-    /// The GPU that the occupancy is for; for a generic target, one of its members.
-    pub modelled_gpu: Option<&'static Gpu>,
-    /// Whole workgroups per CU or WGP. With 0, the kernel cannot launch.
-    pub workgroups_per_unit: Option<u32>,
-    /// Waves per SIMD by the hardware model; may be fractional.
-    pub waves_per_simd: Option<f64>,
-    /// The wave slots of a SIMD.
-    pub max_waves_per_simd: Option<u32>,
-    /// Why no further workgroup fits.
-    pub limited_by: Option<Limiters>,
+        /// The GPU that the occupancy is for; for a generic target, one of its members.
+        #[cfg_attr(test, schemars(with = "Option<String>"))]
+        pub modelled_gpu: Option<&'static Gpu>,
+        /// Whole workgroups per CU or WGP. With 0, the kernel cannot launch.
+        pub workgroups_per_unit: Option<u32>,
+        /// Waves per SIMD by the hardware model; may be fractional.
+        pub waves_per_simd: Option<f64>,
+        /// The wave slots of a SIMD.
+        pub max_waves_per_simd: Option<u32>,
+        /// Why no further workgroup fits.
+        #[cfg_attr(test, schemars(with = "Option<Vec<String>>"))]
+        pub limited_by: Option<Limiters>,
 
-    /// Waves per SIMD after the next step. `None` if no cut helps at this workgroup size.
-    pub next_waves_per_simd: Option<f64>,
-    /// VGPRs to free for that step.
-    pub cut_vgprs: Option<u32>,
-    /// SGPRs to free for that step.
-    pub cut_sgprs: Option<u32>,
-    /// LDS to free for that step.
-    pub cut_lds_bytes: Option<u32>,
-    /// The `waves_per_eu` that the step needs, where the present one holds the kernel back.
-    pub next_waves_per_eu: Option<u32>,
-    /// The VGPRs that can be added without losing a workgroup.
-    pub headroom_vgprs: Option<u32>,
-    /// The SGPRs that can be added.
-    pub headroom_sgprs: Option<u32>,
-    /// The LDS that can be added.
-    pub headroom_lds_bytes: Option<u32>,
+        /// Waves per SIMD after the next step. `None` if no cut helps at this workgroup size.
+        pub next_waves_per_simd: Option<f64>,
+        /// VGPRs to free for that step.
+        pub cut_vgprs: Option<u32>,
+        /// SGPRs to free for that step.
+        pub cut_sgprs: Option<u32>,
+        /// LDS to free for that step.
+        pub cut_lds_bytes: Option<u32>,
+        /// The `waves_per_eu` that the step needs, where the present one holds the kernel back.
+        pub next_waves_per_eu: Option<u32>,
+        /// The VGPRs that can be added without losing a workgroup.
+        pub headroom_vgprs: Option<u32>,
+        /// The SGPRs that can be added.
+        pub headroom_sgprs: Option<u32>,
+        /// The LDS that can be added.
+        pub headroom_lds_bytes: Option<u32>,
 
-    /// The code object version, 2 to 6.
-    pub code_object_version: Option<u32>,
-    /// The size of the function symbol. Hand-written kernels often leave it at 0.
-    pub symbol_bytes: Option<u64>,
-    /// Whether the kernel does nothing.
-    pub stub: bool,
+        /// The code object version, 2 to 6.
+        pub code_object_version: Option<u32> => saved,
+        /// The size of the function symbol. Hand-written kernels often leave it at 0.
+        pub symbol_bytes: Option<u64> => saved,
+        /// Whether the kernel does nothing.
+        pub stub: bool,
 
-    /// The hash of the compilation. This and the following fields are from Triton's JSON.
-    pub triton_hash: Option<String>,
-    /// Waves per workgroup.
-    pub num_warps: Option<u32>,
-    /// Stages of software pipelining.
-    pub num_stages: Option<u32>,
-    /// Workgroups per cluster.
-    pub num_ctas: Option<u32>,
-    /// The occupancy that the compiler was told to aim for; 0 for none.
-    pub waves_per_eu: Option<u32>,
-    /// The tiles that it loads and stores, such as `32x64xf16 64x64xf32`, from the `.ttir` beside the JSON.
-    pub triton_tiles: Option<String>,
+        /// The hash of the compilation. This and the following fields are from Triton's JSON.
+        pub triton_hash: Option<String> => saved,
+        /// Waves per workgroup.
+        pub num_warps: Option<u32> => saved,
+        /// Stages of software pipelining.
+        pub num_stages: Option<u32> => saved,
+        /// Workgroups per cluster.
+        pub num_ctas: Option<u32> => saved,
+        /// The occupancy that the compiler was told to aim for; 0 for none.
+        pub waves_per_eu: Option<u32> => saved,
 
-    /// The number of the first VGPR that is reserved for tools, if any are.
-    pub reserved_vgpr_first: Option<u32>,
-    /// How many those are.
-    pub reserved_vgpr_count: Option<u32>,
-    /// The same for SGPRs.
-    pub reserved_sgpr_first: Option<u32>,
-    /// How many those are.
-    pub reserved_sgpr_count: Option<u32>,
+        /// The number of the first VGPR that is reserved for tools, if any are.
+        pub reserved_vgpr_first: Option<u32> => saved,
+        /// How many VGPRs are reserved.
+        pub reserved_vgpr_count: Option<u32> => saved,
+        /// The number of the first SGPR that is reserved for tools, if any are.
+        pub reserved_sgpr_first: Option<u32> => saved,
+        /// How many SGPRs are reserved.
+        pub reserved_sgpr_count: Option<u32> => saved,
+
+        /// The tiles that it loads and stores, such as `32x64xf16 64x64xf32`, from Triton's `.ttir`.
+        pub triton_tiles: Option<String> => saved,
+    }
 }
 
 impl KernelRecord {

@@ -3,13 +3,13 @@
 //! It is a stored format. Only what the files stated is read, and the rest is computed again, so that a
 //! correction of the model shows as no change.
 
-use std::borrow::Cow;
 use std::sync::Arc;
 
 use foldhash::HashSet;
 use gfxlens_target::TargetId;
 use serde::Deserialize;
 
+use super::record::SavedKernel;
 use super::{DEFAULT_WORKGROUP_SIZE, KernelRecord, ScanOptions, SizeSource};
 use crate::name::{self, Demangler};
 use crate::notice::NoticeKind;
@@ -43,7 +43,7 @@ struct Version {
 struct Document<'a> {
     schema: u32,
     #[serde(borrow)]
-    kernels: Vec<Kernel<'a>>,
+    kernels: Vec<SavedKernel<'a>>,
     #[serde(default)]
     code_objects: usize,
     #[serde(default)]
@@ -61,28 +61,30 @@ struct Skipped {
     reason: String,
 }
 
-macro_rules! stated {
-    ($($field:ident: $type:ty,)*) => {
-        #[derive(Deserialize)]
-        struct Kernel<'a> {
+/// Defines a kernel as it is read back, given the fields of the record that are marked as saved. Those
+/// are optional, so that a scan which was saved before one existed still opens.
+macro_rules! saved_kernel {
+    ($(saved $field:ident: $type:ty,)*) => {
+        #[derive(serde::Deserialize)]
+        pub(super) struct SavedKernel<'a> {
             #[serde(borrow)]
-            file: Cow<'a, str>,
-            member: Option<Arc<str>>,
+            pub file: std::borrow::Cow<'a, str>,
+            pub member: Option<Arc<str>>,
             #[serde(default)]
-            bundle: u32,
+            pub bundle: u32,
             #[serde(borrow)]
-            target: Cow<'a, str>,
-            name: String,
-            workgroup_size: u32,
+            pub target: std::borrow::Cow<'a, str>,
+            pub name: String,
+            pub workgroup_size: u32,
             #[serde(borrow)]
-            workgroup_size_source: Cow<'a, str>,
+            pub workgroup_size_source: std::borrow::Cow<'a, str>,
             #[serde(default)]
-            stub: bool,
-            $($field: Option<$type>,)*
+            pub stub: bool,
+            $(#[serde(default)] pub $field: $type,)*
         }
 
-        impl Kernel<'_> {
-            fn into_record(self, mut share: impl FnMut(&str) -> Arc<str>) -> KernelRecord {
+        impl SavedKernel<'_> {
+            pub fn into_record(self, mut share: impl FnMut(&str) -> Arc<str>) -> KernelRecord {
                 let (workgroup_size, workgroup_size_source) = self.own_size();
                 KernelRecord {
                     file: share(&self.file),
@@ -100,21 +102,11 @@ macro_rules! stated {
         }
     };
 }
+pub(super) use saved_kernel;
 
-stated! {
-    wave_size: u32, max_workgroup_size: u32, vgprs: u32, agprs: u32, sgprs: u32, lds_bytes: u32,
-    scratch_bytes: u32, vgpr_spills: u32, sgpr_spills: u32, dynamic_stack: bool,
-    vgprs_requested: u32, sgprs_requested: u32, lds_bytes_requested: u32,
-    scratch_bytes_requested: u32, wave_size_requested: u32, accum_offset: u32, cu_mode: bool,
-    dynamic_lds_bytes: u32, code_object_version: u32, symbol_bytes: u64, triton_hash: String,
-    num_warps: u32, num_stages: u32, num_ctas: u32, waves_per_eu: u32, reserved_vgpr_first: u32,
-    reserved_vgpr_count: u32, reserved_sgpr_first: u32, reserved_sgpr_count: u32,
-    triton_tiles: String,
-}
-
-impl Kernel<'_> {
+impl SavedKernel<'_> {
     /// What the files said, without the options of that scan.
-    fn own_size(&self) -> (u32, SizeSource) {
+    pub(super) fn own_size(&self) -> (u32, SizeSource) {
         match (&*self.workgroup_size_source, self.max_workgroup_size.filter(|&size| size > 0)) {
             ("required", _) => (self.workgroup_size, SizeSource::Required),
             ("triton", _) => (self.workgroup_size, SizeSource::Triton),
@@ -145,7 +137,7 @@ pub(crate) fn open(text: &str, options: &ScanOptions) -> Result<Saved, String> {
             text
         })
     };
-    let restore = |kernel: Kernel<'_>| {
+    let restore = |kernel: SavedKernel<'_>| {
         let (target, device) = (kernel.target.parse::<TargetId>().ok(), options.read.gpu);
         let loads = |device| target.is_some_and(|target| target.compatibility(&device).may_load());
         let hash = kernel.triton_hash.as_deref();

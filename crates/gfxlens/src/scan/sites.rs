@@ -11,6 +11,7 @@ use crate::sources::Location;
 
 /// A nop that a tool may patch.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct SiteRecord {
     /// The file, starting with the path that was given.
@@ -32,6 +33,7 @@ pub struct SiteRecord {
 
 /// The sites of the inputs.
 #[derive(Clone, Debug, Default, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct SitesReport {
     /// In the order of [`scan`](crate::scan()).

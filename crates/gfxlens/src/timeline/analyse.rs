@@ -1,13 +1,13 @@
-//! From a kernel's loops to their records.
+//! From a function's loops to their records.
 
+use gfxlens_analysis::check::Entrance;
 use gfxlens_analysis::hwreg::{self, Write};
 use gfxlens_analysis::matrix::Form;
 use gfxlens_analysis::spills::SpillKind;
 use gfxlens_analysis::timeline::{
     self, Body, Bounds, Counting, Machine, Memory, Path, Profile, advice,
 };
-use gfxlens_isa::{BlockId, Flags, Flow, Function, GapKind, InstId, Instruction, Reader};
-use gfxlens_object::Kernel;
+use gfxlens_isa::{BlockId, Flags, Flow, Function, Gap, GapKind, InstId, Instruction, Reader};
 
 use super::stalls::Places;
 use super::{
@@ -19,30 +19,30 @@ use crate::notice::NoticeKind;
 use crate::sources::Sources;
 
 /// Fills in `found`, or says why not.
-pub(super) fn kernel(
+pub(crate) fn analyse(
     reader: &Reader<'_>,
-    kernel: &Kernel,
+    function: &Function,
+    entrance: Entrance,
     machine: Machine,
     options: &TimelineOptions,
     found: &mut KernelLoops,
 ) -> Result<(), Refusal> {
-    let mut function = functions::read(reader, kernel)?;
-    let is_bare = kernel.descriptor.is_none();
+    let is_bare = entrance == Entrance::Unknown;
     // What people cut out of a listing has branches to what they left behind.
-    function.gaps.retain(|gap| !is_bare || gap.kind != GapKind::UndefinedLabel);
-    functions::require_whole(&function)?;
+    let matters = |gap: &&Gap| !is_bare || gap.kind != GapKind::UndefinedLabel;
+    functions::require_whole(function.gaps.iter().filter(matters))?;
     found.is_analysed = true;
 
-    let is_whole_input = is_bare && is_loop_body(&function);
+    let is_whole_input = is_bare && is_loop_body(function);
     let paths = if is_whole_input {
-        vec![timeline::whole(&function)]
+        vec![timeline::whole(function)]
     } else {
         let outside = function.blocks.iter().filter(|block| block.innermost_loop.is_none());
         let instructions =
             outside.flat_map(|block| &function.instructions[block.instructions.clone()]);
         found.matrix_instructions_outside_loops =
             instructions.filter(|each| each.opcode.is_matrix()).count();
-        timeline::paths(&function)
+        timeline::paths(function)
     };
     if paths.is_empty() {
         return Ok(());
@@ -50,20 +50,20 @@ pub(super) fn kernel(
 
     let sets_mode = |bits| {
         let mut writes = function.instructions.iter().filter_map(Write::of);
-        let is_known = machine.has_simulator() && kernel.descriptor.is_some();
+        let is_known = machine.has_simulator() && entrance == Entrance::Launch;
         is_known.then(|| writes.any(|write| write.may_set(hwreg::SCHED_MODE, bits)))
     };
     let blank = LoopRecord {
         kernel: found.kernel.clone(),
+        is_function: entrance == Entrance::Call,
         is_whole_input,
         expert_scheduling: sets_mode(hwreg::EXPERT_MODE_BITS),
         sets_xdl_arbitration: sets_mode(hwreg::XDL_ARBITRATION_BITS),
         ..LoopRecord::default()
     };
-    let sources = Sources::new(reader, &function, options.frames);
-    let spills = functions::spill_code(&function, &found.kernel);
-    let context =
-        Context { reader, function: &function, sources: &sources, machine, options, spills };
+    let sources = Sources::new(reader, function, options.frames);
+    let spills = functions::spill_code(function, &found.kernel);
+    let context = Context { reader, function, sources: &sources, machine, options, spills };
     found.loops = paths.iter().filter_map(|path| context.record(path, &blank)).collect();
 
     // Without its matrix loop, a kernel's other figures are no answer.

@@ -7,6 +7,7 @@ mod record;
 mod stalls;
 
 use std::cmp::Reverse;
+use std::collections::BTreeSet;
 use std::convert::Infallible;
 use std::sync::Arc;
 
@@ -15,10 +16,11 @@ use gfxlens_object::Kernel;
 use gfxlens_target::Gpu;
 use serde::Serialize;
 
-use crate::functions::analyse_each;
-use crate::notice::{Notice, NoticeKind};
+use crate::functions::{Walk, analyse_each};
+use crate::notice::{Completeness, Notice, NoticeKind, Omission};
 use crate::read::Input;
 use crate::scan::{KernelRecord, ModuleScan, ScanSummary, scan_modules};
+pub(crate) use analyse::analyse;
 pub use options::{Counters, MemoryConstants, MemorySet, TimelineOptions};
 pub use record::{
     Advice, AdviceKind, BlockOnPath, LineStalls, LoopRecord, LowerBounds, MatrixGap, Slots, Stalls,
@@ -30,6 +32,7 @@ pub(crate) const CAVEAT: &str = "a model of one wave, not a measurement";
 
 /// The loops of the inputs.
 #[derive(Clone, Debug, Default, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct TimelineReport {
     /// The most matrix cycles first, then the most cycles.
@@ -41,45 +44,95 @@ pub struct TimelineReport {
 
 /// What a timeline met besides its loops.
 #[derive(Clone, Debug, Default, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct TimelineSummary {
     /// The kind of figure: a model of one wave, not a measurement.
     pub model: &'static str,
     /// The kernels whose loops were looked for.
     pub kernels_analysed: usize,
-    /// Their matrix instructions that lie in no loop, and so on no timeline.
+    /// The matrix instructions of those and of their callees that lie in no loop, and so on no timeline.
     pub matrix_instructions_outside_loops: usize,
     /// What was read, and what was not analysed.
     #[serde(flatten)]
     pub scan: ScanSummary,
+    #[serde(skip)]
+    pub(crate) seen: Seen,
 }
 
-/// Models each innermost loop of `inputs`, and each outer one with matrix instructions of its own. A
-/// kernel whose code is not wholly understood, or whose GPU has no model, is named in the summary.
+/// What is known of all loops, those that a caller has dropped included.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Seen {
+    pub loops: usize,
+    pub matrix_loops: usize,
+    /// The place and the cause for each loop with a call or another instruction of unknown time.
+    pub refusals: Vec<String>,
+    pub unmodelled_gpus: BTreeSet<&'static str>,
+    asks_for_labels: bool,
+}
+
+impl TimelineSummary {
+    fn count(&mut self, found: &KernelLoops) {
+        self.kernels_analysed += usize::from(found.is_analysed && !found.is_callee);
+        self.matrix_instructions_outside_loops += found.matrix_instructions_outside_loops;
+        let seen = &mut self.seen;
+        seen.unmodelled_gpus.extend(found.unmodelled_gpu.map(Gpu::name));
+        for record in &found.loops {
+            seen.loops += 1;
+            seen.matrix_loops += usize::from(record.matrix_instructions > 0);
+            if record.lower_bounds.is_none() {
+                let LoopRecord { kernel, label, not_modelled, .. } = record;
+                let cause = not_modelled.as_deref().unwrap_or_default();
+                seen.refusals.push(format!("{}: {}, {label}: {cause}", kernel.file, kernel.name));
+            }
+        }
+    }
+}
+
+impl Completeness for TimelineSummary {
+    fn omissions(&self) -> Vec<Omission> {
+        let (mut omissions, seen) = (self.scan.omissions(), &self.seen);
+        if self.kernels_analysed == 0 {
+            if self.scan.kernels_selected > 0 {
+                omissions.push(Omission::NoModel(seen.unmodelled_gpus.iter().copied().collect()));
+            }
+        } else if seen.loops == 0 && seen.asks_for_labels {
+            omissions.push(Omission::NoSuchLoop);
+        } else if seen.refusals.len() == seen.loops {
+            omissions.extend(seen.refusals.iter().cloned().map(Omission::LoopNotModelled));
+        }
+        omissions
+    }
+}
+
+/// Models each innermost loop of `inputs`, and each outer one with matrix instructions of its own, in
+/// kernels and callees. One whose code is not wholly understood, or whose GPU has no model, is named in the summary.
 pub fn timeline(inputs: &[Input], options: &TimelineOptions) -> TimelineReport {
-    timeline_with(inputs, options, |_, _| {})
+    timeline_with(inputs, options, Walk::WithCallees, |_, _| {})
 }
 
-/// `on_kernel` sees each kernel and the loops before it, and may drop some of those.
+/// `on_kernel` sees each function and the loops before it, and may drop some of those.
 pub(crate) fn timeline_with(
     inputs: &[Input],
     options: &TimelineOptions,
+    walk: Walk,
     mut on_kernel: impl FnMut(&KernelLoops, &mut Vec<LoopRecord>),
 ) -> TimelineReport {
     let mut loops = Vec::new();
     let mut summary = TimelineSummary { model: CAVEAT, ..TimelineSummary::default() };
-    let read = |module: &mut ModuleScan<'_>, kernels| read_module(module, kernels, options);
-    let Ok(()) = scan_modules(inputs, &options.scan, &mut summary.scan, read, |kernels| {
+    summary.seen.asks_for_labels = !options.loops.is_empty();
+    let mut scan = ScanSummary::default();
+    let read = |module: &mut ModuleScan<'_>, kernels| read_module(module, kernels, walk, options);
+    let Ok(()) = scan_modules(inputs, &options.scan, &mut scan, read, |kernels| {
         for mut kernel in kernels {
             on_kernel(&kernel, &mut loops);
+            summary.count(&kernel);
             loops.append(&mut kernel.loops);
-            summary.kernels_analysed += usize::from(kernel.is_analysed);
-            summary.matrix_instructions_outside_loops += kernel.matrix_instructions_outside_loops;
         }
         Ok::<(), Infallible>(())
     });
     sort(&mut loops);
-    TimelineReport { loops, summary }
+    TimelineReport { loops, summary: TimelineSummary { scan, ..summary } }
 }
 
 /// A loop with matrix instructions whose cycles are not known comes before those without any.
@@ -89,33 +142,49 @@ pub(crate) fn sort(loops: &mut [LoopRecord]) {
         .sort_by_key(|record| Reverse((matrix_cycles(record), record.cycles, record.instructions)));
 }
 
+/// The loops of one kernel or callee.
 #[derive(Default)]
 pub(crate) struct KernelLoops {
     pub kernel: Arc<KernelRecord>,
     pub loops: Vec<LoopRecord>,
     /// Its GPU, if that has no model.
-    #[cfg_attr(not(feature = "cli"), expect(dead_code))]
     pub unmodelled_gpu: Option<&'static Gpu>,
+    /// Whether it is not among the selected kernels.
+    pub is_callee: bool,
     is_analysed: bool,
     matrix_instructions_outside_loops: usize,
+}
+
+impl KernelLoops {
+    pub fn new(kernel: Arc<KernelRecord>) -> Self {
+        Self { kernel, ..Self::default() }
+    }
 }
 
 fn read_module(
     module: &mut ModuleScan<'_>,
     kernels: Vec<Kernel>,
+    walk: Walk,
     options: &TimelineOptions,
 ) -> Vec<KernelLoops> {
     let machine = module.runs_on.and_then(Machine::of);
     let unmodelled_gpu = module.runs_on.filter(|_| machine.is_none());
-    let start =
-        |record| KernelLoops { kernel: Arc::new(record), unmodelled_gpu, ..KernelLoops::default() };
-    let found = analyse_each(module, kernels, start, |reader, kernel, _, found| match machine {
-        Some(machine) => analyse::kernel(reader, kernel, machine, options, found),
-        None => Ok(()),
+    let analysed = analyse_each(module, kernels, walk, |visit| {
+        let mut found = KernelLoops::new(visit.record.clone());
+        if let Some(machine) = machine
+            && let Some((reader, decoded)) = visit.decode()
+        {
+            let entrance = visit.entry.entrance;
+            visit.note(analyse(reader, &decoded.function, entrance, machine, options, &mut found));
+        }
+        KernelLoops { unmodelled_gpu, ..found }
     });
+    let mut found = analysed.kernels;
     if let Some(gpu) = unmodelled_gpu.filter(|_| !found.is_empty()) {
         let reason = format!("{gpu} has no timing model");
         module.notices.push(Notice::new(&module.code.place, NoticeKind::NoModel, reason));
     }
+    let callees = analysed.callees.into_iter().filter(|callee| callee.is_analysed);
+    found.extend(callees.map(|callee| KernelLoops { is_callee: true, ..callee }));
     found
 }

@@ -8,6 +8,7 @@ use crate::sources::Frames;
 
 /// Which instructions count in which wait counter on gfx1250. Other GPUs have only the ISA's way.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Counters {
@@ -33,6 +34,7 @@ macro_rules! constants {
     ($($(#[$doc:meta])* $name:ident: $type:ty,)*) => {
         /// Constants of the memory system. In options, `None` keeps that of the named set.
         #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+        #[cfg_attr(test, derive(schemars::JsonSchema))]
         #[non_exhaustive]
         pub struct MemoryConstants {
             $($(#[$doc])* pub $name: Option<$type>,)*

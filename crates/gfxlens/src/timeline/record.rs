@@ -11,6 +11,7 @@ use crate::sources::Location;
 
 /// Stall cycles by cause.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Stalls {
     /// A matrix instruction waits for the matrix unit. This is no waste.
@@ -57,6 +58,7 @@ impl Stalls {
 
 /// The stalls of one source line or, where there is none, of one instruction.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct LineStalls {
     /// The line, with the place of its instruction that stalls longest.
@@ -72,6 +74,7 @@ pub struct LineStalls {
 
 /// The stages of the windows that admit a vector instruction, by what issues in them.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Slots {
     /// Vector work. A TRANS can take two.
@@ -86,6 +89,7 @@ pub struct Slots {
 
 /// Cycles that no order of the same instructions can beat in the model.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct LowerBounds {
     /// From the matrix unit.
@@ -108,6 +112,7 @@ impl LowerBounds {
 
 /// The longest run of instructions without a matrix instruction. It may wrap around the loop's end.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct MatrixGap {
     /// The place of its first instruction, with the lowest of its source lines.
@@ -123,6 +128,7 @@ pub struct MatrixGap {
 
 /// A block on the path that was modelled.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct BlockOnPath {
     /// Its label, or else its line or address.
@@ -133,6 +139,7 @@ pub struct BlockOnPath {
 
 /// What a piece of advice is about.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum AdviceKind {
@@ -158,6 +165,7 @@ pub enum AdviceKind {
 
 /// Something to try.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Advice {
     /// What it is about.
@@ -175,6 +183,7 @@ pub struct Advice {
 
 /// An instruction on the timeline.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct TimedInstruction {
     /// Where it stands.
@@ -198,11 +207,14 @@ pub struct TimedInstruction {
 
 /// One iteration of a loop, modelled for one wave. What the GPU's model cannot give is `None`.
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct LoopRecord {
     /// What [`scan`](crate::scan()) says of its kernel. It serialises into this record.
     #[serde(flatten)]
     pub kernel: Arc<KernelRecord>,
+    /// Whether it lies in a callable function. `kernel` then has only that function's place and name.
+    pub is_function: bool,
     /// The label of its header, or else its line or address.
     pub label: String,
     /// The place of its header, with the lowest of its source lines.

@@ -4,24 +4,26 @@ mod describe;
 
 use std::sync::Arc;
 
-use gfxlens_analysis::check::{self as rules, Entrance, registers};
+use gfxlens_analysis::check as rules;
 use gfxlens_analysis::verify::{self as analysis, Side};
-use gfxlens_isa::{Function, GapKind, IdVec, InstId, Reader};
+use gfxlens_isa::{Function, GapKind, Reader};
 use gfxlens_object::Kernel;
 use serde::Serialize;
 
 use crate::check::{Code, Profile, Rule, RuleFamily, Silicon, Site};
+use crate::functions::{Decoded, Entry};
+use crate::notice::{Completeness, Omission};
 use crate::read::{Input, ReadOptions};
-use crate::single::Single;
+use crate::single::{OneModule, RewriteError};
 use crate::sources::{Frames, Sources};
 
-/// How closely to look.
+/// How to read the two inputs, and what may be assumed of them.
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct VerifyOptions {
     /// How to read the inputs.
     pub read: ReadOptions,
-    /// That of the check for new findings.
+    /// The profile of the check for new findings.
     pub profile: Profile,
     /// The stepping of gfx1250.
     pub silicon: Silicon,
@@ -32,6 +34,7 @@ pub struct VerifyOptions {
 
 /// The answer of `verify`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 pub enum Soundness {
     /// The two compute the same.
@@ -45,6 +48,7 @@ pub enum Soundness {
 
 /// What kind of thing differs.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum DifferenceKind {
@@ -66,6 +70,7 @@ pub enum DifferenceKind {
 
 /// The first difference in a function, or around the functions.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Difference {
     /// The mangled name of the function, if it is in one.
@@ -78,12 +83,13 @@ pub struct Difference {
     pub rule: Option<Rule>,
     /// The instructions concerned in the first input, the one at fault last.
     pub before: Vec<Site>,
-    /// The same in the second.
+    /// The instructions concerned in the second input, the one at fault last.
     pub after: Vec<Site>,
 }
 
 /// What `verify` found.
 #[derive(Clone, Debug, Default, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct VerifyReport {
     /// The answer.
@@ -100,26 +106,16 @@ pub struct VerifyReport {
     pub old_findings: usize,
 }
 
+impl Completeness for VerifyReport {
+    fn omissions(&self) -> Vec<Omission> {
+        self.unverified.iter().cloned().map(Omission::Undecided).collect()
+    }
+}
+
 /// Compares two listings, or two code objects.
 pub fn verify(before: &Input, after: &Input, options: &VerifyOptions) -> VerifyReport {
     let mut report = VerifyReport::default();
-    let mut compare = || {
-        let (before, after) =
-            (Single::read(before, &options.read)?, Single::read(after, &options.read)?);
-        let outcome = before.with_reader(|old| {
-            after.with_reader(|new| {
-                Comparison {
-                    inputs: [&before, &after],
-                    readers: [old, new],
-                    options,
-                    report: &mut report,
-                }
-                .run()
-            })
-        });
-        outcome.flatten().flatten()
-    };
-    let failure = compare().err();
+    let failure = compare_inputs(before, after, options, &mut report).err();
     report.unverified.extend(failure);
     report.verdict = match (report.differences.is_empty(), report.unverified.is_empty()) {
         (false, _) => Soundness::Unsound,
@@ -129,8 +125,25 @@ pub fn verify(before: &Input, after: &Input, options: &VerifyOptions) -> VerifyR
     report
 }
 
+fn compare_inputs(
+    before: &Input,
+    after: &Input,
+    options: &VerifyOptions,
+    report: &mut VerifyReport,
+) -> Result<(), String> {
+    let in_words = |error: RewriteError| error.to_string();
+    let before = OneModule::read(before, &options.read).map_err(in_words)?;
+    let after = OneModule::read(after, &options.read).map_err(in_words)?;
+    let outcome = before.with_reader(|old| {
+        after.with_reader(|new| {
+            Comparison { inputs: [&before, &after], readers: [old, new], options, report }.run()
+        })
+    });
+    outcome.flatten().map_err(in_words)?
+}
+
 struct Comparison<'a> {
-    inputs: [&'a Single; 2],
+    inputs: [&'a OneModule; 2],
     readers: [&'a Reader<'a>; 2],
     options: &'a VerifyOptions,
     report: &'a mut VerifyReport,
@@ -168,21 +181,22 @@ impl Comparison<'_> {
             return Err(format!("{}: it holds no kernel or function", before.code.place));
         }
         let mut by_name: foldhash::HashMap<&str, &Kernel> =
-            news.iter().map(|(kernel, _)| (kernel.function(), kernel)).collect();
-        for (kernel, entrance) in &olds {
-            match by_name.remove(kernel.function()) {
+            news.iter().map(|entry| (entry.symbol.function(), &entry.symbol)).collect();
+        for entry in &olds {
+            match by_name.remove(entry.symbol.function()) {
                 Some(other) => {
-                    let failure = self.compare([kernel, other], *entrance).err();
+                    let failure = self.compare(entry, other).err();
                     self.report.unverified.extend(failure);
                 }
-                None => {
-                    self.differ(Some(kernel), DifferenceKind::Surroundings, "it is missing".into())
-                }
+                None => self.differ(
+                    Some(&entry.symbol),
+                    DifferenceKind::Surroundings,
+                    "it is missing".into(),
+                ),
             }
         }
-        for (kernel, _) in news.iter().filter(|(kernel, _)| by_name.contains_key(kernel.function()))
-        {
-            self.differ(Some(kernel), DifferenceKind::Surroundings, "it is new".into());
+        for entry in news.iter().filter(|entry| by_name.contains_key(entry.symbol.function())) {
+            self.differ(Some(&entry.symbol), DifferenceKind::Surroundings, "it is new".into());
         }
         Ok(())
     }
@@ -199,33 +213,24 @@ impl Comparison<'_> {
         });
     }
 
-    fn compare(&mut self, kernels: [&Kernel; 2], entrance: Entrance) -> Result<(), String> {
+    fn compare(&mut self, entry: &Entry, other: &Kernel) -> Result<(), String> {
+        let (kernels, entrance) = ([&entry.symbol, other], entry.entrance);
         let (inputs, readers, target) = (self.inputs, self.readers, self.inputs[0].target);
         let fail = |side: usize, cause: String| {
             format!("{}: {}: {cause}", inputs[side].code.place, kernels[side].name)
         };
-        // Without a descriptor, the code shows its wave size or else has the default.
         let gpu = target.gpu();
-        let shown = || {
-            registers::wave_size(&readers[0].function(kernels[0]).ok()?)
-                .map(|(size, _)| size)
-                .filter(|&size| gpu.supports(size))
+        let Decoded { function: old, wave_size } =
+            entry.decode(readers[0], gpu).map_err(|fault| fail(0, fault.reason))?;
+        let new =
+            readers[1].function_in(other, wave_size).map_err(|fault| fail(1, fault.reason))?;
+        let identify = |side: usize, function: Function| {
+            let identities = readers[side].identities(kernels[side], &function);
+            identities
+                .map(|identities| (function, identities))
+                .map_err(|fault| fail(side, fault.reason))
         };
-        let wave_size = kernels[0]
-            .descriptor
-            .map(|descriptor| descriptor.wave_size)
-            .or_else(shown)
-            .unwrap_or(gpu.default_wave_size());
-        let read = |side: usize| -> Result<(Function, IdVec<InstId, Vec<u8>>), String> {
-            let function = readers[side]
-                .function_in(kernels[side], wave_size)
-                .map_err(|fault| fail(side, fault.reason))?;
-            let identities = readers[side]
-                .identities(kernels[side], &function)
-                .map_err(|fault| fail(side, fault.reason))?;
-            Ok((function, identities))
-        };
-        let sides = [read(0)?, read(1)?];
+        let sides = [identify(0, old)?, identify(1, new)?];
         match [0, 1].map(|side| sides[side].0.gaps.first()) {
             [None, None] => {}
             [None, Some(gap)] if gap.kind == GapKind::UnknownMsb => {

@@ -145,6 +145,7 @@ fn notes(record: &LoopRecord) -> impl Iterator<Item = String> {
     let averaged = record.iterations_averaged.filter(|&count| count > 1);
     let is_timed = record.cycles.is_some();
     [
+        record.is_function.then(|| "the loop is in a called function, not in a kernel".into()),
         (record.counters == Some(Counters::Simulator)).then(|| {
             "like AMD's simulator, this is the second iteration and not the steady state".into()
         }),

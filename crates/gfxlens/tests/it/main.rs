@@ -23,6 +23,7 @@ mod diff;
 mod docs;
 mod extract;
 mod formats;
+mod functions;
 mod inspect;
 mod instructions;
 mod instrument;

@@ -4,7 +4,6 @@ mod annotate;
 mod explain;
 mod options;
 
-use std::collections::BTreeSet;
 use std::io;
 
 use super::arguments::Format;
@@ -14,7 +13,9 @@ use super::label::label;
 use super::source_text::SourceText;
 use super::table::{Align, Cell, Table};
 use super::text::{and_list, or_unknown, plural};
-use crate::timeline::{CAVEAT, KernelLoops, sort, timeline_with};
+use crate::functions::Walk;
+use crate::notice::{Completeness, Omission};
+use crate::timeline::{CAVEAT, sort, timeline_with};
 use crate::words::timing::percent;
 use crate::{LoopRecord, LowerBounds, TimelineReport, TimelineSummary};
 pub(super) use options::Arguments;
@@ -23,49 +24,30 @@ pub(super) use options::Arguments;
 const MAX_EXPLAINED: usize = 4;
 const MAX_ROWS: usize = 40;
 
-/// Counts of all loops, those that the text drops included.
-#[derive(Default)]
-struct Counts {
-    loops: usize,
-    matrix_loops: usize,
-    /// Loops with a call or another instruction of unknown time.
-    refused: usize,
-    unmodelled_gpus: BTreeSet<&'static str>,
-}
-
-impl Counts {
-    fn add(&mut self, found: &KernelLoops) {
-        self.unmodelled_gpus.extend(found.unmodelled_gpu.map(|gpu| gpu.name()));
-        for record in &found.loops {
-            self.loops += 1;
-            self.matrix_loops += usize::from(record.matrix_instructions > 0);
-            self.refused += usize::from(record.lower_bounds.is_none());
-        }
-    }
-
-    fn unmodelled_gpus(&self) -> Vec<String> {
-        self.unmodelled_gpus.iter().map(|&name| name.into()).collect()
-    }
-}
-
 pub(super) fn run(arguments: &Arguments, console: &mut Console<'_>) -> io::Result<()> {
     let keeps_all = arguments.all || arguments.annotate || arguments.format == Format::Json;
-    let mut counts = Counts::default();
     let mut report = TimelineReport::default();
     let scan = arguments.kernels.walk(console, false, |_, tally, scan| {
-        report = timeline_with(&arguments.kernels.inputs(), &arguments.options(), |found, held| {
-            tally.count(&found.kernel);
-            counts.add(found);
-            if !keeps_all && held.len() > 2 * MAX_ROWS {
-                sort(held);
-                held.truncate(MAX_ROWS);
-            }
-        });
+        report = timeline_with(
+            &arguments.kernels.inputs(),
+            &arguments.options(),
+            Walk::WithCallees,
+            |found, held| {
+                if !found.is_callee {
+                    tally.count(&found.kernel);
+                }
+                if !keeps_all && held.len() > 2 * MAX_ROWS {
+                    sort(held);
+                    held.truncate(MAX_ROWS);
+                }
+            },
+        );
         *scan = std::mem::take(&mut report.summary.scan);
         Ok(())
     })?;
     let (mut loops, summary) = (report.loops, TimelineSummary { scan, ..report.summary });
-    complain_if_empty(arguments, console, &summary, &counts);
+    complain(arguments, console, &summary);
+    let counts = &summary.seen;
 
     if arguments.format == Format::Json {
         let mut list = json::List::open(&mut console.out, "loops")?;
@@ -89,29 +71,30 @@ pub(super) fn run(arguments: &Arguments, console: &mut Console<'_>) -> io::Resul
         loops.truncate(MAX_ROWS);
         print_table(console, &loops, listed)?;
     }
-    print_summary(console, &summary, &counts, counts.loops - listed)
+    print_summary(console, &summary, counts.loops - listed)
 }
 
-fn complain_if_empty(
-    arguments: &Arguments,
-    console: &mut Console<'_>,
-    summary: &TimelineSummary,
-    counts: &Counts,
-) {
-    let gpus = counts.unmodelled_gpus();
-    if summary.kernels_analysed == 0 && !gpus.is_empty() {
-        console.error(format!(
-            "there is no timing model of {}; there is one of gfx90a, gfx942, gfx950 and gfx1250, and \
-             of the matrix unit alone for gfx1251, RDNA3 and RDNA4",
-            and_list(&gpus)
-        ));
-    } else if summary.kernels_analysed > 0 && counts.loops == 0 && !arguments.loops.is_empty() {
-        let labels = arguments.loops.join("' or '");
-        console.error(format!("no loop that is modelled starts at '{labels}'; --all lists them"));
-    } else if counts.loops == 0 || counts.refused < counts.loops {
-        return;
+/// Words the omissions that the walk and the list of loops do not show.
+fn complain(arguments: &Arguments, console: &mut Console<'_>, summary: &TimelineSummary) {
+    for omission in summary.omissions() {
+        console.raise(Status::CannotTell);
+        match omission {
+            Omission::NoModel(gpus) if !gpus.is_empty() => console.error(format!(
+                "there is no timing model of {}; there is one of gfx90a, gfx942, gfx950 and gfx1250, and \
+                 of the matrix unit alone for gfx1251, RDNA3 and RDNA4",
+                and_list(&unmodelled_gpus(summary))
+            )),
+            Omission::NoSuchLoop => console.error(format!(
+                "no loop that is modelled starts at '{}'; --all lists them",
+                arguments.loops.join("' or '")
+            )),
+            _ => {}
+        }
     }
-    console.raise(Status::CannotTell);
+}
+
+fn unmodelled_gpus(summary: &TimelineSummary) -> Vec<String> {
+    summary.seen.unmodelled_gpus.iter().map(|&name| name.into()).collect()
 }
 
 fn print_table(console: &mut Console<'_>, records: &[LoopRecord], of: usize) -> io::Result<()> {
@@ -161,17 +144,17 @@ fn print_table(console: &mut Console<'_>, records: &[LoopRecord], of: usize) -> 
 fn print_summary(
     console: &mut Console<'_>,
     summary: &TimelineSummary,
-    counts: &Counts,
     folded: usize,
 ) -> io::Result<()> {
-    let gpus = counts.unmodelled_gpus();
+    let counts = &summary.seen;
+    let gpus = unmodelled_gpus(summary);
     let no_model =
         if gpus.is_empty() { String::new() } else { format!(" (no model of {})", gpus.join(", ")) };
     let not_analysed = summary.scan.kernels_selected - summary.kernels_analysed;
     let outside = summary.matrix_instructions_outside_loops;
     let remarks = [
         (folded, format!("{folded} without matrix instructions not shown (--all)")),
-        (counts.refused, format!("{} not modelled", counts.refused)),
+        (counts.refusals.len(), format!("{} not modelled", counts.refusals.len())),
         (outside, format!("{} outside loops", plural(outside, "matrix instruction"))),
         (not_analysed, format!("{} not analysed{no_model}", plural(not_analysed, "kernel"))),
     ];

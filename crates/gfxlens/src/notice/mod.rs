@@ -1,13 +1,18 @@
 //! What was not analysed, and what deserves a warning.
 
+mod omission;
+
 use std::fmt;
 use std::sync::Arc;
 
 use gfxlens_object::{Place, Problem, ProblemKind};
 use serde::Serialize;
 
+pub use omission::{Completeness, Omission};
+
 /// The cause of a [`Notice`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, serde::Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum NoticeKind {
@@ -86,6 +91,7 @@ impl NoticeKind {
 
 /// Something that was not analysed, or deserves a warning. It prints as its place and reason.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Notice {
     /// The file, starting with the path that was given.
@@ -123,6 +129,7 @@ impl fmt::Display for Notice {
 
 /// The notices of one run, in the order of the inputs.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Notices {
     /// What was not analysed, wholly or in part.
