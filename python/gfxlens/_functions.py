@@ -43,9 +43,10 @@ def scan(
 
     Raises `IncompleteError` if an input is damaged, or no kernel is selected.
     """
-    report = ScanReport(**_native.scan(several(inputs), locals()))
-    remarks = _gaps.remarks(report) + _gaps.unapplied(report, workgroup_size, dynamic_lds_bytes)
-    return _gaps.conclude(report, _gaps.of_walk(report), remarks)
+    fields, gaps, remarks = _native.scan(several(inputs), locals())
+    report = ScanReport(**fields)
+    remarks += _gaps.unapplied(report, workgroup_size, dynamic_lds_bytes)
+    return _gaps.conclude(report, gaps, remarks)
 
 
 def regs(
@@ -67,9 +68,10 @@ def regs(
     `frames` says which line an inlined instruction is charged to, and `annotate` adds every
     instruction. The rest is as in `scan`; code that is not understood raises too.
     """
-    report = RegsReport(**_native.regs(several(inputs), locals()))
-    remarks = _gaps.remarks(report) + _gaps.unapplied(report, workgroup_size, dynamic_lds_bytes)
-    return _gaps.conclude(report, _gaps.of_walk(report), remarks)
+    fields, gaps, remarks = _native.regs(several(inputs), locals())
+    report = RegsReport(**fields)
+    remarks += _gaps.unapplied(report, workgroup_size, dynamic_lds_bytes)
+    return _gaps.conclude(report, gaps, remarks)
 
 
 def check(
@@ -98,9 +100,9 @@ def check(
     Raises `IncompleteError` if there is no error, but not everything was checked.
     """
     given = locals() | {"config": read_config(config)}
-    report = CheckReport(**_native.check(several(inputs), given))
-    remarks = _gaps.remarks(report) + _gaps.unused(config, "check.waiver", report.unused_waivers)
-    gaps = _gaps.of_check(report, allow)
+    fields, gaps, remarks = _native.check(several(inputs), given)
+    report = CheckReport(**fields)
+    remarks += _gaps.unused(config, "check.waiver", report.unused_waivers)
     return _gaps.conclude(report, gaps, remarks, is_no=report.verdict == "errors")
 
 
@@ -127,9 +129,9 @@ def timeline(
     `loop` selects by label. `memory` names the set of constants, and `memory_constants` changes
     some of them. The rest is as in `regs`; it raises too if nothing could be modelled.
     """
-    report = TimelineReport(**_native.timeline(several(inputs), locals()))
-    gaps = _gaps.of_timeline(report, has_labels=bool(loop))
-    return _gaps.conclude(report, gaps, _gaps.remarks(report))
+    fields, gaps, remarks = _native.timeline(several(inputs), locals())
+    report = TimelineReport(**fields)
+    return _gaps.conclude(report, gaps, remarks)
 
 
 def diff(
@@ -156,11 +158,10 @@ def diff(
     """
     given = locals() | {"config": read_config(config)}
     old, new = (side.to_json() if isinstance(side, ScanReport) else side for side in (old, new))
-    report = DiffReport(**_native.diff(one(old, "old"), one(new, "new"), given))
-    remarks = _gaps.remarks(report)
+    fields, gaps, remarks = _native.diff(one(old, "old"), one(new, "new"), given)
+    report = DiffReport(**fields)
     remarks += _gaps.unused(config, "diff.budget", report.unused_budgets)
     remarks += _gaps.unused(config, "diff.waiver", report.unused_waivers)
-    gaps = _gaps.damage(report) + report.uncompared
     return _gaps.conclude(report, gaps, remarks, is_no=report.verdict == "fail")
 
 
@@ -176,9 +177,10 @@ def targets(
 
     Raises `IncompleteError` if something could not be read, unless an input surely does not load.
     """
-    report = TargetsReport(**_native.targets(several(inputs), locals()))
+    fields, gaps, remarks = _native.targets(several(inputs), locals())
+    report = TargetsReport(**fields)
     is_no = any(answer["loads"] in ("no", "partly") for answer in report.answers)
-    return _gaps.conclude(report, _gaps.of_targets(report), _gaps.remarks(report), is_no=is_no)
+    return _gaps.conclude(report, gaps, remarks, is_no=is_no)
 
 
 def schedule(
@@ -221,5 +223,6 @@ def verify(
 
     Raises `IncompleteError` if there is no difference, but not everything was compared.
     """
-    report = VerifyReport(**_native.verify(one(before, "before"), one(after, "after"), locals()))
-    return _gaps.conclude(report, report.unverified, is_no=report.verdict == "unsound")
+    fields, gaps, remarks = _native.verify(one(before, "before"), one(after, "after"), locals())
+    report = VerifyReport(**fields)
+    return _gaps.conclude(report, gaps, remarks, is_no=report.verdict == "unsound")

@@ -3,9 +3,9 @@
 import json
 from collections.abc import Iterator
 from dataclasses import dataclass, fields
-from typing import ClassVar, Generic, Literal, NoReturn, TypeVar, overload
+from typing import ClassVar, Generic, NoReturn, TypeVar, overload
 
-from . import records
+from . import _fields, records
 from ._inputs import Text
 
 _Record = TypeVar("_Record")
@@ -54,25 +54,10 @@ class _Judgement:
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
-class Noticing(_Report[_Record]):
-    skipped: list[records.Notice]
-    warnings: list[records.Notice]
-
-
-@dataclass(frozen=True, kw_only=True, repr=False)
-class Walk(Noticing[_Record]):
-    code_objects: int
-    kernels_read: int
-    kernels_selected: int
-    other_targets: list[str]
-
-
-@dataclass(frozen=True, kw_only=True, repr=False)
-class ScanReport(Walk[records.Kernel]):
+class ScanReport(_Report[records.Kernel], _fields.ScanFields):
     """The result of `scan`. Iterating gives its `kernels`."""
 
     _LIST = "kernels"
-    kernels: list[records.Kernel]
 
     def to_json(self) -> Text:
         """A saved scan, as `scan --format json` writes and `diff` reads it."""
@@ -80,88 +65,51 @@ class ScanReport(Walk[records.Kernel]):
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
-class RegsReport(Walk[records.Pressure]):
+class RegsReport(_Report[records.Pressure], _fields.RegsFields):
     """The result of `regs`. Iterating gives its `kernels`."""
 
     _LIST = "kernels"
-    kernels: list[records.Pressure]
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
-class CheckReport(_Judgement, Walk[records.Finding]):
+class CheckReport(_Judgement, _Report[records.Finding], _fields.CheckFields):
     """The result of `check`. Iterating gives its `findings`."""
 
     _LIST = "findings"
-    verdict: Literal["clean", "errors", "cannot_tell"]
-    findings: list[records.Finding]
-    waived: list[records.Finding]
-    error_count: int
-    warning_count: int
-    note_count: int
-    by_rule: dict[str, int]
-    waived_count: int
-    allowed_count: int
-    unused_waivers: list[int]
-    kernels_checked: int
-    functions_checked: int
-    instructions_checked: int
-    not_covered: list[records.NotCovered]
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
-class TimelineReport(Walk[records.Loop]):
+class TimelineReport(_Report[records.Loop], _fields.TimelineFields):
     """The result of `timeline`. Iterating gives its `loops`."""
 
     _LIST = "loops"
-    loops: list[records.Loop]
-    model: str
-    kernels_analysed: int
-    matrix_instructions_outside_loops: int
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
-class DiffReport(_Judgement, Noticing[records.Change]):
+class DiffReport(_Judgement, _Report[records.Change], _fields.DiffFields):
     """The result of `diff`. Iterating gives its `changes`."""
 
     _LIST = "changes"
-    verdict: Literal["pass", "fail", "cannot_tell"]
-    changes: list[records.Change]
-    kernels_matched: int
-    kernels_resized: int
-    vanished_targets: list[str]
-    unused_budgets: list[int]
-    unused_waivers: list[int]
-    uncompared: list[str]
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
-class TargetsReport(_Judgement, Noticing[records.Target]):
+class TargetsReport(_Judgement, _Report[records.Target], _fields.TargetsFields):
     """The result of `targets`. Iterating gives its `targets`."""
 
     _LIST = "targets"
     _ANSWER = "answers"
-    targets: list[records.Target]
-    answers: list[records.Answer]
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
-class ScheduleReport(_Report[records.ScheduledLoop]):
+class ScheduleReport(_Report[records.ScheduledLoop], _fields.ScheduleFields):
     """The result of `schedule`, with the new `listing`. Iterating gives its `loops`."""
 
     _LIST = "loops"
     listing: Text
-    loops: list[records.ScheduledLoop]
-    unread: list[records.UnreadFunction]
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
-class VerifyReport(_Judgement, _Report[records.Difference]):
+class VerifyReport(_Judgement, _Report[records.Difference], _fields.VerifyFields):
     """The result of `verify`. Iterating gives its `differences`."""
 
     _LIST = "differences"
-    verdict: Literal["sound", "unsound", "cannot_tell"]
-    differences: list[records.Difference]
-    unverified: list[str]
-    functions_compared: int
-    changed_blocks: int
-    old_findings: int

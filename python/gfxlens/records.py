@@ -1,3 +1,5 @@
+# Generated from the Rust records. Do not edit; run
+# GFXLENS_REFRESH=1 cargo test -p gfxlens --lib python_types
 """The types of the records, which are plain dicts with the fields of the JSON output.
 
 docs/output.md explains each field. `None` means unknown. Later releases may add fields.
@@ -41,19 +43,12 @@ __all__ = [
 ]
 
 
-class _Demangled(TypedDict, total=False):
-    demangled: str
+class Notice(TypedDict):
+    """Something that was not analysed, or deserves a warning."""
 
-
-class _Origin(TypedDict):
     file: str
     member: str | None
     bundle: int
-
-
-class Notice(_Origin):
-    """An entry of `skipped` or `warnings`."""
-
     target: str | None
     kind: str
     reason: str
@@ -68,9 +63,16 @@ class Place(TypedDict):
     source_line: int | None
 
 
-class Kernel(_Origin, _Demangled):
-    """A record of `scan`."""
+class _KernelExtras(TypedDict, total=False):
+    demangled: str
 
+
+class Kernel(_KernelExtras):
+    """One kernel in one code object or listing."""
+
+    file: str
+    member: str | None
+    bundle: int
     target: str
     name: str
     wave_size: int | None
@@ -122,7 +124,7 @@ class Kernel(_Origin, _Demangled):
 
 
 class Occupancy(TypedDict):
-    """The answer of `occupancy`."""
+    """The answer to an `OccupancyQuery`."""
 
     modelled_gpu: str
     wave_size: int
@@ -147,7 +149,7 @@ class Occupancy(TypedDict):
 
 
 class ResourceStep(TypedDict):
-    """The most of one resource that admits an occupancy."""
+    """The most of one resource that admits an occupancy, whatever the others allow."""
 
     at_most: int
     workgroups_per_unit: int
@@ -162,7 +164,7 @@ class OccupancyWithSteps(Occupancy):
 
 
 class Target(TypedDict):
-    """The code that one file holds for one target."""
+    """The code that one file, or one member of an archive, holds for one target."""
 
     file: str
     member: str | None
@@ -173,7 +175,7 @@ class Target(TypedDict):
 
 
 class Answer(TypedDict):
-    """Whether an input loads on the GPU that was asked about."""
+    """The verdict on one input."""
 
     input: str
     loads: str
@@ -194,7 +196,7 @@ class Holder(Place):
 
 
 class Span(Place):
-    """A loop, or a stretch of code that is over the budget."""
+    """A loop, or a stretch of code that is above the budget."""
 
     last_source_line: int | None
     instructions: int
@@ -222,12 +224,12 @@ class LiveInstruction(Place):
     loop_depth: int
 
 
-class _LiveAnnotation(TypedDict, total=False):
+class _PressureExtras(TypedDict, total=False):
     annotation: list[LiveInstruction]
 
 
-class Pressure(Kernel, _LiveAnnotation):
-    """A record of `regs`."""
+class Pressure(Kernel, _PressureExtras):
+    """The register pressure of one kernel."""
 
     instructions: int | None
     undecoded: int | None
@@ -246,7 +248,7 @@ class Pressure(Kernel, _LiveAnnotation):
 
 
 class CodeFigures(TypedDict):
-    """The live peak and the hot loop of one side of a change."""
+    """The live peak and the hot loop of one side."""
 
     peak_live_vgprs: int
     in_loops: SpillCode
@@ -255,7 +257,7 @@ class CodeFigures(TypedDict):
 
 
 class LineChange(TypedDict):
-    """The registers that one source line holds at the peak, before and after."""
+    """The registers that one source line holds at the peak."""
 
     source_file: str | None
     source_line: int | None
@@ -272,7 +274,7 @@ class CodeChange(TypedDict):
 
 
 class Change(TypedDict):
-    """A record of `diff`."""
+    """A kernel that is not what it was, or is over a budget."""
 
     regression: bool
     causes: list[str]
@@ -286,26 +288,30 @@ class Change(TypedDict):
 
 
 class Site(Place):
-    """An instruction that a finding or a difference is about."""
+    """An instruction that a finding is about."""
 
     instruction: str | None
     inline_asm: bool
 
 
-class _Waived(TypedDict, total=False):
+class _FindingExtras(TypedDict, total=False):
+    demangled: str
     waiver: str
 
 
-class Finding(_Origin, _Demangled, Site, _Waived):
-    """A record of `check`."""
+class Finding(Site, _FindingExtras):
+    """A broken rule."""
 
+    file: str
+    member: str | None
+    bundle: int
     target: str
     name: str | None
     triton_hash: str | None
     is_function: bool
     rule: str
     rule_id: str
-    severity: Literal["error", "warning", "note"]
+    severity: Literal["note", "warning", "error"]
     message: str
     producer: Site | None
     register: str | None
@@ -331,7 +337,7 @@ class Block(TypedDict):
 
 
 class LineStalls(Place):
-    """The stalls of one source line."""
+    """The stalls of one source line or, where there is none, of one instruction."""
 
     instruction: str
     stall_cycles: int
@@ -339,7 +345,7 @@ class LineStalls(Place):
 
 
 class LowerBounds(TypedDict):
-    """What no order of a loop's instructions can beat."""
+    """Cycles that no order of the same instructions can beat in the model."""
 
     matrix_cycles: int
     issue_cycles: int
@@ -348,7 +354,7 @@ class LowerBounds(TypedDict):
 
 
 class MatrixGap(Place):
-    """A run of instructions without a matrix instruction."""
+    """The longest run of instructions without a matrix instruction."""
 
     last_source_line: int | None
     instructions: int
@@ -356,7 +362,7 @@ class MatrixGap(Place):
 
 
 class Advice(Place):
-    """What could make a loop faster."""
+    """Something to try."""
 
     kind: str
     instructions: int
@@ -365,7 +371,7 @@ class Advice(Place):
 
 
 class MemoryConstants(TypedDict, total=False):
-    """The memory system that a timeline assumes."""
+    """Constants of the memory system."""
 
     global_latency_clocks: int
     lds_latency_clocks: int
@@ -391,13 +397,14 @@ class TimedInstruction(Place):
     window: str | None
 
 
-class _TimedAnnotation(TypedDict, total=False):
+class _LoopExtras(TypedDict, total=False):
     annotation: list[TimedInstruction]
 
 
-class Loop(Kernel, Place, _TimedAnnotation):
-    """A record of `timeline`."""
+class Loop(Kernel, Place, _LoopExtras):
+    """One iteration of a loop, modelled for one wave."""
 
+    is_function: bool
     label: str
     last_source_line: int | None
     is_whole_input: bool
@@ -440,7 +447,7 @@ class LoopCycles(TypedDict):
 
 
 class ScheduledLoop(Place):
-    """A record of `schedule`."""
+    """What became of a loop."""
 
     name: str
     label: str
@@ -453,14 +460,14 @@ class ScheduledLoop(Place):
 
 
 class UnreadFunction(TypedDict):
-    """A function in which `schedule` could not look for loops."""
+    """A kernel or function in which loops could not even be looked for."""
 
     name: str
     reason: str
 
 
 class Difference(TypedDict):
-    """A record of `verify`."""
+    """The first difference in a function, or around the functions."""
 
     name: str | None
     kind: str

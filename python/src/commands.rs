@@ -4,19 +4,34 @@ use std::ffi::OsString;
 use std::time::{Duration, Instant};
 
 use gfxlens::Input;
+use gfxlens::notice::{Completeness, Notices, Omission};
 use pyo3::prelude::*;
 
 use crate::GfxlensError;
 use crate::keywords::{Keywords, Source};
 use crate::values::{to_python, with_list};
 
-type Fields<'py> = PyResult<Bound<'py, PyAny>>;
+/// The fields of the JSON, why they are not the whole answer, and what deserves a warning.
+type Outcome<'py> = PyResult<(Bound<'py, PyAny>, Vec<String>, Vec<String>)>;
 
 /// Taking the GIL from a busy thread costs 5 ms.
 const SIGNAL_INTERVAL: Duration = Duration::from_millis(100);
 
 fn inputs(sources: &[Source]) -> Vec<Input> {
     sources.iter().map(Source::input).collect()
+}
+
+fn outcome<'py>(
+    fields: Bound<'py, PyAny>,
+    summary: &impl Completeness,
+    notices: &Notices,
+) -> Outcome<'py> {
+    let word = |omission: &Omission| match omission {
+        Omission::NotCovered(_) => format!("{omission}; allow='not-covered' accepts that"),
+        _ => omission.to_string(),
+    };
+    let remarks = notices.remarks().map(ToString::to_string).collect();
+    Ok((fields, summary.omissions().iter().map(word).collect(), remarks))
 }
 
 /// A sink that lets Ctrl-C end the walk.
@@ -39,19 +54,27 @@ pub(crate) fn main(py: Python<'_>, args: Vec<OsString>) -> u8 {
 }
 
 #[pyfunction]
-pub(crate) fn scan<'py>(py: Python<'py>, sources: Vec<Source>, given: Keywords<'_>) -> Fields<'py> {
+pub(crate) fn scan<'py>(
+    py: Python<'py>,
+    sources: Vec<Source>,
+    given: Keywords<'_>,
+) -> Outcome<'py> {
     let (options, mut kernels) = (given.scan()?, Vec::new());
     let summary =
         py.detach(|| gfxlens::scan(&inputs(&sources), &options, push_to(&mut kernels)))?;
-    with_list(py, &summary, "kernels", kernels)
+    outcome(with_list(py, &summary, "kernels", kernels)?, &summary, &summary.notices)
 }
 
 #[pyfunction]
-pub(crate) fn regs<'py>(py: Python<'py>, sources: Vec<Source>, given: Keywords<'_>) -> Fields<'py> {
+pub(crate) fn regs<'py>(
+    py: Python<'py>,
+    sources: Vec<Source>,
+    given: Keywords<'_>,
+) -> Outcome<'py> {
     let (options, mut kernels) = (given.regs()?, Vec::new());
     let summary =
         py.detach(|| gfxlens::regs(&inputs(&sources), &options, push_to(&mut kernels)))?;
-    with_list(py, &summary, "kernels", kernels)
+    outcome(with_list(py, &summary, "kernels", kernels)?, &summary, &summary.notices)
 }
 
 #[pyfunction]
@@ -59,13 +82,13 @@ pub(crate) fn check<'py>(
     py: Python<'py>,
     sources: Vec<Source>,
     given: Keywords<'_>,
-) -> Fields<'py> {
+) -> Outcome<'py> {
     let (options, mut all) = (given.check()?, Vec::new());
     let summary = py.detach(|| gfxlens::check(&inputs(&sources), &options, push_to(&mut all)))?;
     let (waived, findings): (Vec<_>, _) = all.into_iter().partition(|each| each.waiver.is_some());
     let fields = with_list(py, &summary, "findings", findings)?;
     fields.set_item("waived", to_python(py, &waived)?)?;
-    Ok(fields)
+    outcome(fields, &summary, &summary.scan.notices)
 }
 
 #[pyfunction]
@@ -73,10 +96,11 @@ pub(crate) fn timeline<'py>(
     py: Python<'py>,
     sources: Vec<Source>,
     given: Keywords<'_>,
-) -> Fields<'py> {
+) -> Outcome<'py> {
     let options = given.timeline()?;
     let report = py.detach(|| gfxlens::timeline(&inputs(&sources), &options));
-    with_list(py, &report.summary, "loops", report.loops)
+    let summary = report.summary;
+    outcome(with_list(py, &summary, "loops", report.loops)?, &summary, &summary.scan.notices)
 }
 
 #[pyfunction]
@@ -84,9 +108,10 @@ pub(crate) fn targets<'py>(
     py: Python<'py>,
     sources: Vec<Source>,
     given: Keywords<'_>,
-) -> Fields<'py> {
+) -> Outcome<'py> {
     let options = given.read()?;
-    to_python(py, &py.detach(|| gfxlens::targets(&inputs(&sources), &options)))
+    let report = py.detach(|| gfxlens::targets(&inputs(&sources), &options));
+    outcome(to_python(py, &report)?, &report, &report.notices)
 }
 
 #[pyfunction]
@@ -95,9 +120,10 @@ pub(crate) fn diff<'py>(
     old: Source,
     new: Source,
     given: Keywords<'_>,
-) -> Fields<'py> {
+) -> Outcome<'py> {
     let options = given.diff()?;
-    to_python(py, &py.detach(|| gfxlens::diff(&old.input(), &new.input(), &options)))
+    let report = py.detach(|| gfxlens::diff(&old.input(), &new.input(), &options));
+    outcome(to_python(py, &report)?, &report, &report.notices)
 }
 
 #[pyfunction]
@@ -106,13 +132,18 @@ pub(crate) fn verify<'py>(
     before: Source,
     after: Source,
     given: Keywords<'_>,
-) -> Fields<'py> {
+) -> Outcome<'py> {
     let options = given.verify()?;
-    to_python(py, &py.detach(|| gfxlens::verify(&before.input(), &after.input(), &options)))
+    let report = py.detach(|| gfxlens::verify(&before.input(), &after.input(), &options));
+    outcome(to_python(py, &report)?, &report, &Notices::default())
 }
 
 #[pyfunction]
-pub(crate) fn schedule<'py>(py: Python<'py>, source: Source, given: Keywords<'_>) -> Fields<'py> {
+pub(crate) fn schedule<'py>(
+    py: Python<'py>,
+    source: Source,
+    given: Keywords<'_>,
+) -> PyResult<Bound<'py, PyAny>> {
     let options = given.schedule()?;
     let schedule = py
         .detach(|| gfxlens::schedule(&source.input(), &options))

@@ -115,14 +115,15 @@ def install_check_hook(
     def step(hsaco: bytes, metadata: dict[str, Any]) -> bytes:
         name = metadata.get("name", "kernel")
         launch = {"dynamic_lds_bytes": metadata.get("shared")}
-        report = CheckReport(**_native.check([(f"{name}.hsaco", hsaco)], given | launch))
+        fields, gaps, _ = _native.check([(f"{name}.hsaco", hsaco)], given | launch)
+        report = CheckReport(**fields)
         # Triton reports that at the launch, with the one exception that its autotuner survives.
         faults = [finding for finding in report if finding["rule"] != "cannot-launch"]
         faults.sort(key=lambda finding: finding["severity"] != "error")
         lines = [_describe(finding) for finding in faults]
         if faults and faults[0]["severity"] == "error":
             raise CheckError(_gaps.join(lines), report)
-        lines += [f"{name} was not wholly checked: {gap}" for gap in _gaps.of_check(report, allow)]
+        lines += [f"{name} was not wholly checked: {gap}" for gap in gaps]
         if lines:
             warnings.warn(_gaps.join(lines), GfxlensWarning, stacklevel=1)
         metadata["gfxlens_check"] = report.verdict

@@ -89,7 +89,12 @@ impl Notices {
     pub(crate) fn omissions_without_kernels(&self) -> Vec<Omission> {
         let empty = self.warnings.iter().find(|notice| notice.kind == NoticeKind::NoKernels);
         let mut omissions = self.omissions();
-        omissions.push(Omission::NoKernel(empty.cloned()));
+        let has_other_cause =
+            empty.is_some() || self.skipped.iter().any(|each| each.kind == NoticeKind::NoGpuCode);
+        // Failures alone are explanation enough.
+        if omissions.is_empty() || has_other_cause {
+            omissions.push(Omission::NoKernel(empty.cloned()));
+        }
         omissions
     }
 }

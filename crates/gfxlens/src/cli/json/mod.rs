@@ -1,5 +1,8 @@
 //! The JSON output: one object, written member by member so that long lists can stream.
 
+#[cfg(test)]
+mod python_types;
+
 use std::io::{self, Write};
 
 use serde::Serialize;
