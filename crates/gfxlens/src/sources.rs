@@ -94,6 +94,9 @@ impl<'a> Sources<'a> {
 
     /// In the file that most of `instructions` come from, the lowest of their lines and the highest.
     pub fn line_range(&self, instructions: impl Iterator<Item = InstId>) -> Option<(Frame, u32)> {
+        if self.reader.lacks_lines() {
+            return None;
+        }
         let mut files: BTreeMap<String, (usize, u32, u32)> = BTreeMap::new();
         for Frame { file, line } in instructions.filter_map(|instruction| self.frame(instruction)) {
             let (count, lowest, highest) = files.entry(file).or_insert((0, line, line));

@@ -177,6 +177,11 @@ impl Reader<'_> {
         }
     }
 
+    /// Whether it is a code object without debug information, so that no instruction has a frame.
+    pub fn lacks_lines(&self) -> bool {
+        matches!(&self.source, Source::Binary(code) if code.lacks_lines())
+    }
+
     /// Whether a listing marks an instruction as inline assembly. A code object cannot.
     pub fn is_inline_asm(&self, function: &Function, instruction: InstId) -> bool {
         match (&self.source, function.positions[instruction]) {

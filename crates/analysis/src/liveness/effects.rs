@@ -7,6 +7,7 @@ const WORKITEM_IDS: Register = Register::new(File::Vgpr, 31, 1);
 const ARGUMENT_SGPRS: Register = Register::new(File::Sgpr, 0, 30);
 
 /// Calls `visit` with each register that the instruction certainly touches.
+#[inline]
 pub(super) fn for_each_access(instruction: &Instruction, mut visit: impl FnMut(Register, Access)) {
     if instruction.result_vgprs > 0 {
         visit(Register::new(File::Vgpr, 0, instruction.result_vgprs), Access::Write);
@@ -22,6 +23,7 @@ pub(super) fn for_each_access(instruction: &Instruction, mut visit: impl FnMut(R
 
 /// Calls `visit` with registers that a callee or an index may touch. Those that hold a value count
 /// as live.
+#[inline]
 pub(super) fn for_each_possible_read(instruction: &Instruction, mut visit: impl FnMut(Register)) {
     if instruction.is(Flags::CALL) {
         visit(Register::new(File::Vgpr, 0, instruction.argument_vgprs));
@@ -40,6 +42,7 @@ pub(super) fn for_each_possible_read(instruction: &Instruction, mut visit: impl 
 }
 
 /// Packed FP32 names a pair even where `op_sel` and `op_sel_hi` both pick the same dword of it.
+#[inline]
 fn selected_dwords(instruction: &Instruction, operand: &Operand, register: Register) -> Register {
     if !instruction.is(Flags::OP_SEL_HI) || register.count != 2 || operand.access != Access::Read {
         return register;

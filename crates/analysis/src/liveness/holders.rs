@@ -2,12 +2,10 @@
 
 use std::collections::VecDeque;
 
-use gfxlens_isa::{
-    BlockId, File, Flags, Function, Half, IdVec, Ids, InstId, Instruction, Register,
-};
+use gfxlens_isa::{BlockId, File, Flags, Function, IdVec, Ids, InstId, Instruction, Register};
 
-use super::effects::for_each_access;
-use super::set::RegisterSet;
+use super::set::{RegisterSet, registers_in};
+use super::touches::Touches;
 
 /// Why a register is occupied. The first that applies.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -42,32 +40,37 @@ enum Direction {
     Forward,
 }
 
-/// Traces `registers`, which are live after the instruction `at` and are sorted.
-pub(super) fn trace(function: &Function, at: InstId, registers: Vec<Register>) -> Vec<Holder> {
+/// Traces the vector registers that are `live` after the instruction `at`.
+pub(super) fn trace<const WORDS: usize>(
+    function: &Function,
+    touches: &Touches,
+    at: InstId,
+    live: RegisterSet<WORDS>,
+) -> Vec<Holder> {
     let new = |register| Holder { register, writer: None, reader: None, kind: HolderKind::Other };
-    let mut holders: Vec<Holder> = registers.into_iter().map(new).collect();
-    let mut read_since_written = RegisterSet::default();
-    visit_nearest_first(function, at, Direction::Backward, |index| {
-        let instruction = &function.instructions[index];
-        for_each_access(instruction, |register, access| {
-            let unexplained =
-                overlapping(&mut holders, register).filter(|holder| holder.writer.is_none());
-            unexplained.filter(|_| access.writes()).for_each(|holder| holder.writer = Some(index));
-        });
-        for_each_access(instruction, |register, access| {
-            let unexplained =
-                overlapping(&mut holders, register).filter(|holder| holder.writer.is_none());
-            unexplained
-                .filter(|_| access.reads())
-                .for_each(|holder| read_since_written.insert(holder.register));
-        });
+    let mut holders: Vec<Holder> = live.vector_registers().map(new).collect();
+    let (mut unwritten, mut read_since_written) = (live, RegisterSet::<WORDS>::default());
+    visit_nearest_first(function, at, Direction::Backward, |run| {
+        for index in run.rev() {
+            for touch in touches.of(index) {
+                let explain = |holder: &mut Holder| holder.writer = Some(index);
+                settle(&mut holders, &mut unwritten, touch.word(), touch.written(), explain);
+            }
+            for touch in touches.of(index) {
+                read_since_written.0[touch.word()] |= touch.read() & unwritten.0[touch.word()];
+            }
+        }
+        unwritten.is_empty()
     });
-    visit_nearest_first(function, at, Direction::Forward, |index| {
-        for_each_access(&function.instructions[index], |register, access| {
-            let unread =
-                overlapping(&mut holders, register).filter(|holder| holder.reader.is_none());
-            unread.filter(|_| access.reads()).for_each(|holder| holder.reader = Some(index));
-        });
+    let mut unread = live;
+    visit_nearest_first(function, at, Direction::Forward, |run| {
+        for index in run {
+            for touch in touches.of(index) {
+                let explain = |holder: &mut Holder| holder.reader = Some(index);
+                settle(&mut holders, &mut unread, touch.word(), touch.read(), explain);
+            }
+        }
+        unread.is_empty()
     });
 
     let around = function.loop_of(at);
@@ -96,18 +99,27 @@ pub(super) fn trace(function: &Function, at: InstId, registers: Vec<Register>) -
     holders
 }
 
-fn overlapping(holders: &mut [Holder], register: Register) -> impl Iterator<Item = &mut Holder> {
-    let start = holders.partition_point(|holder| {
-        (holder.register.file, holder.register.first) < (register.file, register.first)
-    });
-    let shares_half = move |holder: &&mut Holder| {
-        let halves = [holder.register.half, register.half];
-        register.file != File::Vgpr || halves.contains(&Half::Both) || halves[0] == halves[1]
-    };
-    holders[start..]
-        .iter_mut()
-        .take_while(move |holder| holder.register.overlaps(register))
-        .filter(shares_half)
+/// Takes the holders that `bits` of a word have a part in out of `open`, and hands each to `explain`.
+#[inline(always)]
+fn settle<const WORDS: usize>(
+    holders: &mut [Holder],
+    open: &mut RegisterSet<WORDS>,
+    word: usize,
+    bits: u64,
+    explain: impl Fn(&mut Holder),
+) {
+    if open.0[word] & bits == 0 {
+        return;
+    }
+    let order = |register: Register| (register.file == File::Agpr, register.first);
+    for register in registers_in(word, open.0[word] & bits) {
+        let found = holders.binary_search_by_key(&order(register), |holder| order(holder.register));
+        debug_assert!(found.is_ok(), "each open register has a holder");
+        if let Ok(index) = found {
+            open.remove(holders[index].register);
+            explain(&mut holders[index]);
+        }
+    }
 }
 
 /// The accumulator is C or, for the sparse forms, the result itself.
@@ -118,43 +130,42 @@ fn accumulates(instruction: &Instruction, register: Register) -> bool {
         && accumulator.is_some_and(|accumulator| accumulator.overlaps(register))
 }
 
-/// Visits the instructions that can run before or after the end of `at`. Each loop around it comes
-/// before what lies outside that loop, and otherwise nearer blocks come first.
+/// Visits the runs of instructions that can come before or after the end of `at`, until `visit` says
+/// that it is done. Each loop around `at` comes before what lies outside that loop, and otherwise nearer
+/// blocks come first.
 fn visit_nearest_first(
     function: &Function,
     at: InstId,
     direction: Direction,
-    mut visit: impl FnMut(InstId),
+    mut visit: impl FnMut(Ids<InstId>) -> bool,
 ) {
-    let mut visit_all = |range: Ids<InstId>| match direction {
-        Direction::Backward => range.rev().for_each(&mut visit),
-        Direction::Forward => range.for_each(&mut visit),
-    };
-    let neighbours = |block: BlockId| match direction {
-        Direction::Backward => {
-            function.blocks[block].predecessors.iter().rev().copied().collect::<Vec<_>>()
-        }
-        Direction::Forward => function.blocks[block].successors.to_vec(),
+    let add_neighbours = |queue: &mut VecDeque<BlockId>, block: BlockId| match direction {
+        Direction::Backward => queue.extend(function.blocks[block].predecessors.iter().rev()),
+        Direction::Forward => queue.extend(function.blocks[block].successors.iter()),
     };
     let start = function.block_of(at);
-    let range = function.blocks[start].instructions.clone();
-    visit_all(if direction == Direction::Backward {
-        range.start.until(at + 1)
-    } else {
-        (at + 1).until(range.end)
-    });
+    let range = &function.blocks[start].instructions;
+    let rest_of_block = match direction {
+        Direction::Backward => range.start.until(at + 1),
+        Direction::Forward => (at + 1).until(range.end),
+    };
+    if visit(rest_of_block) {
+        return;
+    }
 
     let mut is_seen = IdVec::filled(false, function.blocks.len());
-    let (mut near, mut far): (VecDeque<BlockId>, VecDeque<BlockId>) =
-        (neighbours(start).into(), VecDeque::new());
+    let (mut near, mut far) = (VecDeque::new(), VecDeque::new());
+    add_neighbours(&mut near, start);
     let mut around = function.blocks[start].innermost_loop;
     loop {
         while let Some(block) = near.pop_front() {
             if around.is_some_and(|index| !function.is_in_loop(block, index)) {
                 far.push_back(block);
             } else if !std::mem::replace(&mut is_seen[block], true) {
-                visit_all(function.blocks[block].instructions.clone());
-                near.extend(neighbours(block));
+                if visit(function.blocks[block].instructions.clone()) {
+                    return;
+                }
+                add_neighbours(&mut near, block);
             }
         }
         let Some(index) = around else { return };

@@ -38,8 +38,13 @@ pub(crate) fn analyse(
         let depth = found.parent.map_or(0, |parent| depths[parent]) + 1;
         depths.push(depth);
     }
+    let mut loop_of = IdVec::filled(None, function.instructions.len());
+    for block in &function.blocks {
+        loop_of[block.instructions.start..block.instructions.end].fill(block.innermost_loop);
+    }
     let sources = Sources::new(reader, function, options.frames);
-    let pressure = Pressure { function, live: counts.iter().map(total).collect(), depths, sources };
+    let pressure =
+        Pressure { function, live: counts.iter().map(total).collect(), loop_of, depths, sources };
 
     let peak = pressure.peak(counts.ids());
     record.peak_live_vgprs = Some(peak.map_or(0, |at| pressure.live[at]));
@@ -58,7 +63,7 @@ pub(crate) fn analyse(
     record.regions_over_budget =
         record.budget_vgprs.map(|budget| pressure.regions_over(budget)).unwrap_or_default();
     record.loops = pressure.loops();
-    count_spill_code(function, record);
+    count_spill_code(&pressure, record);
     record.annotation = options.annotate.then(|| {
         let annotated = |(at, live): (InstId, &Counts)| LiveInstruction {
             location: pressure.sources.location(at, pressure.sources.frame(at)),
@@ -75,16 +80,16 @@ pub(crate) fn analyse(
 
 struct Pressure<'a> {
     function: &'a Function,
-    /// For each instruction.
     live: IdVec<InstId, u32>,
-    /// For each loop.
+    /// The innermost loop. The function would search its blocks for each instruction.
+    loop_of: IdVec<InstId, Option<LoopId>>,
     depths: IdVec<LoopId, u32>,
     sources: Sources<'a>,
 }
 
 impl Pressure<'_> {
     fn depth(&self, at: InstId) -> u32 {
-        self.function.loop_of(at).map_or(0, |index| self.depths[index])
+        self.loop_of[at].map_or(0, |index| self.depths[index])
     }
 
     /// Of equal peaks, the first in the deepest loop.
@@ -132,7 +137,7 @@ impl Pressure<'_> {
 
     fn regions_over(&self, budget: u32) -> Vec<Span> {
         let mut regions: Vec<Ids<InstId>> = Vec::new();
-        let in_same_loop = |a, b| self.function.loop_of(a) == self.function.loop_of(b);
+        let in_same_loop = |a: InstId, b: InstId| self.loop_of[a] == self.loop_of[b];
         for at in self.live.ids().filter(|&at| self.live[at] > budget) {
             match regions.last_mut() {
                 Some(last)
@@ -201,10 +206,10 @@ fn runs(registers: Vec<Register>) -> Vec<String> {
     neighbours.flat_map(|run| run.chunks(u8::MAX.into())).map(name).collect()
 }
 
-fn count_spill_code(function: &Function, record: &mut RegsRecord) {
+fn count_spill_code(pressure: &Pressure<'_>, record: &mut RegsRecord) {
     let (mut inside, mut outside) = (SpillCode::default(), SpillCode::default());
-    for (at, kind) in functions::spill_code(function, &record.kernel) {
-        let code = if function.loop_of(at).is_some() { &mut inside } else { &mut outside };
+    for (at, kind) in functions::spill_code(pressure.function, &record.kernel) {
+        let code = if pressure.loop_of[at].is_some() { &mut inside } else { &mut outside };
         *match kind {
             SpillKind::Store => &mut code.spill_stores,
             SpillKind::Reload => &mut code.spill_reloads,

@@ -53,7 +53,8 @@ pub struct MachineCode<'a> {
     by_name: HashMap<&'a [u8], &'a Symbol>,
     /// The section and address of each function, sorted.
     starts: Vec<(u16, u64)>,
-    dwarf: OnceCell<Result<Dwarf, Fault>>,
+    /// `None` inside if there is no debug information.
+    dwarf: OnceCell<Result<Option<Dwarf>, Fault>>,
 }
 
 fn start(symbol: &Symbol) -> (u16, u64) {
@@ -205,20 +206,9 @@ impl<'a> MachineCode<'a> {
     /// # Errors
     /// If the debug information is damaged.
     pub fn frames(&self, dwarf_address: u64) -> Result<Vec<Frame>, Fault> {
-        let damaged = |error: gimli::Error| {
-            Fault::damaged(format!("the debug information is damaged: {error}"))
+        let Some(dwarf) = self.dwarf().as_ref().map_err(Clone::clone)? else {
+            return Ok(Vec::new());
         };
-        let load = || {
-            let section = |id: gimli::SectionId| {
-                // Variable locations are most of a full DWARF, and say nothing of lines.
-                let is_wanted =
-                    !matches!(id, gimli::SectionId::DebugLoc | gimli::SectionId::DebugLocLists);
-                let data = if is_wanted { self.elf.debug_section(id.name())? } else { Vec::new() };
-                Ok::<_, Fault>(EndianRcSlice::new(Rc::from(data), LittleEndian))
-            };
-            Dwarf::from_dwarf(gimli::Dwarf::load(section)?).map_err(damaged)
-        };
-        let dwarf = self.dwarf.get_or_init(load).as_ref().map_err(Clone::clone)?;
         let mut found = dwarf.find_frames(dwarf_address).skip_all_loads().map_err(damaged)?;
         let mut frames = Vec::new();
         while let Some(frame) = found.next().map_err(damaged)? {
@@ -233,4 +223,29 @@ impl<'a> MachineCode<'a> {
         }
         Ok(frames)
     }
+
+    /// Whether [`Self::frames`] gives nothing for any address.
+    pub fn lacks_lines(&self) -> bool {
+        matches!(self.dwarf(), Ok(None))
+    }
+
+    fn dwarf(&self) -> &Result<Option<Dwarf>, Fault> {
+        let load = || {
+            let section = |id: gimli::SectionId| {
+                // Variable locations are most of a full DWARF, and say nothing of lines.
+                let is_wanted =
+                    !matches!(id, gimli::SectionId::DebugLoc | gimli::SectionId::DebugLocLists);
+                let data = if is_wanted { self.elf.debug_section(id.name())? } else { Vec::new() };
+                Ok::<_, Fault>(EndianRcSlice::new(Rc::from(data), LittleEndian))
+            };
+            let sections = gimli::Dwarf::load(section)?;
+            let has_units = !gimli::Section::reader(&sections.debug_info).bytes().is_empty();
+            has_units.then(|| Dwarf::from_dwarf(sections).map_err(damaged)).transpose()
+        };
+        self.dwarf.get_or_init(load)
+    }
+}
+
+fn damaged(error: gimli::Error) -> Fault {
+    Fault::damaged(format!("the debug information is damaged: {error}"))
 }
