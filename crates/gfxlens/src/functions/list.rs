@@ -10,6 +10,8 @@ use gfxlens_target::{Gpu, WaveSize};
 pub(crate) struct Entry {
     /// Its name and, for a kernel, its descriptor and metadata.
     pub symbol: Kernel,
+    /// Its place in the list.
+    pub position: usize,
     pub entrance: Entrance,
     /// What the files say. [`Self::decode`] lets the instructions overrule it.
     pub wave_size: WaveSize,
@@ -24,16 +26,17 @@ pub(crate) struct Decoded {
 /// The `kernels` in their order, then the other functions. A listing of bare instructions, in which
 /// no compiler has declared any kernel, has only runs whose entrance is unknown.
 pub(crate) fn list(reader: &Reader<'_>, gpu: &Gpu, kernels: &[Kernel]) -> Vec<Entry> {
-    let kernel = |symbol: Kernel| Entry::of_kernel(symbol, Some(gpu));
+    let kernel = |(symbol, position)| Entry::of_kernel(symbol, position, Some(gpu));
     if kernels.is_empty() && reader.is_bare_listing() {
-        return reader.undescribed().into_iter().map(kernel).collect();
+        return reader.undescribed().into_iter().zip(0..).map(kernel).collect();
     }
     // Which kernel calls which function is not followed.
     let wave_size = kernels.iter().find_map(|kernel| stated_wave_size(kernel, gpu));
     let wave_size = wave_size.unwrap_or(gpu.default_wave_size());
-    let callee = |symbol| Entry { symbol, entrance: Entrance::Call, wave_size };
-    let callees = reader.callables(kernels).into_iter().map(callee);
-    kernels.iter().cloned().map(kernel).chain(callees).collect()
+    let callee =
+        |(symbol, position)| Entry { symbol, position, entrance: Entrance::Call, wave_size };
+    let callees = reader.callables(kernels).into_iter().zip(kernels.len()..).map(callee);
+    kernels.iter().cloned().zip(0..).map(kernel).chain(callees).collect()
 }
 
 /// If the metadata and the descriptor disagree, the metadata is likelier to be the author's.
@@ -52,7 +55,7 @@ pub(crate) fn shown_wave_size(function: &Function) -> Option<(WaveSize, InstId)>
 
 impl Entry {
     /// Without a known `gpu` nothing is decoded, so the wave size has no effect.
-    pub(super) fn of_kernel(symbol: Kernel, gpu: Option<&Gpu>) -> Self {
+    pub(super) fn of_kernel(symbol: Kernel, position: usize, gpu: Option<&Gpu>) -> Self {
         let of_gpu = |gpu: &Gpu| stated_wave_size(&symbol, gpu).unwrap_or(gpu.default_wave_size());
         Self {
             wave_size: gpu.map_or(WaveSize::Wave64, of_gpu),
@@ -62,6 +65,7 @@ impl Entry {
                 Entrance::Unknown
             },
             symbol,
+            position,
         }
     }
 

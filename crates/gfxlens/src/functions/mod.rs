@@ -84,6 +84,14 @@ pub(crate) struct Analysed<R> {
 }
 
 impl<R> Analysed<R> {
+    /// Calls `convert` with each result in order.
+    pub fn map<T>(self, mut convert: impl FnMut(R) -> T) -> Analysed<T> {
+        let Self { kernels, callees, callers, is_listed, is_empty } = self;
+        let kernels = kernels.into_iter().map(&mut convert).collect();
+        let callees = callees.into_iter().map(convert).collect();
+        Analysed { kernels, callees, callers, is_listed, is_empty }
+    }
+
     fn new() -> Self {
         Self {
             kernels: Vec::new(),
@@ -129,7 +137,11 @@ pub(crate) fn analyse_each<R: Send>(
         None => return Analysed::new(),
     };
     walker.module.notices.push(notice);
-    let entries: Vec<_> = kernels.into_iter().map(|kernel| Entry::of_kernel(kernel, gpu)).collect();
+    let entries: Vec<_> = kernels
+        .into_iter()
+        .zip(0..)
+        .map(|(kernel, at)| Entry::of_kernel(kernel, at, gpu))
+        .collect();
     let (kernels, _) = walker.run(None, &selected(&entries, &records));
     Analysed { kernels, ..Analysed::new() }
 }

@@ -116,6 +116,15 @@ impl Notice {
         Self { file, member, bundle, target, kind, reason, place: place.clone() }
     }
 
+    pub(crate) fn about(
+        place: &Place,
+        kernel: &str,
+        kind: NoticeKind,
+        reason: impl fmt::Display,
+    ) -> Self {
+        Self::new(place, kind, format!("kernel {kernel}: {reason}"))
+    }
+
     pub(crate) fn of(problem: Problem) -> Self {
         Self::new(&problem.place, NoticeKind::of(problem.kind), problem.reason)
     }

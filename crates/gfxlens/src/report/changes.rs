@@ -3,7 +3,7 @@
 use foldhash::HashMap;
 use serde::Serialize;
 
-use super::kernels::{Kernels, LABEL_COLUMNS, key};
+use super::kernels::{LABEL_COLUMNS, Rows, key};
 use crate::words::change::{Namesakes, cells, details};
 use crate::words::diff::Page;
 use crate::words::text::printable;
@@ -53,13 +53,13 @@ impl Changes {
         self.ranks.get(&kernel).copied()
     }
 
-    pub fn list(&self, kernels: &Kernels) -> List {
+    pub fn list(&self, rows: &Rows) -> List {
         let (report, text) = (&self.report, |text: &String| printable(text).into_owned());
         let namesakes = Namesakes::new(&report.changes);
         let item = |change: &Change| {
             Some(Item {
                 is_regression: change.regression,
-                row: new_key(change).and_then(|key| kernels.row(key)),
+                row: new_key(change).and_then(|key| rows.get(key)),
                 cells: cells(change, &namesakes, LABEL_COLUMNS)?.each_ref().map(text),
                 details: change.code.iter().flat_map(details).map(|line| text(&line)).collect(),
             })

@@ -1,259 +1,204 @@
-//! The code of a kernel for the report: its pressure, its source lines and its loops.
+//! Analyses the kernels that have made the shortlist, and fits their code into the page.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::io;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
-use foldhash::HashMap;
+use gfxlens_analysis::timeline::Machine;
+use gfxlens_isa::{Function, Reader};
+use gfxlens_object::Body;
 use serde::Serialize;
 
-use super::findings;
+use super::ReportOptions;
+use super::detail::Detail;
+use super::findings::Item;
 use super::html::packed;
-use super::kernels::key;
-use crate::timeline::timeline_with;
-use crate::words::Facts;
-use crate::words::place::{NO_LINES, place, position};
-use crate::words::pressure;
+use super::ranking::{Rank, Shortlist};
+use super::survey::{Candidate, HeldModule};
+use crate::functions::{Refusal, tasks};
+use crate::notice::{Notice, NoticeKind};
+use crate::regs::{self, RegsOptions, RegsRecord};
+use crate::scan::KernelRecord;
+use crate::timeline::{self, KernelLoops, TimelineOptions};
 use crate::words::source_text::SourceText;
-use crate::words::text::{elide, printable};
 use crate::words::timing;
-use crate::{
-    CheckOptions, Input, KernelRecord, Location, LoopRecord, Notices, RegsOptions, RegsRecord,
-    ScanOptions, TimelineOptions,
-};
 
 /// Of the packed code, for each kernel that was asked for. One long kernel may use the share of many.
 const BYTES_FOR_A_KERNEL: usize = 50_000;
 const MIN_BYTES: usize = 5_000_000;
 const MAX_INSTRUCTIONS: usize = 100_000;
-const MAX_LOOPS: usize = 8;
-/// A gap of this many lines between two that have code is shown too.
-const MAX_GAP_LINES: u32 = 6;
-const MAX_TEXT_COLUMNS: usize = 300;
+/// Packed. A kernel that would not fit even at the lower rate is not analysed.
+const FEW_BYTES_FOR_AN_INSTRUCTION: usize = 4;
+const USUAL_BYTES_FOR_AN_INSTRUCTION: usize = 12;
+/// Kernels differ in length, so one batch each would leave threads idle.
+const BATCHES_FOR_A_THREAD: usize = 4;
 
-#[derive(Clone, Serialize)]
+const PAGE_IS_FULL: &str = "The code of other kernels has filled the page.";
+const NOT_WHOLLY_READ: &str = "Not all of its code could be read; see what was skipped.";
+
+#[derive(Serialize)]
 #[serde(untagged)]
 pub(super) enum Code {
     Held { packed: String, matrix_efficiency: Option<f64>, matrix_percent: Option<String> },
     Absent { reason: String },
 }
 
-/// Instructions and lines are referred to by their places in the lists.
-#[derive(Serialize)]
-struct Detail {
-    facts: Facts,
-    budget_vgprs: Option<u32>,
-    peak: Option<usize>,
-    /// The position, text, live VGPRs, AGPRs and SGPRs, loop depth and line.
-    instructions: Vec<(String, String, [u32; 4], Option<usize>)>,
-    /// The file, number and text.
-    lines: Vec<(String, u32, Option<String>)>,
-    remark: Option<&'static str>,
-    looks_for_source: bool,
-    holders: Vec<Holder>,
-    loops: Vec<Loop>,
-    loop_count: usize,
-    has_timing_model: bool,
-    findings: Vec<findings::Item>,
+fn absent(reason: impl Into<String>) -> Code {
+    Code::Absent { reason: reason.into() }
 }
 
-/// The VGPRs; their origin, kinds and names; the instruction and the line that made them.
-type Holder = (u32, [String; 3], Option<usize>, Option<usize>);
-
-#[derive(Serialize)]
-struct Loop {
-    title: String,
-    facts: Facts,
-    cycles: Option<u64>,
-    clocks_per_step: Option<u32>,
-    /// The cause, its cycles and its meaning.
-    causes: Vec<(&'static str, u64, &'static str)>,
-    /// Cycles, two texts, and the instruction.
-    stalls_by_line: Vec<(u64, [String; 2], Option<usize>)>,
-    advice: Vec<(Option<u64>, [String; 2], Option<usize>)>,
-    events: Vec<Event>,
-}
-
-#[derive(Serialize)]
-struct Event {
-    instruction: Option<usize>,
-    cycle: Option<u64>,
-    stalls: Vec<(&'static str, u64)>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    matrix_cycles: Option<u32>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    window: Option<&'static str>,
-}
-
-fn text(text: &str) -> String {
-    elide(&printable(&text.replace('\t', "    ")), MAX_TEXT_COLUMNS, MAX_TEXT_COLUMNS).into()
-}
-
-/// The code of those of `wanted` that fit, the first ones first, and what the readings met.
+/// The code of each of `candidates` or why it is absent, and what the analyses had to skip.
 pub(super) fn gather(
-    inputs: &[Input],
-    wanted: Vec<&KernelRecord>,
-    options: &CheckOptions,
-    has_source: bool,
-) -> io::Result<(HashMap<u64, Code>, Vec<Notices>)> {
-    if wanted.is_empty() {
-        return Ok(Default::default());
-    }
-    let absent = |reason: &str| Code::Absent { reason: reason.into() };
-    let keys: Vec<u64> = wanted.iter().map(|kernel| key(kernel.identity())).collect();
-    let mut loops: HashMap<u64, (Vec<LoopRecord>, bool)> =
-        keys.iter().map(|&key| (key, Default::default())).collect();
-    let only = wanted.iter().map(|kernel| (kernel.target.clone(), kernel.name.clone())).collect();
-    let (scan, frames) = (ScanOptions { only, ..options.scan.clone() }, options.frames);
-
-    let timed =
-        TimelineOptions { scan: scan.clone(), frames, annotate: true, ..Default::default() };
-    let timed = timeline_with(inputs, &timed, crate::functions::Walk::Kernels, |found, earlier| {
-        earlier.clear();
-        if let Some(own) = loops.get_mut(&key(found.kernel.identity())) {
-            *own = (found.loops.clone(), found.unmodelled_gpu.is_none());
-            crate::timeline::sort(&mut own.0);
-        }
-    });
-
-    let mut findings =
-        findings::by_kernel(inputs, &CheckOptions { scan: scan.clone(), ..options.clone() });
-    let (mut codes, mut sources) = (HashMap::default(), SourceText::default());
-    let read = crate::regs(inputs, &RegsOptions { scan, frames, annotate: true }, |record| {
-        let key = key(record.kernel.identity());
-        let Some((loops, has_timing_model)) = loops.remove(&key) else { return Ok(()) };
-        let code = if record.peak_live_vgprs.is_none() {
-            absent("Not all of its code could be read; see what was skipped.")
-        } else if record.instructions > Some(MAX_INSTRUCTIONS) {
-            absent(&format!("It has more than {MAX_INSTRUCTIONS} instructions."))
-        } else {
-            let sources = has_source.then_some(&mut sources);
-            let mut detail = Detail::new(&record, &loops, has_timing_model, sources);
-            detail.findings = findings.remove(&key).unwrap_or_default();
-            let hottest = loops.first().filter(|each| each.matrix_instructions > 0);
-            let matrix_efficiency = hottest.and_then(|each| each.matrix_efficiency);
-            let matrix_percent = matrix_efficiency.map(timing::percent);
-            Code::Held { packed: packed(&detail)?, matrix_efficiency, matrix_percent }
-        };
-        codes.insert(key, code);
-        io::Result::Ok(())
-    })?;
-
-    let mut room_bytes = MIN_BYTES.max(BYTES_FOR_A_KERNEL * keys.len());
-    for key in keys {
-        let code = codes.entry(key).or_insert_with(|| absent("Its code could not be read."));
-        if let Code::Held { packed, .. } = code {
-            match room_bytes.checked_sub(packed.len()) {
-                Some(left) => room_bytes = left,
-                None => *code = absent("The code of other kernels has filled the page."),
+    candidates: &Shortlist<Candidate>,
+    options: &ReportOptions,
+    threads: usize,
+) -> io::Result<(BTreeMap<Rank, Code>, Vec<Notice>)> {
+    let frames = options.check.frames;
+    let analyst = Analyst {
+        regs: RegsOptions { frames, annotate: true, ..RegsOptions::default() },
+        timeline: TimelineOptions { frames, annotate: true, ..TimelineOptions::default() },
+        sources: options.with_source_text.then(Mutex::default),
+    };
+    let (mut codes, mut notices) = (BTreeMap::new(), Vec::new());
+    let mut room_bytes = MIN_BYTES.max(BYTES_FOR_A_KERNEL * candidates.values.len());
+    let mut waiting = candidates.values.iter().peekable();
+    while waiting.peek().is_some() {
+        // A round takes as many kernels as are likely to fit, so that little is analysed in vain.
+        let (mut round, mut expected_bytes) = (Vec::new(), 0);
+        while let Some((rank, candidate)) = waiting.next_if(|_| expected_bytes <= room_bytes) {
+            if is_too_long(candidate, room_bytes) {
+                codes.insert(*rank, absent(PAGE_IS_FULL));
+            } else {
+                expected_bytes += instructions(candidate) * USUAL_BYTES_FOR_AN_INSTRUCTION;
+                round.push((rank, candidate));
             }
         }
-    }
-    Ok((codes, vec![timed.summary.scan.notices, read.notices]))
-}
-
-type Line = (Arc<str>, u32);
-
-fn line_of(location: &Location) -> Option<Line> {
-    location.source_file.clone().zip(location.source_line)
-}
-
-/// The lines to show, those of the file with the most instructions first.
-fn shown_lines<'a>(locations: impl Iterator<Item = &'a Location>) -> Vec<Line> {
-    let mut files: BTreeMap<Arc<str>, (usize, BTreeSet<u32>)> = BTreeMap::new();
-    for (file, line) in locations.filter_map(line_of) {
-        let (count, lines) = files.entry(file).or_default();
-        *count += 1;
-        lines.insert(line);
-    }
-    let mut files: Vec<_> = files.into_iter().collect();
-    files.sort_by_key(|(_, (count, _))| std::cmp::Reverse(*count));
-    let mut shown = Vec::new();
-    for (file, (_, lines)) in files {
-        let mut previous = None;
-        for line in lines {
-            let near = previous.replace(line).filter(|above| line - above <= MAX_GAP_LINES + 1);
-            shown
-                .extend((near.map_or(line, |above| above + 1)..=line).map(|at| (file.clone(), at)));
+        for (rank, outcome) in analyst.round(round, threads) {
+            let (mut code, met) = outcome?;
+            if let Code::Held { packed, .. } = &code {
+                match room_bytes.checked_sub(packed.len()) {
+                    Some(left) => room_bytes = left,
+                    None => code = absent(PAGE_IS_FULL),
+                }
+            }
+            codes.insert(rank, code);
+            notices.extend(met);
         }
     }
-    shown
+    Ok((codes, notices))
 }
 
-impl Detail {
-    fn new(
-        record: &RegsRecord,
-        loops: &[LoopRecord],
-        has_timing_model: bool,
-        mut sources: Option<&mut SourceText>,
-    ) -> Self {
-        let annotation = record.annotation.as_deref().unwrap_or_default();
-        let spots: HashMap<_, usize> =
-            annotation.iter().map(|each| each.location.spot()).zip(0..).collect();
-        let instruction = |location: &Location| spots.get(&location.spot()).copied();
-        let lines = shown_lines(annotation.iter().map(|each| &each.location));
-        let places: HashMap<&Line, usize> = lines.iter().zip(0..).collect();
-        let line = |location: &Location| places.get(&line_of(location)?).copied();
+/// Those that the page would list. A function that is refused has none.
+fn instructions(candidate: &Candidate) -> usize {
+    let function = candidate.decoded.as_ref().map(|decoded| &decoded.function);
+    let count =
+        function.filter(|function| function.gaps.is_empty()).map(|each| each.instructions.len());
+    count.filter(|&count| count <= MAX_INSTRUCTIONS).unwrap_or(0)
+}
 
-        let instructions = annotation.iter().map(|each| {
-            let counts = [each.live_vgprs, each.live_agprs, each.live_sgprs, each.loop_depth];
-            let spelling = text(&each.text.replace('\t', " "));
-            (position(&each.location), spelling, counts, line(&each.location))
+fn is_too_long(candidate: &Candidate, room_bytes: usize) -> bool {
+    instructions(candidate) * FEW_BYTES_FOR_AN_INSTRUCTION > room_bytes
+}
+
+struct Analyst {
+    regs: RegsOptions,
+    timeline: TimelineOptions,
+    sources: Option<Mutex<SourceText>>,
+}
+
+type Outcome = io::Result<(Code, Vec<Notice>)>;
+
+impl Analyst {
+    fn round(
+        &self,
+        mut round: Vec<(&Rank, &Candidate)>,
+        threads: usize,
+    ) -> BTreeMap<Rank, Outcome> {
+        round.sort_by_key(|&(&(_, position), _)| position);
+        let module = |candidate: &Candidate| candidate.module.as_ref().map(Arc::as_ptr);
+        // A batch shares a reader. A listing is one batch, since its reader parses all the text.
+        let batches = round.chunk_by(|a, b| module(a.1) == module(b.1)).flat_map(|of_module| {
+            let held = of_module[0].1.module.as_ref();
+            let is_listing = held.is_some_and(|held| matches!(held.code.body, Body::Listing(_)));
+            let count = if is_listing || threads == 1 { 1 } else { BATCHES_FOR_A_THREAD * threads };
+            of_module.chunks(of_module.len().div_ceil(count))
         });
-        let holders = record.holders.iter().map(|holder| {
-            let kinds = pressure::kinds(std::slice::from_ref(holder));
-            let texts = [pressure::origin(holder), kinds, holder.registers.join(" ")];
-            (holder.vgprs, texts, instruction(&holder.location), line(&holder.location))
-        });
-        let looks_for_source = sources.is_some();
-        let with_text = |(file, line): &Line| {
-            let written = sources.as_mut().and_then(|sources| sources.as_written(file, *line));
-            (text(file), *line, written.map(text))
+        let outcomes = tasks::map(threads, &Vec::from_iter(batches), |batch| self.batch(batch));
+        round.iter().map(|&(&rank, _)| rank).zip(outcomes.into_iter().flatten()).collect()
+    }
+
+    /// One outcome for each of `batch`, which are of one module.
+    fn batch(&self, batch: &[(&Rank, &Candidate)]) -> Vec<Outcome> {
+        let read = |module: &Arc<HeldModule>| {
+            let each = |reader: &Reader<'_>| {
+                batch.iter().map(|(_, candidate)| self.kernel(reader, module, candidate)).collect()
+            };
+            Reader::with(&module.code.body, module.built_for, each).ok()
         };
-        Self {
-            facts: pressure::facts(record),
-            budget_vgprs: record.budget_vgprs,
-            peak: record.peak.as_ref().and_then(instruction),
-            instructions: instructions.collect(),
-            holders: holders.collect(),
-            lines: lines.iter().map(with_text).collect(),
-            looks_for_source,
-            remark: lines.is_empty().then_some(NO_LINES),
-            loops: loops.iter().take(MAX_LOOPS).map(|each| Loop::new(each, &instruction)).collect(),
-            loop_count: loops.len(),
-            has_timing_model,
-            findings: Vec::new(),
-        }
+        // The survey has said why a module cannot be read.
+        let unread = || batch.iter().map(|_| Ok((absent(NOT_WHOLLY_READ), Vec::new()))).collect();
+        batch[0].1.module.as_ref().and_then(read).unwrap_or_else(unread)
     }
-}
 
-impl Loop {
-    fn new(record: &LoopRecord, instruction: &dyn Fn(&Location) -> Option<usize>) -> Self {
-        let stalls = record.stalls.unwrap_or_default().ranked().into_iter();
-        let stalls_by_line = record.stalls_by_line.iter().map(|line| {
-            let texts = [place(&line.location), timing::causes(line.stalls, usize::MAX)];
-            (line.stall_cycles, texts, instruction(&line.location))
-        });
-        let advice = record.advice.iter().map(|advice| {
-            let texts = [place(&advice.location), advice.message.clone()];
-            (advice.cycles, texts, instruction(&advice.location))
-        });
-        let events = record.annotation.iter().flatten().map(|timed| Event {
-            instruction: instruction(&timed.location),
-            cycle: timed.cycle,
-            stalls: timed.stalls.unwrap_or_default().ranked(),
-            matrix_cycles: timed.matrix_cycles,
-            window: timed.window,
-        });
-        Self {
-            title: text(&timing::title(record)),
-            facts: timing::facts(record),
-            cycles: record.cycles,
-            clocks_per_step: record.clocks_per_step,
-            causes: stalls.map(|(cause, cycles)| (cause, cycles, timing::meaning(cause))).collect(),
-            stalls_by_line: stalls_by_line.collect(),
-            advice: advice.collect(),
-            events: events.collect(),
+    fn kernel(&self, reader: &Reader<'_>, module: &HeldModule, candidate: &Candidate) -> Outcome {
+        let mut refusals = Vec::new();
+        let code = match &candidate.decoded {
+            Some(decoded) => {
+                self.code(reader, module, candidate, &decoded.function, &mut refusals)?
+            }
+            None => {
+                // `check` does not even try on a GPU without tables, so the cause is not known yet.
+                let fault = candidate.entry.decode(reader, module.built_for).err();
+                refusals.extend(fault.map(|fault| (NoticeKind::Undecoded, fault.reason)));
+                absent(NOT_WHOLLY_READ)
+            }
+        };
+        let notice = |(kind, reason)| {
+            Notice::about(&module.code.place, &candidate.record.name, kind, reason)
+        };
+        Ok((code, refusals.into_iter().map(notice).collect()))
+    }
+
+    fn code(
+        &self,
+        reader: &Reader<'_>,
+        module: &HeldModule,
+        candidate: &Candidate,
+        function: &Function,
+        refusals: &mut Vec<Refusal>,
+    ) -> io::Result<Code> {
+        if function.gaps.is_empty() && function.instructions.len() > MAX_INSTRUCTIONS {
+            return Ok(absent(format!("It has more than {MAX_INSTRUCTIONS} instructions.")));
         }
+        let mut pressure = RegsRecord::new(KernelRecord::clone(&candidate.record));
+        refusals.extend(
+            regs::analyse(reader, function, module.built_for, &self.regs, &mut pressure).err(),
+        );
+        if pressure.peak_live_vgprs.is_none() {
+            return Ok(absent(NOT_WHOLLY_READ));
+        }
+        let mut timed = KernelLoops::new(candidate.record.clone());
+        let machine = Machine::of(module.runs_on);
+        if let Some(machine) = machine {
+            let entrance = candidate.entry.entrance;
+            refusals.extend(
+                timeline::analyse(reader, function, entrance, machine, &self.timeline, &mut timed)
+                    .err(),
+            );
+        }
+        timeline::sort(&mut timed.loops);
+
+        let findings = candidate.findings.iter().map(|finding| Item::new(finding, None)).collect();
+        let detail = Detail::new(
+            &pressure,
+            &timed.loops,
+            machine.is_some(),
+            findings,
+            self.sources.as_ref(),
+        );
+        let hottest = timed.loops.first().filter(|each| each.matrix_instructions > 0);
+        let matrix_efficiency = hottest.and_then(|each| each.matrix_efficiency);
+        let matrix_percent = matrix_efficiency.map(timing::percent);
+        Ok(Code::Held { packed: packed(&detail)?, matrix_efficiency, matrix_percent })
     }
 }

@@ -1,19 +1,17 @@
 //! What `check` finds, for the report.
 
+use std::cmp::Reverse;
 use std::collections::BTreeMap;
-use std::convert::Infallible;
-use std::io;
 
-use foldhash::HashMap;
 use serde::Serialize;
 
-use super::kernels::{Kernels, LABEL_COLUMNS, key};
-use crate::check::check_into;
+use super::html::as_list;
+use super::kernels::{LABEL_COLUMNS, Rows, key};
+use crate::check::{CheckOptions, CheckSummary, Checked, Finding, Rule, Severity, Site, Verdict};
 use crate::words::findings::{spell, totals};
 use crate::words::label::label_of;
 use crate::words::place::{place, position};
 use crate::words::text::printable;
-use crate::{CheckOptions, CheckSummary, Finding, Input, Severity, Site, Verdict};
 
 /// Limits for each rule and severity, so that a common one hides no other.
 const MAX_OF_A_RULE: usize = 100;
@@ -25,10 +23,19 @@ pub(super) struct Tally {
     pub others: u32,
 }
 
+impl Tally {
+    pub fn of(findings: &[Finding]) -> Self {
+        let counted = findings.iter().filter(|finding| finding.waiver.is_none());
+        let errors = counted.clone().filter(|finding| finding.severity == Severity::Error).count();
+        Self { errors: errors as u32, others: (counted.count() - errors) as u32 }
+    }
+}
+
 pub(super) struct Findings {
     pub summary: CheckSummary,
     held: Vec<Finding>,
-    by_kernel: HashMap<u64, Tally>,
+    /// For each rule and severity, the kernel of each finding that is held.
+    owners: BTreeMap<(Rule, Severity), Vec<u64>>,
 }
 
 #[derive(Serialize)]
@@ -57,9 +64,17 @@ pub(super) struct Item {
     message: String,
     owner: String,
     row: Option<usize>,
-    /// The producer, if there is one, and the consumer: position, source line and instruction.
-    sites: Vec<[String; 3]>,
+    /// The producer, if there is one, and the consumer.
+    sites: Vec<ShownSite>,
     help: Option<String>,
+}
+
+as_list! {
+    struct ShownSite {
+        position: String,
+        source_line: String,
+        instruction: String,
+    }
 }
 
 fn kernel_key(finding: &Finding) -> u64 {
@@ -68,40 +83,25 @@ fn kernel_key(finding: &Finding) -> u64 {
 }
 
 impl Findings {
-    pub fn gather(
-        inputs: &[Input],
-        options: &CheckOptions,
-        on_kernel: &(dyn Fn(&crate::KernelRecord) + Sync),
-    ) -> io::Result<Self> {
-        let (mut summary, mut held) = (CheckSummary::default(), Vec::new());
-        let mut by_kernel: HashMap<u64, Tally> = HashMap::default();
-        let mut kinds: BTreeMap<_, Vec<u64>> = BTreeMap::new();
-        let keep = |finding: Finding| {
-            if finding.waiver.is_some() {
-                return io::Result::Ok(());
-            }
-            let key = kernel_key(&finding);
-            let Tally { errors, others } = by_kernel.entry(key).or_default();
-            *(if finding.severity == Severity::Error { errors } else { others }) += 1;
-            let owners = kinds.entry((finding.rule, finding.severity)).or_default();
-            if owners.len() < MAX_OF_A_RULE
-                && owners.iter().filter(|&&each| each == key).count() < MAX_OF_A_RULE_IN_A_KERNEL
-            {
-                owners.push(key);
-                held.push(finding);
-            }
-            Ok(())
-        };
-        check_into(inputs, options, &mut summary, on_kernel, keep)?;
-        held.sort_by_key(|finding| std::cmp::Reverse(finding.severity));
-        Ok(Self { summary, held, by_kernel })
+    pub fn new(options: &CheckOptions) -> Self {
+        Self { summary: CheckSummary::start(options), held: Vec::new(), owners: BTreeMap::new() }
     }
 
-    pub fn of(&self, kernel: u64) -> Tally {
-        self.by_kernel.get(&kernel).copied().unwrap_or_default()
+    pub fn add(&mut self, checked: Checked) {
+        self.summary.add(&checked);
+        for finding in checked.findings.into_iter().filter(|finding| finding.waiver.is_none()) {
+            let owners = self.owners.entry((finding.rule, finding.severity)).or_default();
+            if owners.len() < MAX_OF_A_RULE {
+                let key = kernel_key(&finding);
+                if owners.iter().filter(|&&each| each == key).count() < MAX_OF_A_RULE_IN_A_KERNEL {
+                    owners.push(key);
+                    self.held.push(finding);
+                }
+            }
+        }
     }
 
-    pub fn list(&self, kernels: &Kernels) -> List {
+    pub fn list(&self, rows: &Rows) -> List {
         let summary = &self.summary;
         let mut rules: Vec<RuleCount> = (summary.by_rule.iter())
             .map(|(rule, &count)| RuleCount {
@@ -111,44 +111,47 @@ impl Findings {
                 count,
             })
             .collect();
-        rules.sort_by_key(|rule| std::cmp::Reverse(rule.count));
-        let item = |finding| Item::new(finding, kernels.row(kernel_key(finding)));
+        rules.sort_by_key(|rule| Reverse(rule.count));
+        let item = |finding| Item::new(finding, rows.get(kernel_key(finding)));
+        let mut items: Vec<Item> = self.held.iter().map(item).collect();
+        items.sort_by_key(|item| Reverse(item.severity));
         List {
             verdict: summary.verdict,
             totals: totals(summary, ""),
             errors: summary.error_count,
             count: summary.error_count + summary.warning_count + summary.note_count,
             rules,
-            items: self.held.iter().map(item).collect(),
+            items,
         }
     }
 }
 
-/// The first findings of each kernel, whatever the list of all has room for.
-pub(super) fn by_kernel(inputs: &[Input], options: &CheckOptions) -> HashMap<u64, Vec<Item>> {
-    let mut found: HashMap<u64, Vec<Item>> = HashMap::default();
-    let Ok(_) = crate::check(inputs, options, |finding| {
-        let own = found.entry(kernel_key(&finding)).or_default();
-        let alike = own
-            .iter()
-            .filter(|item| (item.rule, item.severity) == (finding.rule.name(), finding.severity));
-        if finding.waiver.is_none() && alike.count() < MAX_OF_A_RULE {
-            own.push(Item::new(&finding, None));
-        }
-        Ok::<(), Infallible>(())
-    });
-    found.values_mut().for_each(|own| own.sort_by_key(|item| std::cmp::Reverse(item.severity)));
-    found
+/// The findings for a kernel's own page, whatever the list of all has room for. The worst come first.
+pub(super) fn first_of_each_rule(findings: &[Finding]) -> Vec<Finding> {
+    let mut counts: BTreeMap<(Rule, Severity), usize> = BTreeMap::new();
+    let has_room = |finding: &&Finding| {
+        let count = counts.entry((finding.rule, finding.severity)).or_default();
+        *count += 1;
+        *count <= MAX_OF_A_RULE
+    };
+    let counted = findings.iter().filter(|finding| finding.waiver.is_none());
+    let mut first: Vec<Finding> = counted.filter(has_room).cloned().collect();
+    first.sort_by_key(|finding| Reverse(finding.severity));
+    first
 }
 
 impl Item {
-    fn new(finding: &Finding, row: Option<usize>) -> Self {
+    pub fn new(finding: &Finding, row: Option<usize>) -> Self {
         let site = |site: &Site| {
             let line = site.location.source_line.map(|_| place(&site.location));
             let mark = if site.inline_asm { "  (inline asm)" } else { "" };
             let text =
                 format!("{}{mark}", printable(&site.instruction.as_ref()?.replace('\t', " ")));
-            Some([position(&site.location), line.unwrap_or_default(), text])
+            Some(ShownSite {
+                position: position(&site.location),
+                source_line: line.unwrap_or_default(),
+                instruction: text,
+            })
         };
         let name = finding.name.as_ref().map(|name| {
             format!("{}, ", label_of(name, finding.triton_hash.as_deref(), LABEL_COLUMNS, false))

@@ -1,11 +1,14 @@
 //! Puts the page together. Users' text enters it as JSON only, and the scripts set it as text.
 
-use std::io::{self, BufWriter};
+use std::io::{self, Write};
 
 use base64::Engine;
 use flate2::Compression;
 use flate2::write::GzEncoder;
 use serde::Serialize;
+
+/// The default of 6 takes several times as long, for little less.
+const COMPRESSION_LEVEL: u32 = 2;
 
 const STYLE: &str =
     concat!(include_str!("page/uplot/uPlot.min.css"), include_str!("page/style.css"));
@@ -35,7 +38,29 @@ pub(super) fn page(document: &impl Serialize) -> io::Result<String> {
 
 /// JSON that the page inflates when it is first needed.
 pub(super) fn packed(value: &impl Serialize) -> io::Result<String> {
-    let mut writer = BufWriter::new(GzEncoder::new(Vec::new(), Compression::default()));
-    serde_json::to_writer(&mut writer, value)?;
-    Ok(base64::prelude::BASE64_STANDARD.encode(writer.into_inner()?.finish()?))
+    let mut encoder = GzEncoder::new(Vec::new(), Compression::new(COMPRESSION_LEVEL));
+    encoder.write_all(&serde_json::to_vec(value)?)?;
+    Ok(base64::prelude::BASE64_STANDARD.encode(encoder.finish()?))
 }
+
+/// Defines a struct that serialises as the list of its fields, since their names would be most of the
+/// page. The scripts take them apart in this order.
+macro_rules! as_list {
+    (
+        $(#[$doc:meta])* $visibility:vis struct $name:ident $(<$lifetime:lifetime>)? {
+            $($(#[$field_doc:meta])* $field:ident: $type:ty,)*
+        }
+    ) => {
+        $(#[$doc])*
+        $visibility struct $name $(<$lifetime>)? {
+            $($(#[$field_doc])* $field: $type,)*
+        }
+
+        impl $(<$lifetime>)? serde::Serialize for $name $(<$lifetime>)? {
+            fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+                ($(&self.$field,)*).serialize(serializer)
+            }
+        }
+    };
+}
+pub(super) use as_list;

@@ -1,30 +1,30 @@
 //! The table of kernels, and the part of each one's page that needs no code.
 
-use std::cmp::Reverse;
-use std::convert::Infallible;
+use std::borrow::Cow;
+use std::collections::BTreeMap;
 use std::hash::BuildHasher;
 use std::io;
+use std::sync::Arc;
 
 use foldhash::HashMap;
 use serde::Serialize;
 
-use super::changes::Changes;
 use super::code::Code;
 use super::curves::Curves;
-use super::findings::{Findings, Tally};
-use super::html::packed;
-use crate::functions::{Walk, analyse_each, tasks};
+use super::findings::Tally;
+use super::html::{as_list, packed};
+use super::ranking::{Rank, Shortlist};
+use crate::functions::tasks;
 use crate::name::{demangle, plain_style};
-use crate::scan::{Identity, ModuleScan, scan_modules};
+use crate::scan::{Identity, KernelRecord};
 use crate::words::Facts;
 use crate::words::kernel::{self as words, NEAR_REGISTERS, is_within, scratch_bytes, spills};
-use crate::words::label::{bare_name, id, label};
+use crate::words::label::{bare_name, id, label_from};
 use crate::words::occupancy::assumed_launch;
 use crate::words::text::{elide, printable};
-use crate::{Input, KernelRecord, ScanOptions, ScanSummary};
 
 /// With this many, the page has about 15 MB and still sorts at once.
-const MAX_ROWS: usize = 30_000;
+pub(super) const MAX_ROWS: usize = 30_000;
 /// Pages are packed in groups, since neighbours have most of their text in common.
 const PAGES_IN_A_PACK: usize = 256;
 pub(super) const LABEL_COLUMNS: usize = 100;
@@ -49,11 +49,23 @@ pub(super) struct Counts {
     with_findings: usize,
 }
 
+pub(super) struct Listed {
+    pub record: Arc<KernelRecord>,
+    pub tally: Tally,
+}
+
 pub(super) struct Kernels {
-    /// Those most in need first.
-    listed: Vec<KernelRecord>,
-    rows: HashMap<u64, usize>,
+    listed: Shortlist<Listed>,
     counts: Counts,
+}
+
+/// The row of each listed kernel by its [`key`], for the findings and changes that link to it.
+pub(super) struct Rows(HashMap<u64, usize>);
+
+impl Rows {
+    pub fn get(&self, key: u64) -> Option<usize> {
+        self.0.get(&key).copied()
+    }
 }
 
 #[derive(Serialize)]
@@ -67,171 +79,201 @@ pub(super) struct Table {
     /// Packed lists of [`Page`].
     pages: Vec<String>,
     /// By row.
-    codes: std::collections::BTreeMap<usize, Code>,
+    codes: BTreeMap<usize, Code>,
 }
 
-/// As lists, since the names would be most of the file. `table.js` gives them back.
-#[derive(Serialize)]
-pub(super) struct Row([usize; 9], [Option<u32>; 11], Option<f64>);
+as_list! {
+    /// `table.js` has the names of the fields again.
+    pub(super) struct Row {
+        texts: RowTexts,
+        counts: RowCounts,
+        waves_per_simd: Option<f64>,
+    }
+}
+
+as_list! {
+    /// Each is a place in [`Table::texts`].
+    struct RowTexts {
+        target: usize,
+        label: usize,
+        searched_name: usize,
+        tiles: usize,
+        id: usize,
+        origin: usize,
+        limit: usize,
+        vgprs: usize,
+        next_step: usize,
+    }
+}
+
+as_list! {
+    struct RowCounts {
+        workgroup_size: u32,
+        max_waves_per_simd: Option<u32>,
+        vgprs: Option<u32>,
+        lds_bytes: Option<u32>,
+        vgpr_spills: Option<u32>,
+        sgpr_spills: Option<u32>,
+        scratch_bytes: Option<u32>,
+        registers_to_next_step: Option<u32>,
+        errors: u32,
+        other_findings: u32,
+        /// 1 for a stub.
+        stub: u32,
+    }
+}
 
 #[derive(Serialize)]
-struct Page {
-    name: String,
-    mangled: String,
+struct Page<'a> {
+    name: &'a str,
+    mangled: &'a str,
     facts: Facts,
     curves: Option<Curves>,
 }
 
-impl Page {
+/// The spellings of a name. A library repeats each name for every target, and demangling is slow.
+struct Names {
+    label: String,
+    searched: String,
+    whole: String,
+    mangled: String,
+}
+
+impl Names {
     fn new(kernel: &KernelRecord) -> Self {
         let bounded = |name: &str| elide(&printable(name), NAME_COLUMNS / 2, NAME_COLUMNS).into();
-        let mut facts = words::facts(kernel);
-        facts.iter_mut().for_each(|(_, text)| *text = printable(text).into());
+        let bare = bare_name(kernel);
         Self {
-            name: bounded(&demangle(&kernel.name, plain_style())),
+            label: label_from(
+                &bare,
+                &kernel.name,
+                kernel.triton_hash.as_deref(),
+                LABEL_COLUMNS,
+                false,
+            ),
+            searched: elide(&bare, SEARCHED_COLUMNS / 2, SEARCHED_COLUMNS).into(),
+            whole: bounded(&demangle(&kernel.name, plain_style())),
             mangled: bounded(&kernel.name),
-            facts,
-            curves: Curves::new(kernel),
+        }
+    }
+}
+
+impl<'a> Page<'a> {
+    fn new(kernel: &KernelRecord, names: &'a Names) -> Self {
+        let mut facts = words::facts(kernel);
+        for (_, text) in &mut facts {
+            if let Cow::Owned(spelled_out) = printable(text) {
+                *text = spelled_out;
+            }
+        }
+        Self { name: &names.whole, mangled: &names.mangled, facts, curves: Curves::new(kernel) }
+    }
+}
+
+/// Gives each distinct text a number.
+#[derive(Default)]
+struct Texts(HashMap<String, usize>);
+
+impl Texts {
+    fn place(&mut self, text: &str) -> usize {
+        let (text, next) = (printable(text), self.0.len());
+        self.0.get(&*text).copied().unwrap_or_else(|| {
+            self.0.insert(text.into(), next);
+            next
+        })
+    }
+
+    fn into_list(self) -> Vec<String> {
+        let mut list = vec![String::new(); self.0.len()];
+        self.0.into_iter().for_each(|(text, place)| list[place] = text);
+        list
+    }
+}
+
+impl Row {
+    fn new(Listed { record: kernel, tally }: &Listed, names: &Names, texts: &mut Texts) -> Self {
+        Self {
+            texts: RowTexts {
+                target: texts.place(&kernel.target),
+                label: texts.place(&names.label),
+                searched_name: texts.place(&names.searched),
+                tiles: texts.place(kernel.triton_tiles.as_deref().unwrap_or_default()),
+                id: texts.place(&id(kernel)),
+                origin: texts.place(&kernel.origin()),
+                limit: texts.place(&kernel.limited_by.map_or("?".into(), words::limit)),
+                vgprs: texts.place(&words::vgprs(kernel)),
+                next_step: texts.place(&words::next_step(kernel)),
+            },
+            counts: RowCounts {
+                workgroup_size: kernel.workgroup_size,
+                max_waves_per_simd: kernel.max_waves_per_simd,
+                vgprs: kernel.vgprs_requested.map(|_| kernel.used().vgprs).or(kernel.vgprs),
+                lds_bytes: kernel.total_lds_bytes().or(kernel.lds_bytes),
+                vgpr_spills: kernel.vgpr_spills,
+                sgpr_spills: kernel.sgpr_spills,
+                scratch_bytes: scratch_bytes(kernel),
+                registers_to_next_step: kernel.registers_to_next_step(),
+                errors: tally.errors,
+                other_findings: tally.others,
+                stub: kernel.stub.into(),
+            },
+            waves_per_simd: kernel.waves_per_simd,
         }
     }
 }
 
 impl Kernels {
-    pub fn gather(
-        inputs: &[Input],
-        options: &ScanOptions,
-        findings: &Findings,
-        changes: Option<&Changes>,
-    ) -> Self {
-        let need = |kernel: &KernelRecord| {
-            let (key, (vgpr_spills, sgpr_spills)) = (key(kernel.identity()), spills(kernel));
-            let share = kernel.waves_per_simd.zip(kernel.max_waves_per_simd);
-            let permille = share.map_or(1000, |(waves, slots)| (1000.0 * waves) as u32 / slots);
-            (
-                changes.and_then(|changes| changes.regression(key)).unwrap_or(usize::MAX),
-                findings.of(key).errors == 0,
-                kernel.stub,
-                kernel.workgroups_per_unit != Some(0),
-                Reverse(vgpr_spills),
-                permille,
-                Reverse(sgpr_spills),
-            )
-        };
-        let settle = |listed: &mut Vec<KernelRecord>| {
-            listed.sort_by_cached_key(need);
-            listed.truncate(MAX_ROWS);
-        };
-        let mut counts = Counts { near_registers: NEAR_REGISTERS, ..Counts::default() };
-        let mut listed = Vec::new();
-        let read = |module: &mut ModuleScan<'_>, kernels: Vec<_>| match kernels.is_empty() {
-            // A bare run of instructions has no descriptor, but has code to show.
-            true => {
-                analyse_each(module, kernels, Walk::Kernels, |visit| {
-                    KernelRecord::clone(visit.record)
-                })
-                .kernels
-            }
-            false => module.records(kernels).collect(),
-        };
-        let mut add = |kernel: KernelRecord| {
-            counts.kernels += 1;
-            counts.stubs += usize::from(kernel.stub);
-            counts.spilling += usize::from(spills(&kernel) != (0, 0));
-            counts.near_a_step += usize::from(is_within(&kernel, NEAR_REGISTERS));
-            counts.cannot_launch += usize::from(kernel.workgroups_per_unit == Some(0));
-            counts.with_findings +=
-                usize::from(findings.of(key(kernel.identity())) != Tally::default());
-            listed.push(kernel);
-            if listed.len() > 2 * MAX_ROWS {
-                settle(&mut listed);
-            }
-        };
-        let Ok(()) = scan_modules(inputs, options, &mut ScanSummary::default(), read, |kernels| {
-            kernels.into_iter().for_each(&mut add);
-            Ok::<(), Infallible>(())
-        });
-        settle(&mut listed);
-        let rows = listed.iter().map(|kernel| key(kernel.identity())).zip(0..).collect();
-        Self { listed, rows, counts }
+    pub fn new() -> Self {
+        let counts = Counts { near_registers: NEAR_REGISTERS, ..Counts::default() };
+        Self { listed: Shortlist::new(MAX_ROWS), counts }
     }
 
-    pub fn listed(&self) -> impl Iterator<Item = &KernelRecord> {
-        self.listed.iter()
+    pub fn add(&mut self, rank: Rank, listed: Listed) {
+        let (counts, kernel) = (&mut self.counts, &*listed.record);
+        counts.kernels += 1;
+        counts.stubs += usize::from(kernel.stub);
+        counts.spilling += usize::from(spills(kernel) != (0, 0));
+        counts.near_a_step += usize::from(is_within(kernel, NEAR_REGISTERS));
+        counts.cannot_launch += usize::from(kernel.workgroups_per_unit == Some(0));
+        counts.with_findings += usize::from(listed.tally != Tally::default());
+        self.listed.offer(rank, listed);
     }
 
-    pub fn row(&self, key: u64) -> Option<usize> {
-        self.rows.get(&key).copied()
+    pub fn rows(&self) -> Rows {
+        Rows(self.listed.values.values().map(|each| key(each.record.identity())).zip(0..).collect())
     }
 
-    pub fn table(
-        &self,
-        findings: &Findings,
-        codes: &HashMap<u64, Code>,
-        threads: usize,
-    ) -> io::Result<Table> {
-        let mut places: HashMap<String, usize> = HashMap::default();
-        let mut labels: HashMap<_, [String; 2]> = HashMap::default();
-        let mut row = |kernel| {
+    pub fn table(&self, mut codes: BTreeMap<Rank, Code>, threads: usize) -> io::Result<Table> {
+        let listed: Vec<&Listed> = self.listed.values.values().collect();
+        let (mut places, mut distinct) = (HashMap::default(), Vec::new());
+        let mut place_of = |kernel| {
             let kernel: &KernelRecord = kernel;
-            let [name, searched] =
-                labels.entry((&kernel.name, &kernel.triton_hash)).or_insert_with(|| {
-                    let searched =
-                        elide(&bare_name(kernel), SEARCHED_COLUMNS / 2, SEARCHED_COLUMNS).into();
-                    [label(kernel, LABEL_COLUMNS, false), searched]
-                });
-            let texts = [
-                kernel.target.to_string(),
-                name.clone(),
-                searched.clone(),
-                kernel.triton_tiles.clone().unwrap_or_default(),
-                id(kernel),
-                kernel.origin(),
-                kernel.limited_by.map_or("?".into(), words::limit),
-                words::vgprs(kernel),
-                words::next_step(kernel),
-            ];
-            let found = findings.of(key(kernel.identity()));
-            let counts = [
-                Some(kernel.workgroup_size),
-                kernel.max_waves_per_simd,
-                kernel.vgprs_requested.map(|_| kernel.used().vgprs).or(kernel.vgprs),
-                kernel.total_lds_bytes().or(kernel.lds_bytes),
-                kernel.vgpr_spills,
-                kernel.sgpr_spills,
-                scratch_bytes(kernel),
-                kernel.registers_to_next_step(),
-                Some(found.errors),
-                Some(found.others),
-                Some(kernel.stub.into()),
-            ];
-            let place = |text: String| {
-                let next = places.len();
-                *places.entry(printable(&text).into()).or_insert(next)
-            };
-            Row(texts.map(place), counts, kernel.waves_per_simd)
+            *places.entry((&kernel.name, &kernel.triton_hash)).or_insert_with(|| {
+                distinct.push(kernel);
+                distinct.len() - 1
+            })
         };
-        let rows = self.listed.iter().map(&mut row).collect();
-        let mut texts: Vec<(String, usize)> = places.into_iter().collect();
-        texts.sort_unstable_by_key(|text| text.1);
+        let named: Vec<_> = listed.iter().map(|&each| (each, place_of(&each.record))).collect();
+        let names = tasks::map(threads, &distinct, |kernel| Names::new(kernel));
 
-        let pack =
-            |kernels: &[KernelRecord]| packed(&kernels.iter().map(Page::new).collect::<Vec<_>>());
-        let codes: std::collections::BTreeMap<usize, Code> =
-            codes.iter().filter_map(|(&key, code)| Some((self.row(key)?, code.clone()))).collect();
+        let pages = tasks::map(threads, &Vec::from_iter(named.chunks(PAGES_IN_A_PACK)), |pack| {
+            packed(&Vec::from_iter(
+                pack.iter().map(|&(each, at)| Page::new(&each.record, &names[at])),
+            ))
+        });
+        let mut texts = Texts::default();
+        let rows = named.iter().map(|&(each, at)| Row::new(each, &names[at], &mut texts)).collect();
+        let ranks = self.listed.values.keys().enumerate();
+        let codes: BTreeMap<_, _> =
+            ranks.filter_map(|(row, rank)| Some((row, codes.remove(rank)?))).collect();
         let with_code = codes.values().filter(|code| matches!(code, Code::Held { .. })).count();
         Ok(Table {
             counts: Counts { with_code, ..self.counts.clone() },
-            texts: texts.into_iter().map(|text| text.0).collect(),
+            texts: texts.into_list(),
             rows,
-            launch: assumed_launch(self.listed.iter()),
+            launch: assumed_launch(listed.iter().map(|each| &*each.record)),
             pages_in_a_pack: PAGES_IN_A_PACK,
-            pages: tasks::map(
-                threads,
-                &Vec::from_iter(self.listed.chunks(PAGES_IN_A_PACK)),
-                |kernels| pack(kernels),
-            )
-            .into_iter()
-            .collect::<io::Result<_>>()?,
+            pages: pages.into_iter().collect::<io::Result<_>>()?,
             codes,
         })
     }

@@ -6,23 +6,25 @@
 mod changes;
 mod code;
 mod curves;
+mod detail;
 mod document;
 mod findings;
 mod html;
 mod kernels;
+mod ranking;
+mod survey;
 
 use std::io;
 
 use crate::check::{CheckOptions, CheckSummary};
 use crate::config::{Budget, DiffWaiver};
 use crate::diff::{DiffOptions, DiffReport, diff_many};
-use crate::notice::{Notice, NoticeKind, Notices};
+use crate::notice::{Notice, Notices};
 use crate::read::Input;
 use crate::scan::KernelRecord;
 use changes::Changes;
 use document::Document;
-use findings::Findings;
-use kernels::Kernels;
+use survey::Survey;
 
 /// What to put on the page.
 #[derive(Clone, Debug)]
@@ -93,23 +95,27 @@ pub(crate) fn report_with(
     options: &ReportOptions,
     on_kernel: &(dyn Fn(&KernelRecord) + Sync),
 ) -> io::Result<Report> {
-    let inputs = &repeatable(inputs)?;
+    // The comparison reads the inputs for itself, and comes first since regressions lead the ranking.
+    let inputs = &if options.baseline.is_some() { repeatable(inputs)? } else { inputs.to_vec() };
     let changes = options.baseline.as_ref().map(|old| compare(old, inputs, options));
-    let findings = Findings::gather(inputs, &options.check, on_kernel)?;
-    let kernels = Kernels::gather(inputs, &options.check.scan, &findings, changes.as_ref());
-    let wanted = kernels.listed().filter(|kernel| !kernel.stub);
-    let wanted = wanted.take(options.max_kernels_with_code).collect();
-    let (codes, met) = code::gather(inputs, wanted, &options.check, options.with_source_text)?;
+    let Survey { kernels, findings, candidates } =
+        survey::run(inputs, options, changes.as_ref(), on_kernel);
+    let threads = options.check.scan.read.threads();
+    let (codes, met) = code::gather(&candidates, options, threads)?;
+    log::debug!("report: analysed the code of {} kernels", codes.len());
+    drop(candidates);
 
     let mut notices = findings.summary.scan.notices.clone();
-    for met in changes.iter().map(|changes| &changes.report.notices).chain(&met) {
-        add_news(&mut notices, &met.skipped);
+    if let Some(changes) = &changes {
+        add_news(&mut notices, &changes.report.notices.skipped);
     }
+    add_news(&mut notices, &met);
+    let rows = kernels.rows();
     let document = Document::new(
         inputs,
-        kernels.table(&findings, &codes, options.check.scan.read.threads())?,
-        findings.list(&kernels),
-        changes.as_ref().map(|changes| changes.list(&kernels)),
+        kernels.table(codes, threads)?,
+        findings.list(&rows),
+        changes.as_ref().map(|changes| changes.list(&rows)),
         &notices,
     );
     Ok(Report {
@@ -145,8 +151,6 @@ fn compare(old: &Input, new: &[Input], options: &ReportOptions) -> Changes {
 /// What keeps one analysis from a kernel mostly keeps the others from it too, and is listed once.
 fn add_news(known: &mut Notices, met: &[Notice]) {
     let mut seen: foldhash::HashSet<String> = known.skipped.iter().map(Notice::to_string).collect();
-    // The page of a kernel says if its GPU has no timeline.
-    let is_news =
-        |each: &&Notice| each.kind != NoticeKind::NoModel && seen.insert(each.to_string());
+    let is_news = |each: &&Notice| seen.insert(each.to_string());
     known.skipped.extend(met.iter().filter(is_news).cloned());
 }

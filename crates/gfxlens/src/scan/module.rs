@@ -145,11 +145,7 @@ impl<'a> ModuleScan<'a> {
     }
 
     pub fn notice(&mut self, kind: NoticeKind, kernel: &str, reason: impl std::fmt::Display) {
-        self.notices.push(Notice::new(
-            &self.code.place,
-            kind,
-            format!("kernel {kernel}: {reason}"),
-        ));
+        self.notices.push(Notice::about(&self.code.place, kernel, kind, reason));
     }
 }
 

@@ -108,21 +108,20 @@ impl Completeness for TimelineSummary {
 /// Models each innermost loop of `inputs`, and each outer one with matrix instructions of its own, in
 /// kernels and callees. One whose code is not wholly understood, or whose GPU has no model, is named in the summary.
 pub fn timeline(inputs: &[Input], options: &TimelineOptions) -> TimelineReport {
-    timeline_with(inputs, options, Walk::WithCallees, |_, _| {})
+    timeline_with(inputs, options, |_, _| {})
 }
 
 /// `on_kernel` sees each function and the loops before it, and may drop some of those.
 pub(crate) fn timeline_with(
     inputs: &[Input],
     options: &TimelineOptions,
-    walk: Walk,
     mut on_kernel: impl FnMut(&KernelLoops, &mut Vec<LoopRecord>),
 ) -> TimelineReport {
     let mut loops = Vec::new();
     let mut summary = TimelineSummary { model: CAVEAT, ..TimelineSummary::default() };
     summary.seen.asks_for_labels = !options.loops.is_empty();
     let mut scan = ScanSummary::default();
-    let read = |module: &mut ModuleScan<'_>, kernels| read_module(module, kernels, walk, options);
+    let read = |module: &mut ModuleScan<'_>, kernels| read_module(module, kernels, options);
     let Ok(()) = scan_modules(inputs, &options.scan, &mut scan, read, |kernels| {
         for mut kernel in kernels {
             on_kernel(&kernel, &mut loops);
@@ -164,12 +163,11 @@ impl KernelLoops {
 fn read_module(
     module: &mut ModuleScan<'_>,
     kernels: Vec<Kernel>,
-    walk: Walk,
     options: &TimelineOptions,
 ) -> Vec<KernelLoops> {
     let machine = module.runs_on.and_then(Machine::of);
     let unmodelled_gpu = module.runs_on.filter(|_| machine.is_none());
-    let analysed = analyse_each(module, kernels, walk, |visit| {
+    let analysed = analyse_each(module, kernels, Walk::WithCallees, |visit| {
         let mut found = KernelLoops::new(visit.record.clone());
         if let Some(machine) = machine
             && let Some((reader, decoded)) = visit.decode()

@@ -20,7 +20,19 @@ pub(crate) fn label_of(
     max_columns: usize,
     is_ambiguous: bool,
 ) -> String {
-    let name = printable(&demangle(mangled, plain_style().no_params())).into_owned();
+    let bare = demangle(mangled, plain_style().no_params());
+    label_from(&bare, mangled, triton_hash, max_columns, is_ambiguous)
+}
+
+/// For a caller that has the [`bare_name`] already.
+pub(crate) fn label_from(
+    bare: &str,
+    mangled: &str,
+    triton_hash: Option<&str>,
+    max_columns: usize,
+    is_ambiguous: bool,
+) -> String {
+    let name = printable(bare).into_owned();
     if columns(&name) <= max_columns && triton_hash.is_none() && !is_ambiguous {
         return name;
     }

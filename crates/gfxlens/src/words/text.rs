@@ -24,7 +24,7 @@ pub(crate) fn printable(text: &str) -> Cow<'_, str> {
 }
 
 pub(crate) fn columns(text: &str) -> usize {
-    text.width()
+    if is_plain_ascii(text) { text.len() } else { text.width() }
 }
 
 /// Cuts the middle out of `text` so that it fits, keeping about `head` columns of its start.

@@ -13,7 +13,6 @@ use super::label::label;
 use super::source_text::SourceText;
 use super::table::{Align, Cell, Table};
 use super::text::{and_list, or_unknown, plural};
-use crate::functions::Walk;
 use crate::notice::{Completeness, Omission};
 use crate::timeline::{CAVEAT, sort, timeline_with};
 use crate::words::timing::percent;
@@ -28,20 +27,15 @@ pub(super) fn run(arguments: &Arguments, console: &mut Console<'_>) -> io::Resul
     let keeps_all = arguments.all || arguments.annotate || arguments.format == Format::Json;
     let mut report = TimelineReport::default();
     let scan = arguments.kernels.walk(console, false, |_, tally, scan| {
-        report = timeline_with(
-            &arguments.kernels.inputs(),
-            &arguments.options(),
-            Walk::WithCallees,
-            |found, held| {
-                if !found.is_callee {
-                    tally.count(&found.kernel);
-                }
-                if !keeps_all && held.len() > 2 * MAX_ROWS {
-                    sort(held);
-                    held.truncate(MAX_ROWS);
-                }
-            },
-        );
+        report = timeline_with(&arguments.kernels.inputs(), &arguments.options(), |found, held| {
+            if !found.is_callee {
+                tally.count(&found.kernel);
+            }
+            if !keeps_all && held.len() > 2 * MAX_ROWS {
+                sort(held);
+                held.truncate(MAX_ROWS);
+            }
+        });
         *scan = std::mem::take(&mut report.summary.scan);
         Ok(())
     })?;

@@ -2,16 +2,25 @@
 
 const ROW_PIXELS = 20;
 
-/** The lists of `Detail` in code.rs, as objects. */
+/** A function that moves on by a step from `first`, such as "line 12" or "0x1a00", and spells the place. */
+function positionsFrom(first) {
+  const isLine = first.startsWith("line ");
+  let at = BigInt(isLine ? first.slice("line ".length) : first);
+  return (step) => {
+    at += BigInt(step);
+    return isLine ? `line ${at}` : `0x${at.toString(16)}`;
+  };
+}
+
+/** The lists of `Detail` in detail.rs, as objects. */
 function codeOf(detail) {
   const lines = detail.lines.map(([file, number, text]) => ({ file, number, text, vgprs: null }));
-  const instructions = detail.instructions.map(
-    ([position, text, [vgprs, agprs, sgprs, depth], at]) => {
-      const line = lines[at];
-      if (line) line.vgprs = Math.max(line.vgprs, vgprs);
-      return { position, text, vgprs, agprs, sgprs, depth, line };
-    },
-  );
+  const advance = positionsFrom(detail.first_position ?? "line 0");
+  const instructions = detail.instructions.map(([step, text, [vgprs, agprs, sgprs, depth], at]) => {
+    const line = lines[at];
+    if (line) line.vgprs = Math.max(line.vgprs, vgprs);
+    return { position: advance(step), text, vgprs, agprs, sgprs, depth, line };
+  });
   const peakVgprs = instructions.reduce((most, each) => Math.max(most, each.vgprs), 1);
   const code = {
     ...detail,

@@ -1,0 +1,66 @@
+//! Which kernels get the room on the page.
+
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+
+use crate::scan::KernelRecord;
+use crate::words::kernel::spills;
+
+/// How much a kernel needs attention. The least value is the most in need, field by field.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct Need {
+    /// Its place among the regressions, or behind all of them.
+    regression: usize,
+    has_no_error: bool,
+    is_stub: bool,
+    can_launch: bool,
+    vgpr_spills: Reverse<u32>,
+    wave_slots_permille: u32,
+    sgpr_spills: Reverse<u32>,
+}
+
+impl Need {
+    pub fn new(kernel: &KernelRecord, errors: u32, regression: Option<usize>) -> Self {
+        let (vgpr_spills, sgpr_spills) = spills(kernel);
+        let share = kernel.waves_per_simd.zip(kernel.max_waves_per_simd);
+        Self {
+            regression: regression.unwrap_or(usize::MAX),
+            has_no_error: errors == 0,
+            is_stub: kernel.stub,
+            can_launch: kernel.workgroups_per_unit != Some(0),
+            vgpr_spills: Reverse(vgpr_spills),
+            wave_slots_permille: share
+                .map_or(1000, |(waves, slots)| (1000.0 * waves) as u32 / slots),
+            sgpr_spills: Reverse(sgpr_spills),
+        }
+    }
+}
+
+/// A need, and for ties the kernel's place in the input.
+pub(super) type Rank = (Need, usize);
+
+/// Keeps the values of the best ranks.
+pub(super) struct Shortlist<T> {
+    room: usize,
+    pub values: BTreeMap<Rank, T>,
+}
+
+impl<T> Shortlist<T> {
+    pub fn new(room: usize) -> Self {
+        Self { room, values: BTreeMap::new() }
+    }
+
+    /// Whether a kernel that comes later in the input than all on the list would get on it.
+    pub fn admits_later(&self, need: Need) -> bool {
+        self.values.len() < self.room
+            || self.values.last_key_value().is_some_and(|(last, _)| need < last.0)
+    }
+
+    pub fn offer(&mut self, rank: Rank, value: T) {
+        let replaced = self.values.insert(rank, value);
+        debug_assert!(replaced.is_none(), "no two kernels have one rank");
+        if self.values.len() > self.room {
+            self.values.pop_last();
+        }
+    }
+}
