@@ -62,7 +62,7 @@ impl ScheduleOptions {
 pub struct LoopCycles {
     /// With the default constants and the ISA's counters.
     pub cycles: u64,
-    /// The same with fast memory.
+    /// With fast memory and the ISA's counters.
     pub cycles_fast_memory: u64,
     /// With the default constants, counted as AMD's simulator does.
     pub cycles_simulator_counters: u64,

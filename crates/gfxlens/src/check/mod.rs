@@ -158,10 +158,11 @@ impl CheckSummary {
             return;
         }
         *self.by_rule.entry(finding.rule).or_default() += 1;
-        *match finding.severity {
+        let count = match finding.severity {
             Severity::Error => &mut self.error_count,
             Severity::Warning => &mut self.warning_count,
             Severity::Note => &mut self.note_count,
-        } += 1;
+        };
+        *count += 1;
     }
 }

@@ -77,7 +77,7 @@ pub struct Finding {
     pub rule: Rule,
     /// Its ID.
     pub rule_id: &'static str,
-    /// After `deny`.
+    /// How bad it is, once `deny` is applied.
     pub severity: Severity,
     /// What is wrong, in words.
     pub message: String,
@@ -140,15 +140,15 @@ pub struct CheckSummary {
     pub verdict: Verdict,
     /// The findings that are errors.
     pub error_count: usize,
-    /// Those that are warnings.
+    /// The findings that are warnings.
     pub warning_count: usize,
-    /// Those that are notes.
+    /// The findings that are notes.
     pub note_count: usize,
-    /// The three, by rule.
+    /// The errors, warnings and notes of each rule.
     pub by_rule: BTreeMap<Rule, usize>,
-    /// Those that a waiver accepts.
+    /// The findings that a waiver accepts.
     pub waived_count: usize,
-    /// Those that were dropped because their rule is allowed.
+    /// The findings that were dropped because their rule is allowed.
     pub allowed_count: usize,
     /// The waivers that accepted nothing, by their place in the list, from 0.
     pub unused_waivers: Vec<usize>,
@@ -156,7 +156,7 @@ pub struct CheckSummary {
     pub kernels_checked: usize,
     /// The callable functions whose code was wholly read.
     pub functions_checked: usize,
-    /// The instructions of both.
+    /// The instructions of those kernels and functions that were wholly read.
     pub instructions_checked: usize,
     /// The rules that could not be applied.
     pub not_covered: Vec<NotCovered>,
@@ -182,9 +182,9 @@ impl Completeness for CheckSummary {
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct CheckReport {
-    /// Those that count, in the order of [`check`](crate::check()).
+    /// The findings that count, in the order of [`check`](crate::check()).
     pub findings: Vec<Finding>,
-    /// Those that a waiver accepts.
+    /// The findings that a waiver accepts.
     pub waived: Vec<Finding>,
     /// The verdict and the totals.
     #[serde(flatten)]

@@ -75,7 +75,7 @@ pub struct DiffReport {
     pub vanished_targets: BTreeSet<Arc<str>>,
     /// The places, from 0, of the budgets that apply to no kernel.
     pub unused_budgets: Vec<usize>,
-    /// Those of the waivers that accept nothing.
+    /// The places, from 0, of the waivers that accept nothing.
     pub unused_waivers: Vec<usize>,
     /// What could not be compared, each with its place and cause.
     pub uncompared: Vec<String>,

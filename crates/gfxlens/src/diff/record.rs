@@ -38,7 +38,7 @@ pub struct Change {
     pub causes: Vec<Cause>,
     /// What got worse, but is within a budget or has a waiver.
     pub accepted: Vec<Cause>,
-    /// The reasons of those.
+    /// The reasons that the budgets and waivers of `accepted` give.
     pub reasons: Vec<String>,
     /// In words, the budgets that it is over.
     pub over_budget: Vec<String>,
@@ -68,9 +68,9 @@ impl Change {
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct CodeChange {
-    /// Before.
+    /// The figures of the old kernel.
     pub old: CodeFigures,
-    /// After.
+    /// The figures of the new kernel.
     pub new: CodeFigures,
     /// The source lines that hold more or fewer registers at the peak, the largest change first.
     pub lines: Vec<LineChange>,
@@ -98,10 +98,10 @@ pub struct CodeFigures {
 pub struct LineChange {
     /// Without its folder, which differs between builds. `None` stands for all that has no line.
     pub source_file: Option<Arc<str>>,
-    /// The line in it.
+    /// The line in `source_file`.
     pub source_line: Option<u32>,
-    /// Before.
+    /// The VGPRs that it holds in the old kernel.
     pub old_vgprs: u32,
-    /// After.
+    /// The VGPRs that it holds in the new kernel.
     pub new_vgprs: u32,
 }

@@ -210,13 +210,14 @@ fn count_spill_code(pressure: &Pressure<'_>, record: &mut RegsRecord) {
     let (mut inside, mut outside) = (SpillCode::default(), SpillCode::default());
     for (at, kind) in functions::spill_code(pressure.function, &record.kernel) {
         let code = if pressure.loop_of[at].is_some() { &mut inside } else { &mut outside };
-        *match kind {
+        let count = match kind {
             SpillKind::Store => &mut code.spill_stores,
             SpillKind::Reload => &mut code.spill_reloads,
             SpillKind::SgprStore => &mut code.sgpr_spill_stores,
             SpillKind::SgprReload => &mut code.sgpr_spill_reloads,
             SpillKind::AgprCopy => &mut code.agpr_copies,
-        } += 1;
+        };
+        *count += 1;
     }
     (record.in_loops, record.outside_loops) = (Some(inside), Some(outside));
 }

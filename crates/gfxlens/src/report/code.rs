@@ -27,8 +27,7 @@ use crate::words::timing;
 const BYTES_FOR_A_KERNEL: usize = 50_000;
 const MIN_BYTES: usize = 5_000_000;
 const MAX_INSTRUCTIONS: usize = 100_000;
-/// Packed. A kernel that would not fit even at the lower rate is not analysed.
-const FEW_BYTES_FOR_AN_INSTRUCTION: usize = 4;
+/// Packed, until the first kernels have shown their own rate.
 const USUAL_BYTES_FOR_AN_INSTRUCTION: usize = 12;
 /// Kernels differ in length, so one batch each would leave threads idle.
 const BATCHES_FOR_A_THREAD: usize = 4;
@@ -60,32 +59,57 @@ pub(super) fn gather(
         sources: options.with_source_text.then(Mutex::default),
     };
     let (mut codes, mut notices) = (BTreeMap::new(), Vec::new());
-    let mut room_bytes = MIN_BYTES.max(BYTES_FOR_A_KERNEL * candidates.values.len());
+    let mut room = Room::new(MIN_BYTES.max(BYTES_FOR_A_KERNEL * candidates.values.len()));
     let mut waiting = candidates.values.iter().peekable();
-    while waiting.peek().is_some() {
-        // A round takes as many kernels as are likely to fit, so that little is analysed in vain.
-        let (mut round, mut expected_bytes) = (Vec::new(), 0);
-        while let Some((rank, candidate)) = waiting.next_if(|_| expected_bytes <= room_bytes) {
-            if is_too_long(candidate, room_bytes) {
-                codes.insert(*rank, absent(PAGE_IS_FULL));
-            } else {
-                expected_bytes += instructions(candidate) * USUAL_BYTES_FOR_AN_INSTRUCTION;
-                round.push((rank, candidate));
-            }
+    while let Some(&(&first, _)) = waiting.peek() {
+        // A round takes the kernels that are likely to fit, so that little is analysed in vain.
+        let mut count = 0;
+        let round = Vec::from_iter(std::iter::from_fn(|| {
+            waiting.next_if(|(_, candidate)| {
+                count += instructions(candidate);
+                room.is_likely_to_hold(count)
+            })
+        }));
+        if round.is_empty() {
+            waiting.next();
+            codes.insert(first, absent(PAGE_IS_FULL));
         }
         for (rank, outcome) in analyst.round(round, threads) {
-            let (mut code, met) = outcome?;
-            if let Code::Held { packed, .. } = &code {
-                match room_bytes.checked_sub(packed.len()) {
-                    Some(left) => room_bytes = left,
-                    None => code = absent(PAGE_IS_FULL),
-                }
-            }
-            codes.insert(rank, code);
+            let (code, met) = outcome?;
+            codes.insert(rank, room.admit(code, instructions(&candidates.values[&rank])));
             notices.extend(met);
         }
     }
     Ok((codes, notices))
+}
+
+/// The bytes that are left for packed code, and how well it has packed so far.
+struct Room {
+    left_bytes: usize,
+    seen_bytes: usize,
+    seen_instructions: usize,
+}
+
+impl Room {
+    fn new(left_bytes: usize) -> Self {
+        Self { left_bytes, seen_bytes: USUAL_BYTES_FOR_AN_INSTRUCTION, seen_instructions: 1 }
+    }
+
+    fn is_likely_to_hold(&self, instructions: usize) -> bool {
+        let bytes_each = self.seen_bytes as f64 / self.seen_instructions as f64;
+        instructions as f64 * bytes_each <= self.left_bytes as f64
+    }
+
+    fn admit(&mut self, code: Code, instructions: usize) -> Code {
+        let Code::Held { packed, .. } = &code else { return code };
+        self.seen_bytes += packed.len();
+        self.seen_instructions += instructions;
+        let Some(left_bytes) = self.left_bytes.checked_sub(packed.len()) else {
+            return absent(PAGE_IS_FULL);
+        };
+        self.left_bytes = left_bytes;
+        code
+    }
 }
 
 /// Those that the page would list. A function that is refused has none.
@@ -94,10 +118,6 @@ fn instructions(candidate: &Candidate) -> usize {
     let count =
         function.filter(|function| function.gaps.is_empty()).map(|each| each.instructions.len());
     count.filter(|&count| count <= MAX_INSTRUCTIONS).unwrap_or(0)
-}
-
-fn is_too_long(candidate: &Candidate, room_bytes: usize) -> bool {
-    instructions(candidate) * FEW_BYTES_FOR_AN_INSTRUCTION > room_bytes
 }
 
 struct Analyst {

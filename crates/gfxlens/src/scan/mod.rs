@@ -19,11 +19,11 @@ use crate::notice::{Completeness, Notice, Notices, Omission};
 use crate::read::{Input, ReadOptions};
 pub(crate) use columns::Cell;
 pub(crate) use module::ModuleScan;
-pub(crate) use record::DEFAULT_WORKGROUP_SIZE;
+pub(crate) use record::{DEFAULT_WORKGROUP_SIZE, Identity};
 pub use record::{KernelRecord, SizeSource};
-pub use sites::{SiteRecord, SitesReport, collect_sites, sites};
 #[cfg(feature = "cli")]
-pub(crate) use {record::Identity, sites::sites_into};
+pub(crate) use sites::sites_into;
+pub use sites::{SiteRecord, SitesReport, collect_sites, sites};
 
 /// What to scan for, and the launch to assume.
 #[derive(Clone, Debug, Default)]
@@ -148,7 +148,9 @@ pub(crate) fn scan_modules<Batch: Send, E>(
     options.read.walk(inputs, visit, |scanned| {
         match scanned {
             Err(problem) => summary.notices.push(Notice::of(problem)),
-            Ok(Err(other_target)) => drop(summary.other_targets.insert(other_target.into())),
+            Ok(Err(other_target)) => {
+                summary.other_targets.insert(other_target.into());
+            }
             Ok(Ok((batch, read, selected, notices))) => {
                 summary.code_objects += 1;
                 summary.kernels_read += read;

@@ -15,7 +15,7 @@ pub(crate) struct ModuleScan<'a> {
     pub built_for: Option<&'static Gpu>,
     /// The chip whose figures apply.
     pub runs_on: Option<&'static Gpu>,
-    /// The same with its features.
+    /// The target that it was built for, with its features.
     pub target_id: Option<TargetId>,
     /// The target as records name it.
     pub target: Arc<str>,

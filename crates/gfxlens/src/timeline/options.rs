@@ -69,9 +69,9 @@ constants! {
     va_vdst_multiplier: u8,
     /// The global loads, stores and async copies that can be in flight. It is kept within 1 to 64.
     global_in_flight: u8,
-    /// The same for LDS instructions.
+    /// The LDS instructions that can be in flight, from 1 to 64.
     lds_in_flight: u8,
-    /// The same for tensor copies.
+    /// The tensor copies that can be in flight, from 1 to 64.
     tensor_in_flight: u8,
 }
 
@@ -89,7 +89,7 @@ pub struct TimelineOptions {
     pub counters: Counters,
     /// The memory constants to start from.
     pub memory_set: MemorySet,
-    /// Those to change in it.
+    /// The constants to change in `memory_set`.
     pub memory: MemoryConstants,
     /// Whether to fill in [`LoopRecord::annotation`](crate::LoopRecord::annotation).
     pub annotate: bool,

@@ -68,7 +68,7 @@ pub struct LineStalls {
     pub instruction: &'static str,
     /// The sum of `stalls`.
     pub stall_cycles: u64,
-    /// By cause.
+    /// The stall cycles by cause.
     pub stalls: Stalls,
 }
 
@@ -173,7 +173,7 @@ pub struct Advice {
     /// The costliest of the instructions that it is about.
     #[serde(flatten)]
     pub location: Location,
-    /// How many they are.
+    /// How many instructions it is about.
     pub instructions: usize,
     /// The cycles at stake. Removing one cause can uncover another, so this is no promise.
     pub cycles: Option<u64>,
@@ -241,7 +241,7 @@ pub struct LoopRecord {
 
     /// The cycles of an iteration: `issue_cycles` plus `stall_cycles`.
     pub cycles: Option<u64>,
-    /// The same under the "fast memory" constants.
+    /// `cycles` under the "fast memory" constants.
     pub cycles_fast_memory: Option<u64>,
     /// `cycles` with [`Counters::Isa`].
     pub cycles_isa_counters: Option<u64>,
@@ -255,7 +255,7 @@ pub struct LoopRecord {
     pub issue_cycles: Option<u64>,
     /// The others: the sum of `stalls`, and of `stalls_by_line`.
     pub stall_cycles: Option<u64>,
-    /// By cause.
+    /// The stall cycles by cause.
     pub stalls: Option<Stalls>,
     /// The most cycles first.
     pub stalls_by_line: Vec<LineStalls>,

@@ -75,9 +75,9 @@ pub enum DifferenceKind {
 pub struct Difference {
     /// The mangled name of the function, if it is in one.
     pub name: Option<Arc<str>>,
-    /// Its kind.
+    /// What kind of thing differs.
     pub kind: DifferenceKind,
-    /// In words.
+    /// The difference in words.
     pub message: String,
     /// The rule of a new finding.
     pub rule: Option<Rule>,

@@ -59,8 +59,9 @@ pub(super) fn print(
         }
         writeln!(out)?;
     }
-    page.rest.iter().try_for_each(|rest| writeln!(out, "{}\n", escaped(rest)))?;
-    page.launch.iter().try_for_each(|launch| writeln!(out, "{}\n", escaped(launch)))?;
+    for remark in [&page.rest, &page.launch].into_iter().flatten() {
+        writeln!(out, "{}\n", escaped(remark))?;
+    }
     let more = gaps.len().saturating_sub(MAX_GAPS_SHOWN);
     let gaps =
         gaps.iter().take(MAX_GAPS_SHOWN).cloned().chain((more > 0).then(|| format!("{more} more")));

@@ -128,7 +128,9 @@ fn print(console: &mut Console<'_>, report: &DiffReport, all: bool) -> io::Resul
                 .collect()
         };
         Table::print(console, &header, &page.rows.iter().map(cells).collect::<Vec<_>>())?;
-        page.rest.iter().try_for_each(|rest| console.paragraph(0, rest))?;
+        if let Some(rest) = &page.rest {
+            console.paragraph(0, rest)?;
+        }
         console.blank_line()?;
     }
     for (title, lines) in &page.details {
@@ -136,7 +138,9 @@ fn print(console: &mut Console<'_>, report: &DiffReport, all: bool) -> io::Resul
         lines.iter().try_for_each(|line| console.paragraph(4, &format!("  {line}")))?;
         console.blank_line()?;
     }
-    page.launch.iter().try_for_each(|launch| console.paragraph(0, launch))?;
+    if let Some(launch) = &page.launch {
+        console.paragraph(0, launch)?;
+    }
     console.paragraph(0, &page.counts)?;
     console.heading(&page.verdict)
 }

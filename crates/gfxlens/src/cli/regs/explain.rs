@@ -35,10 +35,10 @@ impl Explainer {
         console.blank_line()?;
         self.print_holders(console, record)?;
         print_regions(console, record)?;
-        record
-            .annotation
-            .iter()
-            .try_for_each(|annotation| self.print_annotation(console, record, annotation))
+        match &record.annotation {
+            Some(annotation) => self.print_annotation(console, record, annotation),
+            None => Ok(()),
+        }
     }
 
     fn print_holders(&mut self, console: &mut Console<'_>, record: &RegsRecord) -> io::Result<()> {
