@@ -16,8 +16,10 @@ from pathlib import Path
 
 from .encodings import Encoding, encodings
 from .llvm import Llvm, Subtarget
+from .names import FORMAT
 from .opcodes import SUFFIX, fold
 from .probe import Probe, probe
+from .unused import UnusedFields, require_distinct
 
 REPOSITORY = Path(__file__).resolve().parents[2]
 HEADER = """\
@@ -27,7 +29,7 @@ HEADER = """\
 
 # Some opcodes have too weak a predicate and look available everywhere; their names tell.
 OWN_OPCODES = {
-    "gfx8": r"(?!.*_gfx(9|1\d))",
+    "gfx8": r"(?!.*(_gfx(9|1\d)|_agpr))",
     "gfx9": r"(?!.*_gfx(80|1\d))",
     "gfx10": r".*_gfx10|V_ILLEGAL",
     "gfx11": r".*_gfx11|V_ILLEGAL",
@@ -61,8 +63,9 @@ class Family:
     groups: list[list[Mode]] = field(default_factory=list)
     opcodes: dict[tuple[str, str], int] = field(default_factory=lambda: defaultdict(int))
     encodings: dict[Encoding, int] = field(default_factory=lambda: defaultdict(int))
-    # The names of hardware registers and messages.
+    # The names of hardware registers, messages and buffer formats.
     names: dict[tuple[str, int], int] = field(default_factory=lambda: defaultdict(int))
+    aliases: set[tuple[str, str]] = field(default_factory=set)
     # The mnemonics of each pseudo opcode, which stays the same when a generation renames them.
     mnemonics: dict[str, set[str]] = field(default_factory=lambda: defaultdict(set))
 
@@ -86,7 +89,7 @@ def library() -> Llvm:
 
 def probe_family(name: str, modes: list[Mode]) -> Family:
     llvm = library()
-    probed: dict[tuple[int, ...], tuple[Probe, list[Encoding]]] = {}
+    probed: dict[tuple[int, ...], Probe] = {}
     group_of: dict[tuple[tuple[int, ...], ...], list[Mode]] = {}
     family = Family()
     for mode in modes:
@@ -94,7 +97,7 @@ def probe_family(name: str, modes: list[Mode]) -> Family:
             name not in ("gfx8", "gfx9", "gfx10")
         )
         target = Subtarget(llvm, mode.triple, mode.gpu, features)
-        foreign = r".*(_pad_s_nop|_gfx90a)" if mode.gpu in BEFORE_GFX90A else r".*_pad_s_nop"
+        foreign = r".*(_pad_s_nop|_gfx90a|_agpr)" if mode.gpu in BEFORE_GFX90A else r".*_pad_s_nop"
         is_own = re.compile(f"(?!{foreign})({OWN_OPCODES[name]})").match
         # Within a family, an opcode differs between GPUs only in its register classes.
         forms = tuple(
@@ -104,20 +107,21 @@ def probe_family(name: str, modes: list[Mode]) -> Family:
         )
         if forms not in group_of:
             for form in set(forms) - probed.keys():
-                found = probe(target, form[0], name)
-                probed[form] = (found, list(encodings(found)))
+                probed[form] = probe(target, form[0], name)
             add_group(family, name, [probed[form] for form in forms])
             group_of[forms] = family.groups[-1]
             for named in named_values(
-                target, {probed[form][0].mnemonics[0]: form[0] for form in forms}
+                target, {probed[form].mnemonics[0]: form[0] for form in forms}
             ):
                 family.names[named] |= 1 << len(family.groups) - 1
+            for alias in assembler_aliases(target):
+                family.aliases.add(alias)
         group_of[forms].append(mode)
     return family
 
 
 def named_values(target: Subtarget, opcodes: dict[str, int]) -> Iterator[tuple[str, int]]:
-    """What the printer calls each hardware register and message."""
+    """What the printer calls each hardware register, message and buffer format."""
     cases = [("s_setreg_imm32_b32", range(64)), ("s_sendmsg", range(256))]
     for mnemonic, values in cases:
         leading = [0] * (len(target.llvm.desc(opcodes[mnemonic]).operands) - 1)
@@ -127,21 +131,65 @@ def named_values(target: Subtarget, opcodes: dict[str, int]) -> Iterator[tuple[s
             name = re.search(r"(HW_REG|MSG)_\w+", target.text())
             if name and name[0] not in seen:
                 seen.add(name[0])
-                yield name[0].replace("_WAVE_", "_", name[1] == "HW_REG"), value
+                yield name[0], value
+    if opcode := opcodes.get("tbuffer_load_format_x"):
+        for value, text in printed_formats(target, opcode):
+            # Before gfx10 a format has two parts, and the one that is the default is left out.
+            for part in re.findall(r"BUF_\w+", text):
+                masks = {"BUF_DATA": 0x0F, "BUF_NUM_": 0x70}
+                yield part, value & masks.get(part[:8], 0x7F)
 
 
-def add_group(family: Family, name: str, probed: list[tuple[Probe, list[Encoding]]]) -> None:
+def printed_formats(target: Subtarget, opcode: int) -> Iterator[tuple[int, str]]:
+    found = probe(target, opcode, "")
+    index = [operand.info.name_id for operand in found.operands].index(FORMAT)
+    for value in range(128):
+        target.set(index, value)
+        yield value, target.text()
+
+
+@functools.cache
+def alias_candidates() -> list[str]:
+    """The assembler's aliases are compiled into code, so they can be tried but not listed."""
+    llvm = library()
+    known = set(re.findall(r"[a-z][a-z0-9_]+", bytes(llvm.array("MnemonicTable", "B")).decode()))
+    for name in llvm.opcode_names:
+        words = name.lower().split("_")
+        known |= {"_".join(words[:length]) for length in range(2, min(len(words), 8) + 1)}
+    for name in [name for name in known if re.match("v_s?mfma", name)]:
+        known.add(re.sub(r"(x\d+)_", r"\1", name))
+    return sorted(known)
+
+
+def assembler_aliases(target: Subtarget) -> Iterator[tuple[str, str]]:
+    for alias in alias_candidates():
+        # The other variants have the same aliases.
+        if (name := target.mnemonic_for(alias, 0)) != alias:
+            yield alias, name
+
+
+def add_group(family: Family, name: str, probes: list[Probe]) -> None:
+    unused = UnusedFields(probes, name)
+    probed = [(found, list(encodings(found, unused.of(found)))) for found in probes]
     bit = 1 << len(family.groups)
     family.groups.append([])
-    for key, opcode in fold([found for found, _ in probed], name).items():
+    require_distinct([(row.keys, row.base, row.mask) for _, rows in probed for row in rows])
+    for key, opcode in fold(probes, name).items():
         family.opcodes[key, opcode.columns()] |= bit
-    true16 = {found.mnemonics[0] for found, _ in probed if "_t16" in found.name}
+    true16 = {found.mnemonics[0] for found in probes if "_t16" in found.name}
     # gfx1170 has the opcodes of both the old and the new name.
     renamed = {
         (row.keys.replace("_num_", "_"), row.base)
         for _, rows in probed
         for row in rows
         if "_num_" in row.keys
+    }
+    # Before gfx10, v_mul_lo_i32 is another name for v_mul_lo_u32.
+    renamed |= {
+        (row.keys.replace("u32", "i32"), row.base)
+        for _, rows in probed
+        for row in rows
+        if row.keys.startswith("v_mul_lo_u32")
     }
     for found, rows in probed:
         # The same bits as the true16 form, with less exact operands.
@@ -161,9 +209,8 @@ def aliases(family: Family, families: list[Family]) -> list[tuple[str, str]]:
         for other in families:
             for alias in other.mnemonics.get(pseudo, set()):
                 meanings[alias] |= own
-    return sorted(
-        (alias, name) for alias, names in meanings.items() for name in names if name != alias
-    )
+    renamed = {(alias, name) for alias, own in meanings.items() for name in own if name != alias}
+    return sorted(renamed | family.aliases)
 
 
 def render(family: Family, families: list[Family]) -> str:

@@ -1,27 +1,22 @@
 """Turns a probe into rows for the decoder. crates/isa/tables/README.md describes them."""
 
+import dataclasses
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from .probe import CPOL, FI, OFFSET, SRC0, Operand, Probe
+from . import names
+from .names import CPOL, FI, MODIFIERS, OFFSET, SRC0
+from .probe import Operand, Probe
+from .unused import VOP3_SOURCE_SHIFTS, bits_of
 
-# The modifiers that the decoder reports, by LLVM's number for the operand's name.
-MODIFIERS = {
-    6: "offset", 7: "cache_policy", 14: "gds", 21: "offset0", 22: "offset1", 31: "src0", 66: "src1",
-    71: "src2", 32: "clamp", 33: "omod", 63: "row_mask", 64: "bank_mask", 65: "bound_ctrl",
-    67: "dst_sel", 68: "dst_unused", 69: "src0_sel", 70: "src1_sel", 74: "bitop3", 75: "byte_sel",
-    76: "scale_sel", 82: "cbsz", 83: "blgp", 84: "abid", 90: "index_key",
-    93: "index_key", 94: "index_key",
-    91: "matrix_a_reuse", 92: "matrix_b_reuse", 95: "matrix_a_fmt", 96: "matrix_b_fmt",
-    125: "src0", 127: "src1", 139: "src2", 129: "src4", 131: "src5", 135: "src6",
-}  # fmt: skip
+# The modifiers in which the decoder keeps what is spelt in several ways.
+SOURCE_MODIFIER_FIELDS = {"neg_lo": "neg", "neg_hi": "abs"}
 
-DPP8_MARKERS = (0xE9, 0xEA)
-VOP3_SOURCE_SHIFTS = (32, 41, 50)
+DPP8_MARKER = 0xE9
+DPP8_MARKER_WITH_FI = 0xEA
 SDWA_HAS_SGPR_RESULT = 1 << 47
 VCC_CODE = 106
-THIRD_SOURCE_OP_SEL = 3 << 13
 
 
 @dataclass(frozen=True, order=True)
@@ -30,6 +25,10 @@ class Encoding:
     base: int
     # Size, mask and fields: what many opcodes have in common.
     layout: str
+
+    @property
+    def mask(self) -> int:
+        return int(self.layout.split()[1], 16)
 
 
 def lowest_bit(bits: int) -> int:
@@ -77,59 +76,85 @@ def is_signed(probe: Probe, operand: Operand) -> bool:
     )
 
 
-def meant_bits(probe: Probe, operand: Operand) -> dict[int, int]:
-    """Some VOP3P opcodes have the field of `op_sel_hi`, but the assembler does not offer it."""
-    is_source = MODIFIERS[operand.info.name_id] in ("src0", "src1", "src2")
-    is_offered = "op_sel_hi" in probe.text or "_mix" in probe.mnemonics[0]
-    is_fixed = is_source and "VOP3P" in probe.classes and not is_offered
-    return {bit: flip for bit, flip in operand.bits.items() if not (is_fixed and bit == 3)}
+def source_modifiers(probe: Probe) -> list[str]:
+    """A field for each of `neg`, `abs`, `op_sel` and so on, with a bit for each source."""
+    fields: dict[str, dict[int, int]] = {}
+    for each in probe.source_bits:
+        if flip := probe.operands[each.operand].bits.get(each.bit):
+            name = SOURCE_MODIFIER_FIELDS.get(each.spelling, each.spelling)
+            fields.setdefault(name, {})[each.source] = flip
+    return [f"{name}=unsigned:1:{runs(bits)}" for name, bits in sorted(fields.items())]
+
+
+def any_source_field(probe: Probe, operand: Operand) -> tuple[str, int] | None:
+    """A source's field takes every scalar code, although LLVM allows only some in it."""
+    assert operand.registers is not None
+    kind = next(iter(operand.kind_flips))
+    is_source = names.OPERANDS.get(operand.info.name_id) in ("src0", "src1", "src2")
+    if not is_source or operand.is_output or operand.constant_flip or 6 not in operand.bits:
+        return None
+    start, dwords = lowest_bit(operand.bits[6]) - 6, operand.registers.dwords
+    if probe.desc.classes & {"SDWA", "DPP", "MAI", "WMMA", "SWMMAC"}:
+        return None
+    if kind == "s" and probe.classes & {"SALU", "VALU"} and len(probe.mnemonics) == 1:
+        return f"s:{dwords}:0@{start}/8", 0xFF << start
+    has_nine_bits = start in (VOP3_SOURCE_SHIFTS if probe.size_bytes == 8 else (0,))
+    if kind == "v" and dwords == 1 and has_nine_bits and probe.base >> start + 8 & 1:
+        return f"v:1:0@{start}/8:s{start + 8}", 0x1FF << start
+    return None
 
 
 def is_scaled_mfma(probe: Probe) -> bool:
     return probe.mnemonics[0].startswith("v_mfma_scale_")
 
 
-def encodings(probe: Probe) -> Iterator[Encoding]:
+def encodings(probe: Probe, unused_bits: int) -> Iterator[Encoding]:
     mnemonic = probe.mnemonics[0]
     formats = re.search(r"_(f[468]_f[468])_", probe.name)
     # These share their bits with another opcode: the formats are fields, and so is M0.
-    is_twin = (
-        (formats and formats[1] != "f8_f8") or "_M0_" in probe.name or mnemonic == "v_mul_lo_i32"
-    )
+    is_twin = (formats and formats[1] != "f8_f8") or "_M0_" in probe.name
+    # An untyped buffer instruction does not use its format, which LLVM reads as 0 or 1.
+    is_twin = is_twin or probe.name.endswith("_format")
     if is_twin or not probe.is_decoded:
         return
 
     mask = (1 << 8 * probe.size_bytes) - 1
-    bases = [probe.base]
+    base = probe.base
     fields: dict[tuple[int, int], str] = {}
-    modifiers = []
+    modifiers = source_modifiers(probe)
+    # What turns on `fi` in DPP8, which keeps that in its marker.
+    marker_flip = 0
     for operand in probe.operands:
         name_id = operand.info.name_id
         if operand.registers is None and name_id == FI and len(operand.bits) == 9:
             # DPP8 keeps its marker, which also tells `fi`, where the first source would be.
-            bases = [probe.base | marker << lowest_bit(operand.bits[0]) for marker in DPP8_MARKERS]
+            base |= DPP8_MARKER << lowest_bit(operand.bits[0])
+            marker_flip = (DPP8_MARKER ^ DPP8_MARKER_WITH_FI) << lowest_bit(operand.bits[0])
+            unused_bits &= ~bits_of(operand)
             continue
         if name_id == CPOL and probe.classes & {"ATOMIC_RET", "ATOMIC_NORET"} and 0 in operand.bits:
             # From gfx12 on, the bit that tells the returning form is one of the cache policy's.
+            operand = dataclasses.replace(operand, bits=dict(operand.bits))
             returning_bit = operand.bits.pop(0)
-            bases = [probe.base | returning_bit if probe.returns else probe.base]
-        for flip in [*operand.bits.values(), *operand.kind_flips.values(), operand.constant_flip]:
-            mask &= ~flip
+            base |= returning_bit if probe.returns else 0
+        mask &= ~bits_of(operand)
         kind = "signed" if is_signed(probe, operand) else "unsigned"
         if not operand.bits:
             continue
         if operand.registers is None and name_id == SRC0 and "barrier" in mnemonic:
             # The barrier instructions take a scalar code, as other instructions' sources do.
-            bases, mask = [probe.base & ~0xFF], mask & ~0xFF
+            base, mask = base & ~0xFF, mask & ~0xFF
             fields[operand.place or (0, 0)] = "s:1:0@0/8"
         elif operand.place and operand.registers:
-            fields[operand.place] = register_field(probe, operand)
+            field, bits = any_source_field(probe, operand) or (register_field(probe, operand), 0)
+            fields[operand.place] = field
+            mask &= ~bits
         elif operand.place:
             for place in filter(None, (operand.place, operand.second_place)):
                 fields[place] = f"{kind}:1:{runs(operand.bits)}"
         elif operand.registers is None and name_id in MODIFIERS:
-            modifiers.append(f"{MODIFIERS[name_id]}={kind}:1:{runs(meant_bits(probe, operand))}")
-    modifiers += ["gds=unsigned:1::k1"] if probe.text.endswith(" gds") else []
+            modifiers.append(f"{MODIFIERS[name_id]}={kind}:1:{runs(operand.bits)}")
+    modifiers += [f"{name}=unsigned:1::k1" for name in sorted(probe.fixed_modifiers)]
 
     if is_scaled_mfma(probe):
         # Earlier LLVM also puts SGPRs and constants in the two scale operands.
@@ -144,33 +169,14 @@ def encodings(probe: Probe) -> Iterator[Encoding]:
             )
 
     has_scalar_result = fields.get((0, 0), "").startswith("s:") and probe.desc.outputs > 0
-    mask &= ~unused_bits(probe, bases[0], mask, has_scalar_result)
-    variants = [(base, fields) for base in bases]
+    mask &= ~unused_bits
+    variants = [(base, fields, modifiers)]
+    if marker_flip:
+        variants.append((base ^ marker_flip, fields, [*modifiers, "fi=unsigned:1::k1"]))
     if re.match(r"v_cmp.*_sdwa", mnemonic) and has_scalar_result:
         to_vcc = f"{fields[0, 0].rpartition(':')[0]}::k{VCC_CODE}"
-        variants.append((probe.base & ~SDWA_HAS_SGPR_RESULT, fields | {(0, 0): to_vcc}))
+        variants.append((base & ~SDWA_HAS_SGPR_RESULT, fields | {(0, 0): to_vcc}, modifiers))
     keys = "::".join(probe.key(half) for half in range(len(probe.mnemonics)))
-    for base, operands in variants:
+    for bits, operands, rest in variants:
         listed = [f"{half}.{piece}={text}" for (half, piece), text in sorted(operands.items())]
-        yield Encoding(
-            keys, base, " ".join([str(probe.size_bytes), f"{mask:x}", *listed, *modifiers])
-        )
-
-
-def unused_bits(probe: Probe, base: int, mask: int, has_scalar_result: bool) -> int:
-    """Fields that the hardware ignores, and that LLVM's versions fill in differently."""
-    unused = 0
-    if re.match(r"v_cmpx.*_e64", probe.mnemonics[0]) and not has_scalar_result:
-        unused |= 0xFF
-    if is_scaled_mfma(probe):
-        unused |= THIRD_SOURCE_OP_SEL
-    is_vop3 = probe.classes & {"VOP3", "VOP3P"} or probe.mnemonics[0] in (
-        "v_readlane_b32",
-        "v_writelane_b32",
-    )
-    if is_vop3 and probe.size_bytes >= 8:
-        for start in range(0, 8 * probe.size_bytes - 63, 64):
-            for shift in (start + source for source in VOP3_SOURCE_SHIFTS):
-                if mask >> shift & 0x1FF == 0x1FF and base >> shift & 0x1FF in (0, 0x80):
-                    unused |= 0x1FF << shift
-    return unused
+        yield Encoding(keys, bits, " ".join([str(probe.size_bytes), f"{mask:x}", *listed, *rest]))

@@ -25,7 +25,8 @@ FLAGS = {
 
 # Bits of MCInstrDesc::TSFlags (SIInstrFlags).
 CLASSES = {
-    0: "SALU", 1: "VALU", 10: "VOP3", 12: "VOP3P", 13: "VINTRP", 14: "SDWA", 15: "DPP",
+    0: "SALU", 1: "VALU", 2: "SOP1", 3: "SOP2", 4: "SOPC", 5: "SOPK", 6: "SOPP", 7: "VOP1",
+    8: "VOP2", 9: "VOPC", 10: "VOP3", 12: "VOP3P", 13: "VINTRP", 14: "SDWA", 15: "DPP",
     16: "TRANS", 17: "MUBUF", 18: "MTBUF", 19: "SMEM", 20: "MIMG", 21: "VIMAGE", 22: "VSAMPLE",
     23: "EXP", 24: "FLAT", 25: "DS", 28: "LDSDIR", 29: "VINTERP", 32: "VM_CNT", 34: "LGKM_CNT",
     38: "TENSOR_CNT", 41: "ASYNC_CNT", 49: "PACKED", 51: "GLOBAL", 54: "MAI", 55: "DOT",
@@ -52,9 +53,13 @@ class OperandInfo:
     name_id: int
     register_class: int  # negative for an immediate
     by_hardware_mode: bool
-    takes_constants: bool
+    operand_type: int
     tied_to: int | None
     early_clobber: bool
+
+    @property
+    def takes_constants(self) -> bool:
+        return self.operand_type >= FIRST_SOURCE_OPERAND_TYPE
 
 
 @dataclass(frozen=True)
@@ -177,7 +182,7 @@ class Llvm:
                 name_id=name_id(opcode, index),
                 register_class=register_class,
                 by_hardware_mode=bool(info & 1),
-                takes_constants=kind >= FIRST_SOURCE_OPERAND_TYPE,
+                operand_type=kind,
                 tied_to=rule >> 4 & 15 if rule & 1 else None,
                 early_clobber=bool(rule & 2),
             )
@@ -273,11 +278,7 @@ class Subtarget:
 
     def opcodes(self) -> list[int]:
         """The encodable opcodes whose predicates this subtarget meets."""
-        features = self._allocate(64)
-        self._call(
-            "llvm::AMDGPU_MC::computeAvailableFeatures(", features, self._info + FEATURE_SET_OFFSET
-        )
-        available = int.from_bytes(ctypes.string_at(features, FEATURE_SET_BYTES), "little")
+        available = int.from_bytes(ctypes.string_at(self._features, FEATURE_SET_BYTES), "little")
         scope = "llvm::AMDGPU_MC::computeRequiredFeatures(unsigned int)::"
         sets = bytes(self.llvm.array(scope + "FeatureBitsets", "B"))
         is_met = [
@@ -285,7 +286,7 @@ class Subtarget:
             for at in range(0, len(sets), FEATURE_SET_BYTES)
         ]
         required = self.llvm.array(scope + "RequiredFeaturesRefs", "H")
-        real = re.compile(r".*_(vi|gfx\d+\w*)$|V_ILLEGAL|IMAGE_").match
+        real = re.compile(r".*_(vi|vi_agpr|gfx\d+\w*)$|V_ILLEGAL|IMAGE_").match
         names = self.llvm.opcode_names
         met = [
             opcode for opcode, index in enumerate(required) if is_met[index] and real(names[opcode])
@@ -295,6 +296,21 @@ class Subtarget:
             for op in met
             if "pseudo" not in self.llvm.desc(op).flags and self.llvm.desc(op).size_bytes
         ]
+
+    def mnemonic_for(self, alias: str, variant: int) -> str:
+        """What the assembler takes `alias` for, in one of its variants of the syntax."""
+        text = ctypes.create_string_buffer(alias.encode())
+        string = (c_size_t * 2)(ctypes.addressof(text), len(alias))
+        self._call("applyMnemonicAliases(", ctypes.addressof(string), self._features, variant)
+        return ctypes.string_at(string[0], string[1]).decode()
+
+    @functools.cached_property
+    def _features(self) -> int:
+        features = self._allocate(64)
+        self._call(
+            "llvm::AMDGPU_MC::computeAvailableFeatures(", features, self._info + FEATURE_SET_OFFSET
+        )
+        return features
 
     def register_class_of(self, operand: OperandInfo) -> int:
         index = operand.register_class

@@ -3,7 +3,9 @@
 import re
 from dataclasses import dataclass
 
-from .probe import OLD, SDST_IN, SIMM16, SRC0, VDST_IN, Probe, pieces
+from . import names
+from .names import OLD, SDST_IN, SIMM16, SRC0, VDST_IN
+from .probe import Operand, Probe, pieces
 
 IMPLICIT = {
     "EXEC": "exec", "EXEC_LO": "exec", "VCC": "vcc", "VCC_LO": "vcc", "SCC": "scc", "M0": "m0",
@@ -16,6 +18,17 @@ KEEPS_OLD_VALUE = {OLD, VDST_IN, SDST_IN}
 # The strongest role wins where an operand, or the opcodes under one name, have several.
 ROLE_ORDER = "-cikbRWPX"
 
+ENCODINGS_WITHOUT_FLAG = {"SOP1", "SOP2", "SOPC", "SOPK", "SOPP", "VOP1", "VOP2", "VOPC"}
+
+# Flags that LLVM does not have, with the mnemonics that get them.
+OWN_FLAGS = {
+    "matrix": r"v_(mfma|smfmac|wmma|swmmac)_(?!ld_)",
+    "sparse": r"v_(smfmac|swmmac)_",
+    "get_pc": r"s_get_?pc",
+}
+
+MATRIX_OPERANDS = {"src0": "a", "src1": "b", "src2": "c"}
+
 SUFFIX = re.compile(r"(_e32|_e64)?(_dpp|_sdwa)?$")
 
 
@@ -24,19 +37,26 @@ class Piece:
     role: str = "-"
     msb_field: str = ""
     half: str = ""
+    name: str = ""
+    number_format: str = ""
 
     def merge(self, other: "Piece") -> None:
         is_both = {self.role, other.role} in ({"R", "W"}, {"R", "P"})
         self.role = "X" if is_both else max(self.role, other.role, key=ROLE_ORDER.index)
         self.msb_field = self.msb_field or other.msb_field
         self.half = self.half or other.half
+        self.name = self.name or other.name
+        self.number_format = self.number_format or other.number_format
 
     def __str__(self) -> str:
-        return self.role + self.msb_field + self.half
+        number_format = f":{self.number_format}" if self.number_format else ""
+        return f"{self.name or 'other'}={self.role}{self.msb_field}{self.half}{number_format}"
 
 
 @dataclass
 class Opcode:
+    size_bytes: int
+    modifiers: set[str]
     pieces: list[Piece]
     reads: set[str]
     writes: set[str]
@@ -52,14 +72,16 @@ class Opcode:
             combine(self.writes, other.writes),
         )
         self.flags |= other.flags
+        self.modifiers |= other.modifiers
+        self.size_bytes = min(self.size_bytes, other.size_bytes)
 
     def columns(self) -> str:
-        flags = {flag.upper() for flag in self.flags}
+        flags = {flag.upper() for flag in self.flags - ENCODINGS_WITHOUT_FLAG}
         lists = [
             [str(piece) for piece in self.pieces],
-            *map(sorted, (self.reads, self.writes, flags)),
+            *map(sorted, (self.reads, self.writes, flags, self.modifiers)),
         ]
-        return " ".join(",".join(items) or "." for items in lists)
+        return " ".join([str(self.size_bytes), *(",".join(items) or "." for items in lists)])
 
 
 def fold(probes: list[Probe], family: str) -> dict[str, Opcode]:
@@ -90,12 +112,51 @@ def describe(probe: Probe, half: int) -> Opcode:
     flags |= {"VOPD", "VALU"} if len(probe.mnemonics) == 2 else set()
     if any(info.early_clobber for desc in [probe.desc, *descs] for info in desc.operands):
         flags.add("early")
+    flags |= {f"TH_{probe.temporal_hint_kind}"} & {"TH_STORE", "TH_ATOMIC"}
+    flags |= set() if probe.is_decoded else {"graphics"}
+    flags |= {flag for flag, pattern in OWN_FLAGS.items() if re.match(pattern, probe.mnemonics[0])}
     return Opcode(
+        size_bytes=probe.size_bytes,
+        modifiers=describe_modifiers(probe, half),
         pieces=describe_pieces(probe, half, flags),
         reads={IMPLICIT[name] for desc in descs for name in desc.implicit_reads},
         writes={IMPLICIT[name] for desc in descs for name in desc.implicit_writes},
         flags=flags,
     )
+
+
+def describe_modifiers(probe: Probe, half: int) -> set[str]:
+    """A list has the source of each entry, as in `op_sel:013`; 3 is the result."""
+    if not probe.is_decoded:
+        return set()
+    unprinted = (operand for operand in probe.operands if not operand.place and operand.bits)
+    found = {names.MODIFIERS.get(operand.info.name_id, "") for operand in unprinted} - {""}
+    found |= probe.fixed_modifiers
+    if len(probe.mnemonics) == 2 and (half == 0 or "bitop" not in probe.mnemonics[half]):
+        found.discard("bitop3")
+    entries: dict[str, list[str]] = {}
+    for bit in probe.source_bits:
+        if bit.entry:
+            entries.setdefault(bit.spelling, ["-"] * bit.entry[1])[bit.entry[0]] = str(bit.source)
+        elif bit.source // 4 == half:
+            found.add(bit.spelling)
+    return found | {f"{name}:{''.join(sources)}" for name, sources in entries.items()}
+
+
+def name_of(probe: Probe, operand: Operand) -> str:
+    name_id, mnemonic = operand.info.name_id, probe.mnemonics[0]
+    name = names.OPERANDS.get(name_id, "")
+    if re.match(OWN_FLAGS["matrix"], mnemonic):
+        is_sparse = re.match(OWN_FLAGS["sparse"], mnemonic)
+        return "index" if is_sparse and name == "src2" else MATRIX_OPERANDS.get(name, name)
+    if name_id == names.SDST and not operand.is_output:
+        return "src0"
+    if name_id == names.SDST and any(each.info.name_id == names.VDST for each in probe.operands):
+        return "carry_out"
+    if name_id == names.VDST and not operand.is_output:
+        return "data"
+    is_load = operand.is_output and not probe.classes & {"ATOMIC_RET"}
+    return "dst" if name == "data" and is_load else name
 
 
 def describe_pieces(probe: Probe, half: int, flags: set[str]) -> list[Piece]:
@@ -110,20 +171,31 @@ def describe_pieces(probe: Probe, half: int, flags: set[str]) -> list[Piece]:
         place = operand.second_place if half == 1 and operand.second_place else place
         if place is None or place[0] != half:
             continue
+        number_format = names.NUMBER_FORMATS.get(operand.info.operand_type, "")
         if operand.registers is None:
             is_label = flags & {"branch", "call"} and name_id == SIMM16
             is_source = name_id == SRC0 and "barrier" in probe.text
             role = "b" if is_label else "R" if is_source else "i" if name_id == SIMM16 else "k"
-            result[place[1]].merge(Piece(role))
+            name = "target" if is_label else name_of(probe, operand)
+            result[place[1]].merge(Piece(role, name=name, number_format=number_format))
             continue
         kinds = set(operand.registers.numbered)
         has_msb = operand.msb_field is not None and kinds & set("vlh")
         piece = Piece(
             role="W" if operand.is_output else "P" if keeps_old_value else "R",
             msb_field=str(operand.msb_field) if has_msb else "",
-            half="s" if "l" in kinds else "",
+            half="t" if "l" in kinds else "",
+            name=name_of(probe, operand),
+            number_format=number_format,
         )
         result[place[1]].merge(piece)
+    for index, piece in enumerate(result):
+        if piece.role == "c":
+            # A result comes before every source.
+            is_result = all(earlier.role != "R" for earlier in result[:index])
+            piece.name = ("carry_out" if index else "dst") if is_result else "src2"
+        elif printed[index] == "m0":
+            piece.name = piece.name or "src0"
     return result
 
 
@@ -166,7 +238,7 @@ def correct(opcode: Opcode, mnemonic: str, family: str) -> None:
         and first.role == "P"
         and "DPP" not in opcode.flags
     ):
-        first.role, first.half = "W", "s"
+        first.role, first.half = "W", first.half or "s"
     if is_a(
         r"(ds|buffer|flat|global|scratch)_(store|write)_(d16_hi_)?(b8|b16|byte|short)(_d16_hi)?$"
     ):

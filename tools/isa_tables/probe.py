@@ -8,21 +8,9 @@ import re
 from dataclasses import dataclass, field
 
 from .llvm import Desc, OperandInfo, Reg, RegisterClass, Subtarget, Value
+from .modifiers import SourceBit, source_bits, temporal_hint_kind
+from .names import FIXED_MODIFIERS, IMM, OFFSET, SDATA, SIMM16, SRC0, SRC1
 
-# LLVM's numbers for operand names (AMDGPU::OpName).
-SRC0, OFFSET, VDST_IN, SRC1, SIMM16, SDATA, SDST_IN, IMM, OLD, FI = (
-    1,
-    6,
-    23,
-    25,
-    50,
-    51,
-    53,
-    54,
-    61,
-    73,
-)
-CPOL = 7
 PRINTED_IMMEDIATES = {SRC0, OFFSET, SRC1, SIMM16, SDATA, IMM}
 
 # Odd scalar codes that an operand of even-aligned registers may still take.
@@ -61,6 +49,8 @@ class Probe:
     # The encoding with every operand at its lowest value.
     base: int
     operands: list[Operand]
+    source_bits: list[SourceBit]
+    temporal_hint_kind: str
 
     @property
     def mnemonics(self) -> list[str]:
@@ -80,6 +70,14 @@ class Probe:
     def is_decoded(self) -> bool:
         """The registers of image and graphics instructions depend on their modifiers."""
         return not re.match(r"image_|exp|.*attr0", self.text)
+
+    @property
+    def fixed_modifiers(self) -> set[str]:
+        """Those that LLVM makes a part of the opcode."""
+        fixed = FIXED_MODIFIERS & set(self.text.split())
+        # On gfx9, an offset of 0 beside an SGPR has other bits than no offset.
+        has_offset = "_SGPR_IMM_" in self.name and self.name.endswith("gfx9")
+        return fixed | ({"has_offset"} if has_offset else set())
 
     def key(self, half: int) -> str:
         return f"{self.mnemonics[half]}/{len(pieces(self.text)[half])}" + "/ret" * self.returns
@@ -114,16 +112,19 @@ def probe(target: Subtarget, opcode: int, family: str) -> Probe:
     text, size_bytes = target.text(), len(target.code())
     locate(target, operands, values, text)
 
+    name_ids = [info.name_id for info in desc.operands]
     pseudos = llvm.pseudos.get(opcode, [])
     result = Probe(
         name=llvm.opcode_names[opcode],
         desc=desc,
         pseudos={llvm.opcode_names[pseudo]: llvm.desc(pseudo) for pseudo in pseudos},
         is_xdl=any(map(llvm.is_xdl, pseudos)),
-        text=text,
+        text=with_suffix(text, llvm.opcode_names[opcode]),
         size_bytes=size_bytes,
         base=0,
         operands=operands,
+        source_bits=list(source_bits(target, name_ids, values)),
+        temporal_hint_kind=temporal_hint_kind(target, name_ids),
     )
     if result.is_decoded:
         lowest = [
@@ -137,6 +138,13 @@ def probe(target: Subtarget, opcode: int, family: str) -> Probe:
         for operand in operands:
             operand.msb_field = fields.get(operand.info.name_id)
     return result
+
+
+def with_suffix(text: str, opcode_name: str) -> str:
+    """LLVM prints all encodings of a few opcodes alike, but its assembler takes suffixes."""
+    mnemonic = re.match(r"v_(nop|clrexcp|pipeflush|cvt_pk_f16_(fp8|bf8))\b", text)
+    suffix = re.search(r"(_e64)?_dpp|_sdwa|_e64", opcode_name)
+    return text.replace(mnemonic[0], mnemonic[0] + suffix[0]) if mnemonic and suffix else text
 
 
 def distinct_values(target: Subtarget, operands: list[Operand]) -> list[Value]:

@@ -2,7 +2,7 @@
 //!
 //! The facts are those of LLVM's `SIInsertWaitcnts` and `AMDGPUBaseInfo`.
 
-use gfxlens_isa::{Flags, Instruction};
+use gfxlens_isa::{Flags, Instruction, Name};
 use gfxlens_target::Gpu;
 use smallvec::SmallVec;
 
@@ -55,7 +55,7 @@ impl SgprWaits {
     pub fn of(instruction: &Instruction) -> Self {
         match instruction.mnemonic() {
             "s_wait_alu" | "s_waitcnt_depctr" => {
-                let bits = instruction.integer(0).unwrap_or(-1) as u16;
+                let bits = instruction.integer(Name::Immediate).unwrap_or(-1) as u16;
                 Self::all().iter().filter(|field| bits & field.bits() == 0).collect()
             }
             "s_wait_idle" => Self::all(),
@@ -135,10 +135,9 @@ impl Scheme {
             return SmallVec::new();
         };
         // The forms with two operands add an SGPR to the count, so only `null` says anything.
-        let bits = match instruction.operands.len() {
-            2 if instruction.register(0).is_none() => instruction.integer(1),
-            _ => instruction.integer(0),
-        };
+        let bits = instruction
+            .integer(Name::Immediate)
+            .filter(|_| instruction.register(Name::Src0).is_none());
         let field = |low: u8, width: u8| (bits.unwrap_or(-1) >> low & ((1 << width) - 1)) as u8;
         let fields: &[(Counter, u8)] = match (name, self) {
             ("cnt", Self::Gfx9) => &[(Load, field(0, 4) | field(14, 2) << 4), (Ds, field(8, 4))],

@@ -1,6 +1,6 @@
 //! The hardware registers that `s_getreg` and `s_setreg` access.
 
-use gfxlens_isa::Instruction;
+use gfxlens_isa::{Instruction, Name};
 
 // The numbers are those of LLVM's `SIDefines.h`.
 
@@ -28,12 +28,10 @@ pub const XDL_ARBITRATION_BITS: u32 = 0b1_0100;
 
 /// The hardware register that an `s_getreg` or `s_setreg` names.
 pub fn id(instruction: &Instruction) -> Option<u8> {
-    let piece = match instruction.mnemonic() {
-        "s_getreg_b32" => 1,
-        "s_setreg_b32" | "s_setreg_imm32_b32" => 0,
-        _ => return None,
-    };
-    instruction.integer(piece).map(|fields| (fields & 63) as u8)
+    if !matches!(instruction.mnemonic(), "s_getreg_b32" | "s_setreg_b32" | "s_setreg_imm32_b32") {
+        return None;
+    }
+    instruction.integer(Name::Immediate).map(|fields| (fields & 63) as u8)
 }
 
 /// A write of some bits of a hardware register.
@@ -50,11 +48,13 @@ pub struct Write {
 impl Write {
     /// `None` unless `instruction` is an `s_setreg`.
     pub fn of(instruction: &Instruction) -> Option<Self> {
-        let fields =
-            instruction.mnemonic().starts_with("s_setreg").then(|| instruction.integer(0))??;
+        let fields = instruction
+            .mnemonic()
+            .starts_with("s_setreg")
+            .then(|| instruction.integer(Name::Immediate))??;
         let (offset, size) = (fields >> 6 & 31, (fields >> 11 & 31) + 1);
         let mask = (((1u64 << size) - 1) << offset) as u32;
-        let bits = instruction.integer(1).map(|value| (value as u32) << offset & mask);
+        let bits = instruction.integer(Name::Constant).map(|value| (value as u32) << offset & mask);
         Some(Self { id: id(instruction)?, mask, bits })
     }
 

@@ -2,7 +2,7 @@
 //!
 //! Machine code does not say why an instruction is there, so they are told by their shape.
 
-use gfxlens_isa::{File, Flags, Function, InstId, Instruction, Register};
+use gfxlens_isa::{File, Flags, Function, InstId, Instruction, Name, Register};
 
 /// A kind of such instruction.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -24,9 +24,9 @@ pub enum SpillKind {
 pub fn find(function: &Function, has_scratch: bool) -> Vec<(InstId, SpillKind)> {
     let lane_target = |instruction: &Instruction| {
         let is_store = instruction.mnemonic() == "v_writelane_b32"
-            && instruction.register(1).is_some()
-            && instruction.integer(2).is_some();
-        instruction.register(0).filter(|_| is_store)
+            && instruction.register(Name::Src0).is_some()
+            && instruction.integer(Name::Src1).is_some();
+        instruction.register(Name::Dst).filter(|_| is_store)
     };
     let mut lane_targets: Vec<Register> =
         function.instructions.iter().filter_map(lane_target).collect();
@@ -43,7 +43,7 @@ pub fn find(function: &Function, has_scratch: bool) -> Vec<(InstId, SpillKind)> 
             .filter(|r| r.is_vector());
         let is_scratch = instruction.is(Flags::SCRATCH)
             || (instruction.is(Flags::MUBUF) && has_scratch && !has_flat_scratch);
-        let source = instruction.register(1);
+        let source = instruction.register(Name::Src0);
         if is_scratch {
             // With the data as its only vector operand, the address is the same in each lane.
             let is_fixed = vector_operands.count() == 1

@@ -133,6 +133,11 @@ impl<'a> Program<'a> {
         )))
     }
 
+    /// Whether the C preprocessor may replace a name in `expression`, as written in the statement at `index`.
+    pub fn may_be_preprocessed(&self, expression: &str, index: usize) -> bool {
+        crate::names(expression).any(|name| self.symbols.may_be_preprocessed(name, index))
+    }
+
     /// The value of `expression` as written in the statement at `index`.
     ///
     /// # Errors

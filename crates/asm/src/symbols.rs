@@ -136,6 +136,17 @@ impl<'a> Symbols<'a> {
         (defined || !unsure).then_some(defined)
     }
 
+    /// Whether a `#define` or an `#include` may give `name` its meaning at `at`.
+    pub fn may_be_preprocessed(&self, name: &str, at: usize) -> bool {
+        let span = match self.definitions.get(name) {
+            Some(definitions) => definition_for(definitions, at)..at,
+            None => 0..usize::MAX,
+        };
+        let is_number = name.starts_with(|c: char| c.is_ascii_digit());
+        let opener = self.hidden_assignment(name, span).filter(|_| !is_number);
+        opener.is_some_and(|opener| self.statements[opener].name.starts_with('#'))
+    }
+
     pub fn evaluate(&self, text: &str, at: usize, depth: usize) -> Value {
         expression::evaluate(text, &Position { symbols: self, at }, depth)
     }
@@ -175,8 +186,7 @@ impl<'a> Symbols<'a> {
                 }
             });
         };
-        // The last definition before the use, or else the first after it.
-        let defined_at = definitions[definitions.partition_point(|&d| d < at).saturating_sub(1)];
+        let defined_at = definition_for(definitions, at);
         if let Some(opener) = self.hidden_assignment(name, defined_at..at) {
             return Err(self.depends_on(name, opener));
         }
@@ -243,6 +253,11 @@ impl<'a> Symbols<'a> {
                 }),
         }
     }
+}
+
+/// The last definition before the use at `at`, or else the first after it.
+fn definition_for(definitions: &[usize], at: usize) -> usize {
+    definitions[definitions.partition_point(|&defined| defined < at).saturating_sub(1)]
 }
 
 struct Position<'s, 'a> {

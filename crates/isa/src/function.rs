@@ -16,6 +16,24 @@ pub enum Position {
     Address(u64),
 }
 
+impl Position {
+    /// `None` in a code object.
+    pub fn line(self) -> Option<usize> {
+        match self {
+            Self::Line(line) => Some(line),
+            Self::Address(_) => None,
+        }
+    }
+
+    /// `None` in a listing.
+    pub fn address(self) -> Option<u64> {
+        match self {
+            Self::Line(_) => None,
+            Self::Address(address) => Some(address),
+        }
+    }
+}
+
 impl fmt::Display for Position {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
@@ -30,7 +48,7 @@ impl fmt::Display for Position {
 pub enum Flow {
     /// To the next one.
     Next,
-    /// To the target, also by a long branch.
+    /// To the target, also by a long branch, or into or out of a subroutine.
     Jump(InstId),
     /// To the target or to the next one.
     Branch(InstId),
@@ -106,7 +124,7 @@ pub struct Loop {
 /// The reachable code of a function. Padding and dead code are left out.
 #[derive(Clone, Debug, Default)]
 pub struct Function {
-    /// In the order of the code.
+    /// In the order of the code. Each call of a subroutine is followed by its own copy of that.
     pub instructions: IdVec<InstId, Instruction>,
     /// For each instruction, where it stands.
     pub positions: IdVec<InstId, Position>,
@@ -120,6 +138,8 @@ pub struct Function {
     pub loops: IdVec<LoopId, Loop>,
     /// What was not understood.
     pub gaps: Vec<Gap>,
+    /// Whether it calls subroutines, so that several instructions can have one position.
+    pub has_subroutines: bool,
     /// The VGPRs, from v0 on, that hold a value at its entry.
     pub launch_vgprs: u8,
     pub(crate) dwarf_offset: u64,

@@ -1,74 +1,72 @@
 //! What makes an instruction itself, wherever it stands.
 //!
-//! An [`Instruction`] leaves out what no analysis reads, such as DPP lane patterns. An identity adds
-//! that from the text or the bytes, so identities can be compared only between two of a kind.
+//! Mostly that is the [`Instruction`]. An identity adds what that cannot know: what its symbols mean, and
+//! the bits that it does not use. So identities can be compared only between two listings, or between two
+//! code objects.
 
 use std::io::Write;
 
 use gfxlens_object::{Fault, MachineCode};
 
+use crate::flow::MAX_PC_SEQUENCE_INSTRUCTIONS;
 use crate::function::{Function, Position};
 use crate::id::{IdVec, InstId};
-use crate::instruction::{Instruction, Value};
+use crate::instruction::Instruction;
 use crate::opcode::{Flags, Role};
-use crate::table::Isa;
+use crate::operand::{Form, Name, Value};
+use crate::register::Register;
 use crate::text::Text;
 
-/// An address is computed within this many instructions of its `s_getpc`.
-const MAX_PC_ARITHMETIC: usize = 4;
+/// Equal only for instructions that do the same.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Identity {
+    /// Without any operand that depends on its address.
+    instruction: Instruction,
+    rest: Vec<u8>,
+}
 
-/// The mnemonics and true registers.
-fn resolved(instruction: &Instruction) -> Vec<u8> {
-    let mut identity = Vec::from(instruction.mnemonic());
-    identity.extend(instruction.dual.iter().flat_map(|dual| dual.mnemonic.bytes()));
-    for (register, _) in instruction.accesses() {
-        identity.extend([register.file as u8, register.count, register.half as u8]);
-        identity.extend(register.first.to_le_bytes());
+impl Identity {
+    fn of(instruction: &Instruction) -> Self {
+        Self { instruction: instruction.clone(), rest: Vec::new() }
     }
-    identity
+
+    fn forget(&mut self, name: Name) {
+        self.instruction.operands.retain(|operand| operand.name != name);
+    }
 }
 
-/// Where a branch goes is a matter of the blocks.
-fn is_direct_branch(instruction: &Instruction) -> bool {
-    let has_label = instruction.opcode.pieces.iter().any(|piece| piece.role == Role::Label);
-    instruction.is(Flags::BRANCH) && (has_label || instruction.mnemonic() == "s_add_pc_i64")
-}
-
+/// The nearest `s_getpc` on whose result the instruction at `at` may be working.
 fn get_pc_before(function: &Function, at: InstId) -> Option<InstId> {
-    let is_get_pc = |&earlier: &InstId| {
-        matches!(function.instructions[earlier].mnemonic(), "s_getpc_b64" | "s_get_pc_i64")
-    };
-    at.saturating_sub(MAX_PC_ARITHMETIC).until(at).rfind(is_get_pc)
+    let mut earlier = at.saturating_sub(MAX_PC_SEQUENCE_INSTRUCTIONS).until(at);
+    earlier.rfind(|&earlier| function.instructions[earlier].is(Flags::GET_PC))
 }
 
-pub(crate) fn of_text(text: &Text<'_>, function: &Function, at: InstId) -> Vec<u8> {
-    let line = |at: InstId| match function.positions[at] {
-        Position::Line(line) => line,
-        Position::Address(_) => 0,
-    };
-    let (instruction, arguments) = (&function.instructions[at], text.arguments(line(at)));
-    let mut identity = resolved(instruction);
-    // The operand of `s_add_pc_i64` is arithmetic, which can lead out of the function.
-    if is_direct_branch(instruction) && instruction.mnemonic() != "s_add_pc_i64" {
+pub(crate) fn of_text(text: &Text<'_>, function: &Function, at: InstId) -> Identity {
+    let instruction = &function.instructions[at];
+    let mut identity = Identity::of(instruction);
+    // Where a branch goes is a matter of the blocks.
+    let is_branch = instruction.is(Flags::BRANCH) && instruction.opcode.has(Name::Target);
+    let is_whole = !instruction.is_symbolic()
+        && !instruction.is(Flags::GRAPHICS)
+        && instruction.opcode.operands.iter().all(|spec| spec.role != Role::Other);
+    let (Position::Line(line), false) = (function.positions[at], is_branch || is_whole) else {
         return identity;
-    }
-    // Writing to memory cannot fail.
-    let _ = write!(identity, " {instruction} ");
+    };
     let is_word = |c: char| c.is_alphanumeric() || matches!(c, '_' | '.' | '$');
-    for piece in arguments.split_inclusive(|c| !is_word(c)) {
+    for piece in text.arguments(line).split_inclusive(|c| !is_word(c)) {
         let (word, mark) = piece.split_at(piece.trim_end_matches(|c| !is_word(c)).len());
         match gfxlens_asm::integer(word) {
-            Some(number) => identity.extend(number.to_string().bytes()),
-            None => identity.extend(word.bytes()),
+            Some(number) => identity.rest.extend(number.to_string().bytes()),
+            None => identity.rest.extend(word.bytes()),
         }
-        identity.extend(mark.trim().bytes());
+        identity.rest.extend(mark.trim().bytes());
     }
     // The addend of a relocation states its distance from the `s_getpc`.
-    let is_symbolic = instruction.operands.iter().any(|operand| operand.value == Value::Symbolic);
-    let get_pc = get_pc_before(function, at).filter(|_| is_symbolic);
+    let get_pc = get_pc_before(function, at).filter(|_| instruction.is_symbolic());
     let between = &function.instructions[get_pc.unwrap_or(at)..at];
-    identity.extend(between.iter().flat_map(|each| each.mnemonic().bytes()));
-    identity.extend(text.context(line(at), get_pc.map(line)).bytes());
+    identity.rest.extend(between.iter().map(|each| each.size_bytes));
+    let get_pc_line = get_pc.and_then(|get_pc| function.positions[get_pc].line());
+    identity.rest.extend(text.context(line, get_pc_line).bytes());
     identity
 }
 
@@ -77,40 +75,59 @@ pub(crate) fn of_binary(
     code: &MachineCode<'_>,
     name: &str,
     function: &Function,
-    isa: &'static Isa,
-) -> Result<IdVec<InstId, Vec<u8>>, Fault> {
+) -> Result<IdVec<InstId, Identity>, Fault> {
     let (bytes, relocations) = (code.function(name)?, code.relocations(name)?);
-    let address = |at: InstId| match function.positions[at] {
-        Position::Address(address) => address,
-        Position::Line(_) => 0,
-    };
     let identity = |(at, instruction): (InstId, &Instruction)| {
-        let mut identity = resolved(instruction);
-        let offset = address(at).wrapping_sub(bytes.address) as usize;
-        let rest = bytes.bytes.get(offset..).unwrap_or_default();
-        let size = isa.decoder().decode(rest, &mut Instruction::unknown()).unwrap_or(0);
+        let mut identity = Identity::of(instruction);
+        let Position::Address(address) = function.positions[at] else { return identity };
+        let end = address.saturating_add(instruction.size_bytes.into());
         let get_pc = get_pc_before(function, at);
-        let own: Vec<_> = relocations.range(address(at)..address(at) + size as u64).collect();
-        let literal = instruction.integer(2).filter(|_| size > 4 && own.is_empty());
-        let low = |get_pc: InstId| function.instructions[get_pc].register(0).map(|pc| pc.first);
-        match get_pc.zip(literal) {
-            _ if is_direct_branch(instruction) => {}
-            // Once linked, the distance to a symbol changes with any instruction in between.
-            Some((get_pc, distance))
-                if instruction.mnemonic().starts_with("s_add_")
-                    && instruction.register(1).map(|source| source.first) == low(get_pc)
-                    && !instruction.mnemonic().contains("_ci_") =>
-            {
-                let target = address(get_pc).wrapping_add(4).wrapping_add_signed(distance);
-                identity.extend(code.describe(target, name).bytes());
+        let pc = get_pc.and_then(|get_pc| function.positions[get_pc].address());
+        let own: Vec<_> = relocations.range(address..end).collect();
+        let distance =
+            get_pc.and_then(|get_pc| added_to_pc(&function.instructions[get_pc..at], instruction));
+        match pc.zip(distance).filter(|_| own.is_empty()) {
+            // Where a branch goes is a matter of the blocks.
+            _ if instruction.is(Flags::BRANCH) && instruction.opcode.has(Name::Target) => {
+                identity.forget(Name::Target);
             }
-            _ => identity.extend(&rest[..size]),
+            _ if instruction.is(Flags::BRANCH) && instruction.integer(Name::Src0).is_some() => {
+                identity.forget(Name::Src0)
+            }
+            // Once linked, the distance to a symbol changes with any instruction in between.
+            Some((pc, distance)) => {
+                identity.forget(Name::Src1);
+                let target = pc.wrapping_add(4).wrapping_add_signed(distance);
+                identity.rest.extend(code.describe(target, name).bytes());
+            }
+            None => {
+                let offset = address.wrapping_sub(bytes.address) as usize;
+                let rest = bytes.bytes.get(offset..).unwrap_or_default();
+                identity.rest.extend(rest.iter().take(instruction.size_bytes.into()));
+            }
         }
         for (place, relocation) in own {
-            let distance = get_pc.map(|get_pc| place.wrapping_sub(address(get_pc)));
-            let _ = write!(identity, " {relocation} {distance:?}");
+            // Writing to memory cannot fail.
+            let _ =
+                write!(identity.rest, " {relocation} {:?}", pc.map(|pc| place.wrapping_sub(pc)));
         }
         identity
     };
     Ok(function.instructions.entries().map(identity).collect())
+}
+
+/// The literal that `add` adds to the low dword of the result of the `s_getpc` that `earlier` starts with.
+fn added_to_pc(earlier: &[Instruction], add: &Instruction) -> Option<i64> {
+    let is_add = add.mnemonic().starts_with("s_add_") && !add.mnemonic().contains("_ci_");
+    let (get_pc, between) = earlier.split_first()?;
+    let low = Register { count: 1, ..get_pc.register(Name::Dst)? };
+    // From gfx12 on, the high dword is sign-extended first.
+    let is_of_pc = add.register(Name::Src0)?.first == low.first
+        && !between.iter().any(|each| each.writes(low));
+    let literal =
+        add.operands.iter().find(|each| each.name == Name::Src1 && each.form != Form::Direct)?;
+    match literal.value {
+        Value::Integer(distance) if is_add && is_of_pc => Some(distance),
+        _ => None,
+    }
 }

@@ -1,63 +1,20 @@
 //! One instruction, the same from text and from machine code.
 
 use std::fmt;
+use std::hash::{Hash, Hasher};
 
 use smallvec::SmallVec;
 
 use crate::modifier::Modifiers;
-use crate::opcode::{Access, Flags, Opcode, Piece, Role, UNKNOWN};
+use crate::opcode::{Flags, Opcode, OperandSpec, UNKNOWN};
+use crate::operand::{Access, Name, Operand, Value};
 use crate::register::Register;
 
-/// What an operand is.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Value {
-    /// A register or tuple.
-    Register(Register),
-    /// An inline constant, literal or immediate field. One that fits 32 bits is sign-extended from
-    /// them; a 16-bit field such as that of `s_waitcnt` or `hwreg` is not.
-    Integer(i64),
-    /// An inline floating-point constant, or in text any number with a point.
-    Float(f32),
-    /// `null`.
-    Null,
-    /// A read-only source such as `src_shared_base`, by its scalar code.
-    Source(u8),
-    /// In text, a label or what only the linker can work out.
-    Symbolic,
-}
-
-impl Value {
-    pub(crate) fn integer(value: i64) -> Self {
-        Self::Integer(u32::try_from(value).map_or(value, |bits| bits.cast_signed().into()))
-    }
-}
-
-/// An operand. `off` and a `vcc` that is implicit are none.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Operand {
-    /// What it is.
-    pub value: Value,
-    /// What happens to it.
-    pub access: Access,
-    /// 1 in the second half of a VOPD pair, and otherwise 0.
-    pub part: u8,
-    /// Its place among the comma-separated operands of that half.
-    pub piece: u8,
-}
-
-impl Operand {
-    /// The register, if it is one.
-    #[inline]
-    pub fn register(&self) -> Option<Register> {
-        match self.value {
-            Value::Register(register) => Some(register),
-            _ => None,
-        }
-    }
-}
-
 /// An instruction, or a VOPD pair, which reads all its sources before it writes.
-#[derive(Clone, Debug, PartialEq)]
+///
+/// It holds every field that its opcode uses, but for the modifiers and attributes of image, export and
+/// interpolation instructions. Two are equal if their opcodes, operands and modifiers are.
+#[derive(Clone, Debug)]
 pub struct Instruction {
     /// What it does.
     pub opcode: &'static Opcode,
@@ -67,8 +24,11 @@ pub struct Instruction {
     pub operands: SmallVec<[Operand; 4]>,
     /// Its modifiers.
     pub modifiers: Modifiers,
-    /// Whether M0 or the GPR index chooses registers beyond those that it names.
-    pub is_indexed: bool,
+    /// Those of its opcode, but for what its place in the function changes: the GPR index makes it
+    /// `INDEXED`, and a call of a subroutine is a `BRANCH`.
+    pub(crate) flags: Flags,
+    /// With its literal. In a listing for gfx1250 or later, a VOPD pair counts with its longer encoding.
+    pub size_bytes: u8,
     /// For a call, the VGPRs from v0 on that seem to be its arguments.
     pub argument_vgprs: u8,
     /// For a call, the VGPRs from v0 on that seem to be its results.
@@ -77,13 +37,13 @@ pub struct Instruction {
 
 impl Instruction {
     pub(crate) fn new(opcode: &'static Opcode, dual: Option<&'static Opcode>) -> Self {
-        let is_indexed = opcode.flags.contains(Flags::INDEXED);
         Self {
             opcode,
             dual,
             operands: SmallVec::new(),
             modifiers: Modifiers::default(),
-            is_indexed,
+            flags: opcode.flags,
+            size_bytes: opcode.size_bytes,
             argument_vgprs: 0,
             result_vgprs: 0,
         }
@@ -99,46 +59,62 @@ impl Instruction {
         self.opcode.mnemonic
     }
 
-    /// Whether the opcode has any of `flags`.
+    /// Whether it has any of `flags`.
     #[inline]
     pub fn is(&self, flags: Flags) -> bool {
-        self.opcode.flags.intersects(flags)
+        self.flags.intersects(flags)
     }
 
-    /// The operand printed at `piece`, in the first half.
-    pub fn operand(&self, piece: u8) -> Option<Value> {
-        self.operands
-            .iter()
-            .find(|operand| (operand.part, operand.piece) == (0, piece))
-            .map(|operand| operand.value)
+    /// The operand of this name, in the first half. The `Accumulator` of a sparse matrix instruction is
+    /// its result.
+    #[inline]
+    pub fn operand(&self, name: Name) -> Option<Value> {
+        let name =
+            if name == Name::Accumulator && self.is(Flags::SPARSE) { Name::Dst } else { name };
+        let is_meant = |operand: &&Operand| operand.name == name && operand.vopd_half == 0;
+        self.operands.iter().find(is_meant).map(|operand| operand.value)
     }
 
-    /// The register printed at `piece`, in the first half.
-    pub fn register(&self, piece: u8) -> Option<Register> {
-        match self.operand(piece)? {
+    /// The operand of this name, if it is a register.
+    #[inline]
+    pub fn register(&self, name: Name) -> Option<Register> {
+        match self.operand(name)? {
             Value::Register(register) => Some(register),
             _ => None,
         }
     }
 
-    /// The integer printed at `piece`, in the first half.
-    pub fn integer(&self, piece: u8) -> Option<i64> {
-        match self.operand(piece)? {
+    /// The operand of this name, if it is an integer.
+    #[inline]
+    pub fn integer(&self, name: Name) -> Option<i64> {
+        match self.operand(name)? {
             Value::Integer(value) => Some(value),
             _ => None,
         }
     }
 
+    /// Whether an operand is a label, or left to the linker.
+    pub fn is_symbolic(&self) -> bool {
+        self.operands.iter().any(|operand| operand.value == Value::Symbolic)
+    }
+
+    /// The registers that it names.
+    #[inline]
+    pub fn named_accesses(&self) -> impl Iterator<Item = (Register, Access)> {
+        self.operands.iter().filter_map(|operand| Some((operand.register()?, operand.access)))
+    }
+
     /// The registers that it touches without naming them, such as EXEC, VCC and SCC.
+    #[inline]
     pub fn implicit_accesses(&self) -> impl Iterator<Item = (Register, Access)> {
-        self.opcodes().flat_map(|opcode| opcode.implicit.iter().copied())
+        let second = self.dual.map_or(&[][..], |dual| &dual.implicit);
+        self.opcode.implicit.iter().chain(second).copied()
     }
 
     /// Every register that it touches: those it names, then the implicit ones.
+    #[inline]
     pub fn accesses(&self) -> impl Iterator<Item = (Register, Access)> {
-        let named =
-            self.operands.iter().filter_map(|operand| Some((operand.register()?, operand.access)));
-        named.chain(self.implicit_accesses())
+        self.named_accesses().chain(self.implicit_accesses())
     }
 
     /// Whether it changes any part of `register`.
@@ -146,59 +122,35 @@ impl Instruction {
         self.accesses().any(|(other, access)| access.writes() && other.overlaps(register))
     }
 
-    pub(crate) fn piece_of(&self, operand: &Operand) -> Option<Piece> {
-        self.opcodes().nth(operand.part.into())?.pieces.get(usize::from(operand.piece)).copied()
+    pub(crate) fn spec_of(&self, operand: &Operand) -> Option<OperandSpec> {
+        let opcode = if operand.vopd_half == 0 { self.opcode } else { self.dual? };
+        opcode.operands.get(usize::from(operand.place)).copied()
     }
 
-    fn opcodes(&self) -> impl Iterator<Item = &'static Opcode> + use<> {
-        [self.opcode].into_iter().chain(self.dual)
-    }
-}
-
-impl Instruction {
-    /// `marks` gives what stands before and after a source, by its bit in [`Modifier::Neg`](crate::Modifier::Neg).
-    pub(crate) fn write_operation(
-        &self,
-        f: &mut impl fmt::Write,
-        marks: impl Fn(usize) -> [&'static str; 2],
-    ) -> fmt::Result {
-        for (opcode, part) in self.opcodes().zip(0..) {
-            write!(f, "{}{}", if part > 0 { " :: " } else { "" }, opcode.mnemonic)?;
-            for (piece, index) in opcode.pieces.iter().zip(0..) {
-                f.write_str(if index > 0 { ", " } else { " " })?;
-                let operand = self
-                    .operands
-                    .iter()
-                    .find(|operand| (operand.part, operand.piece) == (part, index));
-                let source = opcode.source_index(index.into());
-                let [before, after] =
-                    if source < 3 { marks(source + 4 * usize::from(part)) } else { [""; 2] };
-                f.write_str(before)?;
-                match (operand.map(|operand| operand.value), piece.role) {
-                    (None, Role::Vcc) => f.write_str("vcc"),
-                    (None, _) => f.write_str("off"),
-                    (Some(Value::Register(register)), _) => write!(f, "{register}"),
-                    (Some(Value::Integer(small @ -16..=64)), _) => write!(f, "{small}"),
-                    (Some(Value::Integer(value)), _) => match i32::try_from(value) {
-                        Ok(word) => write!(f, "{word:#x}"),
-                        Err(_) => write!(f, "{value:#x}"),
-                    },
-                    (Some(Value::Float(value)), _) => write!(f, "{value:?}"),
-                    (Some(Value::Null), _) => f.write_str("null"),
-                    (Some(Value::Source(code)), _) => write!(f, "src{code}"),
-                    (Some(Value::Symbolic), _) => f.write_str("<symbol>"),
-                }?;
-                f.write_str(after)?;
-            }
-        }
-        Ok(())
+    fn key(&self) -> impl Eq + Hash {
+        let name =
+            |opcode: &'static Opcode| (opcode.mnemonic, opcode.operands.len(), opcode.returns);
+        (name(self.opcode), self.dual.map(name), &self.operands, &self.modifiers)
     }
 }
 
-/// For people. It has the true register numbers, and each modifier as `name:value` of its field.
+impl PartialEq for Instruction {
+    fn eq(&self, other: &Self) -> bool {
+        self.key() == other.key()
+    }
+}
+
+impl Eq for Instruction {}
+
+impl Hash for Instruction {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.key().hash(state);
+    }
+}
+
+/// For people: as the assembler takes it, except that VGPRs above 255 have their true numbers.
 impl fmt::Display for Instruction {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.write_operation(f, |_| [""; 2])?;
-        self.modifiers.named().try_for_each(|(name, value)| write!(f, " {name}:{value}"))
+        f.write_str(&crate::print::for_people(self, None))
     }
 }

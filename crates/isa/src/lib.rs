@@ -6,6 +6,8 @@
 //! understand is a [`Gap`] of the function, and no analysis may call a function with gaps clean.
 
 mod binary;
+mod constant;
+mod dialect;
 mod flow;
 mod function;
 mod id;
@@ -13,19 +15,27 @@ mod identity;
 mod instruction;
 mod modifier;
 mod opcode;
+mod operand;
+mod print;
 mod reader;
 mod refine;
 mod register;
-mod spelling;
+pub mod syntax;
 mod table;
 mod text;
 
+pub use binary::Decoded;
+pub use constant::SCRATCH_BASE_SOURCES;
+pub use flow::MAX_PC_SEQUENCE_INSTRUCTIONS;
 pub use function::{Block, Flow, Function, Gap, GapKind, Loop, Position};
 pub use gfxlens_object::Frame;
 pub use id::{BlockId, IdVec, Ids, InstId, LoopId};
-pub use instruction::{Instruction, Operand, Value};
-pub use modifier::{Modifier, Modifiers};
-pub use opcode::{Access, Flags, Opcode};
+pub use identity::Identity;
+pub use instruction::Instruction;
+pub use modifier::{Modifier, Modifiers, cache_policy};
+pub use opcode::{Flags, Opcode};
+pub use operand::{Access, Form, Name, Operand, Value};
 pub use reader::{Reader, Surrounding};
 pub use register::{File, Half, Register};
+
 pub use table::Isa;

@@ -1,38 +1,17 @@
 //! What an instruction does with its operands, from a row of the tables.
 
+use std::fmt;
+
 use smallvec::SmallVec;
 
+use crate::constant::NumberFormat;
+use crate::modifier::{Modifier, ModifierSet};
+use crate::operand::{Access, Name};
 use crate::register::{Half, Register};
-
-/// How an instruction touches a register. Liveness is wrong unless all four are told apart.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Access {
-    /// It is only read.
-    Read,
-    /// It is overwritten in the active lanes.
-    Write,
-    /// For example the accumulator of `v_fmac_f32`.
-    ReadWrite,
-    /// Some of the old value survives, as with `v_writelane_b32` or a DPP mask.
-    PartialWrite,
-}
-
-impl Access {
-    /// Whether the register changes.
-    #[inline]
-    pub fn writes(self) -> bool {
-        self != Self::Read
-    }
-
-    /// Whether the instruction computes with the old value.
-    #[inline]
-    pub fn reads(self) -> bool {
-        matches!(self, Self::Read | Self::ReadWrite)
-    }
-}
+use crate::table::Isa;
 
 bitflags::bitflags! {
-    /// LLVM's properties of an opcode, with its names.
+    /// LLVM's properties of an opcode, with its names, and a few of our own.
     ///
     /// `VALU` is also set on loads into LDS and on tensor operations, so classify memory first.
     #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -137,16 +116,30 @@ bitflags::bitflags! {
         const OP_SEL_HI = 1 << 49;
         /// Its meaning depends on its position.
         const PINNED = 1 << 48;
+        /// An MFMA, SMFMAC, WMMA or SWMMAC.
+        const MATRIX = 1 << 50;
+        /// An SMFMAC or SWMMAC.
+        const SPARSE = 1 << 51;
+        /// Its `th:` takes the names for stores.
+        const TH_STORE = 1 << 52;
+        /// Its `th:` takes the names for atomics.
+        const TH_ATOMIC = 1 << 53;
+        /// An image, export or interpolation instruction, whose modifiers are not kept.
+        const GRAPHICS = 1 << 54;
+        /// `s_getpc_b64`, under either name.
+        const GET_PC = 1 << 55;
     }
 }
 
-/// One comma-separated operand, as the instruction is printed.
+/// One comma-separated operand of an opcode, as it is printed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct Piece {
+pub(crate) struct OperandSpec {
+    pub name: Name,
     pub role: Role,
     /// The field of `s_set_vgpr_msb` that applies: 0 to 2 for the sources, 3 for the result.
     pub msb_field: Option<u8>,
     pub width: Width,
+    pub number_format: NumberFormat,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -166,12 +159,36 @@ pub(crate) enum Role {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Width {
     Fixed(Half),
-    /// The half that its name or `op_sel` selects.
+    /// The half that `op_sel` selects.
     SelectedHalf,
+    /// The half that its name has, as in `v1.h`.
+    NamedHalf,
 }
 
+/// A modifier that is written as a list, such as `op_sel:[0,1]`.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct List {
+    pub modifier: Modifier,
+    /// For each entry, the digit of its bit in the modifier, or `-` if it has none.
+    pub bits: &'static str,
+}
+
+impl List {
+    /// For each entry, its bit as a mask.
+    pub fn masks(self) -> impl Iterator<Item = u16> {
+        self.bits.chars().map(|digit| digit.to_digit(10).map_or(0, |bit| 1 << bit))
+    }
+}
+
+/// The lists by their names.
+pub(crate) const LISTS: [(&str, Modifier); 4] = [
+    ("op_sel", Modifier::OpSel),
+    ("op_sel_hi", Modifier::OpSelHi),
+    ("neg_lo", Modifier::Neg),
+    ("neg_hi", Modifier::Abs),
+];
+
 /// An instruction under its printed name.
-#[derive(Debug, PartialEq, Eq)]
 pub struct Opcode {
     /// As LLVM prints it, with `_e32`, `_e64`, `_dpp` or `_sdwa`.
     pub mnemonic: &'static str,
@@ -179,8 +196,19 @@ pub struct Opcode {
     pub flags: Flags,
     /// Whether this is the form of an atomic that returns the old value.
     pub returns: bool,
-    pub(crate) pieces: SmallVec<[Piece; 8]>,
+    /// Below [`Opcode::COUNT`]. Opcodes with the same number differ at most in their wave size.
+    pub number: u16,
+    /// `None` for what could not be read.
+    pub(crate) isa: Option<&'static Isa>,
+    /// Without a literal.
+    pub(crate) size_bytes: u8,
+    pub(crate) operands: SmallVec<[OperandSpec; 8]>,
     pub(crate) implicit: SmallVec<[(Register, Access); 4]>,
+    /// Those that it takes, as lists or otherwise.
+    pub(crate) modifiers: ModifierSet,
+    pub(crate) lists: SmallVec<[List; 4]>,
+    /// Whether an operand is not the whole of its VGPR.
+    pub(crate) has_halves: bool,
 }
 
 /// Stands for what could not be read. The function then has a gap.
@@ -188,61 +216,93 @@ pub(crate) static UNKNOWN: Opcode = Opcode {
     mnemonic: "<unknown>",
     flags: Flags::SIDEFX.union(Flags::PINNED),
     returns: false,
-    pieces: SmallVec::new_const(),
+    number: Opcode::COUNT as u16 - 1,
+    isa: None,
+    size_bytes: 4,
+    operands: SmallVec::new_const(),
     implicit: SmallVec::new_const(),
+    modifiers: ModifierSet::EMPTY,
+    lists: SmallVec::new_const(),
+    has_halves: false,
 };
 
 impl Opcode {
+    /// No [`Opcode::number`] is as high.
+    pub const COUNT: usize = crate::table::MAX_OPCODES + 1;
+
     /// The mnemonic without the suffix of its encoding.
     pub fn stem(&self) -> &'static str {
         stem(self.mnemonic)
     }
 
     /// Whether it is an MFMA, SMFMAC, WMMA or SWMMAC.
+    #[inline]
     pub fn is_matrix(&self) -> bool {
-        let is_multiply =
-            || !self.mnemonic.starts_with("v_accvgpr") && !self.mnemonic.contains("_ld_scale");
-        self.flags.intersects(Flags::MAI | Flags::WMMA | Flags::SWMMAC) && is_multiply()
+        self.flags.contains(Flags::MATRIX)
     }
 
-    /// Reads the columns of an `O` row. `mask_dwords` is the length of VCC and EXEC.
-    pub(crate) fn parse(row: &'static str, mask_dwords: u8) -> Option<Self> {
+    /// Whether it has a field for `modifier`.
+    #[inline]
+    pub fn takes(&self, modifier: Modifier) -> bool {
+        self.modifiers.contains(modifier)
+    }
+
+    /// Whether it has an operand of this name, which may be `off` or an implicit `vcc`.
+    pub fn has(&self, name: Name) -> bool {
+        self.operands.iter().any(|spec| spec.name == name)
+    }
+
+    pub(crate) fn list(&self, modifier: Modifier) -> Option<List> {
+        self.lists.iter().copied().find(|list| list.modifier == modifier)
+    }
+
+    /// Reads the columns of an `O` row.
+    pub(crate) fn parse(row: &'static str, number: u16, isa: &'static Isa) -> Option<Self> {
         let mut columns = row.split(' ');
-        let key = columns.next()?;
-        let mut list =
+        let (key, size_bytes) = (columns.next()?, columns.next()?.parse().ok()?);
+        let mut items =
             || columns.next().map(|column| column.split(',').filter(|&item| item != "."));
-        let pieces = list()?.map(parse_piece).collect::<Option<_>>()?;
+        let operands: SmallVec<[OperandSpec; 8]> =
+            items()?.map(OperandSpec::parse).collect::<Option<_>>()?;
         let mut implicit = SmallVec::new();
         for access in [Access::Read, Access::Write] {
-            for name in list()? {
+            for name in items()? {
                 let register = Register::special(name)?;
                 let count =
-                    if matches!(name, "vcc" | "exec") { mask_dwords } else { register.count };
+                    if matches!(name, "vcc" | "exec") { isa.mask_dwords } else { register.count };
                 implicit.push((Register { count, ..register }, access));
             }
         }
-        let flags = list()?.map(Flags::from_name).collect::<Option<_>>()?;
+        let flags = items()?.map(Flags::from_name).collect::<Option<_>>()?;
+        let (mut modifiers, mut lists) = (ModifierSet::EMPTY, SmallVec::new());
+        for item in items()? {
+            let Some((name, bits)) = item.split_once(':') else {
+                modifiers.insert(Modifier::from_name(item)?);
+                continue;
+            };
+            let &(_, modifier) = LISTS.iter().find(|list| list.0 == name)?;
+            modifiers.insert(modifier);
+            lists.push(List { modifier, bits });
+        }
         Some(Self {
             mnemonic: key.split('/').next()?,
             flags,
             returns: key.ends_with("/ret"),
-            pieces,
+            number,
+            isa: Some(isa),
+            size_bytes,
+            has_halves: operands.iter().any(|spec| spec.width != Width::Fixed(Half::Both)),
+            operands,
             implicit,
+            modifiers,
+            lists,
         })
     }
+}
 
-    /// Which source a piece is, for `op_sel` and the like; 3 for the result.
-    pub(crate) fn source_index(&self, piece: usize) -> usize {
-        let results = self
-            .pieces
-            .iter()
-            .take_while(|piece| piece.role != Role::Register(Access::Read))
-            .count();
-        piece.checked_sub(results).unwrap_or(3)
-    }
-
-    pub(crate) fn source_count(&self) -> usize {
-        self.pieces.iter().filter(|piece| piece.role == Role::Register(Access::Read)).count()
+impl fmt::Debug for Opcode {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.mnemonic)
     }
 }
 
@@ -252,25 +312,38 @@ pub(crate) fn stem(mnemonic: &str) -> &str {
         .fold(mnemonic, |name, suffix| name.strip_suffix(suffix).unwrap_or(name))
 }
 
-fn parse_piece(text: &str) -> Option<Piece> {
-    let (role, rest) = text.as_bytes().split_first()?;
-    let role = match role {
-        b'R' => Role::Register(Access::Read),
-        b'W' => Role::Register(Access::Write),
-        b'X' => Role::Register(Access::ReadWrite),
-        b'P' => Role::Register(Access::PartialWrite),
-        b'c' => Role::Vcc,
-        b'i' => Role::Simm16,
-        b'k' => Role::Immediate,
-        b'b' => Role::Label,
-        _ => Role::Other,
-    };
-    let width = match rest.last() {
-        Some(b's') => Width::SelectedHalf,
-        Some(b'l') => Width::Fixed(Half::Low),
-        Some(b'h') => Width::Fixed(Half::High),
-        _ => Width::Fixed(Half::Both),
-    };
-    let msb_field = rest.first().filter(|digit| digit.is_ascii_digit()).map(|digit| digit - b'0');
-    Some(Piece { role, msb_field, width })
+impl OperandSpec {
+    fn parse(text: &str) -> Option<Self> {
+        let (name, rest) = text.split_once('=')?;
+        let (letters, number_format) = rest.split_once(':').unwrap_or((rest, ""));
+        let (role, rest) = letters.as_bytes().split_first()?;
+        let role = match role {
+            b'R' => Role::Register(Access::Read),
+            b'W' => Role::Register(Access::Write),
+            b'X' => Role::Register(Access::ReadWrite),
+            b'P' => Role::Register(Access::PartialWrite),
+            b'c' => Role::Vcc,
+            b'i' => Role::Simm16,
+            b'k' => Role::Immediate,
+            b'b' => Role::Label,
+            _ => Role::Other,
+        };
+        let width = match rest.last() {
+            Some(b's') => Width::SelectedHalf,
+            Some(b't') => Width::NamedHalf,
+            Some(b'l') => Width::Fixed(Half::Low),
+            Some(b'h') => Width::Fixed(Half::High),
+            _ => Width::Fixed(Half::Both),
+        };
+        let number_format = match number_format {
+            "f16" => NumberFormat::F16,
+            "bf16" => NumberFormat::Bf16,
+            "b64" => NumberFormat::B64,
+            "f64" => NumberFormat::F64,
+            _ => NumberFormat::B32,
+        };
+        let msb_field =
+            rest.first().filter(|digit| digit.is_ascii_digit()).map(|digit| digit - b'0');
+        Some(Self { name: Name::from_table(name)?, role, msb_field, width, number_format })
+    }
 }

@@ -7,8 +7,9 @@ use gfxlens_asm::{Listing, Program};
 use gfxlens_object::{Body, Fault, Frame, Kernel, MachineCode, ProblemKind};
 use gfxlens_target::{Gpu, WaveSize};
 
-use crate::function::{Function, Position};
+use crate::function::{Flow, Function, Position};
 use crate::id::{IdVec, InstId};
+use crate::identity::Identity;
 use crate::table::Isa;
 use crate::text::Text;
 use crate::{binary, flow, identity};
@@ -118,7 +119,7 @@ impl Reader<'_> {
         Ok(function)
     }
 
-    /// For each instruction of `kernel`, which was read as `function`, bytes that are equal only for the
+    /// For each instruction of `kernel`, which was read as `function`, what is equal only for the
     /// same opcode, true operands and modifiers. Those of a listing and a code object differ.
     ///
     /// # Errors
@@ -127,17 +128,17 @@ impl Reader<'_> {
         &self,
         kernel: &Kernel,
         function: &Function,
-    ) -> Result<IdVec<InstId, Vec<u8>>, Fault> {
-        match (&self.source, Isa::of(self.gpu, self.gpu.default_wave_size())) {
-            (Source::Text(text), _) => Ok(function
+    ) -> Result<IdVec<InstId, Identity>, Fault> {
+        match &self.source {
+            Source::Text(text) => Ok(function
                 .instructions
                 .ids()
                 .map(|at| identity::of_text(text, function, at))
                 .collect()),
-            (Source::Binary(code), Some(isa)) if !function.instructions.is_empty() => {
-                identity::of_binary(code, kernel.function(), function, isa)
+            Source::Binary(code) if !function.instructions.is_empty() => {
+                identity::of_binary(code, kernel.function(), function)
             }
-            (Source::Binary(_), _) => Ok(IdVec::default()),
+            Source::Binary(_) => Ok(IdVec::default()),
         }
     }
 
@@ -205,8 +206,14 @@ impl Reader<'_> {
         match (&self.source, function.positions[instruction]) {
             (Source::Text(text), Position::Line(line)) => text.line(line).into(),
             _ => {
-                let (major, minor, _) = self.gpu.isa_version();
-                crate::spelling::spell(function, instruction, (major, minor)).into()
+                let target = match function.flows[instruction] {
+                    Flow::Jump(target) | Flow::Branch(target) => {
+                        Some(function.positions[target].to_string())
+                    }
+                    _ => None,
+                };
+                crate::print::for_people(&function.instructions[instruction], target.as_deref())
+                    .into()
             }
         }
     }

@@ -1,82 +1,84 @@
 //! What the modifiers say about the operands. Both readers end with this, which is why they agree.
 
-use crate::instruction::{Instruction, Value};
-use crate::modifier::Modifier;
-use crate::opcode::{Access, Flags, Width};
+use crate::instruction::Instruction;
+use crate::modifier::{Modifier, cache_policy};
+use crate::opcode::{Flags, Width};
+use crate::operand::{Access, Name, Value};
 use crate::register::{File, Half};
+use crate::syntax::{SDWA_DWORD, SDWA_PRESERVE};
 
-/// The bit of the result in `op_sel`.
-const RESULT: usize = 3;
-
-const SDWA_DWORD: u16 = 6;
-const SDWA_PRESERVE: u16 = 2;
-
+#[inline]
 pub(crate) fn refine(instruction: &mut Instruction) {
+    let opcode = instruction.opcode;
     // An atomic's returning form is an opcode of its own, so the decoder sees no field for this.
-    instruction.modifiers[Modifier::CachePolicy] |= u16::from(instruction.opcode.returns);
+    if opcode.returns {
+        instruction.modifiers.add_bits(Modifier::CachePolicy, cache_policy::GLC);
+    }
     if instruction.dual.is_some() {
         return;
     }
-    let has_halves =
-        instruction.opcode.pieces.iter().any(|piece| piece.width != Width::Fixed(Half::Both));
-    if has_halves {
+    if opcode.has_halves {
         select_halves(instruction);
     }
     // `null offset:8` and a plain `8` are the same bits.
     if instruction.is(Flags::SMEM)
         && let Some(offset) =
-            instruction.operands.last_mut().filter(|last| last.value == Value::Null)
+            instruction.operands.iter_mut().find(|each| each.name == Name::ScalarOffset)
+        && offset.value == Value::Null
     {
         offset.value =
             Value::Integer(std::mem::take(&mut instruction.modifiers.offset_bytes).into());
+        instruction.modifiers.set(Modifier::HasOffset, 0);
     }
     if instruction.is(Flags::SDWA) {
         select_sdwa_parts(instruction);
     }
-    if writes_every_active_lane(instruction)
-        && let Some(result) =
-            instruction.operands.first_mut().filter(|result| result.access == Access::PartialWrite)
-    {
-        result.access = Access::Write;
+    let is_partial =
+        instruction.operands.first().is_some_and(|result| result.access == Access::PartialWrite);
+    if is_partial && writes_every_active_lane(instruction) {
+        instruction.operands[0].access = Access::Write;
     }
 }
 
 fn select_halves(instruction: &mut Instruction) {
-    let opcode = instruction.opcode;
-    for operand in &mut instruction.operands {
-        let (Value::Register(register), Some(piece)) =
-            (&mut operand.value, opcode.pieces.get(usize::from(operand.piece)))
+    let Instruction { opcode, operands, modifiers, .. } = instruction;
+    for operand in operands {
+        let (Value::Register(register), Some(spec)) =
+            (&mut operand.value, opcode.operands.get(usize::from(operand.place)))
         else {
             continue;
         };
         if register.file != File::Vgpr || register.count != 1 {
             continue;
         }
-        register.half = match piece.width {
+        register.half = match spec.width {
             Width::Fixed(half) => half,
-            Width::SelectedHalf => {
-                let index = opcode.source_index(operand.piece.into());
+            Width::SelectedHalf | Width::NamedHalf => {
+                let own = spec.name.modifier_bit().map_or(0, |bit| 1 << bit);
                 // The accumulator of `v_fmac_f16` is both the result and the third source.
-                let bits = 1 << index
-                    | u16::from(operand.access == Access::ReadWrite && index == RESULT) << 2;
-                let op_sel = &mut instruction.modifiers[Modifier::OpSel];
-                let is_high = register.half == Half::High || *op_sel & 1 << index != 0;
-                *op_sel &= !bits;
-                if is_high { Half::High } else { Half::Low }
+                let third =
+                    u16::from(operand.access == Access::ReadWrite && spec.name == Name::Dst) << 2;
+                let op_sel = modifiers[Modifier::OpSel];
+                modifiers.set(Modifier::OpSel, op_sel & !(own | third));
+                if register.half == Half::High || op_sel & own != 0 {
+                    Half::High
+                } else {
+                    Half::Low
+                }
             }
         };
     }
 }
 
 fn select_sdwa_parts(instruction: &mut Instruction) {
-    let (opcode, modifiers) = (instruction.opcode, instruction.modifiers);
+    let Instruction { operands, modifiers, .. } = instruction;
     let preserves = modifiers[Modifier::DstUnused] == SDWA_PRESERVE;
-    for operand in &mut instruction.operands {
+    for operand in operands {
         let Value::Register(register) = &mut operand.value else { continue };
-        let select = match opcode.source_index(operand.piece.into()) {
-            0 => modifiers[Modifier::Src0Sel],
-            1 => modifiers[Modifier::Src1Sel],
-            RESULT if preserves => modifiers[Modifier::DstSel],
+        let select = match operand.name {
+            Name::Src0 => modifiers[Modifier::Src0Sel],
+            Name::Src1 => modifiers[Modifier::Src1Sel],
+            Name::Dst if preserves => modifiers[Modifier::DstSel],
             _ => continue,
         };
         if register.file == File::Vgpr && select < SDWA_DWORD {

@@ -92,6 +92,40 @@ impl Register {
         matches!(self.file, File::Vgpr | File::Agpr)
     }
 
+    /// Appends its name. Printing a library does little else, so this avoids `fmt`.
+    pub(crate) fn write_to(self, out: &mut String) {
+        let prefix = match self.file {
+            File::Vgpr => "v",
+            File::Agpr => "a",
+            File::Sgpr => "s",
+            File::Ttmp => "ttmp",
+            File::Special => {
+                let name = SPECIAL_NAMES.get(usize::from(self.first)).unwrap_or(&"?");
+                return out.push_str(if self.count > 1 {
+                    name.trim_end_matches("_lo")
+                } else {
+                    name
+                });
+            }
+        };
+        let mut digits = itoa::Buffer::new();
+        out.push_str(prefix);
+        if self.count == 1 {
+            out.push_str(digits.format(self.first));
+            match self.half {
+                Half::Both => {}
+                Half::Low => out.push_str(".l"),
+                Half::High => out.push_str(".h"),
+            }
+        } else {
+            out.push('[');
+            out.push_str(digits.format(self.first));
+            out.push(':');
+            out.push_str(digits.format(self.numbers().end.saturating_sub(1)));
+            out.push(']');
+        }
+    }
+
     /// The special register or pair of this name.
     pub(crate) fn special(name: &str) -> Option<Self> {
         SPECIAL_NAMES.iter().zip(0..).find_map(|(known, first)| match known.strip_prefix(name)? {
@@ -104,25 +138,8 @@ impl Register {
 
 impl fmt::Display for Register {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let prefix = match self.file {
-            File::Vgpr => "v",
-            File::Agpr => "a",
-            File::Sgpr => "s",
-            File::Ttmp => "ttmp",
-            File::Special => {
-                let name = SPECIAL_NAMES.get(usize::from(self.first)).unwrap_or(&"?");
-                return f.write_str(if self.count > 1 {
-                    name.trim_end_matches("_lo")
-                } else {
-                    name
-                });
-            }
-        };
-        match (self.count, self.half) {
-            (1, Half::Both) => write!(f, "{prefix}{}", self.first),
-            (1, Half::Low) => write!(f, "{prefix}{}.l", self.first),
-            (1, Half::High) => write!(f, "{prefix}{}.h", self.first),
-            _ => write!(f, "{prefix}[{}:{}]", self.first, self.numbers().end.saturating_sub(1)),
-        }
+        let mut name = String::new();
+        self.write_to(&mut name);
+        f.write_str(&name)
     }
 }

@@ -7,6 +7,7 @@ use gfxlens_target::{Gpu, WaveSize};
 use smallvec::SmallVec;
 
 use crate::binary::Decoder;
+use crate::dialect::Dialect;
 use crate::opcode::Opcode;
 
 const TABLES: [&str; 7] = [
@@ -22,6 +23,10 @@ const TABLES: [&str; 7] = [
 /// A row's mask has a bit for each group of GPUs with identical tables.
 const MAX_GROUPS: usize = u16::BITS as usize;
 
+/// No table has more `O` rows.
+const MAX_OPCODES_PER_TABLE: usize = 4_096;
+pub(crate) const MAX_OPCODES: usize = TABLES.len() * MAX_OPCODES_PER_TABLE;
+
 /// About what the largest table has; only a capacity.
 const MAX_MNEMONICS: usize = 3_000;
 
@@ -31,7 +36,8 @@ static LOADED: [[OnceLock<Isa>; MAX_GROUPS]; TABLES.len()] =
 /// The `O` rows of a mnemonic. A kernel uses few, so they are parsed on first use.
 #[derive(Default)]
 struct Forms {
-    rows: SmallVec<[&'static str; 2]>,
+    /// Each with the number of its opcode.
+    rows: SmallVec<[(&'static str, u16); 2]>,
     parsed: OnceLock<Box<[Opcode]>>,
 }
 
@@ -39,14 +45,14 @@ struct Forms {
 pub struct Isa {
     table: &'static str,
     group: usize,
-    pub(crate) major: u8,
-    /// Whether `s_set_vgpr_msb` extends the VGPR numbers.
-    pub(crate) has_vgpr_msb: bool,
+    pub(crate) dialect: Dialect,
+
     pub(crate) mask_dwords: u8,
     opcodes: HashMap<&'static str, Forms>,
     /// Few listings need them.
     aliases: OnceLock<HashMap<&'static str, Vec<&'static str>>>,
-    names: HashMap<&'static str, u16>,
+    /// The hardware registers, messages and buffer formats.
+    names: Vec<(&'static str, u16)>,
     decoder: OnceLock<Decoder>,
 }
 
@@ -54,38 +60,38 @@ impl Isa {
     /// `None` for gfx6 and gfx7, and for a wave size that the GPU lacks.
     pub fn of(gpu: &Gpu, wave_size: WaveSize) -> Option<&'static Self> {
         let mode = format!("{gpu}:{}", wave_size.lanes());
-        TABLES.iter().zip(&LOADED).find_map(|(table, loaded)| {
+        TABLES.iter().zip(&LOADED).enumerate().find_map(|(index, (table, loaded))| {
             let mut groups = table
                 .lines()
                 .skip_while(|line| line.starts_with('#'))
                 .map_while(|line| line.strip_prefix("G "));
             let group = groups.position(|modes| modes.split(' ').any(|known| known == mode))?;
-            Some(loaded.get(group)?.get_or_init(|| Self::load(table, group, gpu, wave_size)))
+            Some(loaded.get(group)?.get_or_init(|| Self::load(index, group, gpu, wave_size)))
         })
     }
 
-    fn load(table: &'static str, group: usize, gpu: &Gpu, wave_size: WaveSize) -> Self {
+    fn load(table: usize, group: usize, gpu: &Gpu, wave_size: WaveSize) -> Self {
         let mut isa = Self {
-            table,
+            table: TABLES[table],
             group,
-            major: gpu.isa_version().0,
-            has_vgpr_msb: false,
+            dialect: Dialect::of(gpu),
             mask_dwords: if wave_size == WaveSize::Wave64 { 2 } else { 1 },
             opcodes: HashMap::default(),
             aliases: OnceLock::new(),
-            names: HashMap::default(),
+            names: Vec::new(),
             decoder: OnceLock::new(),
         };
         isa.opcodes.reserve(MAX_MNEMONICS);
-        for row in isa.own_rows("O ") {
+        for (row, number) in isa.rows("O ").zip((table * MAX_OPCODES_PER_TABLE) as u16..) {
+            let Some(row) = isa.if_own(row) else { continue };
             let mnemonic = &row[..memchr::memchr(b'/', row.as_bytes()).unwrap_or(0)];
-            isa.opcodes.entry(mnemonic).or_default().rows.push(row);
+            isa.opcodes.entry(mnemonic).or_default().rows.push((row, number));
         }
         let named = |row: &'static str| {
             row.split_once(' ').and_then(|(name, value)| Some((name, value.parse().ok()?)))
         };
         isa.names = isa.own_rows("N ").filter_map(named).collect();
-        isa.has_vgpr_msb = isa.opcodes.contains_key("s_set_vgpr_msb");
+
         isa
     }
 
@@ -102,18 +108,19 @@ impl Isa {
     }
 
     /// Those of them whose mask has this group, without the mask.
-    pub(crate) fn own_rows(&self, tag: &'static str) -> impl Iterator<Item = &'static str> + use<> {
-        let group = self.group;
-        self.rows(tag).filter_map(move |row| {
-            let (mask, rest) = split_hex(row);
-            (mask >> group & 1 == 1).then_some(rest)
-        })
+    pub(crate) fn own_rows(&self, tag: &'static str) -> impl Iterator<Item = &'static str> {
+        self.rows(tag).filter_map(|row| self.if_own(row))
+    }
+
+    fn if_own(&self, row: &'static str) -> Option<&'static str> {
+        let (mask, rest) = split_hex(row);
+        (mask >> self.group & 1 == 1).then_some(rest)
     }
 
     /// The forms of a printed mnemonic, which differ in their number of operands.
     pub(crate) fn forms(&'static self, mnemonic: &str) -> &'static [Opcode] {
         let Some(forms) = self.opcodes.get(mnemonic) else { return &[] };
-        let parse = |row: &&'static str| Opcode::parse(row, self.mask_dwords);
+        let parse = |&(row, number): &(&'static str, u16)| Opcode::parse(row, number, self);
         forms.parsed.get_or_init(|| forms.rows.iter().filter_map(parse).collect())
     }
 
@@ -129,9 +136,22 @@ impl Isa {
         aliases.get(stem).map_or(&[], |names| names)
     }
 
-    /// The number of a hardware register or message.
+    /// The number of a hardware register, message or buffer format.
     pub(crate) fn named_value(&self, name: &str) -> Option<u16> {
-        self.names.get(name.replacen("HW_REG_WAVE_", "HW_REG_", 1).as_str()).copied()
+        // From gfx12 on, most hardware registers have `WAVE_` in their names, which may be left out.
+        let short =
+            |name| str::strip_prefix(name, "HW_REG_").map(|rest| rest.trim_start_matches("WAVE_"));
+        let is_meant =
+            |known| known == name || short(known).is_some_and(|own| Some(own) == short(name));
+        self.names.iter().find(|entry| is_meant(entry.0)).map(|entry| entry.1)
+    }
+
+    /// The name that starts with `prefix` and stands for `value`.
+    pub(crate) fn name_of(&self, prefix: &str, value: u16) -> Option<&'static str> {
+        self.names
+            .iter()
+            .find(|entry| entry.1 == value && entry.0.starts_with(prefix))
+            .map(|entry| entry.0)
     }
 
     pub(crate) fn decoder(&'static self) -> &'static Decoder {
@@ -163,8 +183,9 @@ pub(crate) mod tests {
     fn every_row_of_every_table_is_understood() {
         for (gpu, _, isa) in all() {
             for row in isa.own_rows("O ") {
-                assert!(Opcode::parse(row, isa.mask_dwords).is_some(), "{gpu}: {row}");
+                assert!(Opcode::parse(row, 0, isa).is_some(), "{gpu}: {row}");
             }
+            assert!(isa.rows("O ").count() <= MAX_OPCODES_PER_TABLE);
             assert_eq!(isa.decoder().encodings().count(), isa.own_rows("E ").count(), "{gpu}");
         }
         assert!(Isa::of(Gpu::from_name("gfx700").unwrap(), WaveSize::Wave64).is_none());

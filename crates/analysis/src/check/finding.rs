@@ -1,6 +1,6 @@
 //! What a check finds.
 
-use gfxlens_isa::{InstId, Instruction, Register};
+use gfxlens_isa::{InstId, Instruction, Name, Register};
 use smallvec::SmallVec;
 
 use super::rules::{Rule, Severity};
@@ -56,7 +56,7 @@ impl Fix {
     /// A move of the first source of `consumer`, which must be ready anyway. If its result lies in
     /// another 256 VGPRs, the same text would copy between the two.
     pub(super) fn move_before(consumer: &Instruction) -> Self {
-        match consumer.register(0).zip(consumer.register(1)) {
+        match consumer.register(Name::Dst).zip(consumer.register(Name::Src0)) {
             Some((result, source)) if result.first >> 8 == source.first >> 8 => {
                 Self::Move(source.first as u8)
             }

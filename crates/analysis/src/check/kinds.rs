@@ -1,6 +1,8 @@
 //! The kinds of instruction that the rules speak of.
 
-use gfxlens_isa::{File, Flags, Flow, Function, Half, IdVec, InstId, Instruction, Modifier, Value};
+use gfxlens_isa::{
+    File, Flags, Flow, Function, Half, IdVec, InstId, Instruction, Modifier, Name, Value,
+};
 
 use crate::counters::{Counter, Scheme, SgprWaits};
 use crate::hwreg;
@@ -211,7 +213,8 @@ impl Kinds {
 fn writes_a_part(instruction: &Instruction) -> bool {
     let (name, modifiers) = (instruction.mnemonic(), &instruction.modifiers);
     if instruction.is(Flags::SDWA) {
-        return modifiers[Modifier::DstSel] != SDWA_DWORD;
+        return instruction.opcode.takes(Modifier::DstSel)
+            && modifiers[Modifier::DstSel] != SDWA_DWORD;
     }
     if !instruction.is(Flags::VOP3) || instruction.is(Flags::VOP3P) {
         return false;
@@ -221,7 +224,7 @@ fn writes_a_part(instruction: &Instruction) -> bool {
     let is_to_byte =
         modifiers[Modifier::OpSel] & OP_SEL_RESULT_BYTE != 0 || modifiers[Modifier::ByteSel] != 0;
     modifiers[Modifier::OpSel] & OP_SEL_RESULT != 0
-        || instruction.register(0).is_some_and(|result| result.half == Half::High)
+        || instruction.register(Name::Dst).is_some_and(|result| result.half == Half::High)
         || (is_to_byte && ["fp8", "bf8", "fp4"].into_iter().any(converts_to))
         || (converts_to("fp4") && name.contains("_sr_"))
 }

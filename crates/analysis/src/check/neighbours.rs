@@ -1,6 +1,6 @@
 //! Rules about what stands right beside an instruction.
 
-use gfxlens_isa::{Flags, Flow, Function, IdVec, InstId, Instruction};
+use gfxlens_isa::{Flags, Flow, Function, IdVec, InstId, Instruction, Name};
 
 use super::finding::{Finding, Fix};
 use super::kinds::Kinds;
@@ -70,7 +70,9 @@ impl Neighbours<'_> {
     fn gfx1250(&self, at: InstId, findings: &mut Vec<Finding>) {
         let (instruction, kinds) = (&self.function.instructions[at], self.kinds[at]);
         let is_idle = |wait: &Instruction| match wait.mnemonic() {
-            "s_wait_alu" => wait.integer(0).is_some_and(|bits| bits & WAIT_ALU_FIELDS == 0),
+            "s_wait_alu" => {
+                wait.integer(Name::Immediate).is_some_and(|bits| bits & WAIT_ALU_FIELDS == 0)
+            }
             name => name == "s_wait_idle",
         };
         if kinds.contains(Kinds::GETREG)
@@ -105,7 +107,8 @@ impl Neighbours<'_> {
     fn clause(&self, at: InstId) -> Option<Finding> {
         let function = self.function;
         let length = (function.instructions[at].mnemonic() == "s_clause")
-            .then(|| function.instructions[at].integer(0))?? as usize
+            .then(|| function.instructions[at].integer(Name::Immediate))??
+            as usize
             & 63;
         let members = (at + 1).until(at + 2 + length);
         let kind = |at: InstId| {

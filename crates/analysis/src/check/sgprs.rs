@@ -2,7 +2,7 @@
 //!
 //! In both, a read by the VALU leaves a stale copy of the register. What differs is which reads do.
 
-use gfxlens_isa::{File, Flags, Function, IdVec, InstId, Instruction, Register, Value};
+use gfxlens_isa::{File, Flags, Function, IdVec, InstId, Instruction, Register};
 
 use super::finding::{Finding, Fix};
 use super::kinds::Kinds;
@@ -183,7 +183,7 @@ impl Sgprs<'_> {
                 .last()
         };
         let is_literal =
-            |operand: &gfxlens_isa::Operand| matches!(operand.value, Value::Integer(..-16 | 65..));
+            |operand: &gfxlens_isa::Operand| operand.form == gfxlens_isa::Form::Literal;
         if !self.options.is_strict && (reads != 0 || instruction.operands.iter().any(is_literal)) {
             state.displaced |= std::mem::take(&mut state.copied);
         }

@@ -5,7 +5,7 @@
 //! meet, the lower age counts.
 
 use gfxlens_isa::{
-    Access, File, Flags, Flow, Function, IdVec, InstId, Instruction, Modifier, Register,
+    Access, File, Flags, Flow, Function, IdVec, InstId, Instruction, Modifier, Name, Register,
 };
 use smallvec::SmallVec;
 
@@ -293,7 +293,7 @@ impl Waits<'_> {
         let instruction = &self.function.instructions[at];
         let result = match instruction.mnemonic() {
             "s_sendmsg_rtn_b32" | "s_sendmsg_rtn_b64" | "s_get_barrier_state" => {
-                instruction.register(0)
+                instruction.register(Name::Dst)
             }
             "s_barrier_signal_isfirst" | "s_barrier_leave" => Some(Register::SCC),
             "s_barrier_wait" => {

@@ -14,7 +14,8 @@ pub(super) fn for_each_access(instruction: &Instruction, mut visit: impl FnMut(R
     }
     for operand in &instruction.operands {
         if let Some(register) = operand.register() {
-            let is_indexed_write = instruction.is_indexed && operand.access == Access::Write;
+            let is_indexed_write =
+                instruction.is(Flags::INDEXED) && operand.access == Access::Write;
             let access = if is_indexed_write { Access::PartialWrite } else { operand.access };
             visit(selected_dwords(instruction, operand, register), access);
         }
@@ -30,7 +31,7 @@ pub(super) fn for_each_possible_read(instruction: &Instruction, mut visit: impl 
         visit(WORKITEM_IDS);
         visit(ARGUMENT_SGPRS);
     }
-    if instruction.is_indexed {
+    if instruction.is(Flags::INDEXED) {
         // The longest array that LLVM indexes in registers is a tuple of 32.
         let bases = instruction
             .operands
@@ -47,7 +48,7 @@ fn selected_dwords(instruction: &Instruction, operand: &Operand, register: Regis
     if !instruction.is(Flags::OP_SEL_HI) || register.count != 2 || operand.access != Access::Read {
         return register;
     }
-    let source = operand.piece.saturating_sub(1);
+    let source = operand.name.modifier_bit().unwrap_or(0);
     let bit = |modifier| instruction.modifiers[modifier] >> source & 1;
     // This one takes its low result from the first source and its high one from the second.
     let is_single =

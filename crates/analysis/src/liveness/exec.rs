@@ -4,7 +4,7 @@
 //! of parked lanes there are, by remembering which SGPRs hold the mask of which level. Whatever
 //! write of EXEC it does not recognise may select any lanes, which keeps old values alive.
 
-use gfxlens_isa::{BlockId, File, Function, IdVec, InstId, Instruction, Register, Value};
+use gfxlens_isa::{BlockId, File, Function, IdVec, InstId, Instruction, Name, Register, Value};
 
 /// Lanes parked deeper than this share the last level. Chains of early exits go deep.
 const MAX_DEPTH: u8 = 24;
@@ -128,10 +128,12 @@ impl State {
             .filter(|first| matches!(operation(first), "or_saveexec" | "xor_saveexec"))?;
         let (offset, last) =
             rest.iter().enumerate().skip(1).find(|(_, next)| next.writes(Register::EXEC))?;
-        let saved = first.operand(0);
-        let change = match (first.integer(1), operation(last)) {
-            (Some(-1), "mov") if last.operand(1) == saved => Change::None,
-            (None, "xor") if [last.operand(1), last.operand(2)].contains(&saved) => {
+        let saved = first.operand(Name::Dst);
+        let change = match (first.integer(Name::Src0), operation(last)) {
+            (Some(-1), "mov") if last.operand(Name::Src0) == saved => Change::None,
+            (None, "xor")
+                if [last.operand(Name::Src0), last.operand(Name::Src1)].contains(&saved) =>
+            {
                 Change::Swap(self.depth.checked_sub(1)?)
             }
             _ => return None,
@@ -149,7 +151,7 @@ impl State {
     }
 
     fn step(&mut self, instruction: &Instruction) -> Change {
-        let sources = [instruction.operand(1), instruction.operand(2)];
+        let sources = [instruction.operand(Name::Src0), instruction.operand(Name::Src1)];
         let restored = sources.iter().filter_map(|&source| self.restored_depth(source)).min();
         let operation =
             if instruction.is(gfxlens_isa::Flags::SALU) { operation(instruction) } else { "" };
@@ -217,7 +219,7 @@ impl State {
             }
         }
         let result = instruction
-            .register(0)
+            .register(Name::Dst)
             .filter(|result| result.file != File::Vgpr && !result.overlaps(Register::EXEC));
         self.masks.extend(result.zip(mask));
     }

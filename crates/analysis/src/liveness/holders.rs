@@ -2,7 +2,9 @@
 
 use std::collections::VecDeque;
 
-use gfxlens_isa::{BlockId, File, Flags, Function, IdVec, Ids, InstId, Instruction, Register};
+use gfxlens_isa::{
+    BlockId, File, Flags, Function, IdVec, Ids, InstId, Instruction, Name, Register,
+};
 
 use super::set::{RegisterSet, registers_in};
 use super::touches::Touches;
@@ -122,12 +124,10 @@ fn settle<const WORDS: usize>(
     }
 }
 
-/// The accumulator is C or, for the sparse forms, the result itself.
 fn accumulates(instruction: &Instruction, register: Register) -> bool {
-    let is_sparse = instruction.operands.first().is_some_and(|result| result.access.reads());
-    let accumulator = instruction.register(if is_sparse { 0 } else { 3 });
-    instruction.opcode.is_matrix()
-        && accumulator.is_some_and(|accumulator| accumulator.overlaps(register))
+    instruction
+        .register(Name::Accumulator)
+        .is_some_and(|accumulator| accumulator.overlaps(register))
 }
 
 /// Visits the runs of instructions that can come before or after the end of `at`, until `visit` says

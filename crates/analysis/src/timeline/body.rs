@@ -3,7 +3,7 @@
 //! A dependence names its producer, not a register. If that stands later in the body, its run in the
 //! iteration before is meant. Any legal reordering keeps the producers, so they are found only once.
 
-use gfxlens_isa::{File, Instruction, Register};
+use gfxlens_isa::{File, Instruction, Name, Register};
 
 use super::machine::{Machine, Pipeline};
 use super::op::{Class, Op};
@@ -103,7 +103,8 @@ impl Body {
             }
             // `instid0`: VALU_DEP_1 to 4, then TRANS32_DEP_1 to 3. A scalar result needs no more than
             // the cycle of the hint.
-            let kinds: &[Class] = match instructions[at].integer(0).unwrap_or(0) & 15 {
+            let kinds: &[Class] = match instructions[at].integer(Name::Immediate).unwrap_or(0) & 15
+            {
                 1..=4 => &[Class::Valu, Class::MultiCycleValu],
                 5..=7 => &[Class::Trans, Class::Matrix],
                 _ => &[],

@@ -3,7 +3,7 @@
 //! LLVM lays the arms of an if/else one after the other, and skips the second by a branch on EXEC or
 //! on a flag that the first has set. Without this, the heaviest path would run both.
 
-use gfxlens_isa::{Flags, Instruction, Register, Value};
+use gfxlens_isa::{Flags, Instruction, Name, Register, Value};
 use smallvec::SmallVec;
 
 /// What is known of a scalar register.
@@ -35,8 +35,8 @@ impl Conditions {
         if register.overlaps(Register::EXEC) { Some(Known::Lanes) } else { stored }
     }
 
-    fn operand(&self, instruction: &Instruction, piece: u8) -> Option<Known> {
-        match instruction.operand(piece)? {
+    fn operand(&self, instruction: &Instruction, name: Name) -> Option<Known> {
+        match instruction.operand(name)? {
             Value::Register(register) => self.get(register),
             Value::Integer(value @ -1..=1) => Some(Known::Flag(value as i8)),
             _ => None,
@@ -50,7 +50,7 @@ impl Conditions {
             self.0.retain(|(register, _)| !instruction.writes(*register));
         }
         let scc = scc.map(|is_set| (Register::SCC, Known::Flag(is_set.into())));
-        for known in instruction.register(0).zip(result).into_iter().chain(scc) {
+        for known in instruction.register(Name::Dst).zip(result).into_iter().chain(scc) {
             if self.0.len() == MAX_KNOWN {
                 self.0.remove(0);
             }
@@ -60,7 +60,7 @@ impl Conditions {
 
     /// The result of a scalar instruction, and the SCC that it sets.
     fn evaluate(&self, instruction: &Instruction) -> (Option<Known>, Option<bool>) {
-        let operand = |piece| self.operand(instruction, piece);
+        let operand = |name| self.operand(instruction, name);
         let name = instruction.mnemonic().rsplit_once('_').map_or("", |(name, _)| name);
         let logic = |result: Option<Known>| (result, result.map(|result| result != FALSE));
         let and = |a, b| match (a, b) {
@@ -75,15 +75,16 @@ impl Conditions {
                 .map(|pair| pair.1)
         };
         match name {
-            "s_mov" => (operand(1), None),
-            "s_and" => logic(and(operand(1), operand(2))),
-            "s_andn2" | "s_and_not1" => logic(and(operand(1), not(operand(2)))),
-            "s_xor" if operand(2) == Some(ALL_ONES) => logic(not(operand(1))),
+            "s_mov" => (operand(Name::Src0), None),
+            "s_and" => logic(and(operand(Name::Src0), operand(Name::Src1))),
+            "s_andn2" | "s_and_not1" => logic(and(operand(Name::Src0), not(operand(Name::Src1)))),
+            "s_xor" if operand(Name::Src1) == Some(ALL_ONES) => logic(not(operand(Name::Src0))),
             "s_cselect" => (
-                self.get(Register::SCC).and_then(|scc| operand(if scc == FALSE { 2 } else { 1 })),
+                self.get(Register::SCC)
+                    .and_then(|scc| operand(if scc == FALSE { Name::Src1 } else { Name::Src0 })),
                 None,
             ),
-            "s_cmp_eq" | "s_cmp_lg" => match (operand(0), operand(1)) {
+            "s_cmp_eq" | "s_cmp_lg" => match (operand(Name::Src0), operand(Name::Src1)) {
                 (Some(Known::Flag(a)), Some(Known::Flag(b))) => {
                     (None, Some((a == b) == (name == "s_cmp_eq")))
                 }

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use gfxlens_isa::{File, Flags, Instruction};
+use gfxlens_isa::{File, Flags, Instruction, Name};
 
 use super::Counting;
 use super::machine::Pipeline;
@@ -144,7 +144,7 @@ impl Op {
             unit_steps: match name {
                 // The field has four bits.
                 "s_nop" if !pipeline.has_simulator => {
-                    1 + (instruction.integer(0).unwrap_or(0) & 15) as u8
+                    1 + (instruction.integer(Name::Immediate).unwrap_or(0) & 15) as u8
                 }
                 _ => matrix_steps.unwrap_or(cost.unit),
             },

@@ -18,7 +18,7 @@ mod pairing;
 mod role;
 mod values;
 
-use gfxlens_isa::{BlockId, Flow, Function, IdVec, InstId, Register};
+use gfxlens_isa::{BlockId, Flow, Function, IdVec, Identity, InstId, Register};
 use gfxlens_target::WaveSize;
 
 use crate::check::{Entrance, Finding, Options, Uncovered};
@@ -32,7 +32,7 @@ pub struct Side<'a> {
     /// It has no gaps.
     pub function: &'a Function,
     /// For each instruction, what is equal only for the same opcode, operands and modifiers.
-    pub identities: &'a IdVec<InstId, Vec<u8>>,
+    pub identities: &'a IdVec<InstId, Identity>,
     /// Whether an instruction is inline assembly, whose nops and waits must stay.
     pub is_inline_asm: &'a dyn Fn(InstId) -> bool,
 }
@@ -113,7 +113,7 @@ pub struct Outcome {
 /// A side with the role of each instruction.
 struct Classified<'a> {
     function: &'a Function,
-    identities: &'a IdVec<InstId, Vec<u8>>,
+    identities: &'a IdVec<InstId, Identity>,
     roles: IdVec<InstId, Role>,
 }
 
@@ -131,7 +131,7 @@ impl<'a> Classified<'a> {
             .filter(|&at| self.roles[at] != Role::Filler)
     }
 
-    fn identities_of(&self, block: BlockId) -> &[Vec<u8>] {
+    fn identities_of(&self, block: BlockId) -> &[Identity] {
         &self.identities[self.function.blocks[block].instructions.clone()]
     }
 }

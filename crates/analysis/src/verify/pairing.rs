@@ -1,6 +1,6 @@
 //! Which instruction is which. Equal ones are paired in their order.
 
-use gfxlens_isa::{BlockId, IdVec, InstId};
+use gfxlens_isa::{BlockId, IdVec, Identity, InstId};
 use std::collections::VecDeque;
 
 use foldhash::HashMap;
@@ -27,13 +27,13 @@ impl Pairing {
         after: &Classified<'_>,
         block: BlockId,
     ) -> Result<(), Difference> {
-        let mut unpaired: HashMap<&[u8], VecDeque<InstId>> = HashMap::default();
+        let mut unpaired: HashMap<&Identity, VecDeque<InstId>> = HashMap::default();
         for at in before.work(block) {
             unpaired.entry(&before.identities[at]).or_default().push_back(at);
         }
         let mut gained = None;
         for at in after.work(block) {
-            match unpaired.get_mut(after.identities[at].as_slice()).and_then(VecDeque::pop_front) {
+            match unpaired.get_mut(&after.identities[at]).and_then(VecDeque::pop_front) {
                 Some(original) => {
                     (self.to_after[original], self.to_before[at]) = (Some(at), Some(original));
                 }

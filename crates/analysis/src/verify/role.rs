@@ -1,6 +1,6 @@
 //! What each instruction means for order, beyond its registers.
 
-use gfxlens_isa::{Flags, Flow, IdVec, InstId, Instruction, Modifier, Register};
+use gfxlens_isa::{Flags, Flow, IdVec, InstId, Instruction, Modifier, Name, Register};
 use gfxlens_target::Gpu;
 
 use super::Side;
@@ -48,7 +48,9 @@ pub(super) fn of_all(side: Side<'_>, scheme: Scheme, gpu: &Gpu) -> IdVec<InstId,
     for (at, instruction) in instructions.entries() {
         let name = instruction.mnemonic();
         let is_unchecked = matches!(name, "s_wait_alu" | "s_waitcnt_depctr")
-            && (instruction.integer(0).is_some_and(|bits| !bits & UNCHECKED_ALU_WAIT_BITS != 0)
+            && (instruction
+                .integer(Name::Immediate)
+                .is_some_and(|bits| !bits & UNCHECKED_ALU_WAIT_BITS != 0)
                 || (matches!(gpu.isa_version(), (12, 5, _))
                     && !SgprWaits::of(instruction).is_empty()));
         if roles[at] == Role::Filler && (is_unchecked || (side.is_inline_asm)(at)) {
@@ -83,7 +85,7 @@ fn of(instruction: &Instruction, flow: Flow, scheme: Scheme) -> Role {
         }
         "s_wait_loadcnt" | "s_wait_storecnt" | "s_wait_dscnt" | "s_wait_kmcnt" => Role::Filler,
         "s_wait_loadcnt_dscnt" | "s_wait_storecnt_dscnt" => Role::Filler,
-        _ if flow != Flow::Next || instruction.is_indexed => Role::Immovable,
+        _ if flow != Flow::Next || is(Flags::INDEXED) => Role::Immovable,
         _ if name.starts_with("s_wait") || name.starts_with("s_barrier") => Role::Fence,
         "s_memtime" | "s_memrealtime" => Role::Immovable,
         _ if is(Flags::DS | Flags::FLAT | Flags::VM_CNT | Flags::SMEM | Flags::TENSOR_CNT) => {

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use foldhash::{HashMap, HashSet};
-use gfxlens_isa::{Access, BlockId, Flow, InstId, Instruction, Register};
+use gfxlens_isa::{Access, BlockId, Flags, Flow, InstId, Instruction, Register};
 
 use super::pairing::Pairing;
 use super::role::{Role, Spaces};
@@ -80,7 +80,7 @@ fn may_be_read(side: &Classified<'_>, block: BlockId, resource: Resource) -> boo
                 let instruction = &function.instructions[at];
                 let own =
                     uses(instruction, Role::Alu).into_iter().filter(|each| each.0 == resource);
-                let is_opaque = function.flows[at] == Flow::Call || instruction.is_indexed;
+                let is_opaque = function.flows[at] == Flow::Call || instruction.is(Flags::INDEXED);
                 own.map(|(_, access)| access.reads()).chain(is_opaque.then_some(true)).max()
             });
             match first_use {

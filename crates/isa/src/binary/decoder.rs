@@ -3,19 +3,21 @@
 use std::cmp::Reverse;
 use std::sync::OnceLock;
 
-use super::encoding::{Encoding, Encodings, Field, Kind, Row, Target};
-use crate::instruction::{Instruction, Operand, Value};
+use super::encoding::{Encoding, Encodings, Field, Kind, Row};
+use crate::constant::{FIRST_INLINE_FLOAT, INLINE_FLOATS, LDS_DIRECT, LITERAL, LITERAL_64};
+use crate::instruction::Instruction;
 use crate::modifier::Modifier;
-use crate::opcode::{Access, Flags, Role};
+use crate::opcode::{Flags, Role};
+use crate::operand::{Access, Form, Name, Operand, Value};
 use crate::refine::refine;
 use crate::register::{File, Half, Register};
 use crate::table::Isa;
 
-// Scalar codes, from the "Scalar Operands" table of AMD's ISA manuals.
-const LITERAL: u8 = 255;
-const LITERAL_64: u8 = 254;
+// The scalar codes of `vccz` and `execz`.
+const VCCZ: u8 = 251;
+const EXECZ: u8 = 252;
+
 const EXEC_HI: Register = Register::new(File::Special, Register::EXEC.first + 1, 1);
-const INLINE_FLOATS: [f32; 9] = [0.5, -0.5, 1.0, -1.0, 2.0, -2.0, 4.0, -4.0, 0.159_154_94];
 
 /// A split is a plain table, so it looks at no more adjacent bits than this.
 const MAX_SPLIT_BITS: u32 = 9;
@@ -82,7 +84,7 @@ impl Decoder {
         self.encodings.rows.iter().filter_map(|row| Some((self.encodings.get(row)?, row.mask)))
     }
 
-    /// Only an exact match counts: a near one could have other operands, or another length.
+    /// All bits must match but those of fields, used or not: a near match could have another length.
     fn matches(&self, word: u128) -> impl Iterator<Item = &Encoding> {
         let mut node = &self.root;
         let candidates: &[u16] = loop {
@@ -131,25 +133,33 @@ impl Decoder {
         let bits = word ^ encoding.base;
         let is_flat = encoding.opcode.flags.contains(Flags::FLAT);
         (instruction.opcode, instruction.dual) = (encoding.opcode, encoding.dual);
-        instruction.is_indexed = instruction.is(Flags::INDEXED);
+        instruction.flags = encoding.opcode.flags;
         let mut size = usize::from(encoding.layout.size_bytes);
         let literal_at = match encoding.has_constant {
             true if encoding.dual.is_none() => 4,
             true => size - 4,
             false => size,
         };
-        for &(part, piece, ref field) in &encoding.layout.operands {
-            let mut value = self.value(field, bits)?;
+        for &(vopd_half, place, ref field) in &encoding.layout.operands {
+            let opcode = if vopd_half == 0 { encoding.opcode } else { encoding.dual? };
+            let spec = opcode.operands.get(usize::from(place))?;
+            let (mut value, mut form) = self.value(field, bits)?;
+            if spec.name == Name::Constant {
+                form = if field.is_64_bits() { Form::Literal64 } else { Form::Literal };
+            }
             if let Value::Source(code @ (LITERAL | LITERAL_64)) = value {
                 // The 96-bit form of VOPD takes no literal.
                 if encoding.dual.is_some() && literal_at > 8 {
                     return None;
                 }
-                let width = if code == LITERAL { 4 } else { 8 };
+                form = if code == LITERAL { Form::Literal } else { Form::Literal64 };
+                let width = usize::from(form.literal_bytes());
                 let mut literal = [0; 8];
                 literal[..width].copy_from_slice(bytes.get(literal_at..literal_at + width)?);
-                literal[(4 * usize::from(field.dwords)).min(8)..].fill(0);
-                value = Value::integer(i64::from_le_bytes(literal));
+                // An operand of 32 bits takes the low half.
+                let is_wide = form == Form::Literal64 && field.dwords > 1;
+                let number = i64::from_le_bytes(literal);
+                value = Value::Integer(if is_wide { number } else { (number as i32).into() });
                 size = size.max(literal_at + width);
             }
             // As the scalar address of a flat instruction, `null` or the code of `exec_hi` means "off".
@@ -158,34 +168,49 @@ impl Decoder {
             }
             // A short VOPD stores no low bit for its second result: it is the opposite of the first's.
             if let (1, 0, Value::Register(second), false) =
-                (part, piece, &mut value, field.has_bit_0())
+                (vopd_half, place, &mut value, field.has_bit_0())
             {
-                second.first |= !instruction.register(0)?.first & 1 & u16::from(second.count == 1);
+                second.first |=
+                    !instruction.register(Name::Dst)?.first & 1 & u16::from(second.count == 1);
             }
-            let opcode = if part == 0 { encoding.opcode } else { encoding.dual? };
-            let access = match opcode.pieces.get(usize::from(piece))?.role {
+            let access = match spec.role {
                 Role::Register(access) => access,
                 _ => Access::Read,
             };
-            instruction.operands.push(Operand { value, access, part, piece });
+            instruction.operands.push(Operand {
+                value,
+                name: spec.name,
+                access,
+                form,
+                vopd_half,
+                place,
+            });
         }
         read_modifiers(encoding, bits, instruction);
         refine(instruction);
+        instruction.size_bytes = size as u8;
         (size <= bytes.len()).then_some(size)
     }
 
     #[inline]
-    fn value(&self, field: &Field, bits: u128) -> Option<Value> {
+    fn value(&self, field: &Field, bits: u128) -> Option<(Value, Form)> {
         let number = field.read(bits) as u16;
         let register = |file, half| {
-            Some(Value::Register(Register { half, ..Register::new(file, number, field.dwords) }))
+            let register = Register { half, ..Register::new(file, number, field.dwords) };
+            Some((Value::Register(register), Form::Direct))
         };
         match field.kind {
-            Kind::Signed | Kind::Unsigned => Some(Value::integer(field.read_number(bits))),
+            Kind::Unsigned if field.is_64_bits() => {
+                Some((Value::Integer(field.read_number(bits)), Form::Direct))
+            }
+            Kind::Signed | Kind::Unsigned => {
+                Some((Value::integer(field.read_number(bits)), Form::Direct))
+            }
             _ if field.kind == Kind::Scalar || bits & field.to_scalar != 0 => {
                 let code =
                     number as u8 | field.fixed_code | u8::from(bits & field.code_bit_7 != 0) << 7;
-                self.scalar(code, field.dwords)
+                let form = if matches!(code, VCCZ | EXECZ) { Form::IsZero } else { Form::Direct };
+                Some((self.scalar(code, field.dwords)?, form))
             }
             _ if field.kind == Kind::Agpr || bits & field.to_agpr != 0 => {
                 register(File::Agpr, Half::Both)
@@ -196,7 +221,7 @@ impl Decoder {
     }
 
     fn scalar(&self, code: u8, dwords: u8) -> Option<Value> {
-        let major = self.isa.major;
+        let major = self.isa.dialect.major;
         let run = |file, first: u8| Value::Register(Register::new(file, first.into(), dwords));
         let special = |base: Register, from: u8| run(File::Special, base.first as u8 + code - from);
         Some(match code {
@@ -212,14 +237,14 @@ impl Decoder {
             126 | 127 => special(Register::EXEC, 126),
             128..=192 => Value::Integer(i64::from(code) - 128),
             193..=208 => Value::Integer(192 - i64::from(code)),
-            240..=248 => Value::Float(INLINE_FLOATS[usize::from(code - 240)]),
-            251 => Value::Register(Register { count: self.isa.mask_dwords, ..Register::VCC }),
-            252 => Value::Register(Register { count: self.isa.mask_dwords, ..Register::EXEC }),
+            FIRST_INLINE_FLOAT..=248 => {
+                Value::Float(INLINE_FLOATS[usize::from(code - FIRST_INLINE_FLOAT)])
+            }
+            VCCZ => Value::Register(Register { count: self.isa.mask_dwords, ..Register::VCC }),
+            EXECZ => Value::Register(Register { count: self.isa.mask_dwords, ..Register::EXEC }),
             253 => Value::Register(Register::SCC),
             // Before 64-bit literals, this was `lds_direct`.
-            LITERAL_64 if major < 13 && !self.isa.has_vgpr_msb => {
-                Value::Source(crate::text::LDS_DIRECT)
-            }
+            LITERAL_64 if !self.isa.dialect.has_long_encodings => Value::Source(LDS_DIRECT),
             230 | 231 | 235..=239 | LITERAL_64 | LITERAL => Value::Source(code),
             _ => return None,
         })
@@ -227,23 +252,15 @@ impl Decoder {
 }
 
 fn read_modifiers(encoding: &Encoding, bits: u128, instruction: &mut Instruction) {
-    let is_packed = instruction.is(Flags::VOP3P | Flags::MAI);
     let modifiers = &mut instruction.modifiers;
-    for (target, field) in encoding.layout.modifiers.iter().filter(|(_, field)| field.is_set(bits))
-    {
+    let is_present =
+        |(modifier, field): &&(Modifier, Field)| field.is_set(bits) || *modifier == Modifier::Dpp8;
+    for (modifier, field) in encoding.layout.modifiers.iter().filter(is_present) {
         let value = field.read_number(bits);
-        let bit = |at: u32| (value >> at & 1) as u16;
-        match *target {
-            Target::Offset => modifiers.offset_bytes = value as i32,
-            Target::Plain(modifier) => modifiers[modifier] = value as u16,
-            // LLVM's `SISrcMods`. Outside VOP3P, the first source's `op_sel_hi` is the result's `op_sel`.
-            Target::Source(index) => {
-                modifiers[Modifier::Neg] |= bit(0) << index;
-                modifiers[Modifier::Abs] |= bit(1) << index;
-                modifiers[Modifier::OpSel] |=
-                    bit(2) << index | if is_packed { 0 } else { bit(3) << 3 };
-                modifiers[Modifier::OpSelHi] |= if is_packed { bit(3) << index } else { 0 };
-            }
+        match modifier {
+            Modifier::Offset => modifiers.offset_bytes = value as i32,
+            Modifier::Dpp8 => modifiers.set_dpp8(value as u32),
+            _ => modifiers.set(*modifier, value as u16),
         }
     }
     if encoding.has_formats {

@@ -22,17 +22,9 @@ pub(crate) struct Encoding {
 
 pub(crate) struct Layout {
     pub size_bytes: u8,
+    /// Each with its VOPD half and its place.
     pub operands: Vec<(u8, u8, Field)>,
-    pub modifiers: Vec<(Target, Field)>,
-}
-
-/// Where the value of a modifier's field goes.
-#[derive(Clone, Copy)]
-pub(crate) enum Target {
-    Offset,
-    /// The bits `neg`, `abs`, `op_sel` and `op_sel_hi` of this source.
-    Source(u8),
-    Plain(Modifier),
+    pub modifiers: Vec<(Modifier, Field)>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -89,6 +81,10 @@ impl Field {
         let value = self.read(bits).cast_signed() | i64::from(self.fixed_code);
         let unused = self.runs.last().map_or(0, |run| 64 - run.value_bit - run.length);
         if self.kind == Kind::Signed { value << unused >> unused } else { value }
+    }
+
+    pub fn is_64_bits(&self) -> bool {
+        self.mask.count_ones() == 64
     }
 
     pub fn has_bit_0(&self) -> bool {
@@ -158,16 +154,11 @@ impl Layout {
         for column in columns {
             let (name, field) = column.split_once('=')?;
             let field = Field::parse(field)?;
-            if let Some((part, piece)) = name.split_once('.') {
-                layout.operands.push((part.parse().ok()?, piece.parse().ok()?, field));
+            if let Some((half, place)) = name.split_once('.') {
+                layout.operands.push((half.parse().ok()?, place.parse().ok()?, field));
                 continue;
             }
-            let target = match name.strip_prefix("src").and_then(|index| index.parse().ok()) {
-                Some(index) => Target::Source(index),
-                None if name == "offset" => Target::Offset,
-                None => Target::Plain(Modifier::from_name(name)?),
-            };
-            layout.modifiers.push((target, field));
+            layout.modifiers.push((Modifier::from_name(name)?, field));
         }
         Some(layout)
     }
@@ -211,12 +202,12 @@ impl Encodings {
     fn parse(&self, row: &Row) -> Option<Encoding> {
         let opcode = |key: &str| {
             let mut parts = key.split('/');
-            let (forms, pieces, returns) = (
+            let (forms, operands, returns) = (
                 self.isa.forms(parts.next()?),
                 parts.next()?.parse().ok()?,
                 parts.next().is_some(),
             );
-            forms.iter().find(|form| (form.pieces.len(), form.returns) == (pieces, returns))
+            forms.iter().find(|form| (form.operands.len(), form.returns) == (operands, returns))
         };
         let (text, layout) = &self.layouts[row.layout];
         let layout = layout.get_or_init(|| Layout::parse(text).map(Arc::new)).clone()?;

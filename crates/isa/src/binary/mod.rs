@@ -9,11 +9,56 @@ use gfxlens_object::FunctionBytes;
 
 use crate::flow::{self, Draft, Target};
 use crate::function::{Function, Gap, GapKind, Position};
-use crate::instruction::{Instruction, Value};
-use crate::opcode::{Flags, Role};
+use crate::instruction::Instruction;
+use crate::opcode::Flags;
+use crate::operand::{Name, Value};
 use crate::register::Register;
 use crate::table::Isa;
 pub(crate) use decoder::Decoder;
+
+/// An instruction in machine code, or a word that is none.
+#[derive(Clone, Debug)]
+pub struct Decoded {
+    /// Where it stands.
+    pub address: u64,
+    /// For a word that is no instruction 4, or less at the very end.
+    pub size_bytes: u8,
+    /// Its VGPRs are those of its fields, whatever `s_set_vgpr_msb` has said.
+    pub instruction: Option<Instruction>,
+    /// For a branch or call with an offset, where it goes.
+    pub target: Option<u64>,
+}
+
+impl Isa {
+    /// Each instruction of `bytes`, which start at `address`, whether or not it can run.
+    pub fn disassemble(
+        &'static self,
+        mut bytes: &[u8],
+        mut address: u64,
+    ) -> impl Iterator<Item = Decoded> {
+        let decoder = self.decoder();
+        std::iter::from_fn(move || {
+            let mut slot = Instruction::unknown();
+            let size =
+                if bytes.is_empty() { return None } else { decoder.decode(bytes, &mut slot) };
+            let length = size.unwrap_or(bytes.len().min(4));
+            let next = address.wrapping_add(length as u64);
+            bytes = &bytes[length..];
+            Some(Decoded {
+                address: std::mem::replace(&mut address, next),
+                size_bytes: length as u8,
+                target: label_distance_bytes(&slot).map(|bytes| next.wrapping_add_signed(bytes)),
+                instruction: size.map(|_| slot),
+            })
+        })
+    }
+}
+
+/// For a branch or call that names a label, how far that lies behind the instruction's end.
+fn label_distance_bytes(branch: &Instruction) -> Option<i64> {
+    let dwords = branch.is(Flags::BRANCH | Flags::CALL).then(|| branch.integer(Name::Target))??;
+    Some(4 * i64::from(dwords as i16))
+}
 
 pub(crate) fn read(isa: &'static Isa, code: FunctionBytes<'_>) -> Function {
     let decoder = isa.decoder();
@@ -46,7 +91,7 @@ pub(crate) fn read(isa: &'static Isa, code: FunctionBytes<'_>) -> Function {
                     match offsets.binary_search(&offset) {
                         Ok(index) => Target::Inside(index),
                         Err(index) if index == 0 || index == offsets.len() => Target::Outside,
-                        Err(_) => Target::Unknown,
+                        Err(_) => Target::Between,
                     }
                 });
             draft.targets.push((at, target.unwrap_or(Target::Unknown)));
@@ -59,7 +104,7 @@ pub(crate) fn read(isa: &'static Isa, code: FunctionBytes<'_>) -> Function {
 fn unknown_word(isa: &Isa, bytes: &[u8]) -> String {
     let word = bytes.iter().take(4).rev().fold(0u32, |word, &byte| word << 8 | u32::from(byte));
     // Bits 31:26 of MIMG, and of gfx12's VIMAGE and VSAMPLE, from AMD's ISA manuals.
-    let is_image = matches!((word >> 26, isa.major), (0x3c, ..12) | (0x34 | 0x39, 12..));
+    let is_image = matches!((word >> 26, isa.dialect.major), (0x3c, ..12) | (0x34 | 0x39, 12..));
     match is_image {
         true => format!(
             "the word {word:#010x} looks like an image instruction, which is read from listings only"
@@ -71,13 +116,12 @@ fn unknown_word(isa: &Isa, bytes: &[u8]) -> String {
 /// Where the branch or call at `at` goes, counted from the start of the function.
 fn target_offset(instructions: &[Instruction], offsets: &[i64], at: usize) -> Option<i64> {
     let (branch, next) = (&instructions[at], offsets[at + 1]);
-    let last = branch.operands.last()?;
-    match (branch.piece_of(last)?.role, last.value) {
-        (Role::Label, Value::Integer(dwords)) => Some(next + 4 * i64::from(dwords as i16)),
-        (_, Value::Integer(bytes)) if branch.mnemonic() == "s_add_pc_i64" => {
-            next.checked_add(bytes)
-        }
-        (_, Value::Register(address)) => {
+    if let Some(bytes) = label_distance_bytes(branch) {
+        return Some(next + bytes);
+    }
+    match branch.operands.last()?.value {
+        Value::Integer(bytes) if branch.mnemonic() == "s_add_pc_i64" => next.checked_add(bytes),
+        Value::Register(address) => {
             let start = flow::get_pc_before(instructions, at)?;
             let pc = offsets[start + 1];
             // Before linking, the distance to another function is still 0.
@@ -95,24 +139,24 @@ fn low_dword(sequence: &[Instruction], pc: i64, address: Register) -> Option<i32
     let mut known: Vec<(Register, i32)> = Vec::new();
     let low = |register: Register| Register { count: 1, ..register };
     for instruction in sequence {
-        let source = |piece| match instruction.operand(piece)? {
+        let source = |name| match instruction.operand(name)? {
             Value::Integer(value) => Some(value as i32),
             Value::Register(register) => {
                 known.iter().find(|(other, _)| *other == low(register)).map(|&(_, value)| value)
             }
             _ => None,
         };
-        let both = || source(1).zip(source(2));
+        let both = || source(Name::Src0).zip(source(Name::Src1));
         let result = match instruction.mnemonic() {
-            "s_getpc_b64" | "s_get_pc_i64" => Some(pc as i32),
-            "s_mov_b32" | "s_mov_b64" => source(1),
-            "s_abs_i32" => source(1).map(i32::wrapping_abs),
+            _ if instruction.is(Flags::GET_PC) => Some(pc as i32),
+            "s_mov_b32" | "s_mov_b64" => source(Name::Src0),
+            "s_abs_i32" => source(Name::Src0).map(i32::wrapping_abs),
             name if name.starts_with("s_add_") => both().map(|(a, b)| a.wrapping_add(b)),
             name if name.starts_with("s_sub_") => both().map(|(a, b)| a.wrapping_sub(b)),
             _ => None,
         };
         known.retain(|&(register, _)| !instruction.writes(register));
-        known.extend(instruction.register(0).map(low).zip(result));
+        known.extend(instruction.register(Name::Dst).map(low).zip(result));
     }
     known.iter().find(|(register, _)| *register == low(address)).map(|&(_, value)| value)
 }

@@ -3,6 +3,7 @@
 mod calls;
 mod loops;
 mod msb;
+mod subroutines;
 
 use smallvec::SmallVec;
 
@@ -10,11 +11,13 @@ use crate::function::{Block, Flow, Function, Gap, GapKind, Position};
 use crate::id::{BlockId, IdVec, InstId};
 use crate::instruction::Instruction;
 use crate::opcode::Flags;
+use crate::operand::Name;
 use crate::register::{File, Register};
 use crate::table::Isa;
 
-/// LLVM's longest sequence from `s_getpc` to its use has 8 instructions; Tensile's are similar.
-const MAX_LONG_BRANCH_INSTRUCTIONS: usize = 16;
+/// How far behind an `s_getpc` its result is still taken to be worked on. It is twice LLVM's longest such
+/// sequence, since hand-written code has longer ones.
+pub const MAX_PC_SEQUENCE_INSTRUCTIONS: usize = 16;
 
 /// Where the calling convention keeps the address to return to.
 const RETURN_ADDRESS: Register = Register::new(File::Sgpr, 30, 2);
@@ -27,6 +30,8 @@ pub(crate) enum Target {
     Outside,
     /// To a label that is not in the function.
     Undefined,
+    /// Into the middle of an instruction.
+    Between,
     Unknown,
 }
 
@@ -41,12 +46,10 @@ pub(crate) struct Draft {
 /// The `s_getpc` from which the indirect branch or call at `at` may have computed its target.
 pub(crate) fn get_pc_before(instructions: &[Instruction], at: usize) -> Option<usize> {
     let address = instructions[at].operands.last()?.register()?;
-    let earlier = (at.saturating_sub(MAX_LONG_BRANCH_INSTRUCTIONS)..at).rev();
+    let earlier = (at.saturating_sub(MAX_PC_SEQUENCE_INSTRUCTIONS)..at).rev();
     let mut straight = earlier.take_while(|&index| !instructions[index].is(Flags::BARRIER));
-    straight.find(|&index| {
-        matches!(instructions[index].mnemonic(), "s_getpc_b64" | "s_get_pc_i64")
-            && instructions[index].writes(address)
-    })
+    straight
+        .find(|&index| instructions[index].is(Flags::GET_PC) && instructions[index].writes(address))
 }
 
 impl Draft {
@@ -60,6 +63,9 @@ impl Draft {
     }
 
     pub fn finish(mut self, isa: &Isa) -> Function {
+        let copied = subroutines::copy_to_calls(&self);
+        let has_subroutines = copied.is_some();
+        self = copied.unwrap_or(self);
         let mut flows = self.flows();
         let is_reached = reached(&flows);
         self.gaps.retain(|&(at, _)| is_reached.get(at) == Some(&true));
@@ -73,16 +79,19 @@ impl Draft {
             positions: self.positions.into(),
             flows: flows.into(),
             gaps: self.gaps.into_iter().map(|(_, gap)| gap).collect(),
+            has_subroutines,
             ..Function::default()
         };
         loops::find(&mut function);
-        if isa.has_vgpr_msb {
+        if isa.dialect.has_vgpr_msb {
             msb::resolve(&mut function);
         }
         calls::mark(&mut function);
-        if isa.major < 10 {
+        if isa.dialect.major < 10 {
             mark_gpr_indexing(&mut function.instructions);
         }
+        debug_assert_eq!(function.order.len(), function.blocks.len(), "every block can be reached");
+        debug_assert_eq!(function.positions.len(), function.instructions.len());
         function
     }
 
@@ -108,16 +117,18 @@ impl Draft {
             };
             let leaves = if falls_through { Flow::Next } else { Flow::Exit };
             flows[at] = match target {
-                Target::Inside(index) if is_call && (1..count).contains(&index) => {
-                    gap("calls a subroutine inside the function, which is not followed");
-                    Flow::Call
+                Target::Between => {
+                    gap("goes to a place that is not an instruction of this function");
+                    if is_call { Flow::Call } else { leaves }
                 }
                 _ if is_call => Flow::Call,
                 // LLVM branches to the very end for code that it knows to be unreachable.
                 Target::Inside(index) if index == count => leaves,
                 Target::Inside(index) if falls_through => Flow::Branch(InstId::new(index)),
                 Target::Inside(index) => Flow::Jump(InstId::new(index)),
-                Target::Unknown if instruction.register(0) == Some(RETURN_ADDRESS) => Flow::Exit,
+                Target::Unknown if instruction.register(Name::Src0) == Some(RETURN_ADDRESS) => {
+                    Flow::Exit
+                }
                 Target::Undefined => {
                     gap("goes to a label that this function does not define");
                     leaves
@@ -158,7 +169,7 @@ pub(crate) fn forbid_returns(function: &mut Function) {
     for last in function.blocks.iter().map(Block::last) {
         let (jump, position) = (&function.instructions[last], function.positions[last]);
         if function.flows[last] == Flow::Exit
-            && jump.register(0) == Some(RETURN_ADDRESS)
+            && jump.register(Name::Src0) == Some(RETURN_ADDRESS)
             && jump.is(Flags::INDIRECT)
         {
             let cause = format!("{} goes to a place that is not known", jump.mnemonic());
@@ -234,6 +245,8 @@ fn mark_gpr_indexing(instructions: &mut [Instruction]) {
         if instruction.is(Flags::PINNED) && instruction.mnemonic().starts_with("s_set_gpr_idx_o") {
             is_on = instruction.mnemonic().ends_with("_on");
         }
-        instruction.is_indexed |= is_on && instruction.is(Flags::VALU);
+        if is_on && instruction.is(Flags::VALU) {
+            instruction.flags |= Flags::INDEXED;
+        }
     }
 }

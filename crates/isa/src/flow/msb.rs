@@ -3,11 +3,11 @@
 
 use crate::function::{Function, Gap, GapKind};
 use crate::id::{BlockId, IdVec, InstId};
-use crate::instruction::{Instruction, Value};
+use crate::instruction::Instruction;
 use crate::opcode::Flags;
+use crate::operand::{Name, Value};
 use crate::register::File;
-
-const HW_REG_MODE: i64 = 1;
+use crate::syntax::{HW_REG_MODE, HWREG_FIELDS};
 
 /// The place of the fields in MODE, where the result's comes first.
 const MODE_SHIFT: u32 = 12;
@@ -32,16 +32,22 @@ impl State {
         if !instruction.is(Flags::SIDEFX | Flags::CALL) {
             return self;
         }
-        let hwreg = instruction.integer(0).filter(|hwreg| hwreg & 0x3f == HW_REG_MODE);
+        let hwreg = instruction
+            .integer(Name::Immediate)
+            .map(|bits| HWREG_FIELDS.map(|field| field.extract(bits as u16)));
+        let hwreg = hwreg.filter(|&[id, ..]| id == HW_REG_MODE);
         match (instruction.mnemonic(), hwreg) {
-            ("s_set_vgpr_msb", _) => known(instruction.integer(0).map(|immediate| immediate as u8)),
+            ("s_set_vgpr_msb", _) => {
+                known(instruction.integer(Name::Immediate).map(|immediate| immediate as u8))
+            }
             // The immediate form overwrites the fields whatever range of bits it names.
             ("s_setreg_imm32_b32", Some(_)) => known(
-                instruction.integer(1).map(|mode| ((mode >> MODE_SHIFT) as u8).rotate_right(2)),
+                instruction
+                    .integer(Name::Constant)
+                    .map(|mode| ((mode >> MODE_SHIFT) as u8).rotate_right(2)),
             ),
-            ("s_setreg_b32", Some(hwreg)) => {
-                let (offset, size) = (hwreg >> 6 & 0x1f, (hwreg >> 11 & 0x1f) + 1);
-                let written = ((1i64 << size) - 1) << offset;
+            ("s_setreg_b32", Some([_, offset, size_less_one])) => {
+                let written = ((2i64 << size_less_one) - 1) << offset;
                 if (written >> MODE_SHIFT) as u8 == 0 { self } else { UNKNOWN }
             }
             // By the calling convention, a function returns with the fields at 0.
@@ -95,7 +101,7 @@ impl Instruction {
         let vgprs = self.operands.iter().filter(|operand| {
             operand.register().is_some_and(|register| register.file == File::Vgpr)
         });
-        let fields = vgprs.filter_map(|operand| self.piece_of(operand)?.msb_field);
+        let fields = vgprs.filter_map(|operand| self.spec_of(operand)?.msb_field);
         fields.fold(0, |mask, field| mask | 3 << (2 * field))
     }
 }
@@ -124,7 +130,7 @@ fn apply(state: State, instruction: &mut Instruction) -> bool {
     let mut is_known = true;
     for index in (0..instruction.operands.len()).take_while(|_| state != State::default()) {
         let field =
-            instruction.piece_of(&instruction.operands[index]).and_then(|piece| piece.msb_field);
+            instruction.spec_of(&instruction.operands[index]).and_then(|spec| spec.msb_field);
         if let (Some(field), Value::Register(register)) =
             (field, &mut instruction.operands[index].value)
             && register.file == File::Vgpr

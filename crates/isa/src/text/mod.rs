@@ -17,16 +17,16 @@ use gfxlens_object::Frame;
 
 use crate::flow::{self, Draft, Target};
 use crate::function::{Function, Gap, GapKind, Position};
-use crate::instruction::{Instruction, Value};
-use crate::opcode::{Flags, Role};
+use crate::instruction::Instruction;
+use crate::opcode::Flags;
+use crate::operand::{Name, Value};
 use crate::reader::Surrounding;
 use crate::table::Isa;
 use directives::{emits_data, is_inert};
 use lines::Lines;
-pub(crate) use operands::LDS_DIRECT;
+
 use sections::Sections;
 pub(crate) use statement::Parser;
-pub(crate) use symbolic::spell_fields;
 
 pub(crate) struct Text<'a> {
     pub program: &'a Program<'a>,
@@ -273,11 +273,14 @@ impl<'a> Text<'a> {
                 let target = (start..=at).find_map(|index| labels.first_in(operands[index], index));
                 // `label+4` is not that label, and a listing does not say how long its instructions are.
                 let is_computed =
-                    instruction.opcode.pieces.iter().any(|piece| piece.role == Role::Label)
-                        && operands[at].contains(['+', '-']);
+                    instruction.opcode.has(Name::Target) && operands[at].contains(['+', '-']);
                 let target = target.filter(|_| !is_computed);
                 let is_offset = is_computed || gfxlens_asm::integer(operands[at]).is_some();
-                let names_label = instruction.operand(0) == Some(Value::Symbolic) && !is_offset;
+                let names_label = instruction
+                    .operands
+                    .first()
+                    .is_some_and(|first| first.value == Value::Symbolic)
+                    && !is_offset;
                 let otherwise = if names_label { Target::Undefined } else { Target::Unknown };
                 draft.targets.push((at, target.map_or(otherwise, Target::Inside)));
             }
@@ -300,7 +303,9 @@ impl<'a> Text<'a> {
         self.program.require_plain(at).map_err(|error| error.cause)?;
         let evaluate =
             |expression: &str| self.program.evaluate(expression, at).map_err(|error| error.cause);
-        Parser { isa, evaluate: &evaluate }.instruction(&statement.name, &statement.arguments)
+        let may_be_preprocessed = |text: &str| self.program.may_be_preprocessed(text, at);
+        Parser { isa, evaluate: &evaluate, may_be_preprocessed: &may_be_preprocessed }
+            .instruction(&statement.name, &statement.arguments)
     }
 }
 

@@ -1,60 +1,63 @@
 //! Modifiers in text, as the values of their fields.
 
 use super::statement::{Parser, Written, split_outside_brackets};
-use crate::modifier::{Modifier, Modifiers};
-use crate::opcode::{Flags, Opcode};
+use crate::dialect::{GLC_FLAGS, SC_FLAGS};
+use crate::modifier::{Modifier, Modifiers, cache_policy};
+use crate::opcode::{Flags, LISTS, Opcode};
+use crate::syntax::{self, DEFAULT_FORMAT, DPP_PATTERNS, SCOPES, SDWA_DWORD, SDWA_PRESERVE};
 
+/// Those of image, export and interpolation instructions. They are accepted, and not kept.
 #[rustfmt::skip]
-pub(super) const DPP_CONTROLS: [&str; 15] = [
-    "quad_perm", "row_shl", "row_shr", "row_ror", "wave_shl", "wave_shr", "wave_rol", "wave_ror",
-    "row_mirror", "row_half_mirror", "row_bcast", "row_newbcast", "row_share", "row_xmask", "dpp8",
+const GRAPHICS: [&str; 22] = [
+    "high", "done", "compr", "vm", "row_en", "unorm", "da", "r128", "a16", "lwe", "d16", "tfe", "dmask",
+    "dim", "clamp", "mul", "div", "op_sel", "wait_vdst", "wait_va_vdst", "wait_vm_vsrc", "wait_exp",
 ];
 
-/// With their bits in LLVM's `CPol`.
-#[rustfmt::skip]
-const CACHE_FLAGS: [(&str, u16); 9] = [
-    ("glc", 1), ("sc0", 1), ("slc", 2), ("nt", 2), ("dlc", 4), ("scc", 16), ("sc1", 16), ("nv", 32),
-    ("scale_offset", 2048),
-];
-
-/// The other modifiers that have no value.
-#[rustfmt::skip]
-const FLAGS: [&str; 22] = [
-    "offen", "idxen", "addr64", "lds", "tfe", "gds", "clamp", "row_mirror", "row_half_mirror",
-    "matrix_a_reuse", "matrix_b_reuse", "high", "done", "compr", "vm", "row_en", "unorm", "da", "r128",
-    "a16", "lwe", "d16",
-];
-
-#[rustfmt::skip]
-const NAMED_VALUES: [(&str, u16); 20] = [
-    ("BYTE_0", 0), ("BYTE_1", 1), ("BYTE_2", 2), ("BYTE_3", 3), ("WORD_0", 4), ("WORD_1", 5), ("DWORD", 6),
-    ("UNUSED_PAD", 0), ("UNUSED_SEXT", 1), ("UNUSED_PRESERVE", 2),
-    ("MATRIX_FMT_FP8", 0), ("MATRIX_FMT_BF8", 1), ("MATRIX_FMT_FP6", 2), ("MATRIX_FMT_BF6", 3),
-    ("MATRIX_FMT_FP4", 4),
-    ("SCOPE_CU", 0), ("SCOPE_SE", 1), ("SCOPE_DEV", 2), ("SCOPE_SYS", 3), ("SCOPE_WGP", 0),
-];
-
-/// What follows `TH_LOAD_`, `TH_STORE_` or `TH_ATOMIC_`.
-#[rustfmt::skip]
-const TEMPORAL_HINTS: [(&str, u16); 11] = [
-    ("RT", 0), ("NT", 1), ("HT", 2), ("LU", 3), ("WB", 3), ("RT_WB", 3), ("BYPASS", 3), ("NT_RT", 4),
-    ("RT_NT", 5), ("NT_HT", 6), ("NT_WB", 7),
-];
-
-fn look_up(table: &[(&str, u16)], name: &str) -> Option<u16> {
-    table.iter().find(|(known, _)| *known == name).map(|&(_, value)| value)
+/// Whether it is the name of a DPP pattern.
+pub(super) fn is_dpp_pattern(name: &str) -> bool {
+    matches!(name, "quad_perm" | "dpp8") || DPP_PATTERNS.iter().any(|pattern| pattern.name == name)
 }
 
-/// `scc` and `a16` are registers too, unless they follow an operand.
-pub(super) fn is_modifier(word: &str, follows_operand: bool) -> bool {
-    let is_flag = |name: &str| FLAGS.contains(&name) || look_up(&CACHE_FLAGS, name).is_some();
+fn cache_flag(name: &str) -> Option<u16> {
+    let others = [("nv", cache_policy::NV), ("scale_offset", cache_policy::SCALE_OFFSET)];
+    GLC_FLAGS.iter().chain(SC_FLAGS).chain(&others).find(|flag| flag.0 == name).map(|flag| flag.1)
+}
+
+fn flag(name: &str) -> Option<Modifier> {
+    Modifier::from_name(name).filter(|&modifier| syntax::is_flag(modifier))
+}
+
+fn is_name(word: &str) -> bool {
+    word.starts_with(|c: char| c.is_ascii_alphabetic())
+        && word.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_')
+}
+
+/// Whether `word` is a modifier. `previous` is the word before it since the last comma.
+pub(super) fn is_modifier(word: &str, previous: Option<&str>) -> bool {
+    let is_known = |name: &str| {
+        flag(name).is_some()
+            || cache_flag(name).is_some()
+            || (is_dpp_pattern(name) && name != "dpp8")
+            || GRAPHICS.contains(&name)
+    };
+    // No expression has a name right behind a value.
+    let ends_value = |text: &str| {
+        text.ends_with(|c: char| c.is_ascii_alphanumeric() || "_])".contains(c))
+            || (text.len() > 1 && text.ends_with('|') && text != "||")
+    };
     match word.split_once(':') {
-        Some((name, _)) => {
-            !name.is_empty()
-                && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_')
+        Some((name, _)) => is_name(name),
+        None if previous.is_some_and(ends_value) => is_name(word),
+        // These are registers too.
+        None if matches!(word, "scc" | "a16") => false,
+        // Most words are registers, whose names end in a digit or bracket.
+        None if word.ends_with(']')
+            || word.bytes().nth(1).is_some_and(|c| c.is_ascii_digit())
+                && word.starts_with(['v', 's']) =>
+        {
+            false
         }
-        None if matches!(word, "scc" | "a16") => follows_operand,
-        None => is_flag(word) || word.strip_prefix("no").is_some_and(is_flag),
+        None => is_known(word) || word.strip_prefix("no").is_some_and(is_known),
     }
 }
 
@@ -68,110 +71,215 @@ impl Parser<'_> {
         set_defaults(opcode, written, modifiers);
         let mut words = written.modifiers.iter().copied().peekable();
         while let Some(word) = words.next() {
-            let Some((name, value)) = word.split_once(':') else {
-                modifiers[Modifier::CachePolicy] |= look_up(&CACHE_FLAGS, word).unwrap_or(0);
-                Modifier::from_name(word).into_iter().for_each(|flag| modifiers[flag] = 1);
-                continue;
-            };
+            let (name, mut value) = word
+                .split_once(':')
+                .map_or((word, None), |(name, value)| (name, Some(value.to_owned())));
             // By hand, a value can have blanks in it: `offset: 4 * n`.
-            let mut value = value.to_owned();
-            value.extend(std::iter::from_fn(|| words.next_if(|word| !is_modifier(word, true))));
-            self.read_valued(opcode, name, &value, modifiers)
-                .map_err(|cause| format!("in {name}: {cause}"))?;
+            let mut previous = word;
+            while let Some(value) = &mut value
+                && let Some(more) = words.next_if(|next| !is_modifier(next, Some(previous)))
+            {
+                value.push_str(more);
+                previous = more;
+            }
+            let is_graphics = opcode.flags.contains(Flags::GRAPHICS);
+            let plain = name.strip_prefix("no").unwrap_or(name);
+            if is_graphics && GRAPHICS.contains(&plain) {
+                continue;
+            }
+            let found = match &value {
+                Some(value) => self
+                    .read_valued(opcode, name, value, modifiers)
+                    .map_err(|cause| format!("in {name}: {cause}"))?,
+                None => read_flag(name, modifiers),
+            };
+            match found {
+                Some(modifier) if is_graphics || is_taken(opcode, modifier) => {}
+                Some(_) => {
+                    return Err(format!("{} does not take the modifier '{name}'", opcode.mnemonic));
+                }
+                None => return Err(format!("'{name}' is no modifier that gfxlens knows")),
+            }
         }
         Ok(())
     }
 
+    /// The field that it has set. `None` if `name` is not known.
     fn read_valued(
         &self,
         opcode: &Opcode,
         name: &str,
         value: &str,
         modifiers: &mut Modifiers,
-    ) -> Result<(), String> {
-        let number = || {
-            look_up(&NAMED_VALUES, value)
-                .map_or_else(|| (self.evaluate)(value).map(|n| n as u16), Ok)
+    ) -> Result<Option<Modifier>, String> {
+        use Modifier::*;
+        let named = |names: &[&str]| match names.iter().position(|&known| known == value) {
+            Some(number) => Ok(number as u16),
+            None => (self.evaluate)(value).map(|number| number as u16),
         };
-        match (name, Modifier::from_name(name)) {
-            // The pattern of `ds_swizzle_b32` is no offset.
-            ("offset", _) if value.starts_with("swizzle") => {}
-            ("offset", _) => modifiers.offset_bytes = (self.evaluate)(value)? as i32,
-            ("mul", _) => modifiers[Modifier::Omod] = number()? / 2,
-            ("div", _) => modifiers[Modifier::Omod] = if number()? == 2 { 3 } else { 0 },
-            ("scope", _) => modifiers[Modifier::CachePolicy] |= (number()? & 3) << 3,
-            ("th", _) => {
-                modifiers[Modifier::CachePolicy] |=
-                    temporal_hint(value).map_or_else(number, Ok)? & 7
+        let number = || named(&[]);
+        let policy = modifiers[CachePolicy];
+        let (modifier, bits) = match name {
+            "offset" => {
+                let bytes = self.swizzle(value).unwrap_or_else(|| (self.evaluate)(value))?;
+                modifiers.offset_bytes = bytes as i32;
+                modifiers.set(HasOffset, opcode.takes(HasOffset).into());
+                return Ok(Some(Offset));
             }
-            // `bound_ctrl:0` is the old spelling of the same bit.
-            (_, Some(Modifier::BoundCtrl)) => modifiers[Modifier::BoundCtrl] = 1,
-            ("neg", _) => modifiers[Modifier::Blgp] = self.bit_list(value)?.0,
-            (_, Some(Modifier::OpSel)) => {
-                let (bits, length) = self.bit_list(value)?;
-                let has_result = !opcode.flags.intersects(Flags::VOP3P | Flags::MAI)
-                    && !opcode.mnemonic.starts_with("v_permlane");
-                // The result's entry follows those of the sources, however many they are.
-                let last = length.saturating_sub(1);
-                let is_moved = has_result && last >= opcode.source_count() && last < 3;
-                modifiers[Modifier::OpSel] =
-                    if is_moved { bits & !(1 << last) | (bits >> last) << 3 } else { bits };
+            "dpp8" => {
+                modifiers.set_dpp8(self.packed_list(value, 3)?);
+                return Ok(Some(Dpp8));
             }
-            (_, Some(list @ (Modifier::OpSelHi | Modifier::Neg | Modifier::Abs))) => {
-                modifiers[list] = self.bit_list(value)?.0
+            "quad_perm" => (DppCtrl, self.packed_list(value, 2)? as u16),
+            _ if is_dpp_pattern(name) => {
+                (DppCtrl, dpp_code(name, Some(number()?)).ok_or("the value is out of range")?)
             }
-            (_, Some(modifier)) => modifiers[modifier] = number()?,
-            (_, None) => {}
-        }
-        Ok(())
+            "mul" => (Omod, number()? / 2),
+            "div" => (Omod, if number()? == 2 { 3 } else { 0 }),
+            "scope" => (CachePolicy, policy | (named(&SCOPES)? & 3) << 3),
+            "th" => (
+                CachePolicy,
+                policy | temporal_hint(value).map_or_else(number, Ok)? & cache_policy::TH,
+            ),
+            // In DPP, `bound_ctrl:0` is the old spelling of the same bit.
+            "bound_ctrl" if opcode.flags.contains(Flags::DPP) => (BoundCtrl, 1),
+            "neg" => (Blgp, self.packed_list(value, 1)? as u16),
+            "wait_vdst" => (WaitVaVdst, number()?),
+            "format" => (Format, self.format(value)?),
+            "dfmt" => (Format, modifiers[Format] & !15 | number()? & 15),
+            "nfmt" => (Format, modifiers[Format] & 15 | number()? << 4),
+            _ => match (LISTS.iter().find(|list| list.0 == name), Modifier::from_name(name)) {
+                (Some(&(_, modifier)), _) => {
+                    let entries = self.packed_list(value, 1)?;
+                    let Some(list) = opcode.list(modifier) else {
+                        // Assemblers differ in the lists that they take where all entries are 0.
+                        return if entries == 0 {
+                            Ok(Some(OpSel))
+                        } else {
+                            Err(format!("{} does not take it", opcode.mnemonic))
+                        };
+                    };
+                    let masks = list.masks().enumerate().filter(|(at, _)| entries >> at & 1 == 1);
+                    (modifier, masks.map(|(_, mask)| mask).sum())
+                }
+                (None, None | Some(HasOffset | Abs | Sext | Omod | CachePolicy | DppCtrl)) => {
+                    return Ok(None);
+                }
+                (None, Some(modifier)) => (modifier, named(syntax::value_names(modifier))?),
+            },
+        };
+        modifiers.set(modifier, bits);
+        Ok(Some(modifier))
     }
 
-    /// `[0,1,1]` as bits, with its length.
-    fn bit_list(&self, text: &str) -> Result<(u16, usize), String> {
-        let entries =
-            split_outside_brackets(text.trim_start_matches('[').trim_end_matches(']'), |c| {
-                c == ','
-            });
-        entries.take(4).try_fold((0, 0), |(bits, length), entry| {
-            Ok((bits | u16::from((self.evaluate)(entry)? != 0) << length, length + 1))
+    /// `[0,1,1]` with `width` bits for each entry, the first lowest.
+    fn packed_list(&self, text: &str, width: usize) -> Result<u32, String> {
+        let mut entries = list_entries(text).take(8).enumerate();
+        entries.try_fold(0, |bits, (at, entry)| {
+            Ok(bits | ((self.evaluate)(entry)? as u32 & ((1 << width) - 1)) << (width * at))
         })
+    }
+
+    /// A number, `[BUF_FMT_32_FLOAT]` or `[BUF_DATA_FORMAT_32,BUF_NUM_FORMAT_FLOAT]`.
+    fn format(&self, text: &str) -> Result<u16, String> {
+        if !text.starts_with('[') {
+            return (self.evaluate)(text).map(|number| number as u16);
+        }
+        let part = |prefix| list_entries(text).find_map(|entry| entry.strip_prefix(prefix));
+        let (data, number) =
+            (part("BUF_DATA_FORMAT_").unwrap_or("8"), part("BUF_NUM_FORMAT_").unwrap_or("UNORM"));
+        // LLVM never prints the defaults, so the tables lack them.
+        let value = |name: String| match name.as_str() {
+            "BUF_FMT_8_UNORM" | "BUF_DATA_FORMAT_8" => Some(DEFAULT_FORMAT),
+            "BUF_NUM_FORMAT_UNORM" => Some(0),
+            name => self.isa.named_value(name),
+        };
+        let found = match part("BUF_FMT_") {
+            Some(unified) => value(format!("BUF_FMT_{unified}")),
+            None if self.isa.dialect.major >= 10 => value(format!("BUF_FMT_{data}_{number}")),
+            None => value(format!("BUF_DATA_FORMAT_{data}"))
+                .zip(value(format!("BUF_NUM_FORMAT_{number}")))
+                .map(|(data, number)| data | number),
+        };
+        found.ok_or_else(|| format!("{text} is no format of this GPU"))
     }
 }
 
-fn temporal_hint(name: &str) -> Option<u16> {
-    if let Some(hint) = name.strip_prefix("TH_ATOMIC_") {
-        let bit = |word, bit| if hint.contains(word) { bit } else { 0 };
-        return Some(bit("RETURN", 1) | bit("NT", 2) | bit("CASCADE", 4));
+fn list_entries(text: &str) -> impl Iterator<Item = &str> {
+    split_outside_brackets(text.trim_start_matches('[').trim_end_matches(']'), |c| c == ',')
+}
+
+/// The field that it has set. `None` if `name` is not known.
+fn read_flag(name: &str, modifiers: &mut Modifiers) -> Option<Modifier> {
+    let (name, is_set) = match name.strip_prefix("no") {
+        Some(rest) => (rest, false),
+        None => (name, true),
+    };
+    let (modifier, bits) = (flag(name).map(|modifier| (modifier, 1)))
+        .or_else(|| Some((Modifier::CachePolicy, cache_flag(name)?)))
+        .or_else(|| Some((Modifier::DppCtrl, dpp_code(name, None)?)))?;
+    modifiers.add_bits(modifier, if is_set { bits } else { 0 });
+    Some(modifier)
+}
+
+fn is_taken(opcode: &Opcode, modifier: Modifier) -> bool {
+    match modifier {
+        Modifier::OpSel => opcode.flags.intersects(Flags::VOP3 | Flags::VOP3P),
+        // The returning form of an atomic may have no other bit of the policy.
+        Modifier::CachePolicy if opcode.returns => true,
+        _ => opcode.takes(modifier),
     }
-    name.strip_prefix("TH_LOAD_")
-        .or(name.strip_prefix("TH_STORE_"))
-        .and_then(|hint| look_up(&TEMPORAL_HINTS, hint))
-        .or((name == "TH_DEFAULT").then_some(0))
+}
+
+fn dpp_code(name: &str, argument: Option<u16>) -> Option<u16> {
+    DPP_PATTERNS.iter().filter(|pattern| pattern.name == name).find_map(|pattern| {
+        match (pattern.arguments, argument) {
+            (None, None) => Some(pattern.first_code),
+            (Some((lowest, highest)), Some(argument)) if (lowest..=highest).contains(&argument) => {
+                Some(pattern.first_code + argument - lowest)
+            }
+            _ => None,
+        }
+    })
+}
+
+pub(super) fn temporal_hint(name: &str) -> Option<u16> {
+    let kinds: [(&str, &[&str]); 3] = [
+        ("TH_LOAD_", &syntax::LOAD_HINTS),
+        ("TH_STORE_", &syntax::STORE_HINTS),
+        ("TH_ATOMIC_", &syntax::ATOMIC_HINTS),
+    ];
+    if let Some(number) = gfxlens_asm::integer(name).or((name == "TH_DEFAULT").then_some(0)) {
+        return Some(number as u16);
+    }
+    let (hint, names) =
+        kinds.iter().find_map(|(prefix, names)| Some((name.strip_prefix(prefix)?, names)))?;
+    match hint {
+        "BYPASS" | "RT_WB" => Some(syntax::BYPASS_HINT),
+        "RT_RETURN" => Some(cache_policy::GLC),
+        _ => names.iter().position(|&known| known == hint).map(|number| number as u16),
+    }
 }
 
 /// The values that the assembler gives to modifiers which are left out.
 fn set_defaults(opcode: &Opcode, written: &Written<'_>, modifiers: &mut Modifiers) {
-    let sources = opcode.source_count().min(3);
-    if opcode.flags.contains(Flags::DPP) && !written.has(&["dpp8"]) {
-        (modifiers[Modifier::RowMask], modifiers[Modifier::BankMask]) = (0xf, 0xf);
+    use Modifier::*;
+    if !opcode.flags.intersects(Flags::DPP | Flags::SDWA | Flags::MTBUF | Flags::OP_SEL_HI) {
+        return;
     }
-    if opcode.flags.contains(Flags::SDWA) {
-        let has_vgpr_result = sources > 0
-            && !["v_cmp", "v_cvt_f32_fp8", "v_cvt_f32_bf8", "v_cvt_pk_f32_"]
-                .iter()
-                .any(|start| opcode.mnemonic.starts_with(start));
-        let defaults = [
-            (Modifier::DstSel, has_vgpr_result, 6),
-            (Modifier::DstUnused, has_vgpr_result, 2),
-            (Modifier::Src0Sel, sources > 0, 6),
-            (Modifier::Src1Sel, sources > 1, 6),
-        ];
-        defaults
-            .into_iter()
-            .filter(|default| default.1)
-            .for_each(|(modifier, _, value)| modifiers[modifier] = value);
-    }
-    if opcode.flags.contains(Flags::OP_SEL_HI) {
-        modifiers[Modifier::OpSelHi] = (1 << sources) - 1;
+    let all_halves = opcode.list(OpSelHi).filter(|_| opcode.flags.contains(Flags::OP_SEL_HI));
+    let row_mask = if written.has(&["dpp8"]) { 0 } else { 0xf };
+    let defaults = [
+        (Format, DEFAULT_FORMAT),
+        (OpSelHi, all_halves.map_or(0, |list| list.masks().sum())),
+        (DstSel, SDWA_DWORD),
+        (DstUnused, SDWA_PRESERVE),
+        (Src0Sel, SDWA_DWORD),
+        (Src1Sel, SDWA_DWORD),
+        (RowMask, row_mask),
+        (BankMask, row_mask),
+    ];
+    for (modifier, value) in defaults.into_iter().filter(|default| opcode.takes(default.0)) {
+        modifiers.set(modifier, value);
     }
 }

@@ -3,23 +3,9 @@
 use gfxlens_asm::{RegisterPrefix, register_names};
 
 use super::Parser;
-use crate::instruction::Value;
+use crate::constant::{NumberFormat, SOURCES};
+use crate::operand::{Form, Value};
 use crate::register::{File, Half, Register};
-
-/// Our code for `lds_direct`, whose own now means a 64-bit literal. It is unused on every GPU.
-pub(crate) const LDS_DIRECT: u8 = 229;
-
-/// Read-only sources with their scalar codes. The assembler also takes them without `src_`.
-const SOURCES: [(&str, u8); 8] = [
-    ("lds_direct", LDS_DIRECT),
-    ("flat_scratch_base_lo", 230),
-    ("flat_scratch_base_hi", 231),
-    ("shared_base", 235),
-    ("shared_limit", 236),
-    ("private_base", 237),
-    ("private_limit", 238),
-    ("pops_exiting_wave_id", 239),
-];
 
 /// An operand field has eight bits; a tuple can reach past them by its length.
 const MAX_FIRST_REGISTER: i64 = 255;
@@ -33,10 +19,12 @@ pub(super) struct Parsed {
     pub more: Vec<Register>,
     pub is_negated: bool,
     pub is_absolute: bool,
+    pub is_sign_extended: bool,
+    pub form: Form,
 }
 
 impl Parser<'_> {
-    pub(super) fn operand(&self, mut text: &str) -> Result<Parsed, String> {
+    pub(super) fn operand(&self, mut text: &str, format: NumberFormat) -> Result<Parsed, String> {
         let mut parsed = Parsed::default();
         loop {
             let inside = |open: &str, close: char| text.strip_prefix(open)?.strip_suffix(close);
@@ -50,10 +38,12 @@ impl Parser<'_> {
                 (text, parsed.is_negated) = (inner.trim(), true);
             } else if let Some(inner) = inside("|", '|').or(inside("abs(", ')')) {
                 (text, parsed.is_absolute) = (inner.trim(), true);
-            } else if let Some(inner) =
-                inside("sext(", ')').or(inside("lit(", ')')).or(inside("lit64(", ')'))
-            {
-                text = inner.trim();
+            } else if let Some(inner) = inside("sext(", ')') {
+                (text, parsed.is_sign_extended) = (inner.trim(), true);
+            } else if let Some(inner) = inside("lit(", ')') {
+                (text, parsed.form) = (inner.trim(), Form::Literal);
+            } else if let Some(inner) = inside("lit64(", ')') {
+                (text, parsed.form) = (inner.trim(), Form::Literal64);
             } else {
                 break;
             }
@@ -62,7 +52,13 @@ impl Parser<'_> {
         parsed.value = match registers.next() {
             Some(first) => Some(Value::Register(first)),
             None if text == "off" => None,
-            None => Some(self.named(text).map_or_else(|| self.constant(text), Ok)?),
+            None => {
+                let value;
+                (value, parsed.form) = self
+                    .named(text)
+                    .map_or_else(|| self.constant(text, format, parsed.form), Ok)?;
+                Some(value)
+            }
         };
         parsed.more = registers.collect();
         Ok(parsed)
@@ -98,35 +94,53 @@ impl Parser<'_> {
         Ok(registers)
     }
 
-    fn named(&self, text: &str) -> Option<Value> {
-        let mask = |register| Value::Register(Register { count: self.isa.mask_dwords, ..register });
-        match text.strip_prefix("src_").unwrap_or(text) {
-            "null" => Some(Value::Null),
-            "vccz" => Some(mask(Register::VCC)),
-            "execz" => Some(mask(Register::EXEC)),
+    fn named(&self, text: &str) -> Option<(Value, Form)> {
+        let is_zero = |register| {
+            Some((
+                Value::Register(Register { count: self.isa.mask_dwords, ..register }),
+                Form::IsZero,
+            ))
+        };
+        let value = match text.strip_prefix("src_").unwrap_or(text) {
+            "null" => Value::Null,
+            "vccz" => return is_zero(Register::VCC),
+            "execz" => return is_zero(Register::EXEC),
             // These are ours, and in a listing only symbols.
-            "mode" | "asynccnt" | "tensorcnt" => None,
-            name => {
-                let source = SOURCES
-                    .iter()
-                    .find(|(known, _)| *known == name)
-                    .map(|&(_, code)| Value::Source(code));
-                source.or_else(|| Register::special(name).map(Value::Register))
-            }
-        }
+            "mode" | "asynccnt" | "tensorcnt" => return None,
+            name => match SOURCES.iter().find(|(known, _)| *known == name) {
+                Some(&(_, code)) => Value::Source(code),
+                None => Value::Register(Register::special(name)?),
+            },
+        };
+        Some((value, Form::Direct))
     }
 
-    fn constant(&self, text: &str) -> Result<Value, String> {
+    /// `forced` is the form that `lit()` or the opcode demands, if it is a literal.
+    pub(super) fn constant(
+        &self,
+        text: &str,
+        format: NumberFormat,
+        forced: Form,
+    ) -> Result<(Value, Form), String> {
+        let has_literal_64 = self.isa.dialect.has_long_encodings;
         let is_decimal = text.contains(['.', 'e'])
             && text.trim_start_matches('-').starts_with(|c: char| c.is_ascii_digit());
-        if let Some(value) = text.parse().ok().filter(|_| is_decimal) {
-            return Ok(Value::Float(value));
+        if let Some(number) = text.parse().ok().filter(|_| is_decimal) {
+            return Ok(match forced {
+                Form::Literal | Form::Literal64 => (format.float_literal(number, forced), forced),
+                _ => format.encode_float(number, has_literal_64),
+            });
         }
-        match (self.evaluate)(text) {
-            Ok(value) => Ok(Value::integer(value)),
+        match ((self.evaluate)(text), forced) {
+            (Ok(bits), Form::Literal64) if format.is_wide() => Ok((Value::Integer(bits), forced)),
+            (Ok(bits), Form::Literal | Form::Literal64) => Ok((Value::integer(bits), forced)),
+            (Ok(bits), _) => Ok(format.encode_integer(bits, has_literal_64)),
             // A `#define` can stand for a register.
-            Err(cause) if cause.contains("#define") || cause.contains("#include") => Err(cause),
-            Err(_) => Ok(Value::Symbolic),
+            (Err(cause), _) if (self.may_be_preprocessed)(text) => Err(cause),
+            (Err(_), _) if has_literal_64 && format.is_wide() => {
+                Ok((Value::Symbolic, Form::Literal64))
+            }
+            (Err(_), _) => Ok((Value::Symbolic, Form::Literal)),
         }
     }
 }

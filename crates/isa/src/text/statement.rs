@@ -2,23 +2,30 @@
 
 use smallvec::SmallVec;
 
-use super::modifiers::is_modifier;
+use super::modifiers::{is_dpp_pattern, is_modifier, temporal_hint};
 use super::symbolic;
-use crate::instruction::{Instruction, Operand, Value};
-use crate::opcode::{self, Access, Flags, Opcode, Role};
+use crate::instruction::Instruction;
+use crate::modifier::{Modifier, cache_policy};
+use crate::opcode::{self, Flags, Opcode, OperandSpec, Role};
+use crate::operand::{Access, Form, Name, Operand, Value};
 use crate::refine::refine;
 use crate::register::File;
 use crate::table::Isa;
 
+/// With a literal, or in the 96-bit encoding.
+const LONG_VOPD_BYTES: u8 = 12;
+
 pub(crate) struct Parser<'a> {
     pub isa: &'static Isa,
     pub evaluate: &'a dyn Fn(&str) -> Result<i64, String>,
+    /// Whether the C preprocessor may replace a name in the text.
+    pub may_be_preprocessed: &'a dyn Fn(&str) -> bool,
 }
 
 /// One half of a VOPD pair, or all of another instruction.
 #[derive(Default)]
 pub(super) struct Written<'a> {
-    pub pieces: SmallVec<[&'a str; 8]>,
+    pub operands: SmallVec<[&'a str; 8]>,
     pub modifiers: SmallVec<[&'a str; 8]>,
 }
 
@@ -30,17 +37,17 @@ impl<'a> Written<'a> {
         let takes_label =
             mnemonic == "s_branch" || mnemonic.starts_with("s_cbranch_") && !text.contains(',');
         if takes_label || symbolic::takes_list(mnemonic) {
-            written.pieces.push(text);
+            written.operands.push(text);
             return written;
         }
         for piece in split_outside_brackets(text, |c| c == ',') {
             let mut words = split_outside_brackets(piece, char::is_whitespace);
-            let first_modifier =
-                words.find(|word| is_modifier(word, word.as_ptr() != piece.as_ptr()));
+            let mut previous = None;
+            let first_modifier = words.find(|word| is_modifier(word, previous.replace(word)));
             let end = first_modifier
                 .map_or(piece.len(), |word| word.as_ptr().addr() - piece.as_ptr().addr());
             written
-                .pieces
+                .operands
                 .extend(Some(piece[..end].trim_end()).filter(|operand| !operand.is_empty()));
             written.modifiers.extend(first_modifier.into_iter().chain(words));
         }
@@ -48,15 +55,16 @@ impl<'a> Written<'a> {
     }
 
     pub fn has(&self, names: &[&str]) -> bool {
-        self.modifiers.iter().any(|word| names.contains(&word.split(':').next().unwrap_or(word)))
+        self.modifier_names().any(|name| names.contains(&name))
+    }
+
+    fn modifier_names(&self) -> impl Iterator<Item = &'a str> {
+        self.modifiers.iter().map(|word| word.split(':').next().unwrap_or(word))
     }
 
     fn returns(&self) -> bool {
-        self.has(&["glc", "sc0"])
-            || self
-                .modifiers
-                .iter()
-                .any(|word| word.starts_with("th:TH_ATOMIC") && word.ends_with("RETURN"))
+        let hint = self.modifiers.iter().find_map(|word| temporal_hint(word.strip_prefix("th:")?));
+        self.has(&["glc", "sc0"]) || hint.is_some_and(|hint| hint & cache_policy::GLC != 0)
     }
 }
 
@@ -85,18 +93,31 @@ impl Parser<'_> {
             halves.push((self.opcode(&mnemonic, &written)?, written));
         }
         let mut instruction = Instruction::new(halves[0].0, halves.get(1).map(|half| half.0));
-        for ((opcode, written), part) in halves.iter().zip(0..) {
-            self.read_operands(opcode, written, part, &mut instruction)?;
+        for ((opcode, written), vopd_half) in halves.iter().zip(0..) {
+            self.read_operands(opcode, written, vopd_half, &mut instruction)?;
             self.read_modifiers(opcode, written, &mut instruction.modifiers)?;
         }
         refine(&mut instruction);
+        instruction.size_bytes = self.size_bytes(&instruction);
         Ok(instruction)
+    }
+
+    fn size_bytes(&self, instruction: &Instruction) -> u8 {
+        // The size of the opcode counts its constant, which a literal then shares.
+        let has_constant = instruction.opcode.has(Name::Constant);
+        let literals = instruction.operands.iter().map(|operand| operand.form.literal_bytes());
+        let literal_bytes = literals.max().unwrap_or(0);
+        match instruction.dual {
+            Some(_) if literal_bytes > 0 || self.isa.dialect.has_long_encodings => LONG_VOPD_BYTES,
+            None if has_constant => instruction.opcode.size_bytes,
+            _ => instruction.opcode.size_bytes + literal_bytes,
+        }
     }
 
     /// People leave out the suffix of the encoding, and use the names of other generations.
     fn opcode(&self, mnemonic: &str, written: &Written<'_>) -> Result<&'static Opcode, String> {
         let stem = opcode::stem(mnemonic);
-        let is_dpp = written.has(&super::modifiers::DPP_CONTROLS);
+        let is_dpp = written.modifier_names().any(is_dpp_pattern);
         let suffixes: &[&str] = match &mnemonic[stem.len()..] {
             "" if is_dpp => &["_dpp", "", "_e64_dpp"],
             "" if written.has(&["dst_sel", "dst_unused", "src0_sel", "src1_sel"]) => &["_sdwa", ""],
@@ -115,7 +136,10 @@ impl Parser<'_> {
                         && (form.flags.contains(Flags::DPP) == is_dpp || stem != mnemonic)
                 };
                 let form = forms.iter().filter(fits).min_by_key(|form| {
-                    (form.returns != written.returns(), form.pieces.len() != written.pieces.len())
+                    (
+                        form.returns != written.returns(),
+                        form.operands.len() != written.operands.len(),
+                    )
                 });
                 match form {
                     Some(form) if stem != mnemonic || self.encodes(form, written) => {
@@ -131,7 +155,7 @@ impl Parser<'_> {
         Err(match is_known {
             true => format!(
                 "{mnemonic} has another number of operands on this GPU than the {} here. Are commas missing?",
-                written.pieces.len()
+                written.operands.len()
             ),
             false if mnemonic == "file" => {
                 "this looks like a disassembly; give gfxlens the code object itself".into()
@@ -144,21 +168,22 @@ impl Parser<'_> {
 
     /// Whether the operands fit a short vector encoding, which the assembler prefers.
     fn encodes(&self, form: &Opcode, written: &Written<'_>) -> bool {
-        let is_short = form.mnemonic.ends_with("_e32")
+        let is_short = (form.flags.contains(Flags::VALU) && form.size_bytes == 4)
             || (form.flags.contains(Flags::DPP)
                 && !form.flags.intersects(Flags::VOP3 | Flags::VOP3P));
         if !is_short {
             return true;
         }
         let operand_fits = |(index, text): (usize, &str)| {
-            let Ok(parsed) = self.operand(text) else { return true };
+            let spec = form.operands[index];
+            let Ok(parsed) = self.operand(text, spec.number_format) else { return true };
             let is_vgpr = matches!(parsed.value, Some(Value::Register(register)) if register.file == File::Vgpr);
             let has_modifier =
                 (parsed.is_negated || parsed.is_absolute) && !form.flags.contains(Flags::DPP);
-            match form.pieces[index].role {
+            match spec.role {
                 Role::Vcc => text.starts_with("vcc"),
                 Role::Register(Access::Read) => {
-                    !has_modifier && (is_vgpr || form.source_index(index) == 0)
+                    !has_modifier && (is_vgpr || spec.name == Name::Src0)
                 }
                 _ => true,
             }
@@ -171,45 +196,65 @@ impl Parser<'_> {
         &self,
         opcode: &Opcode,
         written: &Written<'_>,
-        part: u8,
+        vopd_half: u8,
         instruction: &mut Instruction,
     ) -> Result<(), String> {
         for (index, text) in paired(opcode, written) {
-            let mut push = |value, access| {
-                instruction.operands.push(Operand { value, access, part, piece: index as u8 })
+            let OperandSpec { name, role, number_format, .. } = opcode.operands[index];
+            let access = if let Role::Register(access) = role { access } else { Access::Read };
+            let mut push = |(value, form)| {
+                let place = index as u8;
+                instruction.operands.push(Operand { value, name, access, form, vopd_half, place });
             };
-            match opcode.pieces[index].role {
+            let direct = |value| (value, Form::Direct);
+            // It is an SGPR or a field, and never a literal.
+            let is_scalar_offset = name == Name::ScalarOffset && opcode.flags.contains(Flags::SMEM);
+            match role {
                 Role::Vcc => {}
-                Role::Label => push(Value::Symbolic, Access::Read),
-                Role::Simm16 => push(
-                    self.immediate(text)
-                        .map_or(Value::Symbolic, |bits| Value::Integer(bits & 0xffff)),
-                    Access::Read,
-                ),
-                Role::Immediate => push(
-                    self.immediate(text)
-                        .map(Value::integer)
-                        .or_else(|| self.operand(text).ok()?.value)
-                        .unwrap_or(Value::Symbolic),
-                    Access::Read,
-                ),
+                Role::Label => push(direct(Value::Symbolic)),
+                Role::Simm16 => push(direct(match self.immediate(text) {
+                    Some(bits) => Value::Integer(bits & 0xffff),
+                    // A wait that is taken for none would give false findings.
+                    None if opcode.mnemonic.starts_with("s_wait") => {
+                        return Err(format!("the counts in '{text}' are not understood"));
+                    }
+                    None => Value::Symbolic,
+                })),
+                Role::Immediate if name == Name::Constant => {
+                    let form =
+                        if number_format.is_wide() { Form::Literal64 } else { Form::Literal };
+                    push(self.constant(text, number_format, form)?);
+                }
+
+                Role::Immediate => {
+                    let register = || self.operand(text, number_format).ok()?.value;
+                    let value = self.immediate(text).map(Value::integer).or_else(register);
+                    push(direct(value.unwrap_or(Value::Symbolic)));
+                }
                 // An export's sources stand where the table sees no register.
-                Role::Other => self
-                    .registers_in(text)?
-                    .into_iter()
-                    .for_each(|register| push(Value::Register(register), Access::Read)),
-                Role::Register(access) => {
-                    let parsed = self.operand(text)?;
-                    parsed
-                        .value
-                        .into_iter()
-                        .chain(parsed.more.into_iter().map(Value::Register))
-                        .for_each(|value| push(value, access));
-                    let bit = opcode.source_index(index).min(3) + 4 * usize::from(part);
-                    instruction.modifiers[crate::Modifier::Neg] |=
-                        u16::from(parsed.is_negated) << bit;
-                    instruction.modifiers[crate::Modifier::Abs] |=
-                        u16::from(parsed.is_absolute) << bit;
+                Role::Other => {
+                    for register in self.registers_in(text)? {
+                        push(direct(Value::Register(register)));
+                    }
+                }
+                Role::Register(_) => {
+                    let mut parsed = self.operand(text, number_format)?;
+                    if is_scalar_offset {
+                        parsed.form = Form::Direct;
+                    }
+                    let more = parsed.more.into_iter().map(Value::Register);
+                    for value in parsed.value.into_iter().chain(more) {
+                        push((value, parsed.form));
+                    }
+                    let bit = name.modifier_bit().map_or(0, |bit| 1 << (bit + 4 * vopd_half));
+                    let marks = [
+                        (Modifier::Neg, parsed.is_negated),
+                        (Modifier::Abs, parsed.is_absolute),
+                        (Modifier::Sext, parsed.is_sign_extended),
+                    ];
+                    for (modifier, _) in marks.into_iter().filter(|mark| mark.1) {
+                        instruction.modifiers.add_bits(modifier, bit);
+                    }
                 }
             }
         }
@@ -220,20 +265,21 @@ impl Parser<'_> {
 /// Whether `form` has as many operands as were written. An implicit `vcc` may be left out, and so
 /// may a lone immediate; `s_endpgm` may have one too many.
 fn takes(form: &Opcode, written: &Written<'_>) -> bool {
-    let (printed, given) = (form.pieces.len(), written.pieces.len());
+    let (printed, given) = (form.operands.len(), written.operands.len());
     let optional =
-        form.pieces.iter().filter(|piece| matches!(piece.role, Role::Vcc | Role::Other)).count();
+        form.operands.iter().filter(|spec| matches!(spec.role, Role::Vcc | Role::Other)).count();
     let lacks_offset = form.flags.contains(Flags::SMEM) && given + 1 == printed;
-    let is_bare =
-        printed + given == 1 && form.pieces.iter().all(|piece| piece.role == Role::Simm16);
+    let is_bare = printed + given == 1
+        && form.flags.contains(Flags::SALU)
+        && form.operands.iter().all(|spec| spec.role == Role::Simm16);
     printed == given || printed - optional == given || lacks_offset || is_bare
 }
 
-/// Each written operand with the index of its piece in `form`.
+/// Each written operand with its place in `form`.
 fn paired<'a>(form: &Opcode, written: &Written<'a>) -> impl Iterator<Item = (usize, &'a str)> {
-    let is_complete = form.pieces.len() == written.pieces.len();
-    let indices = (0..form.pieces.len()).filter(move |&index| {
-        is_complete || !matches!(form.pieces[index].role, Role::Vcc | Role::Other)
+    let is_complete = form.operands.len() == written.operands.len();
+    let indices = (0..form.operands.len()).filter(move |&index| {
+        is_complete || !matches!(form.operands[index].role, Role::Vcc | Role::Other)
     });
-    indices.zip(written.pieces.iter().copied())
+    indices.zip(written.operands.iter().copied())
 }

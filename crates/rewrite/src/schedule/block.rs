@@ -7,7 +7,8 @@ use gfxlens_analysis::counters::{Scheme, SgprWaits};
 use gfxlens_analysis::hwreg;
 use gfxlens_asm::{Kind, Program};
 use gfxlens_isa::{
-    BlockId, Flags, Flow, Function, Ids, InstId, Instruction, Position, Reader, Register, Value,
+    BlockId, Flags, Flow, Function, Ids, InstId, Instruction, Name, Position, Reader, Register,
+    Value,
 };
 
 use super::guard::SCRATCH_BASE_SGPRS;
@@ -79,7 +80,7 @@ pub(super) fn is_filler(instruction: &Instruction) -> bool {
         // Its other fields are `va_ssrc`, `hold_cnt` and those for SGPRs.
         "s_wait_alu" => {
             SgprWaits::of(instruction).is_empty()
-                && instruction.integer(0).is_some_and(|bits| bits & 0x180 == 0x180)
+                && instruction.integer(Name::Immediate).is_some_and(|bits| bits & 0x180 == 0x180)
         }
         _ => false,
     }
@@ -260,7 +261,9 @@ impl Block {
                     }
                     let instruction = &function.instructions[at];
                     if instruction.mnemonic() == "s_clause" {
-                        clause_end = at + 2 + (instruction.integer(0).unwrap_or(0) & 63) as usize;
+                        clause_end = at
+                            + 2
+                            + (instruction.integer(Name::Immediate).unwrap_or(0) & 63) as usize;
                     }
                     (node.instruction, node.is_pinned) = (Some(at), pins[at - range.start]);
                     (node.msb[1], node.is_in_clause) = (msb[at + 1 - range.start], at < clause_end);

@@ -6,7 +6,7 @@
 use gfxlens_analysis::check::{Modes, Order, Outstanding, pipe};
 use gfxlens_analysis::counters::Counter;
 use gfxlens_analysis::matrix::Forms;
-use gfxlens_isa::{File, Flags, Instruction, Register};
+use gfxlens_isa::{File, Flags, Instruction, Name, Register};
 use smallvec::SmallVec;
 
 use super::block::SCHEME;
@@ -191,9 +191,9 @@ pub(super) fn uses(instruction: &Instruction) -> SmallVec<[(Register, Uses); 8]>
         () if instruction.is(Flags::VALU) => (Uses::VALU_READ, Uses::VALU_WRITE),
         () => (Uses::SCALAR_READ, Uses::SCALAR_WRITE),
     };
-    let addend = if instruction.is(Flags::SWMMAC) { 0 } else { 3 };
+    let addend = if instruction.is(Flags::SWMMAC) { Name::Dst } else { Name::Accumulator };
     let named = instruction.operands.iter().filter_map(|operand| {
-        let is_addend = instruction.opcode.is_matrix() && operand.piece == addend;
+        let is_addend = instruction.opcode.is_matrix() && operand.name == addend;
         let read = if is_addend { (read - Uses::FACTOR_READ) | Uses::ADDEND_READ } else { read };
         Some((operand.register()?, operand.access, read))
     });

@@ -6,7 +6,7 @@ use foldhash::HashSet;
 use gfxlens_analysis::check::{self, Entrance, Finding, Fix, Rule, Severity};
 use gfxlens_analysis::timeline::{self, Body, Bounds, Counting, Machine, Path};
 use gfxlens_analysis::verify::{Difference, Side, verify};
-use gfxlens_isa::{BlockId, Flow, Function, InstId, Instruction, Reader};
+use gfxlens_isa::{BlockId, Flags, Flow, Function, InstId, Instruction, Reader};
 use gfxlens_object::Kernel;
 use gfxlens_target::{TargetId, WaveSize};
 
@@ -128,7 +128,7 @@ fn refusal(function: &Function, entrance: Entrance, checks: &check::Options) -> 
     if let Some(gap) = function.gaps.first() {
         return Some(gap.to_string());
     }
-    if let Some((at, indexed)) = numbered.clone().find(|(_, each)| each.is_indexed) {
+    if let Some((at, indexed)) = numbered.clone().find(|(_, each)| each.is(Flags::INDEXED)) {
         return Some(format!("{}: {} indexes its registers", place(at), indexed.mnemonic()));
     }
     let jumps = |at: InstId| matches!(function.flows[at], Flow::Jump(_));

@@ -1,7 +1,7 @@
 //! The wait states after an MFMA, from `checkMAIHazards90A` and `checkMAIVALUHazards` in LLVM's
 //! `GCNHazardRecognizer.cpp`.
 
-use gfxlens_isa::{Flags, Instruction};
+use gfxlens_isa::{Flags, Instruction, Name};
 
 use super::Pair;
 use super::table::Family;
@@ -92,12 +92,12 @@ pub(super) fn result_overwritten(producer: &Instruction, options: &Options) -> u
 /// M4. Where C is the result, M3 asks for more.
 pub(super) fn addend_overwritten(producer: &Instruction, options: &Options) -> u8 {
     let mfma = Mfma::of(producer, options);
-    let is_apart = producer.register(3) != producer.register(0);
+    let is_apart = producer.register(Name::Accumulator) != producer.register(Name::Dst);
     if mfma.class == Class::Xdl && is_apart { mfma.passes.saturating_sub(1) } else { 0 }
 }
 
 fn is_same_tuple(pair: &Pair<'_>) -> bool {
-    pair.producer.register(0) == Some(pair.touched)
+    pair.producer.register(Name::Dst) == Some(pair.touched)
 }
 
 fn overlapped(pair: &Pair<'_>) -> u8 {

@@ -7,7 +7,7 @@ mod mfma;
 mod part;
 mod table;
 
-use gfxlens_isa::{Function, Half, IdVec, InstId, Instruction, Register};
+use gfxlens_isa::{Function, Half, IdVec, InstId, Instruction, Name, Register};
 use smallvec::SmallVec;
 
 use super::finding::{Distance, Finding, Fix, Unit};
@@ -124,7 +124,11 @@ impl<'a> Spacing<'a> {
                 let instruction = &self.function.instructions[at];
                 let is_nop = kinds.contains(Kinds::SALU) && instruction.mnemonic() == "s_nop";
                 // The field has four bits.
-                1 + if is_nop { (instruction.integer(0).unwrap_or(0) & 15) as u8 } else { 0 }
+                1 + if is_nop {
+                    (instruction.integer(Name::Immediate).unwrap_or(0) & 15) as u8
+                } else {
+                    0
+                }
             }
             Unit::ValuSlotsWithoutNops if kinds.contains(Kinds::V_NOP) => 0,
             Unit::ValuSlots | Unit::ValuSlotsWithoutNops => {
@@ -139,7 +143,8 @@ impl<'a> Spacing<'a> {
     fn supersede(&self, watch: &mut Watch, at: InstId) {
         let instructions = &self.function.instructions;
         let (earlier, later) = (&instructions[watch.producer], &instructions[at]);
-        let Some(result) = later.register(0).filter(|result| result.overlaps(watch.register))
+        let Some(result) =
+            later.register(Name::Dst).filter(|result| result.overlaps(watch.register))
         else {
             return;
         };

@@ -1,6 +1,6 @@
 //! The operands of an instruction that a rule is about.
 
-use gfxlens_isa::{Access, File, Flags, Instruction, Operand, Register, Value};
+use gfxlens_isa::{Access, File, Flags, Instruction, Name, Operand, Register, Value};
 
 use super::super::kinds::SCRATCH_BASE_CODES;
 use crate::hwreg;
@@ -29,8 +29,7 @@ pub(super) enum Part {
     WriteOf(Register),
     /// A, B and the sparse index.
     Factors,
-    /// One operand, by its place.
-    Piece(u8),
+    Named(Name),
     /// C, or the result of a sparse form.
     Addend,
     Scales,
@@ -92,14 +91,14 @@ impl Part {
     }
 
     fn has(self, instruction: &Instruction, operand: &Operand, register: Register) -> bool {
-        let (access, piece) = (operand.access, operand.piece);
+        let (access, name) = (operand.access, operand.name);
         // `v_writelane` merges into the old value, where a DPP mask merely skips lanes.
         let reads = || {
             access.reads()
                 || (access == Access::PartialWrite && instruction.mnemonic() == "v_writelane_b32")
         };
-        let is_sparse = || instruction.operands[0].access == Access::ReadWrite;
-        let is_factor = || matches!(piece, 1 | 2) || (piece == 3 && is_sparse());
+        let is_factor = || matches!(name, Name::MatrixA | Name::MatrixB | Name::SparseIndex);
+        let is_scale = || matches!(name, Name::ScaleA | Name::ScaleB);
         match self {
             Self::Reads => reads(),
             Self::Writes => access.writes(),
@@ -110,10 +109,12 @@ impl Part {
             Self::WriteOf(wanted) => access.writes() && register.overlaps(wanted),
             Self::KeptLanes => access == Access::PartialWrite,
             Self::Factors => is_factor(),
-            Self::Piece(wanted) => piece == wanted,
-            Self::Addend => piece == if is_sparse() { 0 } else { 3 },
-            Self::Scales => piece > 3 && register.is_vector(),
-            Self::FactorsAndScales => is_factor() || piece > 3,
+            Self::Named(wanted) => name == wanted,
+            Self::Addend => {
+                name == if instruction.is(Flags::SPARSE) { Name::Dst } else { Name::Accumulator }
+            }
+            Self::Scales => is_scale() && register.is_vector(),
+            Self::FactorsAndScales => is_factor() || is_scale(),
             Self::WideData => access.reads() && register.is_vector() && register.count > 2,
             Self::Whole | Self::HardwareRegister | Self::ScratchBase => false,
         }

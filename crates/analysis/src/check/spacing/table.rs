@@ -1,6 +1,6 @@
 //! The spacing rules as rows. Their names and sources are in the catalogue.
 
-use gfxlens_isa::{File, Flags, Instruction, Modifier, Register};
+use gfxlens_isa::{File, Flags, Instruction, Modifier, Name, Register};
 use gfxlens_target::Gpu;
 
 use super::part::{Part, SCRATCH_BASE_SGPRS};
@@ -152,7 +152,8 @@ impl Row {
     }
 
     pub fn is_on_matrix_result(&self) -> bool {
-        self.producer.intersects(Kinds::MATRIX.union(Kinds::XDL)) && self.watches == Part::Piece(0)
+        self.producer.intersects(Kinds::MATRIX.union(Kinds::XDL))
+            && self.watches == Part::Named(Name::Dst)
     }
 
     const fn except(self, except: Kinds) -> Self {
@@ -183,7 +184,7 @@ pub(super) static ROWS: &[Row] = {
     use Needed::{By, Fixed};
     use Part::*;
     use Rule::*;
-    const D: Part = Piece(0);
+    const D: Part = Named(Name::Dst);
     const EXEC: Part = WriteOf(Register::EXEC);
     const VALU_OR_MEMORY: Kinds = K::VALU.union(K::MEMORY);
     const LANE_ACCESS: Kinds = K::READLANE.union(K::WRITELANE);
@@ -215,10 +216,10 @@ pub(super) static ROWS: &[Row] = {
         }.cured_by(Fix::SgprWait(SgprWaits::SA_SDST.union(SgprWaits::VA_SDST))),
         states(S3, F::GFX125X, (K::SETS_MODE, Whole), (K::SET_MSB, Whole), Fixed(1)),
         until(S5, F::GFX125X, (K::TENSOR, Whole), (K::TENSOR, Whole), K::DRAINS_TENSORS).cured_by(Fix::Wait(Counter::Tensor, MAX_TENSOR_COPIES)),
-        until(B3, F::GFX125X, (K::REUSE_A, Piece(1)), (K::ANY, VectorWrites), K::MATRIX).except(K::MATRIX),
-        until(B3, F::GFX125X, (K::REUSE_B, Piece(2)), (K::ANY, VectorWrites), K::MATRIX).except(K::MATRIX),
-        until(B3, F::GFX125X, (K::REUSE_A, Piece(1)), (K::MATRIX, Whole), K::MATRIX).by(has_other::<1>),
-        until(B3, F::GFX125X, (K::REUSE_B, Piece(2)), (K::MATRIX, Whole), K::MATRIX).by(has_other::<2>),
+        until(B3, F::GFX125X, (K::REUSE_A, Named(Name::MatrixA)), (K::ANY, VectorWrites), K::MATRIX).except(K::MATRIX),
+        until(B3, F::GFX125X, (K::REUSE_B, Named(Name::MatrixB)), (K::ANY, VectorWrites), K::MATRIX).except(K::MATRIX),
+        until(B3, F::GFX125X, (K::REUSE_A, Named(Name::MatrixA)), (K::MATRIX, Whole), K::MATRIX).by(has_other_a),
+        until(B3, F::GFX125X, (K::REUSE_B, Named(Name::MatrixB)), (K::MATRIX, Whole), K::MATRIX).by(has_other_b),
 
         states(M1, F::CDNA, (K::MATRIX, D), (K::VALU, Reads), By(mfma::result_read)).unless(mfma::nineteen_of_twenty),
         states(M2, F::CDNA, (K::MATRIX, D), (K::MEMORY, Reads), By(mfma::result_stored)).unless(mfma::nineteen_of_twenty),
@@ -238,7 +239,7 @@ pub(super) static ROWS: &[Row] = {
         states(V2, F::CDNA, (K::VALU, VectorWrites), (K::DPP, KeptLanes), Fixed(2)).lowered_to(Severity::Warning),
         states(V3, F::CDNA, (K::WRITES_SGPR, EXEC), (K::DPP, Whole), By(if_valu::<5>)),
         states(V4, F::CDNA, (K::WRITES_SGPR, WriteOf(Register::VCC)), (K::DIV_FMAS, Whole), By(if_valu::<4>)),
-        states(V5, F::CDNA, (K::WRITES_SGPR, ScalarWrites), (LANE_ACCESS, Piece(2)), By(if_valu::<4>)),
+        states(V5, F::CDNA, (K::WRITES_SGPR, ScalarWrites), (LANE_ACCESS, Named(Name::Src1)), By(if_valu::<4>)),
         states(V6, F::CDNA, (K::SETREG, HardwareRegister), (K::GETREG.union(K::SETREG), HardwareRegister), Fixed(2)),
         states(V7, F::CDNA, (K::SALU, WriteOf(Register::M0)), (K::READS_M0, Whole), Fixed(1)),
         states(V8, F::CDNA, (K::WIDE_STORE, WideData), (K::VALU, VectorWrites), By(wide_store)).unless(has_sgpr_offset),
@@ -274,7 +275,8 @@ fn k_plus_one(producer: &Instruction, options: &Options) -> u8 {
 
 /// Where C is the result, W3 says the same.
 fn k_if_apart(producer: &Instruction, options: &Options) -> u8 {
-    let is_apart = !producer.is(Flags::SWMMAC) && producer.register(3) != producer.register(0);
+    let is_apart = !producer.is(Flags::SWMMAC)
+        && producer.register(Name::Accumulator) != producer.register(Name::Dst);
     if is_apart { k(producer, options) } else { 0 }
 }
 
@@ -306,8 +308,12 @@ fn cannot_follow_perm(pair: &Pair<'_>, reach: u8) -> u8 {
     if is_vector && is_quick { 0 } else { reach }
 }
 
-fn has_other<const PIECE: u8>(pair: &Pair<'_>, reach: u8) -> u8 {
-    if pair.consumer.register(PIECE) == Some(pair.register) { 0 } else { reach }
+fn has_other_a(pair: &Pair<'_>, reach: u8) -> u8 {
+    if pair.consumer.register(Name::MatrixA) == Some(pair.register) { 0 } else { reach }
+}
+
+fn has_other_b(pair: &Pair<'_>, reach: u8) -> u8 {
+    if pair.consumer.register(Name::MatrixB) == Some(pair.register) { 0 } else { reach }
 }
 
 fn addend_unless_sparse(producer: &Instruction, options: &Options) -> u8 {
@@ -347,9 +353,9 @@ fn has_sgpr_offset(pair: &Pair<'_>, _needed: u8) -> Option<Severity> {
 /// The same opcode may add to the result, or overwrite it.
 fn unless_dot_chain(pair: &Pair<'_>, reach: u8) -> u8 {
     let is_factor =
-        |piece| pair.consumer.register(piece).is_some_and(|factor| factor.overlaps(pair.register));
+        |name| pair.consumer.register(name).is_some_and(|factor| factor.overlaps(pair.register));
     let is_chain = pair.consumer.opcode.stem() == pair.producer.opcode.stem()
-        && !is_factor(1)
-        && !is_factor(2);
+        && !is_factor(Name::Src0)
+        && !is_factor(Name::Src1);
     if is_chain { 0 } else { reach }
 }
