@@ -5,9 +5,9 @@ use std::sync::Arc;
 use gfxlens_rewrite::instrument::{self as rewrite, Refusal, Request, Requests};
 use serde::Serialize;
 
+use crate::one_module::OneModule;
+pub use crate::one_module::{RewriteError, RewriteErrorKind};
 use crate::read::{Input, ReadOptions};
-use crate::single::OneModule;
-pub use crate::single::{RewriteError, RewriteErrorKind};
 
 /// What every kernel is to get.
 #[derive(Clone, Debug, Default)]

@@ -45,8 +45,8 @@ pub mod verify;
 mod functions;
 mod launch;
 mod name;
+mod one_module;
 mod read;
-mod single;
 mod sources;
 #[cfg_attr(not(feature = "cli"), allow(dead_code, reason = "the report uses only a part"))]
 mod words;

@@ -14,9 +14,9 @@ use serde::Serialize;
 use crate::functions::Entry;
 use crate::functions::tasks::{self, Tasks};
 use crate::name::{self, Demangler};
+use crate::one_module::OneModule;
+pub use crate::one_module::{RewriteError, RewriteErrorKind};
 use crate::read::{Input, ReadOptions};
-use crate::single::OneModule;
-pub use crate::single::{RewriteError, RewriteErrorKind};
 use crate::sources::{Frames, Location, Sources};
 use crate::{CheckOptions, Difference, Severity, VerifyOptions};
 

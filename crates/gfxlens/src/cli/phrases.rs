@@ -3,8 +3,8 @@
 use std::io;
 
 use super::console::Console;
+pub(super) use crate::words::Facts;
 pub(super) use crate::words::occupancy::*;
-pub(super) use crate::words::{Facts, facts};
 
 /// Prints an indented label with its text.
 pub(super) fn field(console: &mut Console<'_>, label: &str, text: &str) -> io::Result<()> {

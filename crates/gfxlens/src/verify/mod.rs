@@ -13,8 +13,8 @@ use serde::Serialize;
 use crate::check::{Code, Profile, Rule, RuleFamily, Silicon, Site};
 use crate::functions::{Decoded, Entry};
 use crate::notice::{Completeness, Omission};
+use crate::one_module::{OneModule, RewriteError};
 use crate::read::{Input, ReadOptions};
-use crate::single::{OneModule, RewriteError};
 use crate::sources::{Frames, Sources};
 
 /// How to read the two inputs, and what may be assumed of them.

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::io::{self, Write};
 
-use gfxlens_target::{AgprFile, Limiter, Limiters};
+use gfxlens_target::Limiter;
 
 use super::selection::{is_within, scratch_bytes, spills, uses_scratch};
 use super::text::NEAR_REGISTERS;
@@ -12,7 +12,8 @@ use crate::cli::console::{BAD, Console, DOUBTFUL, GOOD};
 use crate::cli::label::{bare_name, label};
 use crate::cli::phrases::reserved;
 use crate::cli::table::{Align, Cell, Table};
-use crate::cli::text::{PAGE_COLUMNS, columns, elide, or_unknown, plural, printable};
+use crate::cli::text::{PAGE_COLUMNS, columns, elide, or_unknown, printable};
+use crate::words::kernel::{limit, next_step, stated_vgprs, vgprs};
 
 /// After the target and the name.
 const CODE_COLUMN: usize = 2;
@@ -165,58 +166,6 @@ fn is_lowered_by_triton_lds(record: &KernelRecord) -> bool {
     let without = record.requested().with_lds_bytes(record.lds_bytes_requested.unwrap_or(0));
     let fitting = record.unit().map(|unit| unit.occupancy(without).workgroups_per_unit);
     record.num_warps.is_some() && fitting > record.workgroups_per_unit
-}
-
-pub(in crate::cli) fn limit(limiters: Limiters) -> String {
-    let name = |limiter| match limiter {
-        Limiter::Vgprs => "VGPR",
-        Limiter::Sgprs => "SGPR",
-        Limiter::Lds => "LDS",
-        other => other.name(),
-    };
-    // Where no cut helps, the resources that happen to tie are of no interest.
-    let ceiling =
-        limiters.iter().find(|limiter| matches!(limiter, Limiter::Slots | Limiter::Barriers));
-    ceiling.map_or_else(
-        || limiters.iter().map(name).collect::<Vec<_>>().join(","),
-        |only| name(only).into(),
-    )
-}
-
-/// The metadata's count, unless it leaves out registers that are in use.
-fn stated_vgprs(record: &KernelRecord) -> Option<u32> {
-    record.vgprs.filter(|&stated| stated >= record.used().vgprs)
-}
-
-/// `256+2` for a total of 258 with 2 AGPRs; in brackets if only the descriptor is known.
-pub(in crate::cli) fn vgprs(record: &KernelRecord) -> String {
-    let is_unified = record.modelled_gpu.is_some_and(|gpu| gpu.agpr_file() == AgprFile::Unified);
-    match (stated_vgprs(record), record.agprs) {
-        (Some(total), Some(agprs @ 1..)) if is_unified && agprs <= total => {
-            format!("{}+{agprs}", total - agprs)
-        }
-        (Some(total), _) => total.to_string(),
-        (None, _) => or_unknown(record.vgprs_requested.map(|count| format!("[{count}]"))),
-    }
-}
-
-pub(in crate::cli) fn next_step(record: &KernelRecord) -> String {
-    let Some(waves) = record.next_waves_per_simd else {
-        let cannot_launch = record.workgroups_per_unit == Some(0);
-        return record
-            .limited_by
-            .map_or("?", |_| if cannot_launch { "cannot launch" } else { "-" })
-            .into();
-    };
-    let positive = |cut: Option<u32>| cut.filter(|&cut| cut > 0);
-    let changes = [
-        positive(record.cut_vgprs).map(|cut| format!("-{}", plural(cut, "VGPR"))),
-        positive(record.cut_sgprs).map(|cut| format!("-{}", plural(cut, "SGPR"))),
-        positive(record.cut_lds_bytes).map(|cut| format!("-{cut} B LDS")),
-        record.next_waves_per_eu.map(|waves| format!("waves_per_eu={waves}")),
-    ];
-    let prefix = if record.workgroups_per_unit == Some(0) { "cannot launch; " } else { "" };
-    format!("{prefix}{waves} with {}", changes.into_iter().flatten().collect::<Vec<_>>().join(", "))
 }
 
 impl Legend {

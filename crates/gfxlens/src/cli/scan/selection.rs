@@ -7,6 +7,7 @@ use clap::{Args, ValueEnum};
 use serde::Serialize;
 
 use crate::KernelRecord;
+pub(super) use crate::words::kernel::{is_within, scratch_bytes, spills};
 
 #[derive(Args)]
 #[command(next_help_heading = "Filters (a kernel must pass all that are given)")]
@@ -49,21 +50,8 @@ impl Filters {
     }
 }
 
-/// VGPR spills, then SGPR spills, which only go to lanes of a VGPR.
-pub(in crate::cli) fn spills(record: &KernelRecord) -> (u32, u32) {
-    (record.vgpr_spills.unwrap_or(0), record.sgpr_spills.unwrap_or(0))
-}
-
-pub(in crate::cli) fn scratch_bytes(record: &KernelRecord) -> Option<u32> {
-    record.scratch_bytes_requested.or(record.scratch_bytes)
-}
-
 pub(super) fn uses_scratch(record: &KernelRecord) -> bool {
     scratch_bytes(record) > Some(0) || record.dynamic_stack == Some(true)
-}
-
-pub(in crate::cli) fn is_within(record: &KernelRecord, registers: u32) -> bool {
-    record.registers_to_next_step().is_some_and(|needed| needed <= registers)
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]

@@ -10,6 +10,7 @@ use super::selection::{Listed, Ranking, SortKey};
 use super::{Arguments, details};
 use crate::cli::console::Console;
 use crate::cli::text::plural;
+pub(super) use crate::words::kernel::NEAR_REGISTERS;
 use crate::{KernelRecord, NoticeKind, ScanSummary, SizeSource};
 
 /// Up to this many kernels are listed without being asked to.
@@ -17,9 +18,6 @@ pub(super) const MAX_ROWS: usize = 40;
 
 /// With `--all`, the columns are sized to this many rows, and the rest stream.
 const SIZING_ROWS: usize = 2000;
-
-/// What counts as a few registers from the next step.
-pub(in crate::cli) const NEAR_REGISTERS: u32 = 4;
 
 pub(super) struct Text {
     lists_stubs: bool,
