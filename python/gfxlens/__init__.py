@@ -7,16 +7,30 @@ Triton's kernels.
 
 from . import records
 from ._errors import GfxlensError, GfxlensWarning, IncompleteError
-from ._functions import check, diff, regs, scan, schedule, targets, timeline, verify
+from ._functions import (
+    assembly,
+    check,
+    diff,
+    extract,
+    regs,
+    scan,
+    schedule,
+    show,
+    targets,
+    timeline,
+    verify,
+)
 from ._inputs import Source, Text
 from ._native import VERSION as _VERSION
 from ._native import occupancy
 from ._reports import (
     CheckReport,
     DiffReport,
+    ExtractReport,
     RegsReport,
     ScanReport,
     ScheduleReport,
+    ShowReport,
     TargetsReport,
     TimelineReport,
     VerifyReport,
@@ -27,25 +41,30 @@ __version__: str = _VERSION
 __all__ = [
     "CheckReport",
     "DiffReport",
+    "ExtractReport",
     "GfxlensError",
     "GfxlensWarning",
     "IncompleteError",
     "RegsReport",
     "ScanReport",
     "ScheduleReport",
+    "ShowReport",
     "Source",
     "TargetsReport",
     "Text",
     "TimelineReport",
     "VerifyReport",
     "__version__",
+    "assembly",
     "check",
     "diff",
+    "extract",
     "occupancy",
     "records",
     "regs",
     "scan",
     "schedule",
+    "show",
     "targets",
     "timeline",
     "verify",

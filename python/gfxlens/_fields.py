@@ -104,3 +104,25 @@ class VerifyFields:
     functions_compared: int
     changed_blocks: int
     old_findings: int
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class ShowFields:
+    kernels: list[records.ShownFunction]
+    code_objects: int
+    kernels_read: int
+    kernels_selected: int
+    other_targets: list[str]
+    skipped: list[records.Notice]
+    warnings: list[records.Notice]
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class ExtractFields:
+    files: list[records.ExtractedFile]
+    code_objects: int
+    kernels_read: int
+    kernels_selected: int
+    other_targets: list[str]
+    skipped: list[records.Notice]
+    warnings: list[records.Notice]

@@ -1,5 +1,6 @@
 """A function for each command that reads inputs. Each hands its keywords on by `locals()`."""
 
+import os
 from collections.abc import Sequence
 from typing import Literal, TypeAlias
 
@@ -8,9 +9,11 @@ from ._inputs import Source, Sources, StrPath, Text, one, read_config, several
 from ._reports import (
     CheckReport,
     DiffReport,
+    ExtractReport,
     RegsReport,
     ScanReport,
     ScheduleReport,
+    ShowReport,
     TargetsReport,
     TimelineReport,
     VerifyReport,
@@ -47,6 +50,68 @@ def scan(
     report = ScanReport(**fields)
     remarks += _gaps.unapplied(report, workgroup_size, dynamic_lds_bytes)
     return _gaps.conclude(report, gaps, remarks)
+
+
+def show(
+    inputs: Sources,
+    /,
+    *,
+    at: int | str | None = None,
+    args: bool = False,
+    mix: bool = False,
+    frames: Frames = "own",
+    gpu: str | None = None,
+    kernel: Names = (),
+    demangle: bool = False,
+    search_embedded: bool = False,
+    jobs: int | None = None,
+) -> ShowReport:
+    """The instructions, blocks and loops of each kernel, and of the functions that it may call.
+
+    Instead of the whole code, `at` explains one instruction, `args` lists the arguments and `mix`
+    counts the instructions by class. `at` is an address, or a text such as "+132" or "line:42".
+    The rest is as in `regs`. After an unknown word, the error's `report` has all the code.
+    """
+    fields, gaps, remarks = _native.show(several(inputs), locals())
+    return _gaps.conclude(ShowReport(**fields), gaps, remarks)
+
+
+def assembly(
+    inputs: Sources,
+    /,
+    *,
+    gpu: str | None = None,
+    kernel: Names = (),
+    search_embedded: bool = False,
+    jobs: int | None = None,
+) -> Text:
+    """One code object as a listing that assembles again, as `show --format asm` prints it.
+
+    Raises `IncompleteError` if the listing would not work like the code object. The error's
+    `report` is then the listing, or an empty text if there is none.
+    """
+    fields, gaps, remarks = _native.assembly(several(inputs), locals())
+    return _gaps.conclude(Text(fields["text"] or ""), gaps, remarks)
+
+
+def extract(
+    inputs: Sources,
+    /,
+    folder: StrPath,
+    *,
+    force: bool = False,
+    gpu: str | None = None,
+    kernel: Names = (),
+    search_embedded: bool = False,
+    jobs: int | None = None,
+) -> ExtractReport:
+    """Writes the code objects of the inputs into `folder`, which is made if it is missing.
+
+    Raises `FileExistsError` and writes nothing if a file is in the way, unless `force` is set.
+    The rest is as in `scan`.
+    """
+    fields, gaps, remarks = _native.extract(several(inputs), os.fsdecode(folder), locals())
+    return _gaps.conclude(ExtractReport(**fields), gaps, remarks)
 
 
 def regs(

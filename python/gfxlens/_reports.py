@@ -65,6 +65,20 @@ class ScanReport(_Report[records.Kernel], _fields.ScanFields):
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
+class ShowReport(_Report[records.ShownFunction], _fields.ShowFields):
+    """The result of `show`. Iterating gives its `kernels`."""
+
+    _LIST = "kernels"
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class ExtractReport(_Report[records.ExtractedFile], _fields.ExtractFields):
+    """The result of `extract`. Iterating gives its `files`."""
+
+    _LIST = "files"
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
 class RegsReport(_Report[records.Pressure], _fields.RegsFields):
     """The result of `regs`. Iterating gives its `kernels`."""
 

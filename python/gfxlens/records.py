@@ -10,15 +10,19 @@ from typing import Literal, TypedDict
 __all__ = [
     "Advice",
     "Answer",
+    "Argument",
     "Block",
     "Change",
     "CodeChange",
     "CodeFigures",
     "Difference",
+    "ExtractedFile",
     "Finding",
     "Holder",
+    "InstructionMix",
     "Kernel",
     "LineChange",
+    "LineMix",
     "LineStalls",
     "LiveInstruction",
     "Loop",
@@ -30,16 +34,23 @@ __all__ = [
     "Notice",
     "Occupancy",
     "OccupancyWithSteps",
+    "OperandWriters",
     "Place",
     "Pressure",
     "ResourceStep",
     "ScheduledLoop",
+    "ShownBlock",
+    "ShownFunction",
+    "ShownInstruction",
+    "ShownLoop",
     "Site",
     "Span",
     "SpillCode",
+    "Spot",
     "Target",
     "TimedInstruction",
     "UnreadFunction",
+    "Writer",
 ]
 
 
@@ -475,3 +486,130 @@ class Difference(TypedDict):
     rule: str | None
     before: list[Site]
     after: list[Site]
+
+
+class LineMix(TypedDict):
+    """The instructions of one source line, or those without any."""
+
+    source_file: str | None
+    source_line: int | None
+    instructions: int
+    classes: dict[str, int]
+
+
+class InstructionMix(TypedDict):
+    """Instructions by class."""
+
+    classes: dict[str, int]
+    lines: list[LineMix]
+
+
+class ShownInstruction(Place):
+    """An instruction, a word that is none, or a run of padding."""
+
+    label: str | None
+    text: str
+    size_bytes: int | None
+    innermost_loop: int | None
+    is_reached: bool
+    is_decoded: bool
+    is_padding: bool
+    callee: str | None
+
+
+class ShownBlock(TypedDict):
+    """A run of instructions that is entered only at its start and left only at its end."""
+
+    first: int
+    instructions: int
+    successors: list[int]
+
+
+class ShownLoop(Place):
+    """A loop, with those inside it."""
+
+    label: str
+    last_source_line: int | None
+    depth: int
+    parent: int | None
+    instructions: int
+    mix: InstructionMix | None
+
+
+class Writer(Place):
+    """One of `OperandWriters::writers`."""
+
+    text: str
+    is_certain: bool
+
+
+class OperandWriters(TypedDict):
+    """The instructions that may have been the last to write a register."""
+
+    register: str
+    writers: list[Writer]
+    from_entry: bool
+
+
+class Spot(Place):
+    """The instruction at an address, and where its operands come from."""
+
+    label: str | None
+    text: str
+    size_bytes: int | None
+    innermost_loop: int | None
+    is_reached: bool
+    is_decoded: bool
+    is_padding: bool
+    callee: str | None
+    index: int
+    inside_bytes: int
+    operands: list[OperandWriters]
+
+
+class Argument(TypedDict):
+    """An argument of a kernel, as the metadata states it."""
+
+    name: str | None
+    type_name: str | None
+    offset_bytes: int | None
+    size_bytes: int | None
+    value_kind: str | None
+    address_space: str | None
+    access: str | None
+
+
+class ShownFunction(TypedDict):
+    """A kernel or a called function."""
+
+    file: str
+    member: str | None
+    bundle: int
+    target: str
+    name: str
+    demangled: str | None
+    triton_hash: str | None
+    is_function: bool
+    wave_size: int | None
+    address: int | None
+    code_bytes: int | None
+    instructions: int | None
+    undecoded: int | None
+    loops: list[ShownLoop]
+    code: list[ShownInstruction] | None
+    blocks: list[ShownBlock] | None
+    at: Spot | None
+    arguments: list[Argument] | None
+    mix: InstructionMix | None
+
+
+class ExtractedFile(TypedDict):
+    """A code object or listing that was written, byte for byte as its container holds it."""
+
+    path: str
+    size_bytes: int
+    file: str
+    member: str | None
+    bundle: int
+    target: str
+    kernels: int

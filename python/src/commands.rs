@@ -1,10 +1,13 @@
 //! The functions that read inputs. Each releases the GIL, and returns the fields of its JSON.
 
 use std::ffi::OsString;
+use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 use gfxlens::Input;
+use gfxlens::extract::ExtractError;
 use gfxlens::notice::{Completeness, Notices, Omission};
+use pyo3::exceptions::PyFileExistsError;
 use pyo3::prelude::*;
 
 use crate::GfxlensError;
@@ -63,6 +66,53 @@ pub(crate) fn scan<'py>(
     let summary =
         py.detach(|| gfxlens::scan(&inputs(&sources), &options, push_to(&mut kernels)))?;
     outcome(with_list(py, &summary, "kernels", kernels)?, &summary, &summary.notices)
+}
+
+#[pyfunction]
+pub(crate) fn show<'py>(
+    py: Python<'py>,
+    sources: Vec<Source>,
+    given: Keywords<'_>,
+) -> Outcome<'py> {
+    let (options, mut kernels) = (given.show()?, Vec::new());
+    let summary =
+        py.detach(|| gfxlens::show(&inputs(&sources), &options, push_to(&mut kernels)))?;
+    outcome(with_list(py, &summary, "kernels", kernels)?, &summary, &summary.notices)
+}
+
+/// Its one field is `text`.
+#[pyfunction]
+pub(crate) fn assembly<'py>(
+    py: Python<'py>,
+    sources: Vec<Source>,
+    given: Keywords<'_>,
+) -> Outcome<'py> {
+    let options = given.scan()?;
+    let assembly = py.detach(|| gfxlens::show::assembly(&inputs(&sources), &options));
+    let fields = pyo3::types::PyDict::new(py);
+    fields.set_item("text", assembly.text)?;
+    outcome(fields.into_any(), &assembly.summary, &assembly.summary.notices)
+}
+
+#[pyfunction]
+pub(crate) fn extract<'py>(
+    py: Python<'py>,
+    sources: Vec<Source>,
+    folder: PathBuf,
+    given: Keywords<'_>,
+) -> Outcome<'py> {
+    let options = given.extraction()?;
+    let extracted = py.detach(|| gfxlens::extract(&inputs(&sources), folder, &options));
+    let report = extracted.map_err(|error| match &error {
+        ExtractError::Exists(_) => {
+            PyFileExistsError::new_err(format!("{error}; force=True replaces it"))
+        }
+        ExtractError::Unwritable { source, .. } => {
+            std::io::Error::new(source.kind(), error.to_string()).into()
+        }
+        _ => GfxlensError::new_err(error.to_string()),
+    })?;
+    outcome(to_python(py, &report)?, &report, &report.summary.notices)
 }
 
 #[pyfunction]

@@ -4,6 +4,8 @@ use std::num::NonZeroUsize;
 use std::ops::RangeInclusive;
 use std::path::PathBuf;
 
+use gfxlens::extract::ExtractOptions;
+use gfxlens::show::{At, ShowOptions};
 use gfxlens::target::{TargetId, TargetIdError};
 use gfxlens::{
     CheckOptions, Counters, DiffOptions, Frames, Input, MemoryConstants, MemorySet, Profile,
@@ -230,6 +232,35 @@ impl<'py> Keywords<'py> {
         options.scan = self.scan()?;
         options.frames = self.frames()?;
         options.annotate = self.flag("annotate")?;
+        Ok(options)
+    }
+
+    /// An address as a number, or any place as the command line spells it.
+    fn at(&self) -> PyResult<Option<At>> {
+        let Some(value) = self.get("at")? else { return Ok(None) };
+        let at = match value.extract::<String>() {
+            Ok(text) => {
+                text.parse().map_err(|error| PyValueError::new_err(format!("at: {error}")))?
+            }
+            Err(_) => At::Address(count("at", &value, 0..=u64::MAX)?),
+        };
+        Ok(Some(at))
+    }
+
+    pub fn show(&self) -> PyResult<ShowOptions> {
+        let mut options = ShowOptions::default();
+        options.scan = self.scan()?;
+        options.frames = self.frames()?;
+        options.at = self.at()?;
+        (options.arguments, options.mix) = (self.flag("args")?, self.flag("mix")?);
+        Ok(options)
+    }
+
+    pub fn extraction(&self) -> PyResult<ExtractOptions> {
+        let mut options = ExtractOptions::default();
+        options.read = self.read()?;
+        options.kernels = self.texts("kernel")?;
+        options.force = self.flag("force")?;
         Ok(options)
     }
 

@@ -15,7 +15,9 @@ pyo3::import_exception!(gfxlens._errors, GfxlensError);
 #[pymodule]
 mod _native {
     #[pymodule_export]
-    use crate::commands::{check, diff, main, regs, scan, schedule, targets, timeline, verify};
+    use crate::commands::{
+        assembly, check, diff, extract, main, regs, scan, schedule, show, targets, timeline, verify,
+    };
     #[pymodule_export]
     use crate::keywords::Config;
     #[pymodule_export]

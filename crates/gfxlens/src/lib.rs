@@ -22,7 +22,7 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 //!
-//! A library can have 400,000 kernels. [`scan()`], [`sites()`], [`regs()`] and [`check()`] therefore
+//! A library can have 400,000 kernels. [`scan()`], [`sites()`], [`show()`], [`regs()`] and [`check()`] therefore
 //! hand each record to a sink as soon as it is read, where `collect` holds them all.
 
 pub mod check;
@@ -38,6 +38,7 @@ pub mod regs;
 pub mod report;
 pub mod scan;
 pub mod schedule;
+pub mod show;
 pub mod targets;
 pub mod timeline;
 pub mod verify;
@@ -65,6 +66,7 @@ pub use self::{
     report::report,
     scan::{scan, sites},
     schedule::schedule,
+    show::show,
     targets::targets,
     timeline::timeline,
     verify::verify,

@@ -8,8 +8,8 @@ use clap::{Args, ColorChoice, Parser, Subcommand, ValueEnum};
 use gfxlens_target::{Gpu, MAX_WORKGROUP_SIZE, Product, TargetId, TargetIdError};
 
 use super::{
-    check, diff, extract, instrument, occupancy, regs, report, scan, schedule, targets, timeline,
-    verify,
+    check, diff, extract, instrument, occupancy, regs, report, scan, schedule, show, targets,
+    timeline, verify,
 };
 use crate::{Frames, Input, ReadOptions, ScanOptions};
 
@@ -19,7 +19,7 @@ use crate::{Frames, Input, ReadOptions, ScanOptions};
 ///
 /// Exit codes: 0 done or yes, 1 no, 2 cannot tell (bad usage, damaged input, no machine code).
 #[derive(Parser)]
-#[command(name = "gfxlens", version, max_term_width = 100)]
+#[command(name = "gfxlens", version, max_term_width = 100, after_help = QUESTIONS)]
 pub(super) struct Arguments {
     #[command(subcommand)]
     pub command: Command,
@@ -27,6 +27,14 @@ pub(super) struct Arguments {
     #[arg(long, global = true, value_name = "WHEN", default_value = "auto", display_order = 900)]
     pub color: ColorChoice,
 }
+
+const QUESTIONS: &str = "\
+The commands by question:
+  What is in this file?  scan, targets, show, extract
+  Why is it slow?        regs, timeline, occupancy, calc-occupancy, report
+  Is it correct?         check, verify
+  Did it get worse?      diff
+  Rewrite it             schedule, cc, instrument";
 
 const CC_OPTIONS: &str = "\
 These may stand before the compiler or among its arguments, and apply to every kernel:
@@ -39,22 +47,34 @@ These may stand before the compiler or among its arguments, and apply to every k
 pub(super) enum Command {
     /// Resources, occupancy, limiter and the way to the next wave, for every kernel
     Scan(scan::Arguments),
+    /// Which GPUs does this hold code for, and does it load on mine?
+    Targets(targets::Arguments),
+    /// Print a kernel's code or arguments, or explain the instruction at an address
+    Show(show::Arguments),
     /// Write the code objects of a library or any other container to files
     Extract(extract::Arguments),
-    /// What changed between two builds, and did a kernel lose waves, spill or vanish?
-    Diff(diff::Arguments),
     /// Which source lines hold the registers at the peak?
     Regs(regs::Arguments),
-    /// Is the wave size wrong, or is a nop or a wait missing?
-    Check(check::Arguments),
     /// Cycle by cycle, how busy is the matrix unit in each loop, and why not more?
     Timeline(timeline::Arguments),
+    /// What if? The occupancy of a kernel with the given resources
+    Occupancy(occupancy::Arguments),
+    /// A drop-in for llvm-calc-occupancy
+    #[command(disable_help_flag = true)]
+    CalcOccupancy {
+        #[arg(allow_hyphen_values = true, trailing_var_arg = true)]
+        args: Vec<OsString>,
+    },
     /// Write one HTML page with the kernels, their charts and timelines, and the findings
     Report(report::Arguments),
-    /// Reorder the loops of a gfx1250 listing to make them faster, and verify the result
-    Schedule(schedule::Arguments),
+    /// Is the wave size wrong, or is a nop or a wait missing?
+    Check(check::Arguments),
     /// Is this a sound reordering of that?
     Verify(verify::Arguments),
+    /// What changed between two builds, and did a kernel lose waves, spill or vanish?
+    Diff(diff::Arguments),
+    /// Reorder the loops of a gfx1250 listing to make them faster, and verify the result
+    Schedule(schedule::Arguments),
     /// Run clang with the AMD GPU tools attributes: reserved registers and statement nops
     #[command(override_usage = "gfxlens cc [OPTIONS] CLANG ARGS...", after_help = CC_OPTIONS)]
     Cc {
@@ -69,16 +89,6 @@ pub(super) enum Command {
     },
     /// Add the same reservations and nops to an existing listing
     Instrument(instrument::Arguments),
-    /// What if? The occupancy of a kernel with the given resources
-    Occupancy(occupancy::Arguments),
-    /// Which GPUs does this hold code for, and does it load on mine?
-    Targets(targets::Arguments),
-    /// A drop-in for llvm-calc-occupancy
-    #[command(disable_help_flag = true)]
-    CalcOccupancy {
-        #[arg(allow_hyphen_values = true, trailing_var_arg = true)]
-        args: Vec<OsString>,
-    },
     /// Print the completions for a shell
     Completions {
         /// The shell

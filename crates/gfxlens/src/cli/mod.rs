@@ -21,6 +21,7 @@ mod report;
 mod save;
 mod scan;
 mod schedule;
+mod show;
 mod source_text;
 mod table;
 mod targets;
@@ -101,6 +102,7 @@ fn dispatch(args: &[OsString], console: &mut Console<'_>) -> io::Result<()> {
     console.set_color(arguments.color);
     match arguments.command {
         Command::Scan(arguments) => scan::run(&arguments, console),
+        Command::Show(arguments) => show::run(arguments, console),
         Command::Extract(arguments) => extract::run(arguments, console),
         Command::Diff(arguments) => diff::run(&arguments, console),
         Command::Regs(arguments) => regs::run(&arguments, console),

@@ -9,6 +9,7 @@ use std::sync::Arc;
 use gfxlens_object::{Body, Kernel};
 use serde::Serialize;
 
+use crate::notice::{Completeness, Omission};
 use crate::read::{Input, ReadOptions};
 use crate::scan::{ModuleScan, ScanOptions, ScanSummary, scan_modules};
 use names::{Names, Proposal};
@@ -62,6 +63,17 @@ pub struct ExtractReport {
     /// What was read, and what could not be.
     #[serde(flatten)]
     pub summary: ScanSummary,
+}
+
+impl Completeness for ExtractReport {
+    fn omissions(&self) -> Vec<Omission> {
+        // A code object without a kernel is worth extracting too.
+        if self.files.is_empty() {
+            self.summary.omissions()
+        } else {
+            self.summary.notices.omissions()
+        }
+    }
 }
 
 /// Why the files were not written.

@@ -40,6 +40,8 @@ mod reports;
 mod scan;
 mod schedule;
 mod schedule_random;
+mod show;
+mod show_assembly;
 mod targets;
 mod timeline;
 mod timeline_model;

@@ -91,7 +91,7 @@ fn launch_registers(rest: &mut Remainder, words: &DescriptorWords, gpu: &Gpu) ->
     let (major, minor, _) = gpu.isa_version();
     // LLVM's `FeatureArchitectedFlatScratch` and `FeatureKernargPreload`.
     let sets_up_scratch = major >= 11 || (major == 9 && minor >= 4);
-    let preloads = gpu.agpr_file() == AgprFile::Unified || is_gfx1250_or_later(gpu);
+    let preloads = gpu.agpr_file() == AgprFile::Unified || (major, minor) == (12, 5);
 
     let count_bits = if is_gfx1250_or_later(gpu) { 6 } else { 5 };
     let count = rest.state(true, "user_sgpr_count", RSRC2, 1, count_bits);

@@ -9,7 +9,9 @@ use schemars::generate::SchemaSettings;
 use schemars::{JsonSchema, SchemaGenerator};
 use serde_json::Value;
 
-use crate::{check, diff, notice, occupancy, regs, scan, schedule, targets, timeline, verify};
+use crate::{
+    check, diff, extract, notice, occupancy, regs, scan, schedule, show, targets, timeline, verify,
+};
 
 const REFRESH: &str = "GFXLENS_REFRESH=1 cargo test -p gfxlens --lib python_types";
 
@@ -47,6 +49,17 @@ fn records(types: &mut Types) {
     types.add::<schedule::ScheduledLoop>("ScheduledLoop");
     types.add::<schedule::UnreadFunction>("UnreadFunction");
     types.add::<verify::Difference>("Difference");
+    types.add::<show::LineMix>("LineMix");
+    types.add::<show::InstructionMix>("InstructionMix");
+    types.add::<show::ShownInstruction>("ShownInstruction");
+    types.add::<show::ShownBlock>("ShownBlock");
+    types.add::<show::ShownLoop>("ShownLoop");
+    types.add::<show::Writer>("Writer");
+    types.add::<show::OperandWriters>("OperandWriters");
+    types.add::<show::Spot>("Spot");
+    types.add::<show::Argument>("Argument");
+    types.add::<show::ShowRecord>("ShownFunction");
+    types.add::<extract::ExtractedFile>("ExtractedFile");
 }
 
 /// The dataclasses of `gfxlens._fields`, from which the reports inherit their attributes.
@@ -59,6 +72,8 @@ fn reports(types: &mut Types) {
     types.add::<targets::TargetsReport>("TargetsFields");
     types.add::<schedule::Schedule>("ScheduleFields");
     types.add::<verify::VerifyReport>("VerifyFields");
+    types.add::<show::ShowReport>("ShowFields");
+    types.add::<extract::ExtractReport>("ExtractFields");
 }
 
 /// The enums that cannot grow, and so become a `Literal`. The others become `str`.

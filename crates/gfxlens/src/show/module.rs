@@ -1,0 +1,94 @@
+//! What the tasks for the functions of one module share.
+
+use std::sync::OnceLock;
+
+use foldhash::HashMap;
+use gfxlens_isa::Reader;
+use gfxlens_object::{
+    Argument, ArgumentLists, Body, Fault, FunctionBytes, Image, Kernel, MachineCode,
+    arguments_of_listing,
+};
+
+/// Each part is read when a task first asks for it, since `-k` leaves most modules without a task.
+pub(super) struct Shared<'a> {
+    body: &'a Body,
+    /// Hand-written kernels may have a symbol that is not marked as a function.
+    kernel_symbols: Vec<String>,
+    functions: OnceLock<Functions<'a>>,
+    arguments: OnceLock<Result<ArgumentLists, Fault>>,
+}
+
+#[derive(Default)]
+pub(super) struct Functions<'a> {
+    by_name: HashMap<Box<str>, FunctionBytes<'a>>,
+    /// Those that are no kernels.
+    callees: HashMap<u64, Box<str>>,
+    pub may_have_source_lines: bool,
+}
+
+impl<'a> Functions<'a> {
+    /// `None` in a listing.
+    pub fn bytes_of(&self, symbol: &Kernel) -> Option<FunctionBytes<'a>> {
+        let found = *self.by_name.get(symbol.function())?;
+        // The symbol of an empty kernel marks the start of whatever follows.
+        let is_empty = symbol.is_stub && symbol.symbol_bytes == Some(0);
+        Some(if is_empty { FunctionBytes { bytes: &[], ..found } } else { found })
+    }
+
+    pub fn callee_at(&self, address: u64) -> Option<&str> {
+        self.callees.get(&address).map(|name| &**name)
+    }
+}
+
+impl<'a> Shared<'a> {
+    pub fn new(body: &'a Body, kernels: &[Kernel]) -> Self {
+        Self {
+            body,
+            kernel_symbols: kernels.iter().map(|kernel| kernel.function().into()).collect(),
+            functions: OnceLock::new(),
+            arguments: OnceLock::new(),
+        }
+    }
+
+    /// Damaged symbols give none. The reader of the instructions names that damage.
+    pub fn functions(&self) -> &Functions<'a> {
+        self.functions.get_or_init(|| match self.body {
+            Body::Listing(_) => Functions { may_have_source_lines: true, ..Functions::default() },
+            Body::Elf(bytes) => self.read_functions(bytes).unwrap_or_default(),
+        })
+    }
+
+    fn read_functions(&self, bytes: &'a [u8]) -> Result<Functions<'a>, Fault> {
+        let code = MachineCode::parse(bytes)?;
+        let may_have_source_lines = Image::parse(bytes)?.has_debug_information();
+        let mut functions = Functions { may_have_source_lines, ..Functions::default() };
+        for name in &self.kernel_symbols {
+            functions
+                .by_name
+                .extend(code.function(name).map(|found| (name.as_str().into(), found)));
+        }
+        for name in code.function_names().into_iter().map(String::from_utf8_lossy) {
+            if !functions.by_name.contains_key(&*name)
+                && let Ok(found) = code.function(&name)
+            {
+                functions.callees.insert(found.address, (*name).into());
+                functions.by_name.insert(name.into(), found);
+            }
+        }
+        Ok(functions)
+    }
+
+    /// `None` if the kernel has no metadata.
+    pub fn arguments_of(
+        &self,
+        kernel: &Kernel,
+        reader: Option<&Reader<'_>>,
+    ) -> Result<Option<&[Argument]>, &Fault> {
+        let read = || match (self.body, reader.and_then(Reader::program)) {
+            (Body::Elf(bytes), _) => Image::parse(bytes)?.arguments(),
+            (Body::Listing(_), Some(program)) => arguments_of_listing(program),
+            (Body::Listing(_), None) => Ok(ArgumentLists::default()),
+        };
+        Ok(self.arguments.get_or_init(read).as_ref()?.get(kernel.function()).map(Vec::as_slice))
+    }
+}
