@@ -15,7 +15,7 @@ UNKNOWN_WORD = ROOT / "tests/data/show/unsized.co"
 
 
 def printed(*arguments: str | Path) -> str:
-    return subprocess.run([SCRIPT, *arguments], capture_output=True, text=True, check=True).stdout
+    return subprocess.run([*SCRIPT, *arguments], capture_output=True, text=True, check=True).stdout
 
 
 def test_show_has_the_records_of_the_command() -> None:
