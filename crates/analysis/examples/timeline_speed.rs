@@ -7,8 +7,9 @@ use std::hint::black_box;
 use std::io::Write;
 use std::time::{Duration, Instant};
 
-use gfxlens_analysis::timeline::{self, Body, Counting, Machine, Wave};
+use gfxlens_analysis::timeline::{self, Body, ComputeUnit, Counting};
 use gfxlens_isa::Reader;
+use gfxlens_machine::{Machine, Silicon};
 use gfxlens_target::Gpu;
 use stats_alloc::{INSTRUMENTED_SYSTEM, Region, StatsAlloc};
 
@@ -19,8 +20,8 @@ const ITERATIONS: usize = 5_000;
 
 fn main() -> Result<(), Box<dyn Error>> {
     let gpu = Gpu::from_name("gfx1250").ok_or("no gfx1250")?;
-    let machine = Machine::of(gpu).ok_or("no model")?;
-    let memory = machine.memory().ok_or("no timeline")?;
+    let machine = Machine::of(gpu, Silicon::B0);
+    let memory = machine.timing.ok_or("no timeline")?.memory;
     let (mut issued, mut elapsed, mut allocations) = (0, Duration::ZERO, 0);
     for path in std::env::args().skip(1) {
         let listing = gfxlens_object::Body::Listing(std::fs::read(path)?.into());
@@ -36,11 +37,11 @@ fn main() -> Result<(), Box<dyn Error>> {
             .ok()
             .flatten()
             .ok_or("not modelled")?;
-        let mut wave = Wave::new(&body, memory);
+        let mut unit = ComputeUnit::new(&body, memory);
 
         let (region, start) = (Region::new(ALLOCATOR), Instant::now());
         for _ in 0..ITERATIONS {
-            black_box(wave.run(black_box(&body)));
+            black_box(unit.run(black_box(&body)));
         }
         elapsed += start.elapsed();
         allocations += region.change().allocations + region.change().reallocations;

@@ -1,12 +1,12 @@
 //! Facts about a function of AMD GPU instructions. Internal to gfxlens: any release may change it.
+//!
+//! Nothing here reads a mnemonic or a GPU's version: `gfxlens_machine` says what each instruction means.
 
 pub mod check;
-pub mod counters;
-pub mod hwreg;
+mod code;
 pub mod liveness;
-pub mod matrix;
-mod pattern;
-mod span;
 pub mod spills;
 pub mod timeline;
 pub mod verify;
+
+pub use code::Code;

@@ -3,6 +3,7 @@
 //! Machine code does not say why an instruction is there, so they are told by their shape.
 
 use gfxlens_isa::{File, Flags, Function, InstId, Instruction, Name, Register};
+use gfxlens_machine::{Alu, Op};
 
 /// A kind of such instruction.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -22,8 +23,9 @@ pub enum SpillKind {
 /// Each such instruction with its kind. `has_scratch` says whether the kernel has any scratch, which
 /// older GPUs reach with the same buffer instructions as other memory.
 pub fn find(function: &Function, has_scratch: bool) -> Vec<(InstId, SpillKind)> {
+    let alu = |instruction: &Instruction| Op::of(instruction).alu().map(|op| op.alu);
     let lane_target = |instruction: &Instruction| {
-        let is_store = instruction.mnemonic() == "v_writelane_b32"
+        let is_store = alu(instruction) == Some(Alu::WriteLane)
             && instruction.register(Name::Src0).is_some()
             && instruction.integer(Name::Src1).is_some();
         instruction.register(Name::Dst).filter(|_| is_store)
@@ -52,12 +54,12 @@ pub fn find(function: &Function, has_scratch: bool) -> Vec<(InstId, SpillKind)> 
                 if instruction.is(Flags::STORE) { SpillKind::Store } else { SpillKind::Reload }
             });
         }
-        match instruction.mnemonic() {
-            "v_writelane_b32" => lane_target(instruction).map(|_| SpillKind::SgprStore),
-            "v_readlane_b32" => {
+        match alu(instruction)? {
+            Alu::WriteLane => lane_target(instruction).map(|_| SpillKind::SgprStore),
+            Alu::ReadLane => {
                 source.filter(|source| lane_targets.contains(source)).map(|_| SpillKind::SgprReload)
             }
-            name if name.starts_with("v_accvgpr_") => {
+            Alu::AgprMov => {
                 source.filter(|source| source.file != File::Sgpr).map(|_| SpillKind::AgprCopy)
             }
             _ => None,

@@ -8,7 +8,7 @@ use crate::id::{BlockId, IdVec, Ids, InstId, LoopId};
 use crate::instruction::Instruction;
 
 /// Where an instruction stands in its file.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Position {
     /// In a listing, counted from 1.
     Line(usize),

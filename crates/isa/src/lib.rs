@@ -27,7 +27,7 @@ mod text;
 
 pub use binary::Decoded;
 pub use constant::SCRATCH_BASE_SOURCES;
-pub use flow::MAX_PC_SEQUENCE_INSTRUCTIONS;
+pub use flow::{MAX_PC_SEQUENCE_INSTRUCTIONS, Worklist};
 pub use function::{Block, Flow, Function, Gap, GapKind, Loop, Position};
 pub use gfxlens_object::Frame;
 pub use id::{BlockId, IdVec, Ids, InstId, LoopId};

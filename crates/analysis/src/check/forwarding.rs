@@ -1,13 +1,13 @@
 //! Rule R4: two sources that were written on either side of a change of EXEC.
 
-use gfxlens_isa::{Function, IdVec, InstId, Register};
+use gfxlens_isa::{InstId, Register};
+use gfxlens_machine::counters::Counter;
+use gfxlens_machine::{Kinds, Span};
 
-use super::Rule;
-use super::finding::{Finding, Fix};
-use super::kinds::Kinds;
+use super::finding::Finding;
 use super::solve::{Tracker, join_lists};
-use crate::counters::Counter;
-use crate::span::Span;
+use super::{Cure, Rule};
+use crate::Code;
 
 // From LLVM's `fixVALUPartialForwardingHazard`.
 const MAX_VALUS_BETWEEN_WRITES: u8 = 2;
@@ -32,8 +32,7 @@ pub(super) struct Prefix {
 }
 
 pub(super) struct Forwarding<'a> {
-    pub function: &'a Function,
-    pub kinds: &'a IdVec<InstId, Kinds>,
+    pub code: &'a Code<'a>,
 }
 
 impl Tracker for Forwarding<'_> {
@@ -49,7 +48,7 @@ impl Tracker for Forwarding<'_> {
     }
 
     fn step(&self, prefixes: &mut Vec<Prefix>, at: InstId, findings: &mut Vec<Finding>) {
-        let (instruction, kinds) = (&self.function.instructions[at], self.kinds[at]);
+        let (instruction, kinds) = (self.code.at(at).instruction, self.code.kinds(at));
         if kinds.intersects(Kinds::MEMORY | Kinds::DRAINS_VA_VDST | Kinds::OPAQUE) {
             return prefixes.clear();
         }
@@ -79,7 +78,8 @@ impl Tracker for Forwarding<'_> {
             _ => false,
         };
         if let Some(prefix) = prefixes.iter().find(is_complete) {
-            let finding = Finding::new(Rule::R4, at, Some(Fix::Wait(Counter::VaVdst, 0)));
+            let finding =
+                Finding::new(Rule::PartialForwarding, at, Some(Cure::Wait(Counter::VaVdst, 0)));
             findings.push(finding.after(prefix.producer, prefix.first.first_shared(prefix.first)));
             prefixes.clear();
         }

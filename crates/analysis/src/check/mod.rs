@@ -4,33 +4,31 @@
 //! Whether data in LDS or memory is awaited cannot be told from registers, and is not checked.
 
 mod finding;
+mod footprint;
 mod forwarding;
-mod kinds;
 mod neighbours;
 mod outstanding;
 mod pending;
 pub mod registers;
-mod rules;
+
 mod sgprs;
 mod soft_clause;
 mod solve;
 mod spacing;
 mod waits;
 
-use gfxlens_isa::{Flags, Function, InstId, Instruction};
+use gfxlens_isa::{Flags, Function, InstId};
+use gfxlens_machine::counters::{Counter, Scheme};
+pub use gfxlens_machine::hazards::{About, Cure, Modes, Rule, RuleSet, Severity};
+use gfxlens_machine::hwreg::{self, Write};
+use gfxlens_machine::{Kinds, Machine, Op, Silicon, Wait};
 use gfxlens_target::{Feature, Gpu, TargetId, WaveSize};
 
-use crate::counters::{Counter, Scheme};
-use crate::hwreg::{self, Write};
-use crate::matrix::{Form, Forms};
-pub use finding::{Distance, Finding, Fix, Unit};
-use kinds::Kinds;
-pub(crate) use neighbours::MAX_PROLOGUE_INSTRUCTIONS;
-pub use outstanding::{Outstanding, outstanding_on_entry};
-pub use pending::{Order, pipe};
-pub use rules::{About, Rule, RuleSet, Severity};
+use crate::Code;
+pub use finding::{Distance, Finding};
+pub use outstanding::outstanding_on_entry;
+pub(crate) use outstanding::{Fillers, Shortfall, shortfalls_at_exits};
 use solve::solve;
-use spacing::Family;
 
 /// How a function is entered.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -54,28 +52,19 @@ pub enum Uncovered {
     Graphics,
 }
 
-/// The modes that leave more waits to the program.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Modes {
-    /// It must wait for `va_vdst` and `vm_vsrc`.
-    pub is_expert: bool,
-    /// It must wait for `xcnt`.
-    pub replays: bool,
-}
-
 /// The GPU, and how closely to look.
 #[derive(Clone, Copy, Debug)]
 pub struct Options {
     gpu: &'static Gpu,
-    family: Family,
+
     may_replay: bool,
     starts_in: Modes,
     /// Relies on no order and no filler that only LLVM 24 relies on.
     pub is_strict: bool,
     /// Whether to look for what is only a note.
     pub with_notes: bool,
-    /// The distances of gfx1250's A0 silicon.
-    pub is_a0: bool,
+    /// Some distances of gfx1250 depend on it.
+    pub silicon: Silicon,
     /// Rules whose findings may be left as they are, so that their fixes cannot be counted on.
     pub tolerated: RuleSet,
 }
@@ -83,19 +72,13 @@ pub struct Options {
 impl Options {
     /// For code that was built for `target`. `device` says which GPU runs a generic target's code.
     pub fn new(target: TargetId, device: Option<&'static Gpu>) -> Self {
-        let built_for = target.gpu();
-        // Of gfx12-5-generic's members, gfx1251 needs the longer distances.
-        let slowest =
-            built_for.members().last().filter(|_| Family::of(built_for) == Family::GFX125X);
-        let gpu = device.filter(|device| !device.is_generic()).or(slowest).unwrap_or(built_for);
         Self {
-            gpu,
-            family: Family::of(gpu),
+            gpu: Machine::strictest_gpu(target.gpu(), device),
             may_replay: target.setting(Feature::Xnack) != Some(false),
             starts_in: Modes::default(),
             is_strict: false,
             with_notes: false,
-            is_a0: false,
+            silicon: Silicon::B0,
             tolerated: RuleSet::default(),
         }
     }
@@ -103,14 +86,15 @@ impl Options {
     /// For comparing with `function`. If that has the waits of a mode which it does not turn on, it was
     /// cut from code that does, or is called by such.
     pub fn with_modes_shown_by(self, function: &Function, entrance: Entrance) -> Self {
+        let code = Code::new(function, self.machine());
         let waits_for = |counters: &[Counter]| {
-            let specific =
-                function.instructions.iter().filter(|each| each.mnemonic() != "s_wait_idle");
-            let mut waits = specific.flat_map(|each| Scheme::Gfx12.waits(each));
-            waits.any(|(counter, _)| counters.contains(&counter))
+            let specific = code.ids().filter(|&at| code.op(at) != Op::Wait(Wait::Idle));
+            specific
+                .flat_map(|at| code.machine.waits(code.at(at)))
+                .any(|(counter, _)| counters.contains(&counter))
         };
         let set = self.modes_set_by(function);
-        let is_gfx12 = Scheme::of(self.gpu) == Some(Scheme::Gfx12);
+        let is_gfx12 = code.machine.counters == Scheme::Gfx12;
         let starts_in = Modes {
             is_expert: is_gfx12 && !set.is_expert && waits_for(&[Counter::VaVdst, Counter::VmVsrc]),
             // Every compiled kernel turns replay on, so code that is cut from one runs with it.
@@ -151,8 +135,8 @@ impl Options {
     /// The families of rules that are not known for the GPU.
     pub fn uncovered(&self) -> Vec<Uncovered> {
         let families = [
-            (Uncovered::Spacing, self.family.is_empty()),
-            (Uncovered::Counters, Scheme::of(self.gpu).is_none()),
+            (Uncovered::Spacing, !self.machine().covers_spacing()),
+            (Uncovered::Counters, !self.machine().covers_counters),
         ];
         families
             .into_iter()
@@ -160,16 +144,18 @@ impl Options {
             .collect()
     }
 
-    fn family(&self) -> Family {
-        self.family
+    /// What is known of that GPU.
+    pub fn machine(&self) -> &'static Machine {
+        Machine::of(self.gpu, self.silicon)
+    }
+
+    /// The same for those who count on no fix being inserted.
+    pub(crate) fn tolerating_all(self) -> Self {
+        Self { tolerated: Rule::ALL.iter().copied().collect(), ..self }
     }
 
     fn has_xcnt(&self) -> bool {
-        self.family == Family::GFX125X && self.may_replay
-    }
-
-    fn form(&self, instruction: &Instruction) -> Option<Form> {
-        Forms::of(self.gpu)?.form(instruction)
+        self.machine().has_xcnt && self.may_replay
     }
 }
 
@@ -190,47 +176,50 @@ pub fn check(
     wave_size: WaveSize,
     options: &Options,
 ) -> Outcome {
+    check_code(&Code::new(function, options.machine()), entrance, wave_size, options)
+}
+
+pub(crate) fn check_code(
+    code: &Code<'_>,
+    entrance: Entrance,
+    wave_size: WaveSize,
+    options: &Options,
+) -> Outcome {
+    let (function, machine) = (code.function, code.machine);
     let mut uncovered = options.uncovered();
-    let Some(scheme) = Scheme::of(options.gpu) else {
+    if !machine.covers_counters {
         return Outcome { findings: Vec::new(), uncovered };
-    };
-    let instructions = &function.instructions;
-    let kinds = Kinds::of_all(function, scheme);
-    let (kinds, family) = (&kinds, options.family);
-
+    }
     let mut findings = Vec::new();
-    if !family.is_empty() {
-        solve(function, &spacing::Spacing::new(function, kinds, family, options), &mut findings);
+    if machine.covers_spacing() {
+        solve(function, &spacing::Spacing::within(code, options), &mut findings);
     }
-    solve(function, &waits::Waits { function, kinds, scheme, options, entrance }, &mut findings);
-    neighbours::Neighbours { function, kinds, scheme, options }.check(entrance, &mut findings);
-    let sgprs =
-        |rule| sgprs::Sgprs { function, kinds, options, rule, entrance, lanes: wave_size.lanes() };
-    if family == Family::GFX120X {
-        solve(function, &sgprs(Rule::R5), &mut findings);
+    solve(function, &waits::Waits { code, options, entrance }, &mut findings);
+    neighbours::Neighbours { code, options }.check(entrance, &mut findings);
+    let sgprs = |rule| sgprs::Sgprs { code, options, rule, entrance, lanes: wave_size.lanes() };
+    if machine.has_rule(Rule::SgprRewritten) {
+        solve(function, &sgprs(Rule::SgprRewritten), &mut findings);
     }
-    if family.intersects(Family::GFX11) && wave_size == WaveSize::Wave64 {
-        solve(function, &sgprs(Rule::R3), &mut findings);
-        solve(function, &forwarding::Forwarding { function, kinds }, &mut findings);
+    if machine.has_rule(Rule::MaskRewritten) && wave_size == WaveSize::Wave64 {
+        solve(function, &sgprs(Rule::MaskRewritten), &mut findings);
+    }
+    if machine.has_rule(Rule::PartialForwarding) && wave_size == WaveSize::Wave64 {
+        solve(function, &forwarding::Forwarding { code }, &mut findings);
     }
 
-    let is_graphics = Flags::MIMG
-        | Flags::VIMAGE
-        | Flags::VSAMPLE
-        | Flags::EXP
-        | Flags::LDSDIR
-        | Flags::VINTRP
-        | Flags::VINTERP;
-    if instructions.iter().any(|each| each.is(is_graphics)) {
+    let instructions = &function.instructions;
+    if instructions.iter().any(|each| each.is(Flags::GRAPHICS)) {
         // Their counters and orders are not modelled, so a finding about them would be a guess.
         findings.retain(|finding| {
-            finding.producer.is_none_or(|producer| !instructions[producer].is(is_graphics))
+            finding.producer.is_none_or(|producer| !instructions[producer].is(Flags::GRAPHICS))
         });
         uncovered.push(Uncovered::Graphics);
     }
-    let has_distances =
-        |at: InstId| !kinds[at].contains(Kinds::XDL) || options.form(&instructions[at]).is_some();
-    if family == Family::GFX125X && !kinds.ids().all(has_distances) {
+    let lacks_distances = |at: InstId| {
+        code.kinds(at).contains(Kinds::XDL) && machine.form(&instructions[at]).is_none()
+    };
+    let needs_forms = machine.spacing_rules().any(|rule| rule.producer == Kinds::XDL);
+    if needs_forms && code.ids().any(lacks_distances) {
         uncovered.push(Uncovered::Spacing);
     }
 
@@ -241,14 +230,13 @@ pub fn check(
             && is_certain(finding.consumer)
             && finding.producer.is_none_or(is_certain)
     });
-    let shortfall =
-        |finding: &Finding| finding.distance.map(|distance| distance.needed - distance.found);
+
     findings.sort_by_key(|finding| {
         (
             finding.consumer,
             std::cmp::Reverse(finding.severity),
             finding.rule,
-            std::cmp::Reverse(shortfall(finding)),
+            std::cmp::Reverse(finding.shortfall()),
         )
     });
     findings.dedup_by(|later, first| {
@@ -256,11 +244,18 @@ pub fn check(
             == (first.consumer, first.severity, first.rule);
         // The nops of the longest shortfall serve the others, but each kind of wait is needed.
         if is_same && first.distance.is_none() {
-            let missing: Vec<Fix> =
+            let missing: Vec<Cure> =
                 later.fixes.iter().copied().filter(|fix| !first.fixes.contains(fix)).collect();
             first.fixes.extend(missing);
         }
         is_same
     });
+    if function.has_subroutines {
+        // Each call has its own copy of a subroutine, but a reader sees one.
+        let mut seen = foldhash::HashSet::default();
+        findings.retain(|each| {
+            seen.insert((function.positions[each.consumer], each.severity, each.rule))
+        });
+    }
     Outcome { findings, uncovered }
 }

@@ -1,160 +1,153 @@
 //! Rules about what stands right beside an instruction.
 
-use gfxlens_isa::{Flags, Flow, Function, IdVec, InstId, Instruction, Name};
+use gfxlens_isa::{Flow, InstId, Name};
+use gfxlens_machine::counters::{AluWait, Counter};
+use gfxlens_machine::hwreg::{self, Write};
+use gfxlens_machine::sequences::{MAX_PROLOGUE_INSTRUCTIONS, clause_length};
+use gfxlens_machine::{Described, Kinds, Op};
 
-use super::finding::{Finding, Fix};
-use super::kinds::Kinds;
-use super::spacing::Family;
-use super::{Entrance, Options, Rule, soft_clause};
-use crate::counters::{Counter, Scheme};
-use crate::hwreg::{self, Write};
+use super::finding::Finding;
+use super::{Cure, Entrance, Options, Rule, soft_clause};
+use crate::Code;
 
-/// The longest entry prologue, that of LLVM 24 in expert mode, has five instructions.
-pub(crate) const MAX_PROLOGUE_INSTRUCTIONS: usize = 5;
-
-/// The bits of `s_wait_alu` that belong to a field.
-const WAIT_ALU_FIELDS: i64 = 0xff9f;
+/// The `v_nop`s that LLVM puts before a write of MODE.
+const NOPS_BEFORE_MODE: u8 = 2;
 
 pub(super) struct Neighbours<'a> {
-    pub function: &'a Function,
-    pub kinds: &'a IdVec<InstId, Kinds>,
-    pub scheme: Scheme,
+    pub code: &'a Code<'a>,
     pub options: &'a Options,
 }
 
 impl Neighbours<'_> {
     pub fn check(&self, entrance: Entrance, findings: &mut Vec<Finding>) {
-        let family = self.options.family();
+        let (code, machine) = (self.code, self.code.machine);
         if entrance == Entrance::Call {
             findings.extend(self.entry_wait());
         }
-        if family.intersects(Family::CDNA) && self.options.may_replay {
-            soft_clause::check(self.function, self.kinds, Rule::V16, Kinds::SMEM, findings);
-            soft_clause::check(self.function, self.kinds, Rule::V16, Kinds::VMEM, findings);
-        }
-        if family.intersects(Family::RDNA | Family::GFX125X) {
-            let scalars = self.kinds.ids().filter(|&at| self.kinds[at].contains(Kinds::SALU));
-            findings.extend(scalars.filter_map(|at| self.clause(at)));
-        }
-        if family == Family::GFX125X {
-            if self.options.may_replay {
-                soft_clause::check(self.function, self.kinds, Rule::S7, Kinds::SMEM, findings);
+        let soft_clauses = [
+            (Rule::SoftClause, Kinds::SMEM),
+            (Rule::SoftClause, Kinds::VMEM),
+            (Rule::SmemSoftClause, Kinds::SMEM),
+        ];
+        for (rule, kind) in soft_clauses {
+            if machine.has_rule(rule) && self.options.may_replay {
+                soft_clause::check(code, rule, kind, findings);
             }
-            let sets_replay = |each| {
-                Write::of(each)
-                    .is_some_and(|write| write.may_set(hwreg::MODE, hwreg::REPLAY_MODE_BIT))
-            };
-            let prologue_end = self
-                .function
-                .instructions
-                .iter()
-                .take(MAX_PROLOGUE_INSTRUCTIONS)
-                .position(sets_replay)
-                .map(InstId::new);
-            if entrance == Entrance::Launch && prologue_end.is_none() && !self.kinds.is_empty() {
-                findings.push(Finding::new(Rule::S6, InstId::FIRST, None));
-            }
-            self.kinds
-                .ids()
-                .filter(|&at| Some(at) != prologue_end)
-                .for_each(|at| self.gfx1250(at, findings));
+        }
+        if machine.has_rule(Rule::ClauseExtent) {
+            findings.extend(
+                code.ids().filter(|&at| code.op(at) == Op::Clause).filter_map(|at| self.clause(at)),
+            );
+        }
+        let sets_replay = |&at: &InstId| {
+            Write::of(code.at(at).instruction)
+                .is_some_and(|write| write.may_set(hwreg::MODE, hwreg::REPLAY_MODE_BIT))
+        };
+        let prologue_end = code.ids().take(MAX_PROLOGUE_INSTRUCTIONS).find(sets_replay);
+        if machine.has_rule(Rule::EntryPrologue)
+            && entrance == Entrance::Launch
+            && prologue_end.is_none()
+        {
+            findings.extend(
+                code.ids().next().map(|first| Finding::new(Rule::EntryPrologue, first, None)),
+            );
+        }
+        let particular =
+            code.ids().filter(|&at| code.kinds(at).intersects(Kinds::NEEDS_NEIGHBOURS));
+        for at in particular.filter(|&at| Some(at) != prologue_end) {
+            let found = [self.status_read(at), self.mode_write(at)]
+                .into_iter()
+                .chain(self.async_arrive(at));
+            findings.extend(found.flatten().filter(|finding| machine.has_rule(finding.rule)));
         }
     }
 
     /// The instructions before `at` in its block, the nearest first.
-    fn before(&self, at: InstId) -> impl Iterator<Item = &Instruction> {
-        let start = self.function.blocks[self.function.block_of(at)].instructions.start;
-        self.function.instructions[start..at].iter().rev()
+    fn before(&self, at: InstId) -> impl Iterator<Item = Described<'_>> {
+        let start = self.code.ids_in(self.code.function.block_of(at)).start;
+        start.until(at).rev().map(|earlier| self.code.at(earlier))
     }
 
-    fn gfx1250(&self, at: InstId, findings: &mut Vec<Finding>) {
-        let (instruction, kinds) = (&self.function.instructions[at], self.kinds[at]);
-        let is_idle = |wait: &Instruction| match wait.mnemonic() {
-            "s_wait_alu" => {
-                wait.integer(Name::Immediate).is_some_and(|bits| bits & WAIT_ALU_FIELDS == 0)
-            }
-            name => name == "s_wait_idle",
+    fn drains(&self, wait: Described<'_>, counter: Counter) -> bool {
+        self.code.machine.waits(wait).contains(&(counter, 0))
+    }
+
+    fn status_read(&self, at: InstId) -> Option<Finding> {
+        let is_idle = |wait| {
+            AluWait::of(wait).is_all()
+                && self.drains(wait, Counter::VaVdst)
+                && self.drains(wait, Counter::VmVsrc)
         };
-        if kinds.contains(Kinds::GETREG)
-            && hwreg::id(instruction).is_some_and(|id| hwreg::STATUSES.contains(&id))
-            && !self.before(at).next().is_some_and(is_idle)
-        {
-            findings.push(Finding::new(Rule::S2, at, Some(Fix::AluIdle)));
+        let reads_status = self.code.op(at) == Op::GetReg
+            && hwreg::id(self.code.at(at).instruction)
+                .is_some_and(|id| hwreg::STATUSES.contains(&id));
+        (reads_status && !self.before(at).next().is_some_and(is_idle))
+            .then(|| Finding::new(Rule::GetregNotIdle, at, Some(Cure::AluIdle)))
+    }
+
+    fn mode_write(&self, at: InstId) -> Option<Finding> {
+        let nops =
+            self.before(at).take(NOPS_BEFORE_MODE.into()).take_while(|each| each.op == Op::VNop);
+        let missing = NOPS_BEFORE_MODE - nops.count() as u8;
+        (self.code.kinds(at).contains(Kinds::SETS_MODE) && missing > 0)
+            .then(|| Finding::new(Rule::SetregModeNops, at, Some(Cure::VNop(missing))))
+    }
+
+    /// What is missing before it, and what behind it.
+    fn async_arrive(&self, at: InstId) -> [Option<Finding>; 2] {
+        if !self.code.kinds(at).contains(Kinds::ASYNC_ARRIVE) {
+            return [None, None];
         }
-        if kinds.contains(Kinds::SETS_MODE) {
-            let nops =
-                self.before(at).take(2).take_while(|each| each.opcode.stem() == "v_nop").count()
-                    as u8;
-            findings
-                .extend((nops < 2).then(|| Finding::new(Rule::S8, at, Some(Fix::VNop(2 - nops)))));
-        }
-        if kinds.contains(Kinds::DS) && instruction.is(Flags::ASYNC_CNT) {
-            let drains =
-                |wait: &Instruction| self.scheme.waits(wait).contains(&(Counter::VmVsrc, 0));
-            let finding = |consumer| Finding {
-                producer: (consumer != at).then_some(at),
-                ..Finding::new(Rule::S4, consumer, Some(Fix::Wait(Counter::VmVsrc, 0)))
-            };
-            // The state of the MSBs may be set in between, which touches no VGPR.
-            let is_real = |each: &&Instruction| each.mnemonic() != "s_set_vgpr_msb";
-            findings
-                .extend((!self.before(at).find(is_real).is_some_and(drains)).then(|| finding(at)));
-            let next = self.function.instructions.get(at + 1);
-            findings.extend(next.filter(|next| !drains(next)).map(|_| finding(at + 1)));
-        }
+        let drains = |wait| self.drains(wait, Counter::VmVsrc);
+        let finding = |consumer| Finding {
+            producer: (consumer != at).then_some(at),
+            ..Finding::new(Rule::AsyncBarrierArrive, consumer, Some(Cure::Wait(Counter::VmVsrc, 0)))
+        };
+        // The state of the MSBs may be set in between, which touches no VGPR.
+        let previous = self.before(at).find(|each| each.op != Op::SetVgprMsb);
+        let next = (at + 1).until(self.code.ids().end).next();
+        [
+            (!previous.is_some_and(drains)).then(|| finding(at)),
+            next.filter(|&next| !drains(self.code.at(next))).map(finding),
+        ]
     }
 
     fn clause(&self, at: InstId) -> Option<Finding> {
-        let function = self.function;
-        let length = (function.instructions[at].mnemonic() == "s_clause")
-            .then(|| function.instructions[at].integer(Name::Immediate))??
-            as usize
-            & 63;
-        let members = (at + 1).until(at + 2 + length);
+        let code = self.code;
+        let length = clause_length(code.at(at).instruction.integer(Name::Immediate)?);
+        let members = (at + 1).until(at + 1 + length);
         let kind = |at: InstId| {
-            let kinds = self.kinds[at];
-            let kind = kinds
-                & (Kinds::SMEM
-                    | Kinds::VMEM
-                    | Kinds::DS
-                    | Kinds::TENSOR
-                    | Kinds::VECTOR
-                    | Kinds::SALU);
-            let is_passive = kinds.contains(Kinds::SET_MSB)
-                || matches!(function.instructions[at].mnemonic(), "s_nop" | "s_delay_alu");
-            (!is_passive).then_some(kind)
+            let units =
+                Kinds::SMEM | Kinds::VMEM | Kinds::DS | Kinds::TENSOR | Kinds::VECTOR | Kinds::SALU;
+            let is_passive = matches!(code.op(at), Op::SetVgprMsb | Op::SNop | Op::DelayAlu);
+            (!is_passive).then_some(code.kinds(at) & units)
         };
-        let is_sound = members.end <= function.blocks[function.block_of(at)].instructions.end && {
+        let is_sound = members.end <= code.ids_in(code.function.block_of(at)).end && {
             let mut kinds = members.filter_map(kind);
             kinds
                 .next()
                 .is_some_and(|first| first != Kinds::SALU && kinds.all(|kind| kind == first))
         };
-        (!is_sound).then(|| Finding::new(Rule::B2, at, None))
+        (!is_sound).then(|| Finding::new(Rule::ClauseExtent, at, None))
     }
 
     fn entry_wait(&self) -> Option<Finding> {
-        let function = self.function;
+        let (code, flows) = (self.code, &self.code.function.flows);
         // One that only returns or traps touches nothing.
-        let is_inert = |at: &InstId| {
-            self.kinds[*at].contains(Kinds::SALU)
-                && !self.kinds[*at].contains(Kinds::WRITES_SGPR)
-                && function.flows[*at] == Flow::Next
+        let is_inert = |at: InstId| {
+            code.kinds(at).contains(Kinds::SALU)
+                && !code.kinds(at).contains(Kinds::WRITES_SGPR)
+                && flows[at] == Flow::Next
         };
-        let first_use = self
-            .kinds
-            .ids()
-            .find(|at| !is_inert(at))
-            .filter(|&at| function.flows[at] != Flow::Exit)?;
-        let waited: Vec<_> = function.instructions[..first_use]
-            .iter()
-            .flat_map(|each| self.scheme.waits(each))
-            .collect();
-        let mut needed = vec![Counter::Load, Counter::Ds, self.scheme.scalar()];
+        let first_use =
+            code.ids().find(|&at| !is_inert(at)).filter(|&at| flows[at] != Flow::Exit)?;
+        let mut needed = vec![Counter::Load, Counter::Ds, code.machine.counters.scalar()];
         needed.dedup();
-        needed.retain(|&counter| !waited.contains(&(counter, 0)));
-        let fixes = needed.into_iter().map(|counter| Fix::Wait(counter, 0)).collect();
-        Some(Finding { fixes, ..Finding::new(Rule::C3, first_use, None) })
+        needed.retain(|&counter| {
+            !InstId::FIRST.until(first_use).any(|at| self.drains(code.at(at), counter))
+        });
+        let fixes = needed.into_iter().map(|counter| Cure::Wait(counter, 0)).collect();
+        Some(Finding { fixes, ..Finding::new(Rule::FunctionEntryWait, first_use, None) })
             .filter(|finding| !finding.fixes.is_empty())
     }
 }

@@ -1,61 +1,86 @@
-//! What the wait counters may still hold when a block is entered, for whoever rewrites that block.
+//! What is still under way where a block starts, or where the code ends.
 
-use gfxlens_isa::{BlockId, Function, Register};
+use gfxlens_isa::{BlockId, InstId, Register};
+use gfxlens_machine::hazards::{Requirement, Use};
 
-use super::kinds::Kinds;
-use super::pending::{Entry, Order};
+use super::pending::Entry;
 use super::solve::{Tracker, solve};
+use super::spacing::Spacing;
 use super::waits::{State, Waits};
-use super::{Entrance, Options, Rule};
-use crate::counters::{Counter, Scheme};
+use super::{Entrance, Options};
+use crate::Code;
 
-/// Registers that an earlier instruction may still read or write.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Outstanding {
-    /// Which.
-    pub register: Register,
-    /// Whether they are a result.
-    pub is_written: bool,
-    /// The counter that a wait must name.
-    pub counter: Counter,
-    /// The operations of that counter which age it.
-    pub order: Order,
-    /// How many of those have followed.
-    pub age: u8,
-}
-
-/// From anywhere but the block's own end.
+/// What the wait counters may hold when `block` is entered from anywhere but its own end, each with its age.
 pub fn outstanding_on_entry(
-    function: &Function,
+    code: &Code<'_>,
     block: BlockId,
     entrance: Entrance,
     options: &Options,
-) -> Vec<Outstanding> {
-    let Some(scheme) = Scheme::of(options.gpu) else { return Vec::new() };
-    // No wait may be assumed that is not there.
-    let options = &Options { tolerated: Rule::ALL.iter().copied().collect(), ..*options };
-    let waits =
-        Waits { function, kinds: &Kinds::of_all(function, scheme), scheme, options, entrance };
-    let at_entry = solve(function, &waits, &mut Vec::new());
+) -> Vec<(Requirement, u8)> {
+    let waits = Waits { code, options: &options.tolerating_all(), entrance };
+    let at_entry = solve(code.function, &waits, &mut Vec::new());
     let mut joined = State::default();
-    for &earlier in function.blocks[block].predecessors.iter().filter(|&&earlier| earlier != block)
+    for &earlier in
+        code.function.blocks[block].predecessors.iter().filter(|&&earlier| earlier != block)
     {
-        let mut state = at_entry[earlier].clone().unwrap_or_default();
-        function.blocks[earlier]
-            .instructions
-            .clone()
-            .for_each(|at| waits.step(&mut state, at, &mut Vec::new()));
+        let mut state = at_entry[earlier].clone();
+        code.ids_in(earlier).for_each(|at| waits.step(&mut state, at, &mut Vec::new()));
         waits.join(&mut joined, &state);
     }
     let pending = joined.pending;
-    let results = pending.results.iter().chain(&pending.vector_results).map(|entry| (entry, true));
-    let sources = pending.sources.iter().chain(&pending.vector_sources).map(|entry| (entry, false));
-    let describe = |(entry, is_written): (&Entry, bool)| Outstanding {
-        register: entry.span.whole_registers(),
-        is_written,
-        counter: entry.age.counter,
-        order: entry.age.order,
-        age: entry.age.needed(),
+    let results =
+        pending.results.iter().chain(&pending.vector_results).map(|entry| (entry, Use::Result));
+    let sources =
+        pending.sources.iter().chain(&pending.vector_sources).map(|entry| (entry, Use::Source));
+    let describe = |(entry, used): (&Entry, Use)| {
+        (
+            code.machine.counted(entry.span.whole_registers(), used, entry.age.queue),
+            entry.age.needed(),
+        )
     };
     results.chain(sources).map(describe).collect()
+}
+
+/// Whether nops and waits count towards a distance.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Fillers {
+    Count,
+    /// To find out what they are there for.
+    Ignore,
+}
+
+/// What a consumer would lack if it stood right behind an exit.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Shortfall {
+    /// The rule's place among those of the GPU.
+    pub row: u8,
+    /// The producer's.
+    pub register: Register,
+    pub missing: u8,
+}
+
+/// For each call, return and open end in the order of the code, the distances that have not passed on
+/// some path to it.
+pub(crate) fn shortfalls_at_exits(
+    code: &Code<'_>,
+    options: &Options,
+    fillers: Fillers,
+) -> Vec<(InstId, Vec<Shortfall>)> {
+    let options = options.tolerating_all();
+    let spacing = Spacing::beyond(code, &options, fillers);
+    let mut exits = Vec::new();
+    for (block, mut state) in
+        code.function.blocks.ids().zip(solve(code.function, &spacing, &mut Vec::new()))
+    {
+        for at in code.ids_in(block) {
+            if code.leaves(at) {
+                exits.push((at, spacing.shortfalls(&state, Some(at))));
+            }
+            spacing.step(&mut state, at, &mut Vec::new());
+            if code.is_open_end(at) {
+                exits.push((at, spacing.shortfalls(&state, None)));
+            }
+        }
+    }
+    exits
 }

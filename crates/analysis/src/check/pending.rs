@@ -1,57 +1,23 @@
 //! The operations that may be outstanding, and the order in which each counter retires them.
 
-use gfxlens_isa::{Flags, InstId, Instruction};
+use gfxlens_isa::{InstId, Instruction};
+use gfxlens_machine::counters::Counter;
+use gfxlens_machine::hazards::Use;
+use gfxlens_machine::{Described, Machine, Queue, Span, VectorAge};
 
-use super::kinds::Kinds;
+use super::footprint::Footprint;
 use super::solve::join_lists;
-use crate::counters::{Counter, Scheme};
-use crate::pattern::matches_any;
-use crate::span::{Footprint, Span};
-
-/// `va_vdst` counts no further.
-const MAX_VA_VDST: u8 = 15;
-
-/// The f64 instructions that LLVM 24 puts in the core pipe (`isDPMACCInstruction`).
-const CORE_F64: &[&str] = &["v_cmp*", "v_cvt_f64_*", "v_fmac_f64", "v_fmaak_f64", "v_fmamk_f64"];
-
-/// The operations of a counter that complete in order with each other.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Order {
-    /// It can overtake and be overtaken, so only a wait for 0 proves anything.
-    None,
-    /// Those of the counter that have no order of their own below.
-    Counter,
-    /// Stores to scratch.
-    Scratch,
-    /// Copies from LDS.
-    AsyncStore,
-    /// In `vm_vsrc`, DS instructions.
-    Lds,
-    /// In `vm_vsrc`, flat, global and scratch instructions.
-    Flat,
-    /// In `vm_vsrc`, buffer instructions.
-    Buffer,
-    /// In `va_vdst`, all that has no pipe of its own.
-    Core,
-    /// In `va_vdst`, the matrix unit.
-    Xdl,
-    /// In `va_vdst`, transcendentals.
-    Trans,
-    /// In `va_vdst`, most f64 instructions.
-    F64,
-}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) struct Age {
-    pub counter: Counter,
-    pub order: Order,
+    pub queue: Queue,
     /// The later operations that complete after it.
     later: u8,
 }
 
 impl Age {
-    pub fn new(counter: Counter, order: Order) -> Self {
-        Self { counter, order, later: 0 }
+    pub fn new(queue: Queue) -> Self {
+        Self { queue, later: 0 }
     }
 
     /// The highest count for which a wait is enough.
@@ -60,15 +26,16 @@ impl Age {
     }
 
     fn is_retired_by(self, counter: Counter, count: u8) -> bool {
-        self.counter == counter && self.later >= count
+        self.queue.counter() == Some(counter) && self.later >= count
     }
 
-    /// Notes that `next` was issued, and says whether the counter can still hold this one.
-    fn survives(&mut self, next: Self, scheme: Scheme) -> bool {
-        self.later += u8::from(
-            (self.counter, self.order) == (next.counter, next.order) && next.order != Order::None,
-        );
-        self.later < scheme.largest(self.counter)
+    /// Notes that something entered `next`, and says whether the counter can still hold this one.
+    fn survives(&mut self, next: Queue, capacity: u8) -> bool {
+        if self.queue != next {
+            return true;
+        }
+        self.later += u8::from(next.is_in_order());
+        self.later < capacity
     }
 }
 
@@ -82,9 +49,8 @@ pub(super) struct Entry {
     pub completion: Option<Age>,
     /// For a source in `vm_vsrc`: the completion, in another counter, of an operation that reads after it.
     pub successor: Option<Age>,
-    /// In `va_vdst`: for a TRANS the later vector instructions of any pipe, and whether one was a WMMA.
-    pub vectors_since: u8,
-    pub is_behind_xdl: bool,
+    /// For a register of a vector instruction, what its age follows from.
+    vector_age: VectorAge,
 }
 
 impl Entry {
@@ -95,14 +61,16 @@ impl Entry {
             age,
             completion: None,
             successor: None,
-            vectors_since: 0,
-            is_behind_xdl: false,
+            vector_age: VectorAge::default(),
         }
     }
 
+    pub fn completed_in(self, completion: Option<Age>) -> Self {
+        Self { completion, ..self }
+    }
+
     fn key(&self) -> impl Ord + use<> {
-        let kind = |age: Age| (age.counter, age.order);
-        (self.span, kind(self.age), self.completion.map(kind))
+        (self.span, self.age.queue, self.completion.map(|age| age.queue))
     }
 
     /// Takes the lower of each age, and says whether any was.
@@ -115,27 +83,17 @@ impl Entry {
             self.completion.into_iter().chain(other.completion).min_by_key(|age| age.later);
         let successors = self.successor.zip(other.successor);
         self.successor = successors
-            .filter(|(own, others)| (own.counter, own.order) == (others.counter, others.order))
+            .filter(|(own, others)| own.queue == others.queue)
             .map(|(own, others)| Age { later: own.later.min(others.later), ..own });
-        self.vectors_since = self.vectors_since.min(other.vectors_since);
-        self.is_behind_xdl &= other.is_behind_xdl;
+        self.vector_age = self.vector_age.least(other.vector_age);
         *self != old
     }
 
     /// Notes a later instruction of `pipe`, and says whether this one can still be outstanding.
-    fn survives_vector(&mut self, pipe: Order, count: u8, is_strict: bool) -> bool {
-        // LLVM 24 also relies on an order between the matrix unit and the core.
-        let completes_later = match (self.age.order, pipe) {
-            (own, _) if own == pipe => true,
-            (Order::Xdl, Order::Core) => !is_strict,
-            (Order::Core, Order::Xdl) => {
-                std::mem::replace(&mut self.is_behind_xdl, true) && !is_strict
-            }
-            _ => false,
-        };
-        self.age.later += if completes_later { count } else { 0 };
-        self.vectors_since += if is_strict || self.age.order != Order::Trans { 0 } else { count };
-        self.age.later < MAX_VA_VDST && self.vectors_since < MAX_VA_VDST
+    fn survives_vector(&mut self, pipe: Queue, count: u8, is_strict: bool) -> bool {
+        self.vector_age.pass(self.age.queue, pipe, count, is_strict);
+        self.age.later = self.vector_age.later;
+        !self.vector_age.is_over()
     }
 }
 
@@ -216,76 +174,52 @@ impl Pending {
     }
 
     /// Notes a memory operation.
-    pub fn count(&mut self, next: Age, scheme: Scheme) {
+    pub fn count(&mut self, next: Queue, machine: &Machine) {
+        let capacity = machine.capacity(next);
         for list in [&mut self.results, &mut self.sources] {
             list.retain_mut(|entry| {
-                entry.age.survives(next, scheme)
-                    && entry.completion.as_mut().is_none_or(|age| age.survives(next, scheme))
-                    && entry.successor.as_mut().is_none_or(|age| age.survives(next, scheme))
+                entry.age.survives(next, capacity)
+                    && entry.completion.as_mut().is_none_or(|age| age.survives(next, capacity))
+                    && entry.successor.as_mut().is_none_or(|age| age.survives(next, capacity))
             });
         }
     }
 
     /// Notes an operation that reads its sources in the order of `reading`.
-    pub fn succeed(&mut self, reading: Age, completion: Age) {
-        let earlier = self.sources.iter_mut().filter(|entry| entry.age.order == reading.order);
+    pub fn succeed(&mut self, reading: Queue, completion: Age) {
+        let earlier = self.sources.iter_mut().filter(|entry| entry.age.queue == reading);
         earlier
-            .filter(|entry| entry.completion.is_none_or(|own| own.counter != completion.counter))
+            .filter(|entry| {
+                entry.completion.is_none_or(|own| own.queue.counter() != completion.queue.counter())
+            })
             .for_each(|entry| entry.successor = entry.successor.or(Some(completion)));
     }
 
     /// Notes a vector instruction in expert mode.
     pub fn issue_vector(
         &mut self,
-        instruction: &Instruction,
-        kinds: Kinds,
+        described: Described<'_>,
+        pipe: Queue,
         at: InstId,
         is_strict: bool,
     ) {
-        let pipe = pipe(instruction);
-        // A scaled WMMA is two operations. The sequencer may discard a `v_nop`.
-        let count = if instruction.mnemonic().starts_with("v_wmma_scale") {
-            2
-        } else {
-            u8::from(!is_strict || !kinds.contains(Kinds::V_NOP))
-        };
-        let vgprs = || {
-            let named = instruction
-                .operands
-                .iter()
-                .filter_map(|operand| Some((operand.register()?, operand.access)));
-            named
-                .filter(|(register, _)| register.is_vector())
-                .map(|(register, access)| (Span::of(register), access))
-        };
+        let count = VectorAge::operations(described.kinds, is_strict);
+        let uses = Use::all(described, pipe);
         for list in [&mut self.vector_results, &mut self.vector_sources] {
             list.retain_mut(|entry| entry.survives_vector(pipe, count, is_strict));
             // The interlocks and the spacing rules order a write after the earlier uses of its register.
-            vgprs()
-                .filter(|(_, access)| access.writes())
-                .for_each(|(written, _)| cut_out(list, written));
+            uses.iter()
+                .filter(|(_, used)| *used == Use::Result)
+                .for_each(|&(written, _)| cut_out(list, Span::of(written)));
         }
-        for (span, access) in vgprs() {
-            let list =
-                if access.writes() { &mut self.vector_results } else { &mut self.vector_sources };
-            Self::add(list, Entry::new(span, at, Age::new(Counter::VaVdst, pipe)));
+        for (register, used) in uses {
+            let list = if used == Use::Result {
+                &mut self.vector_results
+            } else {
+                &mut self.vector_sources
+            };
+            Self::add(list, Entry::new(Span::of(register), at, Age::new(pipe)));
         }
-    }
-}
-
-/// The pipe of a vector instruction.
-pub fn pipe(instruction: &Instruction) -> Order {
-    let name = instruction.opcode.stem();
-    match () {
-        () if instruction.is(Flags::XDL) => Order::Xdl,
-        () if instruction.is(Flags::TRANS) => Order::Trans,
-        () if name.ends_with("_f64")
-            && !name.starts_with("v_pk_")
-            && !matches_any(CORE_F64, name) =>
-        {
-            Order::F64
-        }
-        () => Order::Core,
     }
 }
 

@@ -2,7 +2,8 @@
 
 use std::ops::Range;
 
-use gfxlens_isa::{File, Flags, Function, InstId, Register};
+use gfxlens_isa::{File, Function, InstId, Register};
+use gfxlens_machine::{Alu, ExecForm, Op};
 use gfxlens_target::WaveSize;
 
 /// The wave size that the code was written for, and an instruction that shows it. `None` if it shows
@@ -11,23 +12,21 @@ use gfxlens_target::WaveSize;
 /// Only the SALU's work on EXEC tells: a lane mask of the VALU has the same bits in both sizes.
 pub fn wave_size(function: &Function) -> Option<(WaveSize, InstId)> {
     let (mut narrow, mut wide, mut touches_high_half) = (None, None, false);
-    for (at, instruction) in
-        function.instructions.entries().filter(|(_, each)| each.is(Flags::SALU))
-    {
-        let name = instruction.mnemonic();
+    for (at, instruction) in function.instructions.entries() {
+        let Op::Scalar(op) = Op::of(instruction) else { continue };
         let named = instruction
             .operands
             .iter()
             .filter_map(|operand| operand.register())
             .filter(|register| register.overlaps(Register::EXEC));
-        let (is_saveexec, mut names_exec) = (name.contains("exec_b"), false);
+        let (is_saveexec, mut names_exec) = (op.exec != ExecForm::Plain, false);
         for register in named {
             names_exec = true;
             touches_high_half |= register.numbers().end == Register::EXEC.numbers().end;
         }
         // A plain move may set all 64 bits in either size.
-        if is_saveexec || (names_exec && name != "s_mov_b64") {
-            if name.ends_with("64") { &mut wide } else { &mut narrow }.get_or_insert(at);
+        if is_saveexec || (names_exec && !(op.alu == Alu::Mov && op.is_64_bits)) {
+            if op.is_64_bits { &mut wide } else { &mut narrow }.get_or_insert(at);
         }
     }
     match (narrow, wide) {

@@ -1,11 +1,12 @@
 //! Runs of adjacent accesses, which a page fault replays together: LLVM's `checkSoftClauseHazards`.
 
-use gfxlens_isa::{Access, Flags, Function, IdVec, InstId, Instruction, Register};
+use gfxlens_isa::{Access, Flags, InstId, Instruction, Register};
 
-use super::Rule;
-use super::finding::{Finding, Fix};
-use super::kinds::Kinds;
-use crate::span::Span;
+use gfxlens_machine::{Kinds, Span};
+
+use super::finding::Finding;
+use super::{Cure, Rule};
+use crate::Code;
 
 /// Registers, each with the last instruction that names them.
 type Named = Vec<(Span, InstId)>;
@@ -53,24 +54,18 @@ impl Run {
 }
 
 /// For the runs of `kind`.
-pub(super) fn check(
-    function: &Function,
-    kinds: &IdVec<InstId, Kinds>,
-    rule: Rule,
-    kind: Kinds,
-    findings: &mut Vec<Finding>,
-) {
+pub(super) fn check(code: &Code<'_>, rule: Rule, kind: Kinds, findings: &mut Vec<Finding>) {
     let mut run = Run::default();
     let restart = |run: &mut Run| {
         run.results.clear();
         run.sources.clear();
         run.lone_clash = None;
     };
-    for (at, instruction) in function.instructions.entries() {
-        if !kinds[at].contains(kind) {
+    for (at, instruction) in code.function.instructions.entries() {
+        if !code.kinds(at).contains(kind) {
             restart(&mut run);
         } else if let Some((other, register)) = run.push(instruction, at) {
-            let finding = Finding::new(rule, at, Some(Fix::SNop(1))).after(other, register);
+            let finding = Finding::new(rule, at, Some(Cure::SNop(1))).after(other, register);
             let producer = finding.producer.filter(|&producer| producer != at);
             findings.push(Finding { producer, ..finding });
             restart(&mut run);

@@ -1,7 +1,4 @@
-//! Forward data flow over all paths, back edges included.
-
-use std::cmp::Reverse;
-use std::collections::BinaryHeap;
+//! Runs the rules that follow a state through the function.
 
 use gfxlens_isa::{BlockId, Function, IdVec, InstId};
 
@@ -22,40 +19,22 @@ pub(super) trait Tracker {
     fn step(&self, state: &mut Self::State, at: InstId, findings: &mut Vec<Finding>);
 }
 
-/// Appends the findings of each block's last visit, and returns the state at each block's entry. Code
-/// without loops is visited once.
+/// Appends the findings of each block's last visit, and returns the state at each block's entry.
 pub(super) fn solve<T: Tracker>(
     function: &Function,
     tracker: &T,
     findings: &mut Vec<Finding>,
-) -> IdVec<BlockId, Option<T::State>> {
-    let (blocks, order) = (&function.blocks, &function.order);
-    let ranks = function.ranks();
-    let mut at_entry: IdVec<BlockId, Option<T::State>> =
-        (0..blocks.len()).map(|block| (block == 0).then(|| tracker.start())).collect();
-    let mut found: IdVec<BlockId, Vec<Finding>> = IdVec::filled(Vec::new(), blocks.len());
-    let mut is_queued = IdVec::filled(false, blocks.len());
-    // By round and rank: a back edge waits for the next round, or many of them would each restart the loop.
-    let mut queue: BinaryHeap<_> = blocks.first().map(|_| Reverse((0u32, 0))).into_iter().collect();
-    while let Some(Reverse((round, rank))) = queue.pop() {
-        let index = order[rank];
-        is_queued[index] = false;
-        let mut state = at_entry[index].clone().unwrap_or_default();
-        found[index].clear();
-        blocks[index]
+) -> IdVec<BlockId, T::State> {
+    let mut found: IdVec<BlockId, Vec<Finding>> = IdVec::filled(Vec::new(), function.blocks.len());
+    let pass = |block: BlockId, state: &mut T::State| {
+        found[block].clear();
+        function.blocks[block]
             .instructions
             .clone()
-            .for_each(|at| tracker.step(&mut state, at, &mut found[index]));
-        for &next in &blocks[index].successors {
-            let has_changed = match &mut at_entry[next] {
-                Some(known) => tracker.join(known, &state),
-                unreached => unreached.replace(state.clone()).is_none(),
-            };
-            if has_changed && !std::mem::replace(&mut is_queued[next], true) {
-                queue.push(Reverse((round + u32::from(ranks[next] <= rank), ranks[next])));
-            }
-        }
-    }
+            .for_each(|at| tracker.step(state, at, &mut found[block]));
+    };
+    let at_entry =
+        function.solve_forward(tracker.start(), pass, |state, other| tracker.join(state, other));
     findings.extend(found.into_iter().flatten());
     at_entry
 }

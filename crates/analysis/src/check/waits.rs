@@ -4,31 +4,27 @@
 //! operations that complete after it. A wait for N retires what has an age of at least N. Where paths
 //! meet, the lower age counts.
 
-use gfxlens_isa::{
-    Access, File, Flags, Flow, Function, IdVec, InstId, Instruction, Modifier, Name, Register,
-};
+use gfxlens_isa::{Access, Flags, Flow, InstId, Register};
+use gfxlens_machine::counters::{Counter, Scheme};
+use gfxlens_machine::hazards::Use;
+use gfxlens_machine::hwreg::{self, Write};
+use gfxlens_machine::{Barrier, Described, Kinds, Op, Queue, Span};
 use smallvec::SmallVec;
 
-use super::finding::{Finding, Fix};
-use super::kinds::Kinds;
-use super::pending::{Age, Entry, Order, Pending};
+use super::finding::Finding;
+use super::pending::{Age, Entry, Pending};
 use super::solve::Tracker;
-use super::{Entrance, Modes, Options, Rule, Severity};
-use crate::counters::{Counter, Scheme};
-use crate::hwreg::{self, Write};
-use crate::span::Span;
+use super::{Cure, Entrance, Modes, Options, Rule, Severity};
+use crate::Code;
 
 #[derive(Clone, Default)]
 pub(super) struct State {
     pub pending: Pending,
-    is_expert: bool,
-    replays: bool,
+    modes: Modes,
 }
 
 pub(super) struct Waits<'a> {
-    pub function: &'a Function,
-    pub kinds: &'a IdVec<InstId, Kinds>,
-    pub scheme: Scheme,
+    pub code: &'a Code<'a>,
     pub options: &'a Options,
     pub entrance: Entrance,
 }
@@ -40,35 +36,34 @@ impl Tracker for Waits<'_> {
     type State = State;
 
     fn start(&self) -> State {
-        let Modes { is_expert, replays } = self.options.modes_at_start(self.entrance);
-        State { is_expert, replays, ..State::default() }
+        State { modes: self.options.modes_at_start(self.entrance), ..State::default() }
     }
 
     fn join(&self, state: &mut State, other: &State) -> bool {
-        let modes = (state.is_expert, state.replays);
-        (state.is_expert, state.replays) = (modes.0 | other.is_expert, modes.1 | other.replays);
-        state.pending.join(&other.pending) | (modes != (state.is_expert, state.replays))
+        let old = state.modes;
+        state.modes.is_expert |= other.modes.is_expert;
+        state.modes.replays |= other.modes.replays;
+        state.pending.join(&other.pending) | (old != state.modes)
     }
 
     fn step(&self, state: &mut State, at: InstId, findings: &mut Vec<Finding>) {
-        let (instruction, kinds) = (&self.function.instructions[at], self.kinds[at]);
+        let described = self.code.at(at);
+        let (instruction, kinds) = (described.instruction, described.kinds);
         if kinds.contains(Kinds::OPAQUE) {
             // A callee waits for everything on entry, and for its own loads before it returns.
             state.pending = Pending::default();
             return;
         }
-        if kinds.contains(Kinds::SALU)
-            && instruction.operands.iter().all(|operand| !operand.access.writes())
-        {
-            for (counter, count) in self.scheme.waits(instruction) {
+        if matches!(described.op, Op::Wait(_)) {
+            for (counter, count) in self.code.machine.waits(described) {
                 state.pending.wait(counter, count);
             }
         }
-        if state.replays {
-            drain_implicitly(&mut state.pending, instruction, kinds);
+        if state.modes.replays {
+            drain_implicitly(&mut state.pending, described);
         }
-        let returns = self.function.flows[at] == Flow::Exit && instruction.is(Flags::INDIRECT);
-        let is_held_back = state.is_expert && kinds.intersects(Kinds::VMEM | Kinds::DS);
+        let returns = self.code.function.flows[at] == Flow::Exit && instruction.is(Flags::INDIRECT);
+        let is_held_back = state.modes.is_expert && kinds.intersects(Kinds::VMEM | Kinds::DS);
         if returns || is_held_back || state.pending.may_concern(instruction) {
             let mut touches: Touches = instruction
                 .accesses()
@@ -80,14 +75,19 @@ impl Tracker for Waits<'_> {
             }
             self.find(&mut state.pending, at, &touches, findings);
         }
-        if kinds.intersects(Kinds::VECTOR) {
-            if state.is_expert {
-                state.pending.issue_vector(instruction, kinds, at, self.options.is_strict);
+        if let Some(pipe) = described.events.pipe {
+            if state.modes.is_expert {
+                state.pending.issue_vector(described, pipe, at, self.options.is_strict);
             }
-        } else if kinds.intersects(Kinds::VMEM | Kinds::DS | Kinds::SMEM) {
-            self.issue_memory(state, at);
-        } else if instruction.is(Flags::SIDEFX) {
-            self.issue_scalar(state, at);
+            return;
+        }
+        match described.op {
+            // The barrier completes after the signal has returned its SCC.
+            Op::Barrier(Barrier::Wait) => {
+                state.pending.results.retain(|entry| entry.span != Span::of(Register::SCC))
+            }
+            Op::SetReg => self.change_modes(state, described),
+            _ => self.issue(state, at),
         }
     }
 }
@@ -100,53 +100,32 @@ impl Waits<'_> {
         touches: &Touches,
         findings: &mut Vec<Finding>,
     ) {
-        let kinds = self.kinds[at];
-        let is_memory = kinds.intersects(Kinds::VMEM | Kinds::DS);
-        let hit = |entry: &Entry, is_meant: fn(Access) -> bool| {
-            touches
-                .iter()
-                .find(|&&(span, access)| span.overlaps(entry.span) && is_meant(access))
-                .map(|&(span, _)| span)
-        };
+        let kinds = self.code.kinds(at);
         let mut found: SmallVec<[(Rule, Severity, Entry, Span); 2]> = SmallVec::new();
-        let mut note = |rule: Rule, entry: &Entry, span: Option<Span>| {
-            let severity = if rule == Rule::C2 {
-                self.overwrite_severity(entry, at)
-            } else {
-                Some(Severity::Error)
-            };
-            found.extend(severity.zip(span).map(|(severity, span)| (rule, severity, *entry, span)));
-        };
-        for entry in pending
-            .results
-            .iter()
-            .filter(|entry| touches.iter().any(|(span, _)| span.overlaps(entry.span)))
-        {
-            match hit(entry, Access::reads) {
-                None => note(Rule::C2, entry, hit(entry, Access::writes)),
-                read => note(Rule::C1, entry, read),
-            }
-        }
-        let mut translated = None;
-        for entry in pending.sources.iter().filter(|entry| hit(entry, Access::writes).is_some()) {
-            match entry.age.counter {
-                Counter::X if kinds.contains(Kinds::VMEM) => {
-                    let needed = entry.age.needed();
-                    translated = Some(translated.map_or(needed, |least: u8| least.min(needed)));
+        let mut translated: Option<u8> = None;
+        let mut look_at = |entries: &[Entry], used: Use| {
+            for entry in entries {
+                let mut hits = touches.iter().filter(|(span, _)| span.overlaps(entry.span));
+                let broken = hits.clone().filter_map(|&(span, access)| {
+                    Some((used.rule(entry.age.queue, kinds, access)?, span))
+                });
+                if let Some((rule, span)) = broken.min_by_key(|&(rule, _)| rule) {
+                    found.extend(
+                        self.severity(rule, entry, at)
+                            .map(|severity| (rule, severity, *entry, span)),
+                    );
+                } else if entry.age.queue.counter() == Some(Counter::X)
+                    && hits.any(|(_, access)| access.writes())
+                {
+                    translated = translated.into_iter().chain([entry.age.needed()]).min();
                 }
-                Counter::X => note(Rule::X1, entry, hit(entry, Access::writes)),
-                _ => note(Rule::E3, entry, hit(entry, Access::writes)),
             }
-        }
-        if is_memory {
-            pending
-                .vector_results
-                .iter()
-                .for_each(|entry| note(Rule::E1, entry, hit(entry, |_| true)));
-            pending
-                .vector_sources
-                .iter()
-                .for_each(|entry| note(Rule::E2, entry, hit(entry, Access::writes)));
+        };
+        look_at(&pending.results, Use::Result);
+        look_at(&pending.sources, Use::Source);
+        if kinds.intersects(Kinds::VMEM | Kinds::DS) {
+            look_at(&pending.vector_results, Use::Result);
+            look_at(&pending.vector_sources, Use::Source);
         }
         // Addresses are translated in order, so LLVM takes such an overwrite for the wait itself.
         if let Some(count) = translated.filter(|_| !self.options.is_strict) {
@@ -168,27 +147,25 @@ impl Waits<'_> {
         });
         let first = findings.len();
         for (rule, severity, entry, span) in found {
-            if !pending.contains(&entry) {
+            let Some(counter) = entry.age.queue.counter().filter(|_| pending.contains(&entry))
+            else {
                 continue;
-            }
-            let (counter, count) = (
-                entry.age.counter,
-                entry.age.needed().min(self.scheme.largest(entry.age.counter) - 1),
-            );
+            };
+            let count = entry.age.needed().min(self.code.machine.counters.largest(counter) - 1);
             // Going on as if the wait were there must not hide an error behind what may be left as it is.
             if severity == Severity::Error && !self.options.tolerated.contains(rule) {
                 pending.wait(counter, count);
             }
             let waits_on_counter =
-                |fix: &Fix| matches!(fix, Fix::Wait(other, _) if *other == counter);
+                |fix: &Cure| matches!(fix, Cure::Wait(other, _) if *other == counter);
             match findings[first..]
                 .iter_mut()
                 .find(|finding| (finding.rule, finding.severity) == (rule, severity))
             {
                 Some(finding) if finding.fixes.iter().any(waits_on_counter) => {}
-                Some(finding) => finding.fixes.push(Fix::Wait(counter, count)),
+                Some(finding) => finding.fixes.push(Cure::Wait(counter, count)),
                 None => {
-                    let finding = Finding::new(rule, at, Some(Fix::Wait(counter, count)));
+                    let finding = Finding::new(rule, at, Some(Cure::Wait(counter, count)));
                     findings.push(Finding {
                         severity,
                         ..finding.after(entry.producer, entry.span.first_shared(span))
@@ -199,15 +176,17 @@ impl Waits<'_> {
     }
 
     /// `None` if the instruction at `at` may overwrite the result of `entry`.
-    fn overwrite_severity(&self, entry: &Entry, at: InstId) -> Option<Severity> {
-        let (kinds, counters) =
-            (self.kinds[at], self.scheme.counters(&self.function.instructions[at]));
-        let is_behind =
-            entry.age.order != Order::None && counters.as_slice() == [entry.age.counter];
+    fn severity(&self, rule: Rule, entry: &Entry, at: InstId) -> Option<Severity> {
+        let (kinds, queue) = (self.code.kinds(at), entry.age.queue);
+        let counters = self.code.at(at).events.completions().map(Queue::counter);
+        let is_behind = rule == Rule::LoadResultOverwritten
+            && queue.is_in_order()
+            && counters.eq([queue.counter()]);
         match (is_behind, kinds.contains(Kinds::VMEM)) {
-            (true, true) if self.scheme < Scheme::Gfx12 => None,
+            (true, true) if self.code.machine.counters < Scheme::Gfx12 => None,
             (true, false)
-                if self.kinds[entry.producer].contains(Kinds::DS) && kinds.contains(Kinds::DS) =>
+                if self.code.kinds(entry.producer).contains(Kinds::DS)
+                    && kinds.contains(Kinds::DS) =>
             {
                 Some(Severity::Warning)
             }
@@ -215,104 +194,39 @@ impl Waits<'_> {
         }
     }
 
-    fn issue_memory(&self, state: &mut State, at: InstId) {
-        let (instruction, kinds, scheme) =
-            (&self.function.instructions[at], self.kinds[at], self.scheme);
-        let counters = scheme.counters(instruction);
-        // Before gfx12, LLVM relies on no order between cache operations and accesses.
-        if scheme < Scheme::Gfx12
-            && kinds.contains(Kinds::VMEM)
-            && !instruction.is(Flags::LOAD | Flags::STORE)
-        {
-            return;
-        }
-        // On gfx9 a flat access can leave either counter early. GDS and LDS have no common order.
-        let is_in_order = !kinds.contains(Kinds::SMEM)
-            && (counters.len() < 2 || scheme > Scheme::Gfx9)
-            && instruction.modifiers[Modifier::Gds] == 0;
-        let order = |counter| match counter {
-            _ if !is_in_order => Order::None,
-            Counter::Store if instruction.is(Flags::SCRATCH) => Order::Scratch,
-            Counter::Async if instruction.mnemonic().contains("_store_") => Order::AsyncStore,
-            _ => Order::Counter,
-        };
-        let completions: SmallVec<[Age; 2]> =
-            counters.iter().map(|&counter| Age::new(counter, order(counter))).collect();
-        let pending = &mut state.pending;
-        completions.iter().for_each(|&completion| pending.count(completion, scheme));
-
-        let entry = |register, age| Entry::new(Span::of(register), at, age);
-        let named = || {
-            instruction
-                .operands
-                .iter()
-                .filter_map(|operand| Some((operand.register()?, operand.access)))
-        };
-        for (result, _) in named().filter(|(_, access)| access.writes()) {
-            completions
-                .iter()
-                .for_each(|&completion| pending.add_result(entry(result, completion)));
-        }
-
+    /// Enters an access, or a scalar instruction whose result arrives late, into its queues.
+    fn issue(&self, state: &mut State, at: InstId) {
+        let (described, pending) = (self.code.at(at), &mut state.pending);
         // A flat access has done with its sources when it leaves the first of its counters.
-        let completion = completions.first().copied();
-        let sources = || named().filter(|(_, access)| access.reads()).map(|(register, _)| register);
-        let mut guard = |age: Age, registers: &mut dyn Iterator<Item = Register>| {
-            pending.count(age, scheme);
-            registers
-                .for_each(|source| pending.add_source(Entry { completion, ..entry(source, age) }));
-        };
-        // LLVM protects neither copies nor prefetches.
-        let is_access = instruction.is(Flags::VM_CNT | Flags::LGKM_CNT)
-            && instruction.is(Flags::LOAD | Flags::STORE);
-        if state.replays && is_access && !kinds.contains(Kinds::DS) {
-            let is_vector = kinds.contains(Kinds::VMEM);
-            let exec = instruction
-                .implicit_accesses()
-                .map(|(register, _)| register)
-                .filter(|register| register.overlaps(Register::EXEC));
-            guard(
-                Age::new(Counter::X, if is_vector { Order::Counter } else { Order::None }),
-                &mut sources().chain(exec),
-            );
-        }
-        if state.is_expert && !kinds.contains(Kinds::SMEM) {
-            let order = match () {
-                () if kinds.contains(Kinds::DS) => Order::Lds,
-                () if instruction.is(Flags::FLAT) => Order::Flat,
-                () => Order::Buffer,
-            };
-            let reading = Age::new(Counter::VmVsrc, order);
-            guard(reading, &mut sources().filter(|source| source.file == File::Vgpr));
-            completion.into_iter().for_each(|completion| pending.succeed(reading, completion));
+        let completion = described.events.completions().next().map(Age::new);
+        state
+            .modes
+            .queues(described.events)
+            .for_each(|queue| pending.count(queue, self.code.machine));
+        for queue in state.modes.queues(described.events) {
+            for (register, used) in Use::all(described, queue) {
+                let entry = Entry::new(Span::of(register), at, Age::new(queue));
+                match used {
+                    Use::Result => pending.add_result(entry),
+                    Use::Source => pending.add_source(entry.completed_in(completion)),
+                }
+            }
+            if let Some(completion) = completion.filter(|_| Some(queue) == described.events.sources)
+            {
+                pending.succeed(queue, completion);
+            }
         }
     }
 
-    /// Changes of mode, and the scalar instructions whose results arrive like those of a load.
-    fn issue_scalar(&self, state: &mut State, at: InstId) {
-        let instruction = &self.function.instructions[at];
-        let result = match instruction.mnemonic() {
-            "s_sendmsg_rtn_b32" | "s_sendmsg_rtn_b64" | "s_get_barrier_state" => {
-                instruction.register(Name::Dst)
-            }
-            "s_barrier_signal_isfirst" | "s_barrier_leave" => Some(Register::SCC),
-            "s_barrier_wait" => {
-                // The barrier completes after the signal has returned its SCC.
-                state.pending.results.retain(|entry| entry.span != Span::of(Register::SCC));
-                None
-            }
-            _ => None,
-        };
-        if let Some(result) = result {
-            let age = Age::new(self.scheme.scalar(), Order::None);
-            state.pending.add_result(Entry::new(Span::of(result), at, age));
-        }
-        let Some(write) = Write::of(instruction).filter(|_| self.scheme == Scheme::Gfx12) else {
+    fn change_modes(&self, state: &mut State, described: Described<'_>) {
+        let Some(write) = Write::of(described.instruction)
+            .filter(|_| self.code.machine.counters == Scheme::Gfx12)
+        else {
             return;
         };
         if write.id == hwreg::SCHED_MODE && write.mask & hwreg::EXPERT_MODE_BITS != 0 {
-            state.is_expert = write.may_set(hwreg::SCHED_MODE, hwreg::EXPERT_MODE_BITS);
-            if !state.is_expert {
+            state.modes.is_expert = write.may_set(hwreg::SCHED_MODE, hwreg::EXPERT_MODE_BITS);
+            if !state.modes.is_expert {
                 [Counter::VaVdst, Counter::VmVsrc]
                     .into_iter()
                     .for_each(|counter| state.pending.wait(counter, 0));
@@ -322,28 +236,25 @@ impl Waits<'_> {
             && write.mask & hwreg::REPLAY_MODE_BIT != 0
             && self.options.has_xcnt()
         {
-            state.replays = write.may_set(hwreg::MODE, hwreg::REPLAY_MODE_BIT);
+            state.modes.replays = write.may_set(hwreg::MODE, hwreg::REPLAY_MODE_BIT);
         }
     }
 }
 
 /// What the hardware holds back until every address is translated.
-fn drain_implicitly(pending: &mut Pending, instruction: &Instruction, kinds: Kinds) {
+fn drain_implicitly(pending: &mut Pending, described: Described<'_>) {
+    let kinds = described.kinds;
     if kinds.intersects(Kinds::SMEM | Kinds::VMEM)
-        && instruction.is(Flags::VM_CNT | Flags::LGKM_CNT)
+        && described.instruction.is(Flags::VM_CNT | Flags::LGKM_CNT)
     {
         // Only one of the two kinds is being translated at a time.
-        let other = if kinds.contains(Kinds::SMEM) { Order::Counter } else { Order::None };
-        pending.sources.retain(|entry| (entry.age.counter, entry.age.order) != (Counter::X, other));
-    } else if kinds.contains(Kinds::SALU) {
-        let name = instruction.mnemonic();
-        let drains = instruction.is(Flags::BRANCH)
-            || kinds.intersects(Kinds::SET_MSB | Kinds::SETREG | Kinds::GETREG)
-            || ["s_barrier_signal", "s_barrier_wait", "s_sendmsg"]
-                .iter()
-                .any(|prefix| name.starts_with(prefix));
-        if drains {
-            pending.wait(Counter::X, 0);
-        }
+        let other = if kinds.contains(Kinds::SMEM) {
+            Queue::VectorAddresses
+        } else {
+            Queue::ScalarAddresses
+        };
+        pending.sources.retain(|entry| entry.age.queue != other);
+    } else if kinds.contains(Kinds::DRAINS_XCNT) {
+        pending.wait(Counter::X, 0);
     }
 }

@@ -1,6 +1,7 @@
 //! What an instruction does to values, where that is more or less than its operands say.
 
 use gfxlens_isa::{Access, File, Flags, Instruction, Modifier, Operand, Register};
+use gfxlens_machine::{Alu, Op};
 
 /// What LLVM's calling convention may pass beside the VGPRs from v0 on.
 const WORKITEM_IDS: Register = Register::new(File::Vgpr, 31, 1);
@@ -50,9 +51,9 @@ fn selected_dwords(instruction: &Instruction, operand: &Operand, register: Regis
     }
     let source = operand.name.modifier_bit().unwrap_or(0);
     let bit = |modifier| instruction.modifiers[modifier] >> source & 1;
-    // This one takes its low result from the first source and its high one from the second.
-    let is_single =
-        bit(Modifier::OpSel) == bit(Modifier::OpSelHi) || instruction.mnemonic() == "v_pk_mov_b32";
+
+    let is_single = bit(Modifier::OpSel) == bit(Modifier::OpSelHi)
+        || Op::of(instruction).alu().is_some_and(|op| op.alu == Alu::PackedMov);
     if is_single {
         Register::new(register.file, register.first + bit(Modifier::OpSel), 1)
     } else {

@@ -4,7 +4,11 @@
 //! of parked lanes there are, by remembering which SGPRs hold the mask of which level. Whatever
 //! write of EXEC it does not recognise may select any lanes, which keeps old values alive.
 
-use gfxlens_isa::{BlockId, File, Function, IdVec, InstId, Instruction, Name, Register, Value};
+use gfxlens_isa::{
+    BlockId, File, Flags, Function, IdVec, InstId, Instruction, Name, Register, Value,
+};
+use gfxlens_machine::ExecForm::{Plain, Saves, Writes};
+use gfxlens_machine::{Alu, ExecForm, Op};
 
 /// Lanes parked deeper than this share the last level. Chains of early exits go deep.
 const MAX_DEPTH: u8 = 24;
@@ -93,12 +97,12 @@ fn is_exec(value: Option<Value>) -> bool {
     matches!(value, Some(Value::Register(register)) if register.overlaps(Register::EXEC))
 }
 
-/// `and_saveexec` for `s_and_saveexec_b64`.
-fn operation(instruction: &Instruction) -> &'static str {
-    let name = instruction.mnemonic();
-    name.strip_prefix("s_")
-        .and_then(|name| name.strip_suffix("_b64").or(name.strip_suffix("_b32")))
-        .unwrap_or_default()
+/// What a scalar instruction does with lane masks.
+fn operation(instruction: &Instruction) -> (Alu, ExecForm) {
+    match instruction.is(Flags::SALU).then(|| Op::of(instruction)) {
+        Some(Op::Scalar(op)) if op.is_bitwise => (op.alu, op.exec),
+        _ => (Alu::Other, Plain),
+    }
 }
 
 impl State {
@@ -123,15 +127,14 @@ impl State {
     /// If `rest` starts with a pair of EXEC writes that belong together, its length and net change:
     /// a stretch in which all lanes run, or the two steps of an `else`.
     fn window(&self, rest: &[Instruction]) -> Option<(usize, Change)> {
-        let first = rest
-            .first()
-            .filter(|first| matches!(operation(first), "or_saveexec" | "xor_saveexec"))?;
+        let first =
+            rest.first().filter(|first| matches!(operation(first), (Alu::Or | Alu::Xor, Saves)))?;
         let (offset, last) =
             rest.iter().enumerate().skip(1).find(|(_, next)| next.writes(Register::EXEC))?;
         let saved = first.operand(Name::Dst);
         let change = match (first.integer(Name::Src0), operation(last)) {
-            (Some(-1), "mov") if last.operand(Name::Src0) == saved => Change::None,
-            (None, "xor")
+            (Some(-1), (Alu::Mov, Plain)) if last.operand(Name::Src0) == saved => Change::None,
+            (None, (Alu::Xor, Plain))
                 if [last.operand(Name::Src0), last.operand(Name::Src1)].contains(&saved) =>
             {
                 Change::Swap(self.depth.checked_sub(1)?)
@@ -151,21 +154,26 @@ impl State {
     }
 
     fn step(&mut self, instruction: &Instruction) -> Change {
+        let (operation, writes_exec) = (operation(instruction), instruction.writes(Register::EXEC));
+        if operation.0 == Alu::Other && !writes_exec {
+            if !self.masks.is_empty() {
+                self.remember(instruction, None);
+            }
+            return Change::None;
+        }
         let sources = [instruction.operand(Name::Src0), instruction.operand(Name::Src1)];
         let restored = sources.iter().filter_map(|&source| self.restored_depth(source)).min();
-        let operation =
-            if instruction.is(gfxlens_isa::Flags::SALU) { operation(instruction) } else { "" };
-        if !instruction.writes(Register::EXEC) {
+        if !writes_exec {
             let is_within = |&source: &Option<Value>| {
                 self.mask(source)
                     .is_some_and(|mask| mask == Mask::Subset || mask == Mask::Restores(self.depth))
             };
-            let mask = match operation {
-                "mov" => self.mask(sources[0]),
+            let mask = match operation.0 {
+                Alu::Mov => self.mask(sources[0]),
                 // The mask of an `else` is made from the saved one.
-                "xor" => restored.map(Mask::Restores),
-                "and" if sources.iter().any(is_within) => Some(Mask::Subset),
-                "andn2" | "and_not1" if is_within(&sources[0]) => Some(Mask::Subset),
+                Alu::Xor => restored.map(Mask::Restores),
+                Alu::And if sources.iter().any(is_within) => Some(Mask::Subset),
+                Alu::AndNot if is_within(&sources[0]) => Some(Mask::Subset),
                 _ => None,
             };
             self.remember(instruction, mask);
@@ -177,23 +185,22 @@ impl State {
         let (depth, innermost) = (self.depth, self.depth.checked_sub(1));
         let park = Change::Park(depth.min(MAX_DEPTH - 1));
         let change = match (operation, self.restored_depth(other)) {
-            ("mov" | "or" | "or_saveexec", Some(level)) => Change::Resume(level),
+            ((Alu::Mov | Alu::Or, _), Some(level)) => Change::Resume(level),
             // The mask of the lanes that left a loop, or one that was spilled.
-            ("or" | "or_saveexec", None) => Change::Resume(innermost.unwrap_or(0)),
-            ("xor" | "andn2_saveexec" | "and_not1_saveexec", level) => match innermost {
-                Some(innermost) if level == Some(innermost) || operation != "xor" => {
+            ((Alu::Or, _), None) => Change::Resume(innermost.unwrap_or(0)),
+            ((Alu::Xor, Plain) | (Alu::AndNot, Saves), level) => match innermost {
+                Some(innermost) if level == Some(innermost) || operation.0 != Alu::Xor => {
                     Change::Swap(innermost)
                 }
-                _ if operation == "xor" => Change::Replace,
+                _ if operation.0 == Alu::Xor => Change::Replace,
                 _ => park,
             },
-            ("mov", None) if self.mask(other) != Some(Mask::Subset) && depth > 0 => Change::Replace,
-            // The empty name is that of a vector comparison.
-            (
-                "" | "mov" | "and" | "and_saveexec" | "andn2" | "and_not1" | "andn2_wrexec"
-                | "and_not1_wrexec",
-                _,
-            ) => park,
+            ((Alu::Mov, _), None) if self.mask(other) != Some(Mask::Subset) && depth > 0 => {
+                Change::Replace
+            }
+            ((Alu::Mov | Alu::And, _) | (Alu::AndNot, Plain | Writes), _) => park,
+            // A vector comparison.
+            _ if instruction.is(Flags::VALU) => park,
             _ => Change::Replace,
         };
         self.depth = match change {
@@ -204,10 +211,7 @@ impl State {
         };
         let saved = if let Change::Swap(level) = change { level } else { depth };
         self.masks.retain(|&(_, mask)| mask != Mask::Subset);
-        self.remember(
-            instruction,
-            operation.ends_with("saveexec").then_some(Mask::Restores(saved)),
-        );
+        self.remember(instruction, (operation.1 == Saves).then_some(Mask::Restores(saved)));
         change
     }
 

@@ -1,6 +1,7 @@
 //! The data flow, over sets of as many words as the function needs.
 
-use gfxlens_isa::{BlockId, File, Function, IdVec, InstId, LoopId, Register};
+use gfxlens_isa::{BlockId, File, Function, IdVec, InstId, LoopId, Register, Worklist};
+use gfxlens_machine::{Branch, Op};
 
 use super::exec::{self, Change, Nesting};
 use super::holders::{self, Holder};
@@ -190,14 +191,8 @@ impl<'a, const WORDS: usize> Solution<'a, WORDS> {
 
     fn find_needs(&mut self) {
         let function = self.function;
-        let rank = function.ranks();
-        let mut needs = Needs::default();
-        // The last block first, and a loop settles before the code above it is looked at.
-        let mut is_pending = vec![true; function.order.len()];
-        let mut end = is_pending.len();
-        while let Some(position) = is_pending[..end].iter().rposition(|&is_pending| is_pending) {
-            (is_pending[position], end) = (false, position);
-            let block = function.order[position];
+        let (mut needs, mut worklist) = (Needs::default(), Worklist::backward(function));
+        while let Some(block) = worklist.pop() {
             needs.copy_from(&self.needed_at_exit[block]);
             for at in function.blocks[block].instructions.clone().rev() {
                 needs.step_back(
@@ -218,8 +213,7 @@ impl<'a, const WORDS: usize> Solution<'a, WORDS> {
                     has_grown |= known.level(level).absorb(parked);
                 }
                 if has_grown {
-                    is_pending[rank[predecessor]] = true;
-                    end = end.max(rank[predecessor] + 1);
+                    worklist.push(predecessor);
                 }
             }
         }
@@ -243,9 +237,9 @@ impl<'a, const WORDS: usize> Solution<'a, WORDS> {
 /// Whether the edge is taken only when EXEC is 0.
 fn has_no_lanes(function: &Function, from: BlockId, to: BlockId) -> bool {
     let block = &function.blocks[from];
-    match (function.instructions[block.last()].mnemonic(), block.successors.as_slice()) {
-        ("s_cbranch_execz", &[_, taken]) => to == taken,
-        ("s_cbranch_execnz", &[next, _]) => to == next,
+    match (Op::of(&function.instructions[block.last()]), block.successors.as_slice()) {
+        (Op::Branch(Branch::IfExec(false)), &[_, taken]) => to == taken,
+        (Op::Branch(Branch::IfExec(true)), &[next, _]) => to == next,
         _ => false,
     }
 }
@@ -255,21 +249,13 @@ fn written_at_entry<const WORDS: usize>(
     function: &Function,
     touches: &Touches,
 ) -> IdVec<BlockId, RegisterSet<WORDS>> {
-    let mut at_entry = IdVec::filled(RegisterSet::default(), function.blocks.len());
-    let mut written_in = at_entry.clone();
+    let mut written_in: IdVec<BlockId, _> =
+        IdVec::filled(RegisterSet::default(), function.blocks.len());
     for (set, block) in written_in.iter_mut().zip(&function.blocks) {
         step_forward(set, touches.of_run(&block.instructions));
     }
-    let mut has_changed = true;
-    while std::mem::take(&mut has_changed) {
-        for &block in &function.order {
-            let mut at_exit = at_entry[block];
-            at_exit |= &written_in[block];
-            for &next in &function.blocks[block].successors {
-                has_changed |= at_entry[next].absorb(&at_exit);
-            }
-        }
-    }
+    let pass = |block, written: &mut RegisterSet<WORDS>| *written |= &written_in[block];
+    let mut at_entry = function.solve_forward(RegisterSet::default(), pass, RegisterSet::absorb);
 
     // An operand of which nothing was written comes from the launch or, in a fragment, from outside.
     let mut inputs = RegisterSet::default();

@@ -1,15 +1,16 @@
 //! What in a loop is worth a try, with the clocks that are at stake in the model.
 
-use gfxlens_isa::{Flags, Instruction};
+use gfxlens_isa::Instruction;
 
 use super::body::Body;
 use super::bounds::Bounds;
-use super::machine::{Machine, Memory};
+use super::compute_unit::Cause;
 use super::op::{Class, bit};
 use super::profile::{Profile, Timing, clocks};
-use super::wave::Cause;
-use crate::counters::Counter;
 use crate::spills::SpillKind;
+use gfxlens_machine::counters::Counter;
+use gfxlens_machine::timing::Memory;
+use gfxlens_machine::{Direction, Machine, Op};
 
 /// Stalls below this share of the iteration are not worth a word.
 const MIN_PERCENT: u64 = 3;
@@ -55,7 +56,7 @@ pub struct Advice {
 
 /// The advice on spill code and AGPR copies. `kinds` has an entry for each of `instructions`.
 pub fn on_spills(
-    machine: Machine,
+    machine: &Machine,
     instructions: &[&Instruction],
     kinds: &[Option<SpillKind>],
     timed: Option<(&Profile, Memory)>,
@@ -157,7 +158,7 @@ fn stall(
             };
             (Topic::Waits(kind), of(Cause::Wait))
         }
-        None if matches!(instruction.opcode.stem(), "v_nop" | "s_nop") => {
+        None if matches!(Op::of(instruction), Op::VNop | Op::SNop) => {
             (Topic::Nops, timing.issue_clocks + of(Cause::Nop))
         }
         None if of(Cause::Queue) > 0 => {
@@ -201,7 +202,8 @@ fn drain(
         return Some((Topic::DrainedLoad(counter), stalled.min(spare)));
     }
     let is_matrix = |at: usize| ops[at].class == Class::Matrix;
-    let is_copy_to_lds = load.is(Flags::VALU) && load.mnemonic().contains("_load");
+    let is_copy_to_lds =
+        Op::of(load).memory().is_some_and(|access| access.direction == Direction::ToLds);
     let is_overlapped = around().rev().take_while(|&at| at != newest).any(is_matrix);
     (is_copy_to_lds && !is_overlapped && around().any(is_matrix))
         .then_some((Topic::DrainedCopy(counter), stalled))

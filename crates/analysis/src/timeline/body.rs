@@ -3,20 +3,22 @@
 //! A dependence names its producer, not a register. If that stands later in the body, its run in the
 //! iteration before is meant. Any legal reordering keeps the producers, so they are found only once.
 
-use gfxlens_isa::{File, Instruction, Name, Register};
+use gfxlens_isa::{File, Instruction, Register};
+use gfxlens_machine::sequences::Delay;
 
-use super::machine::{Machine, Pipeline};
-use super::op::{Class, Op};
+use super::op::{Class, TimedOp};
 use super::window::Window;
 use super::{Counting, Unmodelled};
-use crate::span::Span;
+use gfxlens_machine::Machine;
+use gfxlens_machine::Span;
+use gfxlens_machine::timing::Pipeline;
 
 /// A run of instructions, ready to be timed.
 #[derive(Clone, Debug)]
 pub struct Body {
     pub(super) pipeline: &'static Pipeline,
     pub(super) counting: Counting,
-    pub(super) ops: Vec<Op>,
+    pub(super) ops: Vec<TimedOp>,
     pub(super) windows: Vec<Window>,
     producers: Vec<u32>,
 }
@@ -27,17 +29,17 @@ impl Body {
     /// # Errors
     /// If the timing of an instruction is not known.
     pub fn new(
-        machine: Machine,
+        machine: &Machine,
         instructions: &[&Instruction],
         counting: Counting,
     ) -> Result<Option<Self>, Unmodelled> {
-        let Some(pipeline) = machine.pipeline else { return Ok(None) };
+        let Some(pipeline) = machine.timing else { return Ok(None) };
         let counting = if pipeline.has_simulator { counting } else { Counting::Isa };
         let ops = Vec::with_capacity(instructions.len());
         let mut body = Self { pipeline, counting, ops, windows: Vec::new(), producers: Vec::new() };
         for (at, instruction) in instructions.iter().enumerate() {
             let form = super::form_of(machine, instruction, at)?;
-            let mut op = Op::new(instruction, form, pipeline, counting);
+            let mut op = TimedOp::new(instruction, form, machine, pipeline, counting);
             if let Some(form) = form {
                 let known = body.windows.iter().position(|window| window.stages == form.window);
                 op.window = known.unwrap_or(body.windows.len()) as u8;
@@ -62,7 +64,7 @@ impl Body {
 
     /// The ALU instructions whose results `op` reads.
     #[inline]
-    pub(super) fn producers(&self, op: &Op) -> &[u32] {
+    pub(super) fn producers(&self, op: &TimedOp) -> &[u32] {
         &self.producers[op.producers.start as usize..op.producers.end as usize]
     }
 
@@ -101,13 +103,11 @@ impl Body {
                 consumer = if is_skipped { consumer } else { op.producers.clone() };
                 continue;
             }
-            // `instid0`: VALU_DEP_1 to 4, then TRANS32_DEP_1 to 3. A scalar result needs no more than
-            // the cycle of the hint.
-            let kinds: &[Class] = match instructions[at].integer(Name::Immediate).unwrap_or(0) & 15
-            {
-                1..=4 => &[Class::Valu, Class::MultiCycleValu],
-                5..=7 => &[Class::Trans, Class::Matrix],
-                _ => &[],
+            let kinds: &[Class] = match Delay::first_of(instructions[at]) {
+                Some(Delay::Valu(_)) => &[Class::Valu, Class::MultiCycleValu],
+                Some(Delay::Trans(_)) => &[Class::Trans, Class::Matrix],
+                // A scalar result needs no more than the cycle of the hint.
+                Some(Delay::Scalar) | None => &[],
             };
             let start = self.producers.len() as u32;
             for index in consumer.clone() {

@@ -4,9 +4,10 @@
 use gfxlens_isa::{Flags, Instruction};
 
 use super::body::Body;
-use super::machine::{Machine, Memory};
+use super::compute_unit::{Latencies, QUEUES};
 use super::op::Class;
-use super::wave::{Latencies, QUEUES};
+use gfxlens_machine::timing::Memory;
+use gfxlens_machine::{Machine, Op};
 
 /// Rounds of the search for the slowest chain. Any chain that it ends on is a true bound.
 const CHAIN_ROUNDS: usize = 8;
@@ -36,14 +37,17 @@ impl Bounds {
 
 /// The issue bound of a loop on a GPU without a timeline, where a step is at least a clock.
 pub fn issue_clocks_without_timeline(
-    machine: Machine,
+    machine: &Machine,
     instructions: &[&Instruction],
     matrix_clocks: u64,
 ) -> u64 {
-    let work = || instructions.iter().filter(|each| !super::op::is_filler(each));
+    let work = || instructions.iter().filter(|each| !Op::of(each).is_filler());
     let is_valu = |each: &&&Instruction| each.is(Flags::VALU) && !each.opcode.is_matrix();
-    let beside_matrix =
-        if machine.shares_valu { matrix_clocks + work().filter(is_valu).count() as u64 } else { 0 };
+    let beside_matrix = if machine.matrix_takes_valu {
+        matrix_clocks + work().filter(is_valu).count() as u64
+    } else {
+        0
+    };
     beside_matrix.max(work().count() as u64)
 }
 

@@ -4,6 +4,7 @@
 //! on a flag that the first has set. Without this, the heaviest path would run both.
 
 use gfxlens_isa::{Flags, Instruction, Name, Register, Value};
+use gfxlens_machine::{Alu, Branch, ExecForm, Op};
 use smallvec::SmallVec;
 
 /// What is known of a scalar register.
@@ -61,7 +62,7 @@ impl Conditions {
     /// The result of a scalar instruction, and the SCC that it sets.
     fn evaluate(&self, instruction: &Instruction) -> (Option<Known>, Option<bool>) {
         let operand = |name| self.operand(instruction, name);
-        let name = instruction.mnemonic().rsplit_once('_').map_or("", |(name, _)| name);
+        let Op::Scalar(op) = Op::of(instruction) else { return (None, None) };
         let logic = |result: Option<Known>| (result, result.map(|result| result != FALSE));
         let and = |a, b| match (a, b) {
             (Some(FALSE), _) | (_, Some(FALSE)) => Some(FALSE),
@@ -74,30 +75,38 @@ impl Conditions {
                 .find(|pair| Some(pair.0) == a)
                 .map(|pair| pair.1)
         };
-        match name {
-            "s_mov" => (operand(Name::Src0), None),
-            "s_and" => logic(and(operand(Name::Src0), operand(Name::Src1))),
-            "s_andn2" | "s_and_not1" => logic(and(operand(Name::Src0), not(operand(Name::Src1)))),
-            "s_xor" if operand(Name::Src1) == Some(ALL_ONES) => logic(not(operand(Name::Src0))),
-            "s_cselect" => (
+        match op.alu {
+            _ if op.exec != ExecForm::Plain => (None, None),
+            Alu::Mov => (operand(Name::Src0), None),
+            Alu::And => logic(and(operand(Name::Src0), operand(Name::Src1))),
+            Alu::AndNot => logic(and(operand(Name::Src0), not(operand(Name::Src1)))),
+            Alu::Xor if operand(Name::Src1) == Some(ALL_ONES) => logic(not(operand(Name::Src0))),
+            Alu::SelectByScc => (
                 self.get(Register::SCC)
                     .and_then(|scc| operand(if scc == FALSE { Name::Src1 } else { Name::Src0 })),
                 None,
             ),
-            "s_cmp_eq" | "s_cmp_lg" => match (operand(Name::Src0), operand(Name::Src1)) {
-                (Some(Known::Flag(a)), Some(Known::Flag(b))) => {
-                    (None, Some((a == b) == (name == "s_cmp_eq")))
+            Alu::CompareEqual | Alu::CompareUnequal => {
+                match (operand(Name::Src0), operand(Name::Src1)) {
+                    (Some(Known::Flag(a)), Some(Known::Flag(b))) => {
+                        (None, Some((a == b) == (op.alu == Alu::CompareEqual)))
+                    }
+                    _ => (None, None),
                 }
-                _ => (None, None),
-            },
+            }
             _ => (None, None),
         }
     }
 
     /// Whether a conditional branch is taken, if that is known.
     pub fn is_taken(&self, branch: &Instruction) -> Option<bool> {
+        let Op::Branch(Branch::IfScc(if_set) | Branch::IfVcc(if_set) | Branch::IfExec(if_set)) =
+            Op::of(branch)
+        else {
+            return None;
+        };
         let (condition, _) = branch.implicit_accesses().next()?;
         let is_set = self.get(condition)? != FALSE;
-        Some(is_set == (branch.mnemonic().ends_with("nz") || branch.mnemonic().ends_with("scc1")))
+        Some(is_set == if_set)
     }
 }

@@ -7,27 +7,26 @@
 pub mod advice;
 mod body;
 mod bounds;
+mod compute_unit;
 mod conditions;
-mod machine;
 mod op;
 mod path;
-mod player;
+
 mod profile;
-mod wave;
+mod simulator;
 mod window;
 
-use gfxlens_isa::{Flags, Instruction};
+use gfxlens_isa::Instruction;
+use gfxlens_machine::{Machine, Op};
 
-use crate::matrix::Form;
 pub use body::Body;
 pub use bounds::{Bounds, issue_clocks_without_timeline};
-pub(crate) use machine::gfx1250_unit_cycles;
-pub use machine::{MAX_IN_FLIGHT, Machine, Memory};
+pub use compute_unit::{Cause, ComputeUnit};
+use gfxlens_machine::matrix::Form;
 pub use op::Class;
 pub use path::{Path, paths, whole};
-pub use player::{Hint, Item, MAX_HINT_SKIP, Player};
 pub use profile::{Profile, Slots, Timing, clocks};
-pub use wave::{Cause, Wave};
+pub use simulator::{Hint, Item, Simulator};
 
 /// Which instructions count in which wait counter.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -50,21 +49,21 @@ pub struct Unmodelled {
 /// # Errors
 /// If the timing of an instruction is not known.
 pub fn forms(
-    machine: Machine,
+    machine: &Machine,
     instructions: &[&Instruction],
 ) -> Result<Vec<Option<Form>>, Unmodelled> {
     instructions.iter().enumerate().map(|(at, each)| form_of(machine, each, at)).collect()
 }
 
 fn form_of(
-    machine: Machine,
+    machine: &Machine,
     instruction: &Instruction,
     at: usize,
 ) -> Result<Option<Form>, Unmodelled> {
-    if instruction.opcode.is_matrix() {
-        return machine.forms.form(instruction).map(Some).ok_or(Unmodelled { at });
+    match Op::of(instruction) {
+        Op::Matrix => machine.form(instruction).map(Some).ok_or(Unmodelled { at }),
+        // A scale load on its own changes the WMMA after it in a way that is not known.
+        Op::Call | Op::MatrixScale => Err(Unmodelled { at }),
+        _ => Ok(None),
     }
-    // A scale load on its own changes the WMMA after it in a way that is not known.
-    let is_unknown = instruction.is(Flags::CALL) || instruction.mnemonic().contains("_ld_scale");
-    if is_unknown { Err(Unmodelled { at }) } else { Ok(None) }
 }

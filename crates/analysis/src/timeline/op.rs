@@ -2,13 +2,15 @@
 
 use std::ops::Range;
 
-use gfxlens_isa::{File, Flags, Instruction, Name};
+use gfxlens_isa::{Flags, Instruction};
+use gfxlens_machine::sequences::nop_wait_states;
+use gfxlens_machine::{Barrier, Described, Direction, Kinds, Machine, Op, Path, Queue, Wait};
 
 use super::Counting;
-use super::machine::Pipeline;
 use super::window::Slot;
-use crate::counters::Counter;
-use crate::matrix::Form;
+use gfxlens_machine::counters::Counter;
+use gfxlens_machine::matrix::Form;
+use gfxlens_machine::timing::Pipeline;
 
 /// The unit that an instruction goes to.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -44,23 +46,25 @@ pub enum Class {
 }
 
 impl Class {
-    fn of(instruction: &Instruction, unit_steps: u8) -> Self {
-        let is = |flags| instruction.is(flags);
-        match instruction.mnemonic() {
-            _ if is(Flags::TENSOR_CNT) => Self::TensorCopy,
-            _ if is(Flags::DS) && is(Flags::STORE) && !is(Flags::LOAD) => Self::LdsStore,
-            _ if is(Flags::DS) => Self::LdsLoad,
-            _ if is(Flags::ASYNC_CNT) => Self::AsyncCopy,
-            _ if is(Flags::VM_CNT | Flags::FLAT) => Self::Vmem,
-            _ if is(Flags::SMEM) => Self::Smem,
-            _ if is(Flags::TRANS) => Self::Trans,
-            _ if is(Flags::VALU) && unit_steps > 1 => Self::MultiCycleValu,
-            _ if is(Flags::VALU) => Self::Valu,
-            _ if is(Flags::BRANCH) => Self::Wait,
-            "s_delay_alu" => Self::Delay,
-            "s_set_vgpr_msb" => Self::Msb,
-            "s_wait_alu" | "s_wait_asynccnt" => Self::Salu,
-            name if name.starts_with("s_wait") || name == "s_barrier_wait" => Self::Wait,
+    fn of(described: Described<'_>, unit_steps: u8) -> Self {
+        let is = |kinds| described.kinds.intersects(kinds);
+        match described.op {
+            Op::Matrix => Self::Matrix,
+            Op::Memory(access) => match access.path {
+                Path::Tensor => Self::TensorCopy,
+                Path::Ds if access.direction == Direction::Store => Self::LdsStore,
+                Path::Ds => Self::LdsLoad,
+                Path::Scalar => Self::Smem,
+                _ if is(Kinds::COPY) => Self::AsyncCopy,
+                _ => Self::Vmem,
+            },
+            _ if is(Kinds::TRANS) => Self::Trans,
+            _ if is(Kinds::VALU) && unit_steps > 1 => Self::MultiCycleValu,
+            _ if is(Kinds::VALU) => Self::Valu,
+            Op::DelayAlu => Self::Delay,
+            Op::SetVgprMsb => Self::Msb,
+            Op::Wait(Wait::Alu | Wait::One(Counter::Async)) => Self::Salu,
+            Op::Wait(_) | Op::Barrier(Barrier::Wait) | Op::Branch(_) => Self::Wait,
             _ => Self::Salu,
         }
     }
@@ -97,7 +101,7 @@ pub(super) const fn bit(counter: Counter) -> CounterSet {
 }
 
 #[derive(Clone, Debug)]
-pub(super) struct Op {
+pub(super) struct TimedOp {
     pub class: Class,
     pub slot: Slot,
     /// For a matrix instruction, its unit's time; for `s_nop`, the steps that it adds.
@@ -121,35 +125,32 @@ pub(super) struct Op {
     pub producers: Range<u32>,
 }
 
-impl Op {
+impl TimedOp {
     /// `form` is that of a matrix instruction.
     pub fn new(
         instruction: &Instruction,
         form: Option<Form>,
+        machine: &Machine,
         pipeline: &Pipeline,
         counting: Counting,
     ) -> Self {
-        let (name, cost) = (instruction.mnemonic(), pipeline.cost(instruction));
-        let class = form.map_or_else(|| Class::of(instruction, cost.unit), |_| Class::Matrix);
+        let described = Described { instruction, effects: &machine.describe(instruction) };
+        let cost = machine.cost(instruction).unwrap_or(pipeline.valu_cost());
+        let class = Class::of(described, cost.unit);
         let matrix_steps = form.map(|form| (form.clocks / pipeline.clocks_per_step) as u8);
-        let is_scaled = name.starts_with("v_wmma_scale");
-        let names_sgpr = instruction.operands.iter().any(|operand| {
-            operand
-                .register()
-                .is_some_and(|register| !matches!(register.file, File::Vgpr | File::Agpr))
-        });
+        let is_scaled = described.kinds.contains(Kinds::SCALED_WMMA);
+        let names_sgpr = instruction.named_accesses().any(|(register, _)| !register.is_vector());
+        // No model counts the scalar instructions whose results arrive late.
+        let queues = described.events.completions().filter(|_| !class.is_alu());
         let mut op = Self {
             class,
             slot: if is_scaled { Slot::ScaledMatrix } else { class.slot() },
-            unit_steps: match name {
-                // The field has four bits.
-                "s_nop" if !pipeline.has_simulator => {
-                    1 + (instruction.integer(Name::Immediate).unwrap_or(0) & 15) as u8
-                }
+            unit_steps: match described.op {
+                Op::SNop if pipeline.has_long_nops => nop_wait_states(instruction),
                 _ => matrix_steps.unwrap_or(cost.unit),
             },
             latency_steps: matrix_steps.unwrap_or(cost.latency),
-            holds_salu: pipeline.has_simulator
+            holds_salu: pipeline.salu_waits_for_valu
                 && class.is_vector()
                 && class != Class::Trans
                 && names_sgpr,
@@ -159,22 +160,22 @@ impl Op {
             is_global_store: class == Class::Vmem
                 && instruction.is(Flags::STORE)
                 && !instruction.is(Flags::VALU | Flags::ATOMIC_RET),
-            is_filler: is_filler(instruction),
+            is_filler: described.op.is_filler(),
             window: 0,
-            counters: pipeline.scheme.counters(instruction).into_iter().map(bit).sum(),
+            counters: queues.filter_map(Queue::counter).map(bit).sum(),
             waits_for: 0,
             counts: [0; Counter::ALL.len()],
             producers: 0..0,
         };
         // `vm_vsrc` never stalls in AMD's simulator.
         for (counter, count) in
-            pipeline.scheme.waits(instruction).into_iter().filter(|wait| wait.0 != Counter::VmVsrc)
+            machine.waits(described).into_iter().filter(|wait| wait.0 != Counter::VmVsrc)
         {
             op.waits_for |= bit(counter);
             op.counts[counter as usize] = count;
         }
         if counting == Counting::Simulator {
-            op.miscount(instruction);
+            op.miscount(described);
         }
         op
     }
@@ -202,15 +203,20 @@ impl Op {
     }
 
     /// Where AMD's simulator counts otherwise than the ISA says. Found by tracing small loops.
-    fn miscount(&mut self, instruction: &Instruction) {
-        let name = instruction.mnemonic();
+    fn miscount(&mut self, described: Described<'_>) {
+        let instruction = described.instruction;
         let accesses_memory = instruction.is(Flags::LOAD | Flags::STORE);
         match self.class {
             // Permutes, swizzles and cache operations.
             Class::LdsLoad | Class::Vmem if !accesses_memory => {
                 (self.counters, self.is_queued) = (0, false);
             }
-            Class::TensorCopy if name.starts_with("tensor_store") => {
+            Class::TensorCopy
+                if described
+                    .op
+                    .memory()
+                    .is_some_and(|access| access.direction == Direction::FromLds) =>
+            {
                 (self.counters, self.is_queued) = (0, false);
             }
             // Whatever may read is a load: copies in both directions, prefetches and all atomics.
@@ -220,9 +226,10 @@ impl Op {
             }
             // Waits for `asynccnt`, and waits for several counters at once.
             Class::Salu | Class::Wait
-                if name == "s_wait_asynccnt"
-                    || name == "s_wait_idle"
-                    || name.ends_with("cnt_dscnt") =>
+                if matches!(
+                    described.op,
+                    Op::Wait(Wait::One(Counter::Async) | Wait::Idle | Wait::WithDs(_))
+                ) =>
             {
                 self.waits_for = 0;
             }
@@ -244,10 +251,4 @@ pub(super) fn members(mut set: CounterSet) -> impl Iterator<Item = usize> {
         set &= set.wrapping_sub(1);
         next
     })
-}
-
-pub(super) fn is_filler(instruction: &Instruction) -> bool {
-    let name = instruction.opcode.stem();
-    matches!(name, "s_delay_alu" | "s_set_vgpr_msb" | "s_nop" | "v_nop" | "s_clause")
-        || name.starts_with("s_wait")
 }

@@ -9,10 +9,10 @@ use gfxlens_isa::Instruction;
 
 use super::Counting;
 use super::body::Body;
-use super::machine::Memory;
+use super::compute_unit::{Cause, ComputeUnit, Issue};
 use super::op::Class;
-use super::wave::{Cause, Issue, Wave};
-use crate::counters::Counter;
+use gfxlens_machine::counters::Counter;
+use gfxlens_machine::timing::Memory;
 
 /// Twice what it takes the shortest loop to fill the longest queue. Of a pattern that is longer
 /// still, this many iterations are averaged.
@@ -67,34 +67,34 @@ pub struct Profile {
 }
 
 /// A wave in the steady state of `body`, and the iterations to take the mean of.
-fn settle(body: &Body, lead_in: Option<&Body>, memory: Memory) -> (Wave, usize) {
-    let mut wave = Wave::new(lead_in.unwrap_or(body), memory);
+fn settle(body: &Body, lead_in: Option<&Body>, memory: Memory) -> (ComputeUnit, usize) {
+    let mut unit = ComputeUnit::new(lead_in.unwrap_or(body), memory);
     if let Some(lead_in) = lead_in {
-        wave.run(lead_in);
-        wave.enter(body);
+        unit.run(lead_in);
+        unit.enter(body);
     }
     // AMD's simulator reports the second iteration, whether or not the third is like it.
     if body.counting == Counting::Simulator {
-        wave.run(body);
-        return (wave, 1);
+        unit.run(body);
+        return (unit, 1);
     }
-    let mut outlooks = VecDeque::new();
+    let mut state_keys = VecDeque::new();
     for _ in 0..2 * MAX_PERIOD {
-        wave.run(body);
-        let outlook = wave.outlook();
-        if let Some(age) = outlooks.iter().position(|earlier| *earlier == outlook) {
-            return (wave, age + 1);
+        unit.run(body);
+        let state_key = unit.state_key();
+        if let Some(age) = state_keys.iter().position(|earlier| *earlier == state_key) {
+            return (unit, age + 1);
         }
-        outlooks.truncate(MAX_PERIOD - 1);
-        outlooks.push_front(outlook);
+        state_keys.truncate(MAX_PERIOD - 1);
+        state_keys.push_front(state_key);
     }
-    (wave, MAX_PERIOD)
+    (unit, MAX_PERIOD)
 }
 
 /// The clocks of an iteration. `lead_in` is the code that runs before the loop.
 pub fn clocks(body: &Body, lead_in: Option<&Body>, memory: Memory) -> u64 {
-    let (mut wave, iterations) = settle(body, lead_in, memory);
-    let steps: u64 = (0..iterations).map(|_| wave.run(body)).sum();
+    let (mut unit, iterations) = settle(body, lead_in, memory);
+    let steps: u64 = (0..iterations).map(|_| unit.run(body)).sum();
     Mean::over(iterations).next(steps * u64::from(body.pipeline.clocks_per_step))
 }
 
@@ -106,12 +106,12 @@ impl Profile {
         lead_in: Option<&Body>,
         memory: Memory,
     ) -> Self {
-        let (mut wave, iterations) = settle(body, lead_in, memory);
+        let (mut unit, iterations) = settle(body, lead_in, memory);
         let step_clocks = u64::from(body.pipeline.clocks_per_step);
         let mut timings = vec![Timing::default(); body.ops.len()];
         let mut used = SlotCount::default();
         for _ in 0..iterations {
-            wave.observe(body, |issue| {
+            unit.observe(body, |issue| {
                 record(&mut timings[issue.at], body, &issue, step_clocks);
                 used.count(body, instructions[issue.at], &issue);
             });

@@ -20,7 +20,7 @@ const SLOTS: [Slot; 7] = {
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(super) struct Window {
-    /// The letters of [`crate::matrix`].
+    /// The letters of [`gfxlens_machine::matrix`].
     pub stages: &'static str,
     /// For each kind, a bit for each stage that does not admit it.
     closed: [u32; SLOTS.len()],

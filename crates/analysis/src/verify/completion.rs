@@ -10,20 +10,14 @@
 use std::collections::VecDeque;
 
 use foldhash::{HashMap, HashSet};
-use gfxlens_isa::{BlockId, Flags, IdVec, InstId, Instruction};
+use gfxlens_isa::{BlockId, Flags, IdVec, InstId};
+use gfxlens_machine::counters::{Counter, Scheme};
+use gfxlens_machine::{Described, Machine, Mobility, Queue, Spaces};
 
 use super::pairing::Pairing;
-use super::role::{Role, Spaces};
+
 use super::{Classified, Difference};
 use crate::check::Entrance;
-use crate::counters::{Counter, Scheme};
-
-/// A counter's accesses that complete in order, or those that only a wait for 0 completes.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-struct Queue {
-    counter: Counter,
-    is_in_order: bool,
-}
 
 /// What may be outstanding in a queue: a bit for each number of later accesses.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
@@ -35,38 +29,10 @@ struct Ages {
     foreign: u64,
 }
 
-const QUEUES: usize = 2 * Counter::ALL.len();
-
-impl Queue {
-    fn all() -> impl Iterator<Item = Self> {
-        let both = |counter| [false, true].map(|is_in_order| Self { counter, is_in_order });
-        Counter::ALL.into_iter().flat_map(both)
-    }
-
-    fn index(self) -> usize {
-        2 * self.counter as usize + usize::from(self.is_in_order)
-    }
-
-    /// Whether any memory access completes in it.
-    fn exists_in(self, scheme: Scheme) -> bool {
-        match self.counter {
-            Counter::Km => !self.is_in_order,
-            Counter::Load | Counter::Store | Counter::Ds => {
-                self.is_in_order || self.counter == scheme.scalar() || scheme == Scheme::Gfx9
-            }
-            _ => false,
-        }
-    }
-
-    /// Those that an instruction enters. The waits for copies keep their places, and so their effect.
-    fn of(instruction: &Instruction, scheme: Scheme) -> impl Iterator<Item = Self> {
-        let mut counters = scheme.counters(instruction);
-        let is_in_order =
-            !instruction.is(Flags::SMEM) && (counters.len() < 2 || scheme > Scheme::Gfx9);
-        counters.retain(|counter| !matches!(counter, Counter::Async | Counter::Tensor));
-        counters.extend(instruction.is(Flags::VM_CNT).then_some(Counter::X));
-        counters.into_iter().map(move |counter| Self { counter, is_in_order })
-    }
+/// The queues that an instruction enters. The waits for copies keep their places, and so their effect.
+fn entered(described: Described<'_>) -> impl Iterator<Item = Queue> + use<> {
+    let address = described.events.address.filter(|&queue| queue == Queue::VectorAddresses);
+    described.events.completions().filter(|queue| queue.is_completion()).chain(address)
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -88,9 +54,8 @@ pub(super) struct Comparison<'a> {
     before: &'a Classified<'a>,
     after: &'a Classified<'a>,
     pairing: &'a Pairing,
-    scheme: Scheme,
     /// For each block of the first function. If all blocks pass, the second has no more.
-    at_entry: IdVec<BlockId, [Ages; QUEUES]>,
+    at_entry: IdVec<BlockId, [Ages; Queue::COUNT]>,
 }
 
 impl<'a> Comparison<'a> {
@@ -98,40 +63,34 @@ impl<'a> Comparison<'a> {
         before: &'a Classified<'a>,
         after: &'a Classified<'a>,
         pairing: &'a Pairing,
-        scheme: Scheme,
         entrance: Entrance,
     ) -> Self {
-        let function = before.function;
-        let mut at_entry = IdVec::filled([Ages::default(); QUEUES], function.blocks.len());
+        let (code, machine) = (&before.code, before.code.machine);
+        let mut start = [Ages::default(); Queue::COUNT];
         // Code that was cut out of a kernel, or is called, can begin with anything under way.
-        if let Some(first) = at_entry.first_mut().filter(|_| entrance != Entrance::Launch) {
-            for queue in Queue::all().filter(|queue| queue.exists_in(scheme)) {
-                let any =
-                    if queue.is_in_order { (1 << scheme.largest(queue.counter)) - 1 } else { 1 };
+        for &queue in Queue::ALL.iter().filter(|_| entrance != Entrance::Launch) {
+            // From gfx10 on, only cache operations are unordered loads, and they deliver nothing.
+            let has_accesses = queue != Queue::UnorderedLoads || machine.counters == Scheme::Gfx9;
+            if queue.is_completion() && queue.exists_in(machine.counters) && has_accesses {
+                let any = if queue.is_in_order() { (1 << machine.capacity(queue)) - 1 } else { 1 };
                 let foreign = if entrance == Entrance::Unknown { any } else { 0 };
-                first[queue.index()] = Ages { any, ordered: 0, foreign };
+                start[queue as usize] = Ages { any, ordered: 0, foreign };
             }
         }
-        let mut has_changed = true;
-        while std::mem::take(&mut has_changed) {
-            for &block in &function.order {
-                let mut state = at_entry[block];
-                for at in function.blocks[block].instructions.clone() {
-                    step(&mut state, &function.instructions[at], before.roles[at], scheme);
-                }
-                for &next in &function.blocks[block].successors {
-                    for (known, ages) in at_entry[next].iter_mut().zip(state) {
-                        let joined = Ages {
-                            any: known.any | ages.any,
-                            ordered: known.ordered | ages.ordered,
-                            foreign: known.foreign | ages.foreign,
-                        };
-                        has_changed |= std::mem::replace(known, joined) != joined;
-                    }
-                }
+        let pass = |block, state: &mut [Ages; Queue::COUNT]| {
+            code.ids_in(block)
+                .for_each(|at| step(state, code.at(at), before.mobilities[at], machine));
+        };
+        let at_entry = before.function.solve_forward(start, pass, |state, other| {
+            let old = *state;
+            for (known, ages) in state.iter_mut().zip(other) {
+                known.any |= ages.any;
+                known.ordered |= ages.ordered;
+                known.foreign |= ages.foreign;
             }
-        }
-        Self { before, after, pairing, scheme, at_entry }
+            *state != old
+        });
+        Self { before, after, pairing, at_entry }
     }
 
     /// What becomes of each access, in the order in which that is decided. A full counter also completes
@@ -149,25 +108,25 @@ impl<'a> Comparison<'a> {
         let mut queues = self.at_entry[block].map(earlier);
         let mut fates = Vec::new();
         for at in side.function.blocks[block].instructions.clone() {
-            let instruction = &side.function.instructions[at];
-            let mut limits = limits(instruction, self.scheme);
-            for queue in Queue::of(instruction, self.scheme) {
-                queues[queue.index()].push_back(Access::Inside(at));
+            let (described, machine) = (side.code.at(at), side.code.machine);
+            let mut limits = limits(described, machine);
+            for queue in entered(described) {
+                queues[queue as usize].push_back(Access::Inside(at));
                 limits.extend(
-                    (heeds_capacity && queue.is_in_order)
-                        .then(|| (queue, self.scheme.largest(queue.counter))),
+                    (heeds_capacity && queue.is_in_order())
+                        .then(|| (queue, machine.capacity(queue))),
                 );
             }
             for (queue, count) in limits {
-                let accesses = &mut queues[queue.index()];
+                let accesses = &mut queues[queue as usize];
                 let done = accesses.drain(..accesses.len().saturating_sub(count.into()));
                 fates.extend(done.map(|access| ((queue, access), Fate::Completed(at))));
             }
         }
-        for queue in Queue::all() {
-            let youngest_first = queues[queue.index()].iter().rev().enumerate();
+        for &queue in Queue::ALL {
+            let youngest_first = queues[queue as usize].iter().rev().enumerate();
             fates.extend(youngest_first.map(|(age, &access)| {
-                ((queue, access), Fate::Outstanding(if queue.is_in_order { age } else { 0 }))
+                ((queue, access), Fate::Outstanding(if queue.is_in_order() { age } else { 0 }))
             }));
         }
         fates
@@ -190,50 +149,49 @@ impl<'a> Comparison<'a> {
 
     /// The instructions in `unguarded` must find complete all that they did.
     pub fn compare(&self, block: BlockId, unguarded: &HashSet<InstId>) -> Result<(), Difference> {
-        let (roles, instructions) = (&self.before.roles, &self.before.function.instructions);
+        let (mobilities, instructions) =
+            (&self.before.mobilities, &self.before.function.instructions);
         let publishes = |at: InstId| {
-            matches!(roles[at], Role::Store(_) | Role::Fence | Role::Immovable)
+            matches!(mobilities[at], Mobility::Store(_) | Mobility::Fence | Mobility::Immovable)
                 || unguarded.contains(&at)
         };
         let next_instruction = self.next_of(block, |_| true);
         let next_store = self.next_of(block, publishes);
         let next_access =
-            self.next_of(block, |at| publishes(at) || matches!(roles[at], Role::Load(_)));
+            self.next_of(block, |at| publishes(at) || matches!(mobilities[at], Mobility::Load(_)));
         // The wait for `xcnt` before an atomic or volatile access keeps it from being replayed.
-        let next_atomic = self
-            .next_of(block, |at| roles[at] == Role::Fence && instructions[at].is(Flags::VM_CNT));
+        let next_atomic = self.next_of(block, |at| {
+            mobilities[at] == Mobility::Fence && instructions[at].is(Flags::VM_CNT)
+        });
         let start = self.before.function.blocks[block].instructions.start;
         let last = self.after.function.blocks[block].instructions.end - 1;
 
         let new_fates: HashMap<_, _> = self.fates(self.after, block, true).into_iter().collect();
         let old_fates = self.fates(self.before, block, false);
-        let own_waits: HashSet<(Counter, InstId)> = old_fates
+        let own_waits: HashSet<(Option<Counter>, InstId)> = old_fates
             .iter()
             .filter_map(|each| match *each {
-                ((queue, Access::Inside(_)), Fate::Completed(at)) => Some((queue.counter, at)),
+                ((queue, Access::Inside(_)), Fate::Completed(at)) => Some((queue.counter(), at)),
                 _ => None,
             })
             .collect();
         for ((queue, access), old) in old_fates {
-            let ages = self.at_entry[block][queue.index()];
+            let ages = self.at_entry[block][queue as usize];
+            let Some(counter) = queue.counter() else { continue };
             let (now, is_ordered) = match access {
                 Access::Inside(at) => {
-                    (self.pairing.to_after[at], !matches!(roles[at], Role::Load(_)))
+                    (self.pairing.to_after[at], !matches!(mobilities[at], Mobility::Load(_)))
                 }
                 Access::Earlier(age) if ages.any >> age & 1 == 0 => continue,
                 Access::Earlier(age) => (None, ages.ordered >> age & 1 == 1),
             };
             let new = new_fates.get(&(queue, now.map_or(access, Access::Inside))).copied();
-            let incomplete = |after, is_exit| Difference::Incomplete {
-                after,
-                is_exit,
-                now,
-                counter: queue.counter,
-            };
+            let incomplete =
+                |after, is_exit| Difference::Incomplete { after, is_exit, now, counter };
             // A wait that completes nothing of the code's own may guard any register.
             let is_foreign = matches!((access, old), (Access::Earlier(age), Fate::Completed(at))
-                if ages.foreign >> age & 1 == 1 && !own_waits.contains(&(queue.counter, at)));
-            let observers = match queue.counter {
+                if ages.foreign >> age & 1 == 1 && !own_waits.contains(&(Some(counter), at)));
+            let observers = match counter {
                 Counter::X => &next_atomic,
                 _ if is_foreign => &next_instruction,
                 _ if is_ordered => &next_access,
@@ -250,7 +208,7 @@ impl<'a> Comparison<'a> {
                 (Fate::Outstanding(old), Some(Fate::Outstanding(new))) => new >= old,
                 _ => false,
             };
-            if !holds_at_exit && queue.counter != Counter::X {
+            if !holds_at_exit && counter != Counter::X {
                 return Err(incomplete(last, true));
             }
         }
@@ -259,33 +217,38 @@ impl<'a> Comparison<'a> {
 
     /// Whether the loads behind a wait for 0 are still behind the loads before it.
     pub fn compare_acquires(&self, block: BlockId) -> Result<(), Difference> {
-        let (roles, instructions) = (&self.before.roles, &self.before.function.instructions);
+        let (mobilities, instructions) =
+            (&self.before.mobilities, &self.before.function.instructions);
         // Scalar loads are of constant memory, and a permute is of none.
-        let spaces = |at: InstId| match roles[at] {
-            Role::Load(spaces) if !instructions[at].is(Flags::SMEM) => spaces,
-            _ => Spaces { lds: false, memory: false },
+        let spaces = |at: InstId| match mobilities[at] {
+            Mobility::Load(spaces) if !instructions[at].is(Flags::SMEM) => spaces,
+            _ => Spaces::empty(),
         };
-        let next_load = self.next_of(block, |at| spaces(at).lds || spaces(at).memory);
-        let next_of_memory = self.next_of(block, |at| spaces(at).memory);
+        let next_load = self.next_of(block, |at| !spaces(at).is_empty());
+        let next_of_memory = self.next_of(block, |at| spaces(at).contains(Spaces::GLOBAL));
         let range = self.before.function.blocks[block].instructions.clone();
         let drains = [Counter::Load, Counter::Ds].map(|counter| {
-            let is_drain =
-                |&at: &InstId| self.scheme.waits(&instructions[at]).contains(&(counter, 0));
+            let is_drain = |&at: &InstId| {
+                self.before.code.machine.waits(self.before.code.at(at)).contains(&(counter, 0))
+            };
             (counter, range.clone().filter(is_drain).collect::<Vec<_>>())
         });
 
         let new_fates: HashMap<_, _> = self.fates(self.after, block, true).into_iter().collect();
         for ((queue, access), old) in self.fates(self.before, block, false) {
             let (now, is_of_lds) = match access {
-                Access::Inside(at) if spaces(at).lds || spaces(at).memory => {
-                    (self.pairing.to_after[at], !spaces(at).memory)
+                Access::Inside(at) if !spaces(at).is_empty() => {
+                    (self.pairing.to_after[at], !spaces(at).contains(Spaces::GLOBAL))
                 }
-                Access::Earlier(age) if self.at_entry[block][queue.index()].any >> age & 1 == 1 => {
-                    (None, queue.counter == Counter::Ds)
+                Access::Earlier(age)
+                    if self.at_entry[block][queue as usize].any >> age & 1 == 1 =>
+                {
+                    (None, queue.counter() == Some(Counter::Ds))
                 }
                 _ => continue,
             };
-            let drains = drains.iter().find(|each| each.0 == queue.counter).map(|each| &each.1);
+            let drains =
+                drains.iter().find(|each| Some(each.0) == queue.counter()).map(|each| &each.1);
             let (Fate::Completed(at), Some(drains)) = (old, drains) else { continue };
             let Some(drain) = drains.get(drains.partition_point(|&drain| drain < at)) else {
                 continue;
@@ -308,15 +271,21 @@ impl<'a> Comparison<'a> {
 }
 
 /// The queues that an instruction waits for, each with the accesses that may remain.
-fn limits(instruction: &Instruction, scheme: Scheme) -> Vec<(Queue, u8)> {
-    let both = |(counter, count)| {
-        let queues = [true, false].map(|is_in_order| (Queue { counter, is_in_order }, count));
-        queues.into_iter().filter(|(queue, count)| queue.is_in_order || *count == 0)
+fn limits(described: Described<'_>, machine: &Machine) -> Vec<(Queue, u8)> {
+    let queues = |(counter, count): (Counter, u8)| {
+        let retired =
+            Queue::of(counter).iter().filter(move |queue| queue.is_in_order() || count == 0);
+        retired.map(move |&queue| (queue, count))
     };
-    scheme.waits(instruction).into_iter().flat_map(both).collect()
+    machine.waits(described).into_iter().flat_map(queues).collect()
 }
 
-fn step(state: &mut [Ages; QUEUES], instruction: &Instruction, role: Role, scheme: Scheme) {
+fn step(
+    state: &mut [Ages; Queue::COUNT],
+    described: Described<'_>,
+    mobility: Mobility,
+    machine: &Machine,
+) {
     let keep = |ages: &mut Ages, count: u8| {
         let younger = (1 << count) - 1;
         *ages = Ages {
@@ -325,17 +294,19 @@ fn step(state: &mut [Ages; QUEUES], instruction: &Instruction, role: Role, schem
             foreign: ages.foreign & younger,
         };
     };
-    for (queue, count) in limits(instruction, scheme) {
-        keep(&mut state[queue.index()], count);
+    for (queue, count) in limits(described, machine) {
+        keep(&mut state[queue as usize], count);
     }
-    for queue in Queue::of(instruction, scheme) {
-        let (ages, shift) = (&mut state[queue.index()], u8::from(queue.is_in_order));
-        let is_ordered = !matches!(role, Role::Load(_));
+    for queue in entered(described) {
+        let (ages, shift) = (&mut state[queue as usize], u8::from(queue.is_in_order()));
+        let is_ordered = !matches!(mobility, Mobility::Load(_));
         *ages = Ages {
             any: ages.any << shift | 1,
             ordered: ages.ordered << shift | u64::from(is_ordered),
             foreign: ages.foreign << shift,
         };
-        keep(ages, scheme.largest(queue.counter));
+        if queue.is_in_order() {
+            keep(ages, machine.capacity(queue));
+        }
     }
 }

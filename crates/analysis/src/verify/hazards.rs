@@ -2,12 +2,12 @@
 
 use foldhash::{HashMap, HashSet};
 use gfxlens_isa::{Function, InstId};
+use gfxlens_machine::counters::Counter;
 use gfxlens_target::WaveSize;
 
 use super::Classified;
 use super::pairing::Pairing;
-use crate::check::{Entrance, Finding, Fix, Options, Rule, Severity, Uncovered, check};
-use crate::counters::Counter;
+use crate::check::{Cure, Entrance, Finding, Options, Severity, Uncovered, check_code};
 
 pub(super) struct New {
     pub first: Option<Finding>,
@@ -25,26 +25,24 @@ pub(super) fn compare(
     wave_size: WaveSize,
     options: &Options,
 ) -> New {
-    let mut options = options.with_modes_shown_by(before.function, entrance);
     // Nobody will insert the fix of an old finding, so it must not hide a new one.
-    options.tolerated = Rule::ALL.iter().copied().collect();
-    let run = |function| check(function, entrance, wave_size, &options);
-    let (old, new) = (run(before.function), run(after.function));
+    let options = options.with_modes_shown_by(before.function, entrance).tolerating_all();
+    let [old, new] =
+        [before, after].map(|side| check_code(&side.code, entrance, wave_size, &options));
 
     // A filler has no counterpart, so its block stands for it.
     let place =
         |function: &Function, at, paired: Option<InstId>| paired.ok_or(function.block_of(at));
-    let shortfall =
-        |finding: &Finding| finding.distance.map(|distance| distance.needed - distance.found);
+
     let mut known = HashMap::default();
     for finding in &old.findings {
         let at = place(before.function, finding.consumer, pairing.to_after[finding.consumer]);
-        known.insert((finding.rule, finding.severity, at), shortfall(finding));
+        known.insert((finding.rule, finding.severity, at), finding.shortfall());
     }
     let is_new = |finding: &&Finding| {
         let paired = pairing.to_before[finding.consumer].map(|_| finding.consumer);
         let key = (finding.rule, finding.severity, place(after.function, finding.consumer, paired));
-        known.get(&key).is_none_or(|&old| shortfall(finding) > old)
+        known.get(&key).is_none_or(|&old| finding.shortfall() > old)
     };
     let first =
         new.findings.iter().filter(is_new).min_by_key(|each| std::cmp::Reverse(each.severity));
@@ -52,7 +50,7 @@ pub(super) fn compare(
         finding.severity == Severity::Error
             && matches!(
                 finding.fixes[..],
-                [Fix::Wait(Counter::Load | Counter::Ds | Counter::Km, _), ..]
+                [Cure::Wait(Counter::Load | Counter::Ds | Counter::Km, _), ..]
             )
     };
     New {

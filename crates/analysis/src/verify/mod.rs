@@ -13,18 +13,20 @@
 
 mod completion;
 mod hazards;
+mod mobility;
 mod padding;
 mod pairing;
-mod role;
 mod values;
 
 use gfxlens_isa::{BlockId, Flow, Function, IdVec, Identity, InstId, Register};
+use gfxlens_machine::counters::Counter;
+use gfxlens_machine::{Mobility, Op};
 use gfxlens_target::WaveSize;
 
+use crate::Code;
 use crate::check::{Entrance, Finding, Options, Uncovered};
-use crate::counters::{Counter, Scheme};
+
 use pairing::Pairing;
-use role::Role;
 
 /// One of the two functions.
 #[derive(Clone, Copy)]
@@ -89,7 +91,7 @@ pub enum Difference {
     /// The load `after` no longer comes behind the load `now`, or one from an earlier block, although
     /// a wait for 0 stood between them. That is wrong only if the wait was an acquire.
     Acquire { after: InstId, now: Option<InstId> },
-    /// There are fewer nops at the start of the code, or before a call or return.
+    /// There is less padding at the start of the code, or before a call, a return or an open end.
     Padding { before: InstId, after: InstId },
     /// At a call, or after the last instruction of a block, the state of `s_set_vgpr_msb` differs.
     Msb { before: InstId, after: InstId },
@@ -110,17 +112,19 @@ pub struct Outcome {
     pub uncovered: Vec<Uncovered>,
 }
 
-/// A side with the role of each instruction.
+/// A side with what each instruction does, and what may cross it.
 struct Classified<'a> {
     function: &'a Function,
     identities: &'a IdVec<InstId, Identity>,
-    roles: IdVec<InstId, Role>,
+    code: Code<'a>,
+    mobilities: IdVec<InstId, Mobility>,
 }
 
 impl<'a> Classified<'a> {
-    fn new(side: Side<'a>, scheme: Scheme, options: &Options) -> Self {
-        let roles = role::of_all(side, scheme, options.gpu());
-        Self { function: side.function, identities: side.identities, roles }
+    fn new(side: Side<'a>, options: &Options) -> Self {
+        let code = Code::new(side.function, options.machine());
+        let mobilities = mobility::of_all(&code, side.is_inline_asm);
+        Self { function: side.function, identities: side.identities, code, mobilities }
     }
 
     /// The instructions of a block that are no fillers.
@@ -128,7 +132,7 @@ impl<'a> Classified<'a> {
         self.function.blocks[block]
             .instructions
             .clone()
-            .filter(|&at| self.roles[at] != Role::Filler)
+            .filter(|&at| self.mobilities[at] != Mobility::Filler)
     }
 
     fn identities_of(&self, block: BlockId) -> &[Identity] {
@@ -144,37 +148,43 @@ pub fn verify(
     wave_size: WaveSize,
     options: &Options,
 ) -> Outcome {
-    let scheme = Scheme::of(options.gpu()).unwrap_or(Scheme::Gfx9);
-    let (before, after) =
-        (Classified::new(before, scheme, options), Classified::new(after, scheme, options));
+    let (before, after) = (Classified::new(before, options), Classified::new(after, options));
     let mut outcome = Outcome::default();
-    let compare = || {
-        same_blocks(before.function, after.function)?;
-        let blocks = before.function.blocks.ids();
-        let changed: Vec<BlockId> = blocks
-            .clone()
-            .filter(|&block| before.identities_of(block) != after.identities_of(block))
-            .collect();
-        outcome.changed_blocks = changed.len();
-        if changed.is_empty() {
-            return Ok(());
-        }
-        let mut pairing = Pairing::new(&before, &after);
-        blocks.into_iter().try_for_each(|block| pairing.pair(&before, &after, block))?;
-        changed.iter().try_for_each(|&block| values::compare(&before, &after, &pairing, block))?;
-        same_msb(before.function, after.function, &pairing)?;
-        let new = hazards::compare(&before, &after, &pairing, entrance, wave_size, options);
-        (outcome.old_findings, outcome.uncovered) = (new.old_findings, new.uncovered);
-        new.first.map_or(Ok(()), |finding| Err(Difference::Finding(finding)))?;
-        padding::at_entrance(before.function, after.function, entrance)?;
-        let padded = |&block| padding::at_exits(&before, &after, &pairing, block, options);
-        changed.iter().try_for_each(padded)?;
-        let completion = completion::Comparison::new(&before, &after, &pairing, scheme, entrance);
-        changed.iter().try_for_each(|&block| completion.compare(block, &new.unguarded))?;
-        changed.iter().try_for_each(|&block| completion.compare_acquires(block))
-    };
-    let difference = { compare }().err();
-    Outcome { difference, ..outcome }
+    outcome.difference = compare(&before, &after, entrance, wave_size, options, &mut outcome).err();
+    outcome
+}
+
+/// Fills in all of `outcome` but the difference.
+fn compare(
+    before: &Classified<'_>,
+    after: &Classified<'_>,
+    entrance: Entrance,
+    wave_size: WaveSize,
+    options: &Options,
+    outcome: &mut Outcome,
+) -> Result<(), Difference> {
+    same_blocks(before.function, after.function)?;
+    let mut blocks = before.function.blocks.ids();
+    let changed: Vec<BlockId> = blocks
+        .clone()
+        .filter(|&block| before.identities_of(block) != after.identities_of(block))
+        .collect();
+    outcome.changed_blocks = changed.len();
+    if changed.is_empty() {
+        return Ok(());
+    }
+    let mut pairing = Pairing::new(before, after);
+    blocks.try_for_each(|block| pairing.pair(before, after, block))?;
+    changed.iter().try_for_each(|&block| values::compare(before, after, &pairing, block))?;
+    same_msb(before.function, after.function, &pairing)?;
+    let new = hazards::compare(before, after, &pairing, entrance, wave_size, options);
+    (outcome.old_findings, outcome.uncovered) = (new.old_findings, new.uncovered);
+    new.first.map_or(Ok(()), |finding| Err(Difference::Finding(finding)))?;
+    padding::at_entrance(&before.code, &after.code, entrance)?;
+    padding::at_exits(&before.code, &after.code, options)?;
+    let completion = completion::Comparison::new(before, after, &pairing, entrance);
+    changed.iter().try_for_each(|&block| completion.compare(block, &new.unguarded))?;
+    changed.iter().try_for_each(|&block| completion.compare_acquires(block))
 }
 
 fn same_blocks(before: &Function, after: &Function) -> Result<(), Difference> {
@@ -201,7 +211,7 @@ fn same_msb(old: &Function, new: &Function, pairing: &Pairing) -> Result<(), Dif
     let calls = old.flows.ids().filter(|&at| old.flows[at] == Flow::Call);
     let calls = calls.filter_map(|at| Some((at, pairing.to_after[at]?, 0)));
     let ends = old.blocks.iter().zip(&new.blocks).map(|(old, new)| (old.last(), new.last(), 1));
-    let ends = ends.filter(|&(at, ..)| old.instructions[at].mnemonic() != "s_endpgm");
+    let ends = ends.filter(|&(at, ..)| Op::of(&old.instructions[at]) != Op::End);
     let changed = calls
         .chain(ends)
         .find(|&(before, after, side)| states[0][before][side] != states[1][after][side]);

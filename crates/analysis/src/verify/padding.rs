@@ -1,75 +1,88 @@
 //! Nops for the sake of code that is not there to see: a caller, a callee, or what a bare run of
 //! instructions was cut from.
 
-use gfxlens_isa::{BlockId, Flags, Flow, Function, InstId, Instruction};
+use gfxlens_isa::{BlockId, InstId};
+use gfxlens_machine::{Op, Queue, Wait};
 
-use super::pairing::Pairing;
-use super::{Classified, Difference};
-use crate::check::{Entrance, Options};
-use crate::matrix::Forms;
+use super::Difference;
+use crate::Code;
+use crate::check::{Entrance, Fillers, Options, Shortfall, shortfalls_at_exits};
 
-/// No distance is longer.
-const MAX_SLOTS: usize = 18;
-
-fn is_v_nop(instruction: &Instruction) -> bool {
-    instruction.opcode.stem() == "v_nop"
-}
-
-fn vectors(instructions: &[Instruction]) -> impl Iterator<Item = &Instruction> {
-    let is_vector = |each: &&Instruction| {
-        each.is(Flags::VALU) && !each.is(Flags::FLAT | Flags::VM_CNT | Flags::TENSOR_CNT)
-    };
-    instructions.iter().filter(is_vector)
-}
-
-/// A bare run keeps the nops that it starts with, unless they serve its own loop.
+/// A function or a bare run keeps the nops and ALU waits that it starts with, unless they serve its own loop.
 pub(super) fn at_entrance(
-    old: &Function,
-    new: &Function,
+    old: &Code<'_>,
+    new: &Code<'_>,
     entrance: Entrance,
 ) -> Result<(), Difference> {
-    let leading = |function: &Function| {
-        let first = &function.instructions[function.blocks[BlockId::FIRST].instructions.clone()];
-        vectors(first).take_while(|each| is_v_nop(each)).count()
-    };
-    let is_open =
-        entrance == Entrance::Unknown && old.blocks[BlockId::FIRST].innermost_loop.is_none();
-    match is_open && leading(new) < leading(old) {
-        true => Err(Difference::Padding { before: InstId::FIRST, after: InstId::FIRST }),
-        false => Ok(()),
+    if entrance == Entrance::Launch || old.function.blocks[BlockId::FIRST].innermost_loop.is_some()
+    {
+        return Ok(());
     }
+    // What passes before the first instruction that could be a consumer.
+    let leading = |code: &Code<'_>, queue: Queue| {
+        let counted = code
+            .ids_in(BlockId::FIRST)
+            .map(|at| code.at(at))
+            .filter(|each| each.length(queue, true) > 0);
+        let fillers = counted.take_while(|each| each.op.is_filler());
+        let (length, has_nop) = fillers.fold((0, false), |(length, has_nop), each| {
+            (
+                length + usize::from(each.length(queue, true)),
+                has_nop || matches!(each.op, Op::SNop | Op::VNop),
+            )
+        });
+        (length, has_nop)
+    };
+    let has_shrunk = |queue| {
+        let (length, has_nop) = leading(old, queue);
+        has_nop && leading(new, queue).0 < length
+    };
+    let alu_waits = |code: &Code<'_>| {
+        let fillers = code.ids_in(BlockId::FIRST).take_while(|&at| code.op(at).is_filler());
+        fillers
+            .filter(|&at| code.op(at) == Op::Wait(Wait::Alu))
+            .map(|at| code.at(at).instruction.clone())
+            .collect::<Vec<_>>()
+    };
+    let kept = alu_waits(new);
+    if has_shrunk(Queue::WaitStates)
+        || has_shrunk(Queue::ValuSlots)
+        || !alu_waits(old).iter().all(|wait| kept.contains(wait))
+    {
+        return Err(Difference::Padding { before: InstId::FIRST, after: InstId::FIRST });
+    }
+    Ok(())
 }
 
-/// A WMMA or TRANS that was padded before a call, a return or the end keeps its distance from that.
+/// At a call or return, no producer may be nearer than it was, as far as any rule reaches. At an open end
+/// the same holds for each producer that nops or waits kept away, since only they show that a consumer
+/// follows.
 pub(super) fn at_exits(
-    before: &Classified<'_>,
-    after: &Classified<'_>,
-    pairing: &Pairing,
-    block: BlockId,
+    old: &Code<'_>,
+    new: &Code<'_>,
     options: &Options,
 ) -> Result<(), Difference> {
-    let (old, new) = (before.function, after.function);
-    let needed = |each: &Instruction| {
-        let form = Forms::of(options.gpu()).filter(|_| each.is(Flags::XDL))?.form(each)?;
-        Some(usize::from(if options.is_a0 { form.hazard_slots_a0 } else { form.hazard_slots }) + 1)
-    };
-    let range = old.blocks[block].instructions.clone();
-    let leaves = |&at: &InstId| {
-        matches!(old.flows[at], Flow::Call | Flow::Exit)
-            && old.instructions[at].mnemonic() != "s_endpgm"
-    };
-    let exits = range.clone().filter(leaves).filter_map(|at| Some((at, pairing.to_after[at]?)));
-    let runs_off = range.end == old.flows.end() && old.flows[range.end - 1] == Flow::Next;
-    for (exit, new_exit) in exits.chain(runs_off.then_some((range.end, new.flows.end()))) {
-        let is_near = |&at: &InstId| vectors(&old.instructions[at + 1..exit]).count() < MAX_SLOTS;
-        for producer in range.start.until(exit).rev().take_while(is_near) {
-            let (instruction, between) =
-                (&old.instructions[producer], &old.instructions[producer + 1..exit]);
-            let needed = needed(instruction).unwrap_or(instruction.is(Flags::TRANS).into());
-            let Some(now) = pairing.to_after[producer] else { continue };
-            let slots = vectors(&new.instructions[now + 1..new_exit]).count();
-            if between.iter().any(is_v_nop) && slots < needed.min(vectors(between).count()) {
-                let (before, after) = (exit.min(range.end - 1), new_exit.min(new.flows.end() - 1));
+    if !old.ids().any(|at| old.leaves(at) || old.is_open_end(at)) {
+        return Ok(());
+    }
+    let was = shortfalls_at_exits(old, options, Fillers::Count);
+    let unpadded = shortfalls_at_exits(old, options, Fillers::Ignore);
+    let now = shortfalls_at_exits(new, options, Fillers::Count);
+    debug_assert_eq!(was.len(), now.len(), "the blocks and their instructions are paired");
+    for (((before, was), (_, unpadded)), (after, now)) in was.into_iter().zip(unpadded).zip(now) {
+        for shortfall in now {
+            let has_grown = |number: u16| {
+                let missing = |all: &[Shortfall]| {
+                    let is_same = |other: &&Shortfall| {
+                        (other.row, other.register.file) == (shortfall.row, shortfall.register.file)
+                            && other.register.numbers().contains(&number)
+                    };
+                    all.iter().filter(is_same).map(|other| other.missing).max().unwrap_or(0)
+                };
+                shortfall.missing > missing(&was)
+                    && (old.leaves(before) || missing(&unpadded) > missing(&was))
+            };
+            if shortfall.register.numbers().any(has_grown) {
                 return Err(Difference::Padding { before, after });
             }
         }

@@ -16,8 +16,8 @@ pub(super) struct Pairing {
 impl Pairing {
     pub fn new(before: &Classified<'_>, after: &Classified<'_>) -> Self {
         Self {
-            to_after: IdVec::filled(None, before.roles.len()),
-            to_before: IdVec::filled(None, after.roles.len()),
+            to_after: IdVec::filled(None, before.mobilities.len()),
+            to_before: IdVec::filled(None, after.mobilities.len()),
         }
     }
 
@@ -40,12 +40,12 @@ impl Pairing {
                 None => gained = gained.or(Some(at)),
             }
         }
-        // What was likeliest changed into the new one has its mnemonic.
-        let mnemonic = gained.map(|at| after.function.instructions[at].mnemonic());
+        // What was likeliest changed into the new one has its opcode.
+        let opcode = gained.map(|at| after.function.instructions[at].opcode.number);
         let lost = unpaired
             .into_values()
             .flatten()
-            .min_by_key(|&at| (Some(before.function.instructions[at].mnemonic()) != mnemonic, at));
+            .min_by_key(|&at| (Some(before.function.instructions[at].opcode.number) != opcode, at));
         match (lost, gained) {
             (None, None) => Ok(()),
             (before, after) => Err(Difference::Instruction { before, after }),

@@ -4,9 +4,10 @@ use std::collections::BTreeMap;
 
 use foldhash::{HashMap, HashSet};
 use gfxlens_isa::{Access, BlockId, Flags, Flow, InstId, Instruction, Register};
+use gfxlens_machine::{Mobility, Op, Spaces};
 
 use super::pairing::Pairing;
-use super::role::{Role, Spaces};
+
 use super::{Classified, Difference, Resource};
 
 struct Run {
@@ -19,7 +20,7 @@ impl Run {
     fn of(side: &Classified<'_>, block: BlockId) -> Self {
         let mut run = Self { seen: HashMap::default(), writers: BTreeMap::new() };
         for at in side.work(block) {
-            let uses = uses(&side.function.instructions[at], side.roles[at]);
+            let uses = uses(&side.function.instructions[at], side.mobilities[at]);
             let reads = uses.iter().filter(|(_, access)| access.reads());
             let seen = reads.map(|&(resource, _)| (resource, run.writers.get(&resource).copied()));
             run.seen.insert(at, seen.collect());
@@ -30,24 +31,29 @@ impl Run {
     }
 }
 
-fn uses(instruction: &Instruction, role: Role) -> Vec<(Resource, Access)> {
+fn uses(instruction: &Instruction, mobility: Mobility) -> Vec<(Resource, Access)> {
     use Access::{Read, ReadWrite};
     let mut uses =
-        vec![(Resource::Immovable, if role == Role::Immovable { ReadWrite } else { Read })];
+        vec![(Resource::Immovable, if mobility == Mobility::Immovable { ReadWrite } else { Read })];
     let contents = |spaces: Spaces, access| {
-        let kinds = [(spaces.lds, Resource::Lds), (spaces.memory, Resource::Memory)];
+        let kinds = [
+            (spaces.contains(Spaces::LDS), Resource::Lds),
+            (spaces.contains(Spaces::GLOBAL), Resource::Memory),
+        ];
         kinds.into_iter().filter_map(move |(is_touched, kind)| is_touched.then_some((kind, access)))
     };
-    match role {
-        Role::Load(spaces) => {
+    match mobility {
+        Mobility::Load(spaces) => {
             uses.extend([(Resource::Fences, Read)].into_iter().chain(contents(spaces, Read)))
         }
-        Role::Store(spaces) => {
+        Mobility::Store(spaces) => {
             uses.extend([(Resource::Fences, Read), (Resource::Stores, ReadWrite)]);
             uses.extend(contents(spaces, ReadWrite));
         }
-        Role::Fence => uses.extend([(Resource::Fences, ReadWrite), (Resource::Stores, ReadWrite)]),
-        Role::Filler | Role::Alu | Role::Immovable => {}
+        Mobility::Fence | Mobility::Barrier => {
+            uses.extend([(Resource::Fences, ReadWrite), (Resource::Stores, ReadWrite)])
+        }
+        Mobility::Filler | Mobility::Alu | Mobility::Immovable => {}
     }
     for (register, access) in instruction.accesses() {
         // Inactive lanes and the other half of a VGPR keep their old value.
@@ -68,18 +74,16 @@ fn may_be_read(side: &Classified<'_>, block: BlockId, resource: Resource) -> boo
         let (successors, end) =
             (&function.blocks[earlier].successors, function.blocks[earlier].instructions.end - 1);
         // No function returns anything in SCC, but a bare run of instructions may go on anywhere.
-        let is_end = function.instructions[end].mnemonic() == "s_endpgm"
+        let is_end = side.code.op(end) == Op::End
             || (function.flows[end] == Flow::Exit && register == Register::SCC);
-        let runs_off =
-            end + 1 == function.flows.end() && matches!(function.flows[end], Flow::Branch(_));
-        if runs_off || (successors.is_empty() && !is_end) {
+        if side.code.is_open_end(end) || (successors.is_empty() && !is_end) {
             return true;
         }
         for &next in successors.iter().filter(|&&next| seen.insert(next)) {
             let first_use = side.work(next).find_map(|at| {
                 let instruction = &function.instructions[at];
                 let own =
-                    uses(instruction, Role::Alu).into_iter().filter(|each| each.0 == resource);
+                    uses(instruction, Mobility::Alu).into_iter().filter(|each| each.0 == resource);
                 let is_opaque = function.flows[at] == Flow::Call || instruction.is(Flags::INDEXED);
                 own.map(|(_, access)| access.reads()).chain(is_opaque.then_some(true)).max()
             });

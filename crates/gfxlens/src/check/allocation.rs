@@ -1,5 +1,6 @@
 //! The registers that lie beyond a kernel's allocation or in a reservation.
 
+use gfxlens_machine::Op;
 use std::ops::Range;
 
 use gfxlens_analysis::check::registers::{self, Uses};
@@ -23,7 +24,7 @@ enum Limit {
 
 pub(super) fn faults(kernel: &Kernel, descriptor: Descriptor, function: &Function) -> Vec<Fault> {
     // Such a kernel grows its own allocation.
-    let is_dynamic = function.instructions.iter().any(|each| each.mnemonic() == "s_alloc_vgpr");
+    let is_dynamic = function.instructions.iter().any(|each| Op::of(each) == Op::AllocVgprs);
     let total = descriptor.vgprs.filter(|_| !is_dynamic);
     let agprs = total.map(|total| total.saturating_sub(descriptor.accum_offset.unwrap_or(0)));
     let sgprs = descriptor.sgprs.map(|count| count.next_multiple_of(SGPR_ALLOCATION_GRANULE));
@@ -61,9 +62,15 @@ fn fault(limit: Limit, (file, numbers): (File, Range<u32>), uses: Uses) -> Fault
     };
     let (first, last) = (numbers.start, numbers.end - 1);
     let (rule, limit) = match limit {
-        Limit::Unallocated => (Rule::K3, format!("the descriptor allocates {first} {kind}")),
-        Limit::Aliased => (Rule::K3, format!("the AGPRs start at accum_offset {first}")),
-        Limit::Reserved => (Rule::K4, format!("{kind} {first} to {last} are reserved for tools")),
+        Limit::Unallocated => {
+            (Rule::RegisterBeyondAllocation, format!("the descriptor allocates {first} {kind}"))
+        }
+        Limit::Aliased => {
+            (Rule::RegisterBeyondAllocation, format!("the AGPRs start at accum_offset {first}"))
+        }
+        Limit::Reserved => {
+            (Rule::ReservedRegisterUsed, format!("{kind} {first} to {last} are reserved for tools"))
+        }
     };
     let others = match uses.instructions {
         1 => String::new(),

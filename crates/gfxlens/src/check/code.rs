@@ -1,8 +1,8 @@
 //! The findings about instructions, in words.
 
-use gfxlens_analysis::check::{self as analysis, Distance, Fix, Unit};
-use gfxlens_analysis::counters::Scheme;
+use gfxlens_analysis::check::{self as analysis, Cure, Distance};
 use gfxlens_isa::{Function, InstId, Reader};
+use gfxlens_machine::{Machine, Queue, Silicon};
 use gfxlens_target::Gpu;
 
 use super::{DistanceUnit, Finding, Site};
@@ -30,9 +30,9 @@ impl Code<'_> {
         let register = found.register.map_or("a register".into(), |register| register.to_string());
         let message = found.rule.about().finding.replace("{r}", &register);
         match found.distance.zip(message.split_once("{d}")) {
-            Some((Distance { found, needed, unit }, (before, after))) => {
+            Some((Distance { found, needed, queue }, (before, after))) => {
                 let ending = if found == 1 { "" } else { "s" };
-                format!("{before}{found} {}{ending}{after}; {gpu} needs {needed}", names(unit).1)
+                format!("{before}{found} {}{ending}{after}; {gpu} needs {needed}", names(queue).1)
             }
             None => message,
         }
@@ -42,16 +42,16 @@ impl Code<'_> {
     pub fn describe(&self, found: &analysis::Finding, gpu: &Gpu, blank: Finding) -> Finding {
         let (mut unit, mut needed) = (None, None);
         if let Some(distance) = found.distance {
-            (unit, needed) = (Some(names(distance.unit).0), Some(distance.needed));
+            (unit, needed) = (Some(names(distance.queue).0), Some(distance.needed));
         } else if let Some(fix) = found.fixes.first() {
             needed = match *fix {
-                Fix::Wait(_, count) => Some(count),
-                Fix::SgprWait(_) | Fix::AluIdle => Some(0),
+                Cure::Wait(_, count) => Some(count),
+                Cure::SgprWait(_) | Cure::AluIdle => Some(0),
                 _ => None,
             };
             unit = needed.map(|_| DistanceUnit::WaitValue);
         }
-        let spell = |scheme| found.fixes.iter().flat_map(|fix| fix.spell(scheme)).collect();
+        let scheme = Machine::of(gpu, Silicon::B0).counters;
         Finding {
             message: Self::message(found, gpu),
             consumer: self.site(found.consumer),
@@ -61,17 +61,17 @@ impl Code<'_> {
             distance_unit: unit,
             found: found.distance.map(|distance| distance.found),
             needed,
-            fix: Scheme::of(gpu).map(spell).unwrap_or_default(),
+            fix: found.fixes.iter().flat_map(|fix| fix.spell(scheme)).collect(),
             ..blank
         }
     }
 }
 
 /// The public unit, and its name in a sentence.
-fn names(unit: Unit) -> (DistanceUnit, &'static str) {
-    match unit {
-        Unit::WaitStates => (DistanceUnit::WaitStates, "wait state"),
-        Unit::ValuSlots | Unit::ValuSlotsWithoutNops => (DistanceUnit::ValuSlots, "VALU slot"),
-        Unit::SgprWrites => (DistanceUnit::SgprWrites, "SGPR write"),
+fn names(queue: Queue) -> (DistanceUnit, &'static str) {
+    match queue {
+        Queue::WaitStates => (DistanceUnit::WaitStates, "wait state"),
+        Queue::SgprWrites => (DistanceUnit::SgprWrites, "SGPR write"),
+        _ => (DistanceUnit::ValuSlots, "VALU slot"),
     }
 }

@@ -30,13 +30,13 @@ pub(super) fn of_target(target: TargetId, version: Option<u32>) -> Vec<Fault> {
     let feature = |feature: Feature| {
         let is_on = target.setting(feature).filter(|_| !gpu.can_select(feature))?;
         let fault = Fault::new(
-            Rule::K6,
+            Rule::ImpossibleFeature,
             format!("invalid target ID '{target}': {gpu} has no switch for {}", feature.name()),
         );
         Some(if is_on { fault } else { Fault { severity: Severity::Warning, ..fault } })
     };
     let too_old = version.filter(|&version| gpu.is_generic() && version < FIRST_GENERIC_VERSION).map(|version| {
-        Fault::new(Rule::K6, format!("{gpu} is only available on code object version {FIRST_GENERIC_VERSION} or better, and this is version {version}"))
+        Fault::new(Rule::ImpossibleFeature, format!("{gpu} is only available on code object version {FIRST_GENERIC_VERSION} or better, and this is version {version}"))
     });
     [Feature::Sramecc, Feature::Xnack].into_iter().filter_map(feature).chain(too_old).collect()
 }
@@ -64,7 +64,7 @@ pub(super) fn of_wave_size(
     if let Some(size) = declared.find(|&size| !gpu.supports(size)) {
         let who = who_says(&|lanes| lanes == size.lanes());
         return Some(Fault::new(
-            Rule::K1,
+            Rule::WaveSizeUnsupported,
             format!("{}: {who} {size}, which {gpu} lacks", WaveSizeError::Unsupported(size)),
         ));
     }
@@ -76,16 +76,20 @@ pub(super) fn of_wave_size(
         who_says(&|lanes| lanes == first),
         who_says(&|lanes| lanes == other)
     );
-    Some(Fault { at: by_code.map(|(_, at)| at), ..Fault::new(Rule::K2, message) })
+    Some(Fault { at: by_code.map(|(_, at)| at), ..Fault::new(Rule::WaveSizeMismatch, message) })
 }
 
 pub(super) fn of_resources(kernel: &Kernel, record: &KernelRecord, gpu: &Gpu) -> Vec<Fault> {
     let mode = kernel.descriptor.and_then(|descriptor| descriptor.impossible_mode);
     let mode = mode.map(|mode| {
-        Fault::new(Rule::K6, format!("the descriptor turns on {mode}, which {gpu} lacks"))
+        Fault::new(
+            Rule::ImpossibleFeature,
+            format!("the descriptor turns on {mode}, which {gpu} lacks"),
+        )
     });
     let mismatches = kernel.mismatches().filter(|mismatch| !mismatch.is_of_wave_size());
-    let mismatches = mismatches.map(|mismatch| Fault::new(Rule::K7, mismatch.to_string()));
+    let mismatches =
+        mismatches.map(|mismatch| Fault::new(Rule::MetadataMismatch, mismatch.to_string()));
     launch(kernel, record).into_iter().chain(mode).chain(mismatches).collect()
 }
 
@@ -93,7 +97,7 @@ fn launch(kernel: &Kernel, record: &KernelRecord) -> Option<Fault> {
     let sizes = kernel.metadata.required_workgroup_size.zip(kernel.metadata.max_workgroup_size);
     if let Some((required, most)) = sizes.filter(|(required, most)| required > most) {
         return Some(Fault::new(
-            Rule::K5,
+            Rule::CannotLaunch,
             format!(
                 "the kernel cannot launch: it requires {required} work-items, and allows at most {most}"
             ),
@@ -111,8 +115,8 @@ fn launch(kernel: &Kernel, record: &KernelRecord) -> Option<Fault> {
             "the kernel can launch only with fewer than {} work-items: {obstacles}",
             record.workgroup_size
         );
-        Fault { severity: Severity::Note, ..Fault::new(Rule::K5, message) }
+        Fault { severity: Severity::Note, ..Fault::new(Rule::CannotLaunch, message) }
     } else {
-        Fault::new(Rule::K5, format!("the kernel cannot launch: {obstacles}"))
+        Fault::new(Rule::CannotLaunch, format!("the kernel cannot launch: {obstacles}"))
     })
 }

@@ -40,6 +40,15 @@ pub enum Silicon {
     B0,
 }
 
+impl Silicon {
+    pub(crate) fn of_machine(self) -> gfxlens_machine::Silicon {
+        match self {
+            Self::A0 => gfxlens_machine::Silicon::A0,
+            Self::B0 => gfxlens_machine::Silicon::B0,
+        }
+    }
+}
+
 /// What to check, and what to accept.
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]

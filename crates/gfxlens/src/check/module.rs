@@ -10,7 +10,7 @@ use gfxlens_target::{Gpu, TargetId, WaveSize};
 use super::allocation;
 use super::code::Code;
 use super::descriptor::{self, Fault};
-use super::{CheckOptions, Finding, Profile, Rule, RuleFamily, Severity, Silicon, Site};
+use super::{CheckOptions, Finding, Profile, Rule, RuleFamily, Severity, Site};
 use crate::functions::{self, Analysed, Decoded, Visit};
 use crate::notice::{Notice, NoticeKind};
 use crate::scan::ModuleScan;
@@ -71,7 +71,7 @@ pub(crate) fn join(
     let subject = checker.subject(None, None);
     let has_selection = !module.has_patterns() || !parts.kernels.is_empty();
     if parts.is_empty && has_selection {
-        let note = Fault::new(analysis::Rule::K8, "the code object holds no kernel".into());
+        let note = Fault::new(analysis::Rule::NoKernel, "the code object holds no kernel".into());
         checker.report(&subject, None, note);
     }
     parts.kernels.into_iter().for_each(|kernel| checker.checked.add(kernel));
@@ -162,7 +162,7 @@ impl Checker<'_> {
             analysis::Options::new(target, options.scan.read.gpu.map(|device| device.gpu()));
         rules.is_strict = options.profile == Profile::Strict;
         rules.with_notes = rules.is_strict || !options.deny.is_empty();
-        rules.is_a0 = options.silicon == Silicon::A0;
+        rules.silicon = options.silicon.of_machine();
         let waived = subject.waivers.iter().map(|&index| options.waivers[index].rule);
         rules.tolerated = options.allow.iter().copied().chain(waived).map(|rule| rule.0).collect();
         let outcome = analysis::check(function, visit.entry.entrance, wave_size, &rules);

@@ -4,8 +4,6 @@ use std::collections::BTreeMap;
 use std::convert::Infallible;
 use std::sync::Arc;
 
-use gfxlens_analysis::timeline::Machine;
-
 use super::DiffOptions;
 use super::record::{Change, CodeChange, CodeFigures, LineChange};
 use super::side::Side;
@@ -21,7 +19,7 @@ fn analyse(visit: &mut Visit<'_>) -> Option<(RegsRecord, KernelLoops)> {
     let mut pressure = RegsRecord::new(KernelRecord::clone(visit.record));
     visit.note(regs::analyse(reader, function, gpu, &RegsOptions::default(), &mut pressure));
     let mut timed = KernelLoops::new(visit.record.clone());
-    if let Some(machine) = visit.module.runs_on.and_then(Machine::of) {
+    if let Some(machine) = visit.module.runs_on.and_then(timeline::modelled) {
         let (entrance, options) = (visit.entry.entrance, TimelineOptions::default());
         visit.note(timeline::analyse(reader, function, entrance, machine, &options, &mut timed));
     }

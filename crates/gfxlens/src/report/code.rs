@@ -4,7 +4,6 @@ use std::collections::BTreeMap;
 use std::io;
 use std::sync::{Arc, Mutex};
 
-use gfxlens_analysis::timeline::Machine;
 use gfxlens_isa::{Function, Reader};
 use gfxlens_object::Body;
 use serde::Serialize;
@@ -198,7 +197,7 @@ impl Analyst {
             return Ok(absent(NOT_WHOLLY_READ));
         }
         let mut timed = KernelLoops::new(candidate.record.clone());
-        let machine = Machine::of(module.runs_on);
+        let machine = timeline::modelled(module.runs_on);
         if let Some(machine) = machine {
             let entrance = candidate.entry.entrance;
             refusals.extend(

@@ -1,8 +1,8 @@
 //! Advice in words.
 
-use gfxlens_analysis::counters::Counter;
 use gfxlens_analysis::timeline::advice::{self, Topic};
 use gfxlens_isa::Instruction;
+use gfxlens_machine::counters::Counter;
 
 use super::stalls::Places;
 use super::{Advice, AdviceKind};

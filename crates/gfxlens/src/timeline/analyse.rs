@@ -1,13 +1,12 @@
 //! From a function's loops to their records.
 
 use gfxlens_analysis::check::Entrance;
-use gfxlens_analysis::hwreg::{self, Write};
-use gfxlens_analysis::matrix::Form;
 use gfxlens_analysis::spills::SpillKind;
-use gfxlens_analysis::timeline::{
-    self, Body, Bounds, Counting, Machine, Memory, Path, Profile, advice,
-};
+use gfxlens_analysis::timeline::{self, Body, Bounds, Counting, Path, Profile, advice};
 use gfxlens_isa::{BlockId, Flags, Flow, Function, Gap, GapKind, InstId, Instruction, Reader};
+use gfxlens_machine::hwreg::{self, Write};
+use gfxlens_machine::matrix::Form;
+use gfxlens_machine::{Barrier, Machine, Op, timing::Memory};
 
 use super::stalls::Places;
 use super::{
@@ -23,7 +22,7 @@ pub(crate) fn analyse(
     reader: &Reader<'_>,
     function: &Function,
     entrance: Entrance,
-    machine: Machine,
+    machine: &'static Machine,
     options: &TimelineOptions,
     found: &mut KernelLoops,
 ) -> Result<(), Refusal> {
@@ -50,7 +49,8 @@ pub(crate) fn analyse(
 
     let sets_mode = |bits| {
         let mut writes = function.instructions.iter().filter_map(Write::of);
-        let is_known = machine.has_simulator() && entrance == Entrance::Launch;
+        let is_known = machine.timing.is_some_and(|timing| timing.has_simulator)
+            && entrance == Entrance::Launch;
         is_known.then(|| writes.any(|write| write.may_set(hwreg::SCHED_MODE, bits)))
     };
     let blank = LoopRecord {
@@ -93,7 +93,7 @@ struct Context<'a> {
     reader: &'a Reader<'a>,
     function: &'a Function,
     sources: &'a Sources<'a>,
-    machine: Machine,
+    machine: &'static Machine,
     options: &'a TimelineOptions,
     spills: Vec<(InstId, SpillKind)>,
 }
@@ -129,7 +129,9 @@ impl Context<'_> {
             inner_loops: path.inner_loops,
             instructions: instructions.len(),
             matrix_instructions: count(|each| each.opcode.is_matrix()),
-            barriers: count(|each| matches!(each.mnemonic(), "s_barrier" | "s_barrier_wait")),
+            barriers: count(|each| {
+                matches!(Op::of(each), Op::Barrier(Barrier::Whole | Barrier::Wait))
+            }),
             ..blank.clone()
         };
         match timeline::forms(self.machine, &instructions) {
@@ -198,7 +200,7 @@ impl Context<'_> {
                 (None, advice::on_spills(machine, instructions, &spills, None))
             }
         };
-        record.clocks_per_step = machine.clocks_per_step();
+        record.clocks_per_step = machine.timing.map(|timing| timing.clocks_per_step);
         record.advice = found
             .iter()
             .map(|advice| super::advice::word(advice, &record.kernel, places, instructions))
@@ -248,7 +250,7 @@ impl Timed {
     /// `None` if the GPU has no timeline.
     fn new(context: &Context<'_>, path: &Path, instructions: &[&Instruction]) -> Option<Self> {
         let (machine, function) = (context.machine, context.function);
-        let memory = context.options.resolve_memory(machine.memory()?);
+        let memory = context.options.resolve_memory(machine.timing?.memory);
         let body = |instructions: &[&Instruction], counting| {
             Body::new(machine, instructions, counting).ok()?
         };
@@ -257,8 +259,11 @@ impl Timed {
             (body, profile)
         };
         let by_isa = profiled(body(instructions, Counting::Isa)?, None);
-        let by_simulator =
-            machine.has_simulator().then(|| body(instructions, Counting::Simulator)).flatten();
+        let by_simulator = machine
+            .timing
+            .is_some_and(|timing| timing.has_simulator)
+            .then(|| body(instructions, Counting::Simulator))
+            .flatten();
         // The simulator's second iteration still feels what was loaded before the loop.
         let lead_in = by_simulator.as_ref().and_then(|_| {
             body(

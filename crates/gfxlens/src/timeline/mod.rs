@@ -11,7 +11,7 @@ use std::collections::BTreeSet;
 use std::convert::Infallible;
 use std::sync::Arc;
 
-use gfxlens_analysis::timeline::Machine;
+use gfxlens_machine::{Machine, Silicon};
 use gfxlens_object::Kernel;
 use gfxlens_target::Gpu;
 use serde::Serialize;
@@ -165,7 +165,7 @@ fn read_module(
     kernels: Vec<Kernel>,
     options: &TimelineOptions,
 ) -> Vec<KernelLoops> {
-    let machine = module.runs_on.and_then(Machine::of);
+    let machine = module.runs_on.and_then(modelled);
     let unmodelled_gpu = module.runs_on.filter(|_| machine.is_none());
     let analysed = analyse_each(module, kernels, Walk::WithCallees, |visit| {
         let mut found = KernelLoops::new(visit.record.clone());
@@ -185,4 +185,9 @@ fn read_module(
     let callees = analysed.callees.into_iter().filter(|callee| callee.is_analysed);
     found.extend(callees.map(|callee| KernelLoops { is_callee: true, ..callee }));
     found
+}
+
+/// `None` if not even the time of the GPU's matrix instructions is known.
+pub(crate) fn modelled(gpu: &Gpu) -> Option<&'static Machine> {
+    Some(Machine::of(gpu, Silicon::B0)).filter(|machine| machine.has_matrix_timing())
 }

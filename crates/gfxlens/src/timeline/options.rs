@@ -1,6 +1,6 @@
 //! The choices of a timeline.
 
-use gfxlens_analysis::timeline::{MAX_IN_FLIGHT, Memory};
+use gfxlens_machine::timing::{MAX_IN_FLIGHT, Memory};
 use serde::Serialize;
 
 use crate::scan::ScanOptions;

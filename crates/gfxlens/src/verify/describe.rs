@@ -1,8 +1,8 @@
 //! Differences in words.
 
-use gfxlens_analysis::counters::Scheme;
 use gfxlens_analysis::verify::{self as analysis, Resource};
 use gfxlens_isa::{InstId, Surrounding};
+use gfxlens_machine::{Machine, Silicon};
 use gfxlens_target::Gpu;
 
 use super::{Difference, DifferenceKind};
@@ -99,7 +99,7 @@ pub(super) fn difference(
             let access = now.map_or("an access from before the block".into(), |at| {
                 format!("the access at {}", place(new, at))
             });
-            let counter = Scheme::of(gpu).unwrap_or(Scheme::Gfx9).name(counter);
+            let counter = Machine::of(gpu, Silicon::B0).counters.name(counter);
             let message = match is_exit {
                 true => format!(
                     "at the end of the block, {access} is awaited less than it was ({counter})"

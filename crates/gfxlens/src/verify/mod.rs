@@ -244,7 +244,7 @@ impl Comparison<'_> {
         let mut rules =
             rules::Options::new(target, self.options.read.gpu.map(|device| device.gpu()));
         rules.is_strict = self.options.profile == Profile::Strict;
-        (rules.with_notes, rules.is_a0) = (rules.is_strict, self.options.silicon == Silicon::A0);
+        (rules.with_notes, rules.silicon) = (rules.is_strict, self.options.silicon.of_machine());
         let in_asm = [0, 1].map(|side| {
             let (reader, function) = (readers[side], &sides[side].0);
             move |at| reader.is_inline_asm(function, at)

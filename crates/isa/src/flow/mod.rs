@@ -3,7 +3,10 @@
 mod calls;
 mod loops;
 mod msb;
+mod solve;
 mod subroutines;
+
+pub use solve::Worklist;
 
 use smallvec::SmallVec;
 

@@ -57,34 +57,22 @@ impl State {
     }
 }
 
-fn at_entries(
-    Function { instructions, blocks, order, .. }: &Function,
-) -> IdVec<BlockId, Option<State>> {
-    let mut at_entry: IdVec<BlockId, Option<State>> =
-        (0..blocks.len()).map(|block| (block == 0).then(State::default)).collect();
-    let mut has_changed = true;
-    while std::mem::take(&mut has_changed) {
-        for &index in order.iter() {
-            let block = &blocks[index];
-            let at_exit = instructions[block.instructions.clone()]
-                .iter()
-                .fold(at_entry[index].unwrap_or_default(), State::after);
-            for &next in &block.successors {
-                let joined = at_entry[next].map_or(at_exit, |known| known.join(at_exit));
-                // The first state of a block reaches it within the same pass.
-                has_changed |= at_entry[next].replace(joined).is_some_and(|old| old != joined);
-            }
-        }
-    }
-    at_entry
+fn at_entries(function: &Function) -> IdVec<BlockId, State> {
+    let pass = |block: BlockId, state: &mut State| {
+        let instructions = &function.instructions[function.blocks[block].instructions.clone()];
+        *state = instructions.iter().fold(*state, State::after);
+    };
+    function.solve_forward(State::default(), pass, |known, &other| {
+        let joined = known.join(other);
+        std::mem::replace(known, joined) != joined
+    })
 }
 
 impl Function {
     /// The fields of `s_set_vgpr_msb` before and after each instruction. `None` if any is not known.
     pub fn msb_states(&self) -> IdVec<InstId, [Option<u8>; 2]> {
         let mut states = Vec::with_capacity(self.instructions.len());
-        for (block, state) in self.blocks.iter().zip(at_entries(self)) {
-            let mut state = state.unwrap_or_default();
+        for (block, mut state) in self.blocks.iter().zip(at_entries(self)) {
             for instruction in &self.instructions[block.instructions.clone()] {
                 let pair = [state, state.after(instruction)];
                 states.push(pair.map(|state| (state.unknown == 0).then_some(state.fields)));
@@ -109,8 +97,7 @@ impl Instruction {
 pub(super) fn resolve(function: &mut Function) {
     let at_entry = at_entries(function);
     let Function { instructions, blocks, gaps, positions, .. } = function;
-    for (block, state) in blocks.iter().zip(at_entry) {
-        let mut state = state.unwrap_or_default();
+    for (block, mut state) in blocks.iter().zip(at_entry) {
         for at in block.instructions.clone() {
             if !apply(state, &mut instructions[at]) {
                 let cause = "its VGPRs are not known, since the state of s_set_vgpr_msb is not the same on all paths";

@@ -1,5 +1,7 @@
 //! A nop before the first instruction of each source line and one after its last, and their table.
 
+use gfxlens_isa::syntax::DELAY_SKIPS;
+use gfxlens_machine::{Op, sequences};
 use std::collections::BTreeMap;
 
 use gfxlens_asm::Error;
@@ -8,9 +10,6 @@ use gfxlens_object::sites::{FILES_SECTION, SITES_SECTION};
 use super::outline::{Function, Outline};
 use super::runs::{self, Item, SourceLine};
 use crate::{Edit, Line};
-
-/// The spellings of `instskip`, by their value.
-const SKIPS: [&str; 6] = ["SAME", "NEXT", "SKIP_1", "SKIP_2", "SKIP_3", "SKIP_4"];
 
 /// How the names of the device libraries' functions and of generated kernels start.
 const COMPILER_PREFIXES: [&str; 2] = ["__", "amdgcn.device."];
@@ -59,15 +58,15 @@ fn adjusted_hint(items: &[Item<'_>], at: usize, sites: &[Site]) -> Option<String
     let (head, rest) = items[at]
         .arguments()
         .split_once("instskip(")
-        .filter(|_| items[at].name() == "s_delay_alu")?;
+        .filter(|_| items[at].op() == Some(Op::DelayAlu))?;
     let (skip, tail) = rest.split_once(')')?;
-    let skip = SKIPS.iter().position(|&known| known == skip)?;
+    let skip = DELAY_SKIPS.iter().position(|&known| known == skip)?;
     let mut counted = (at + 1..items.len())
-        .filter(|&each| !matches!(items[each].name(), "s_set_vgpr_msb" | "s_wait_alu"));
+        .filter(|&each| items[each].op().is_none_or(sequences::counts_for_hints));
     let upto = |gap: usize| sites.partition_point(|site| site.gap <= gap);
     let (first, second) = (counted.clone().next()?, counted.nth(skip)?);
     let nops = Some(upto(second) - upto(first)).filter(|&nops| nops > 0)?;
-    Some(match SKIPS.get(skip + nops) {
+    Some(match DELAY_SKIPS.get(skip + nops) {
         Some(skip) => format!("\ts_delay_alu {head}instskip({skip}){tail}"),
         None => format!(
             "\ts_delay_alu {}",

@@ -1,5 +1,6 @@
 //! Allocates more registers to a kernel than it uses, and records where they start.
 
+use gfxlens_machine::Op;
 use std::ops::Range;
 
 use gfxlens_asm::metadata::Entry;
@@ -103,7 +104,7 @@ pub(super) fn reserve(
     }
     if functions()
         .flat_map(|each| outline.statements_of(each))
-        .any(|(_, each)| each.name == "s_alloc_vgpr")
+        .any(|(_, each)| Op::named(&each.name) == Some(Op::AllocVgprs))
     {
         return Err(refuse("it allocates its VGPRs as it runs"));
     }

@@ -1,14 +1,13 @@
 //! A function's instructions, and the runs of them that no nop may part.
 
 use gfxlens_asm::{Error, Kind, Statement};
+use gfxlens_isa::MAX_PC_SEQUENCE_INSTRUCTIONS;
+use gfxlens_machine::{
+    Branch, Op,
+    sequences::{self, MAX_PROLOGUE_INSTRUCTIONS},
+};
 
 use super::outline::{Function, Outline};
-
-/// LLVM's longest sequence from `s_getpc` to its last use has 8 instructions.
-const MAX_PC_SEQUENCE: usize = 8;
-
-/// The entry prologue of gfx1250 lies within this many.
-const MAX_PROLOGUE_INSTRUCTIONS: usize = 5;
 
 /// A line of the user's source, by the number of its `.file`.
 pub(super) type SourceLine = (u16, u32);
@@ -35,27 +34,18 @@ impl Item<'_> {
         self.statement.map_or("", |statement| &statement.arguments)
     }
 
-    fn starts_with(&self, starts: &[&str]) -> bool {
-        starts.iter().any(|start| self.name().starts_with(start))
+    /// Its kind, if the name tells.
+    pub fn op(&self) -> Option<Op> {
+        Op::named(self.name())
     }
 
     /// Whether what stands behind it may never run.
     pub fn is_terminator(&self) -> bool {
-        self.starts_with(&[
-            "s_branch",
-            "s_cbranch",
-            "s_endpgm",
-            "s_setpc",
-            "s_set_pc",
-            "s_add_pc",
-            "s_trap",
-            "s_sethalt",
-            "s_rfe",
-        ])
+        self.op().is_some_and(Op::is_terminator)
     }
 
     fn is_filler(&self) -> bool {
-        self.starts_with(&["s_wait_alu", "v_nop", "s_set_vgpr_msb"])
+        self.op().is_some_and(sequences::is_bound_filler)
     }
 }
 
@@ -130,16 +120,16 @@ pub(super) fn items<'a>(
                     && function.is_kernel
                     && statement.arguments == "8" =>
             {
-                let is_entry = items.last().is_some_and(|last| last.name() == "s_branch")
-                    && !items.iter().skip(1).any(|item| item.follows_label);
+                let is_entry =
+                    items.last().is_some_and(|last| last.op() == Some(Op::Branch(Branch::Always)))
+                        && !items.iter().skip(1).any(|item| item.follows_label);
                 prologue = if is_entry { items.len() } else { prologue };
             }
             Kind::Directive => is_in_descriptor = statement.is_directive(".amd_kernel_code_t"),
             _ => {}
         }
     }
-    let is_prologue =
-        |item: &Item<'_>| item.starts_with(&["s_setreg_imm32", "global_prefetch", "global_wb"]);
+    let is_prologue = |item: &Item<'_>| sequences::may_end_prologue(item.name());
     let entry = items
         .iter()
         .take(MAX_PROLOGUE_INSTRUCTIONS)
@@ -162,21 +152,18 @@ fn glue(items: &mut [Item<'_>]) -> Result<(), Error> {
         };
         let fillers_before =
             || items[..at].iter().rev().take_while(|each| each.is_filler()).count();
-        let (before, after) = match item.name() {
-            "s_branch" | "s_add_pc_i64" if is_offset(item) => return Err(counts_bytes(item)),
-            name if name.starts_with("s_cbranch") && is_offset(item) => {
-                return Err(counts_bytes(item));
-            }
-            "s_getpc_b64" | "s_get_pc_i64" => {
+        let (before, after) = match item.op() {
+            Some(Op::Branch(_)) if is_offset(item) => return Err(counts_bytes(item)),
+            Some(Op::GetPc) => {
                 let is_another = |each: &Item<'_>| each.name() == item.name();
                 let length = rest
                     .iter()
-                    .take(MAX_PC_SEQUENCE)
+                    .take(MAX_PC_SEQUENCE_INSTRUCTIONS)
                     .position(|each| each.is_terminator() || is_another(each));
-                let sequence =
-                    &rest[..length.map_or(MAX_PC_SEQUENCE.min(rest.len()), |last| last + 1)];
+                let sequence = &rest[..length
+                    .map_or(MAX_PC_SEQUENCE_INSTRUCTIONS.min(rest.len()), |last| last + 1)];
                 let jumps = sequence.last().is_some_and(|last| {
-                    last.starts_with(&["s_setpc", "s_set_pc"])
+                    last.op() == Some(Op::Branch(Branch::Computed))
                         && last.arguments() == item.arguments()
                 });
                 let has_label =
@@ -193,33 +180,25 @@ fn glue(items: &mut [Item<'_>]) -> Result<(), Error> {
                     },
                 )
             }
-            "s_clause" => (
+            Some(Op::Clause) => (
                 0,
-                gfxlens_asm::integer(item.arguments()).map_or(64, |bits| (bits & 63) as usize + 1),
+                gfxlens_asm::integer(item.arguments())
+                    .map_or(sequences::clause_length(-1), sequences::clause_length),
             ),
-            "s_set_gpr_idx_on" => (
+            Some(Op::GprIndexing(true)) => (
                 0,
                 rest.iter()
-                    .position(|each| each.name() == "s_set_gpr_idx_off")
+                    .position(|each| each.op() == Some(Op::GprIndexing(false)))
                     .map_or(0, |last| last + 1),
             ),
-            "s_sendmsg" if item.arguments().contains("DEALLOC_VGPRS") => (
-                usize::from(at > 0 && items[at - 1].name() == "s_nop"),
+            Some(Op::Message) if item.arguments().contains("DEALLOC_VGPRS") => (
+                usize::from(at > 0 && items[at - 1].op() == Some(Op::SNop)),
                 rest.iter().take(2).position(Item::is_terminator).map_or(0, |last| last + 1),
             ),
-            // On gfx1250 these have rules about what stands right beside them.
-            "ds_atomic_async_barrier_arrive_b64" => (fillers_before(), 1),
-            _ if item.starts_with(&["s_getreg", "s_setreg"]) => (fillers_before(), 0),
-            _ if item.starts_with(&[
-                "s_delay_alu",
-                "ds_gws",
-                "v_perm_pk16",
-                "v_wmma_ld_scale",
-                "v_mfma_ld_scale",
-            ]) =>
-            {
-                (0, 1)
+            _ if sequences::binds_fillers(item.name()) => {
+                (fillers_before(), sequences::binds_successor(item.name()).into())
             }
+            _ if sequences::binds_successor(item.name()) => (0, 1),
             _ if item.is_terminator() => (
                 0,
                 rest.first().is_some_and(|next| next.is_terminator() && !next.follows_label).into(),

@@ -3,22 +3,17 @@
 use std::ops::Range;
 
 use foldhash::HashSet;
-use gfxlens_analysis::counters::{Scheme, SgprWaits};
-use gfxlens_analysis::hwreg;
+use gfxlens_analysis::Code;
 use gfxlens_asm::{Kind, Program};
 use gfxlens_isa::{
-    BlockId, Flags, Flow, Function, Ids, InstId, Instruction, Name, Position, Reader, Register,
-    Value,
+    BlockId, Flow, Ids, InstId, MAX_PC_SEQUENCE_INSTRUCTIONS, Name, Reader, Register,
 };
+use gfxlens_machine::counters::Counter;
+use gfxlens_machine::hazards::SCRATCH_BASE_SGPRS;
+use gfxlens_machine::sequences::clause_length;
+use gfxlens_machine::{Kinds, Mobility, Op, Wait};
 
-use super::guard::SCRATCH_BASE_SGPRS;
 use crate::Line;
-
-/// An address is computed within this many instructions of its `s_get_pc_i64`.
-const MAX_PC_ARITHMETIC: usize = 4;
-
-/// The scalar codes of `src_flat_scratch_base_lo` and `_hi`.
-const SCRATCH_BASE_CODES: [u8; 2] = [230, 231];
 
 /// An instruction, or a line that nothing may cross.
 #[derive(Clone, Debug, Default)]
@@ -37,6 +32,12 @@ pub(super) struct Node {
     pub is_in_clause: bool,
     /// The fields of `s_set_vgpr_msb` before it and after it.
     pub msb: [u8; 2],
+}
+
+impl Node {
+    pub fn mobility(&self, code: &Code<'_>) -> Mobility {
+        self.instruction.map_or(Mobility::Immovable, |at| code.machine.mobility(code.at(at)))
+    }
 }
 
 pub(super) struct Block {
@@ -71,76 +72,56 @@ pub(super) fn names_in_use(reader: &Reader<'_>, program: &Program<'_>) -> HashSe
         .collect()
 }
 
-/// Whether the scheduler makes such instructions itself.
-pub(super) fn is_filler(instruction: &Instruction) -> bool {
-    match instruction.opcode.stem() {
-        "v_nop" | "s_delay_alu" | "s_clause" | "s_set_vgpr_msb" | "s_wait_xcnt" => true,
-        "s_wait_loadcnt" | "s_wait_storecnt" | "s_wait_dscnt" | "s_wait_kmcnt" => true,
-        "s_wait_loadcnt_dscnt" | "s_wait_storecnt_dscnt" => true,
-        // Its other fields are `va_ssrc`, `hold_cnt` and those for SGPRs.
-        "s_wait_alu" => {
-            SgprWaits::of(instruction).is_empty()
-                && instruction.integer(Name::Immediate).is_some_and(|bits| bits & 0x180 == 0x180)
-        }
-        _ => false,
-    }
+/// Whether the scheduler makes such instructions itself. It cannot tell what an `s_nop` or the `s_waitcnt` of
+/// older GPUs is there for.
+fn is_remade(code: &Code<'_>, at: InstId) -> bool {
+    code.machine.mobility(code.at(at)) == Mobility::Filler
+        && !matches!(code.op(at), Op::SNop | Op::Wait(Wait::Fields))
 }
 
-/// Whether it has rules about its very neighbours, so that the fillers around it stay.
-fn is_sensitive(instruction: &Instruction) -> bool {
-    let name = instruction.mnemonic();
-    ["s_setreg", "s_getreg", "s_sendmsg", "v_perm_pk16", "ds_atomic_async"]
-        .iter()
-        .any(|start| name.starts_with(start))
+/// Whether it only speaks of the instructions behind it, and so is wrong in any other order.
+fn is_hint(op: Op) -> bool {
+    matches!(op, Op::DelayAlu | Op::Clause)
 }
 
-fn is_pinned(instruction: &Instruction, flow: Flow) -> bool {
-    let (name, is) = (instruction.mnemonic(), |flags| instruction.is(flags));
-    let is_special = |value| {
-        matches!(value, Value::Symbolic) || SCRATCH_BASE_CODES.map(Value::Source).contains(&value)
+/// For an instruction that is not remade.
+fn is_pinned(code: &Code<'_>, at: InstId) -> bool {
+    let (described, instruction) = (code.at(at), code.at(at).instruction);
+    let is_free = match described.op {
+        Op::Wait(wait) => matches!(wait, Wait::One(Counter::Async | Counter::Tensor)),
+        _ => !matches!(code.machine.mobility(described), Mobility::Immovable | Mobility::Filler),
     };
-    let is_access = is(Flags::DS | Flags::FLAT | Flags::VM_CNT | Flags::SMEM | Flags::TENSOR_CNT);
-    let orders_memory = is_access
-        || name.starts_with("s_barrier")
-        || matches!(name, "s_wait_asynccnt" | "s_wait_tensorcnt");
-    // LLVM's flag on `s_mov_b32` is for another use of that opcode.
-    let has_effects =
-        is(Flags::SIDEFX | Flags::PINNED | Flags::LOAD | Flags::STORE) && name != "s_mov_b32";
-    flow != Flow::Next
-        || is_sensitive(instruction)
-        || (!orders_memory
-            && (has_effects || !is(Flags::VALU | Flags::SALU) || name.starts_with("s_wait")))
-        || name.contains("_ld_scale")
-        || name == "v_pipeflush"
-        || [Register::EXEC, Register::MODE, SCRATCH_BASE_SGPRS]
-            .iter()
-            .any(|&state| instruction.writes(state))
-        || instruction.operands.iter().any(|operand| is_special(operand.value))
+    !is_free
+        || described.kinds.intersects(Kinds::NEEDS_NEIGHBOURS | Kinds::READS_SCRATCH_BASE)
+        || [Register::EXEC, SCRATCH_BASE_SGPRS].iter().any(|&state| instruction.writes(state))
+        || instruction.is_symbolic()
 }
 
 /// For each instruction of `range`, whether it is pinned. Fillers that are not are dropped.
-fn pins(reader: &Reader<'_>, function: &Function, range: Ids<InstId>) -> Vec<bool> {
-    let instructions = &function.instructions[range.clone()];
-    let is_own = |at: InstId| {
-        let instruction = &function.instructions[at];
-        reader.is_inline_asm(function, at)
-            || (!is_filler(instruction) && is_pinned(instruction, function.flows[at]))
+fn pins(reader: &Reader<'_>, code: &Code<'_>, range: Ids<InstId>) -> Vec<bool> {
+    let is_own = |at| {
+        reader.is_inline_asm(code.function, at) || (!is_remade(code, at) && is_pinned(code, at))
     };
-    let mut pins: Vec<bool> = range.map(is_own).collect();
-    for (at, instruction) in instructions.iter().enumerate() {
-        if is_sensitive(instruction) {
-            let before = instructions[..at].iter().rev().take_while(|each| is_filler(each)).count();
-            let after = instructions[at + 1..].iter().take_while(|each| is_filler(each)).count();
-            for near in at - before..=at + after {
-                pins[near] |= !matches!(instructions[near].mnemonic(), "s_delay_alu" | "s_clause");
-            }
+    let mut pins: Vec<bool> = range.clone().map(is_own).collect();
+    for at in range.clone() {
+        if code.kinds(at).intersects(Kinds::NEEDS_NEIGHBOURS) {
+            let before = range.start.until(at).rev().take_while(|&near| is_remade(code, near));
+            let after = (at + 1).until(range.end).take_while(|&near| is_remade(code, near));
+            before
+                .chain(after)
+                .for_each(|near| pins[near - range.start] |= !is_hint(code.op(near)));
         }
-        if instruction.mnemonic() == "s_get_pc_i64" {
-            let is_symbolic = |each: &Instruction| {
-                each.operands.iter().any(|operand| operand.value == Value::Symbolic)
-            };
-            let sequence = &instructions[at..instructions.len().min(at + 1 + MAX_PC_ARITHMETIC)];
-            pins[at..=at + sequence.iter().rposition(is_symbolic).unwrap_or(0)].fill(true);
+        if code.op(at) == Op::GetPc {
+            // The offsets that are added to the address count bytes from here.
+            let sequence = (at + 1)
+                .until(range.end)
+                .take(MAX_PC_SEQUENCE_INSTRUCTIONS)
+                .take_while(|&later| code.op(later) != Op::GetPc);
+            let last = sequence
+                .filter(|&later| code.at(later).instruction.is_symbolic())
+                .last()
+                .unwrap_or(at);
+            pins[at - range.start..=last - range.start].fill(true);
         }
     }
     pins
@@ -158,14 +139,12 @@ impl Block {
         reader: &Reader<'_>,
         program: &Program<'_>,
         names_in_use: &HashSet<String>,
-        function: &Function,
+        code: &Code<'_>,
         index: BlockId,
     ) -> Result<Self, String> {
+        let function = code.function;
         let range = function.blocks[index].instructions.clone();
-        let line_of = |at: InstId| match function.positions[at] {
-            Position::Line(line) => line,
-            Position::Address(_) => 0,
-        };
+        let line_of = |at: InstId| function.positions[at].line().unwrap_or(0);
         let (texts, statements) = (program.listing().lines(), program.listing().statements());
         // The marks around inline assembly belong to the block, or fillers would land between them.
         let with_mark = |at: InstId, step: isize| {
@@ -190,7 +169,7 @@ impl Block {
         let msb = states.iter().map(|state| state[0]).chain(states.last().map(|state| state[1]));
         let msb: Vec<u8> =
             msb.collect::<Option<_>>().ok_or("the state of s_set_vgpr_msb is not known in it")?;
-        let pins = pins(reader, function, range.clone());
+        let pins = pins(reader, code, range.clone());
         let first = statements.partition_point(|each| each.line < lines.start);
         let location = program
             .statements()
@@ -259,17 +238,16 @@ impl Block {
                         own_line =
                             Line::New(format!("{}{} {}", block.indent, last.name, last.arguments));
                     }
-                    let instruction = &function.instructions[at];
-                    if instruction.mnemonic() == "s_clause" {
-                        clause_end = at
-                            + 2
-                            + (instruction.integer(Name::Immediate).unwrap_or(0) & 63) as usize;
+                    let (op, is_filler) = (code.op(at), is_remade(code, at));
+                    if op == Op::Clause {
+                        let immediate = function.instructions[at].integer(Name::Immediate);
+                        clause_end = at + 1 + clause_length(immediate.unwrap_or(0));
                     }
                     (node.instruction, node.is_pinned) = (Some(at), pins[at - range.start]);
                     (node.msb[1], node.is_in_clause) = (msb[at + 1 - range.start], at < clause_end);
                     at = at + 1;
-                    if is_filler(instruction) && !node.is_pinned {
-                        follows_pin &= matches!(instruction.mnemonic(), "s_delay_alu" | "s_clause");
+                    if is_filler && !node.is_pinned {
+                        follows_pin &= is_hint(op);
                         continue;
                     }
                 }
@@ -295,16 +273,3 @@ impl Block {
         Ok(block)
     }
 }
-
-/// Whether it makes the hardware finish translating addresses.
-pub(super) fn drains_xcnt(instruction: &Instruction) -> bool {
-    let name = instruction.mnemonic();
-    instruction.is(Flags::BRANCH)
-        || hwreg::id(instruction).is_some()
-        || ["s_barrier_signal", "s_barrier_wait", "s_sendmsg", "s_set_vgpr_msb"]
-            .iter()
-            .any(|start| name.starts_with(start))
-}
-
-/// The waits of gfx1250.
-pub(super) const SCHEME: Scheme = Scheme::Gfx12;

@@ -1,77 +1,82 @@
-//! The needs that come from the old waits, which may be fences.
+//! What the nodes must wait for because of the old waits, which may be fences.
 
 use gfxlens_analysis::check::Entrance;
-use gfxlens_analysis::counters::Counter;
-use gfxlens_isa::Flags;
+use gfxlens_machine::counters::Counter;
+use gfxlens_machine::{Kinds, Mobility, Queue, Spaces};
 
-use super::block::SCHEME;
 use super::edges;
-use super::graph::{Memories, Traffic};
-use super::guard::{Guard, Stream};
-use super::plan::{InheritedNeed, Need, Planner, Step};
+use super::followed::enough;
+use super::plan::{InheritedPending, Pending, Planner, Step};
 
 impl Planner<'_> {
+    /// The waits between two places of the old block.
+    fn old_waits(&self, from: usize, to: usize) -> impl Iterator<Item = (Counter, u8)> {
+        let start = self.code.ids_in(self.block.index).start;
+        (start + from).until(start + to).flat_map(|at| self.code.machine.waits(self.code.at(at)))
+    }
+
     /// Follows the old waits. What they had completed before a store, fence or the end stays so, and
     /// what is no plain load also before a load.
     pub(super) fn keep_completions(&self, steps: &mut [Step]) -> Vec<(u32, u32)> {
         let mut ties = Vec::new();
-        let streams = || {
-            Stream::ALL
-                .into_iter()
-                .filter(|stream| !matches!(stream.counter(), None | Some(Counter::VaVdst)))
-        };
-        let mut queues: [Vec<usize>; Stream::ALL.len()] = Default::default();
-        let mut issued = [0; Stream::ALL.len()];
+        let (code, followed) = (self.code, self.followed);
+        let is_awaited =
+            |queue: Queue| followed.is_awaited(queue) && !Queue::PIPES.contains(&queue);
+        let awaited = || Queue::ALL.iter().copied().filter(|&queue| is_awaited(queue));
+        let mut entries: [Vec<usize>; Queue::COUNT] = Default::default();
+        let mut issued = [0; Queue::COUNT];
         // The least age on entry that a wait has retired.
-        let mut retired_from = [i32::MAX; Stream::ALL.len()];
+        let mut retired_from = [i32::MAX; Queue::COUNT];
         // The same for waits that complete nothing of a bare run's own, and so may guard any register.
         let mut foreign_from = retired_from;
-        let is_busy = Stream::ALL.map(|stream| {
-            let counter = stream.counter().filter(|_| stream.is_completion());
-            counter.is_some_and(|counter| {
-                edges::may_be_busy(self.function, self.block.index, self.entrance, counter)
-            })
-        });
-        let mut completed: Vec<(usize, Stream)> = Vec::new();
-        let old = &self.function.instructions
-            [self.function.blocks[self.block.index].instructions.clone()];
+        let is_busy = |&queue: &Queue| {
+            queue.is_completion()
+                && edges::may_be_busy(code, self.block.index, self.entrance, queue)
+        };
+        let busy: Vec<Queue> = awaited().filter(is_busy).collect();
+        let mut completed: Vec<(usize, Queue)> = Vec::new();
+
         let mut next = 0;
 
         for (index, node) in self.block.nodes.iter().enumerate() {
-            let passed = old[std::mem::replace(&mut next, node.offset)..node.offset].iter();
-            for (counter, count) in passed.flat_map(|each| SCHEME.waits(each)) {
-                for &stream in
-                    Stream::of(counter).iter().filter(|stream| stream.is_in_order() || count == 0)
+            for (counter, count) in
+                self.old_waits(std::mem::replace(&mut next, node.offset), node.offset)
+            {
+                for &queue in
+                    Queue::of(counter).iter().filter(|queue| queue.is_in_order() || count == 0)
                 {
-                    let queue = &mut queues[stream as usize];
+                    let owners = &mut entries[queue as usize];
                     let is_foreign =
-                        self.entrance == Entrance::Unknown && queue.len() <= count.into();
-                    let done = queue.drain(..queue.len().saturating_sub(count.into()));
-                    completed.extend(done.map(|owner| (owner, stream)));
-                    let from = &mut retired_from[stream as usize];
-                    *from = (*from).min(i32::from(count) - issued[stream as usize]).max(0);
+                        self.entrance == Entrance::Unknown && owners.len() <= count.into();
+                    let done = owners.drain(..owners.len().saturating_sub(count.into()));
+                    completed.extend(done.map(|owner| (owner, queue)));
+                    let from = &mut retired_from[queue as usize];
+                    *from = (*from).min(i32::from(count) - issued[queue as usize]).max(0);
                     if is_foreign {
-                        foreign_from[stream as usize] = *from;
+                        foreign_from[queue as usize] = *from;
                     }
                 }
             }
-            let traffic = self.instruction(index).map_or(Traffic::None, Traffic::of);
+            let mobility = node.mobility(code);
             let is_last = index + 1 == steps.len();
-            let is_load =
-                matches!(traffic, Traffic::Load(_)) && !node.is_pinned && self.freedom.moves_loads;
-            if node.is_pinned || traffic != Traffic::None {
+            let is_load = matches!(mobility, Mobility::Load(_))
+                && !node.is_pinned
+                && self.freedom.moves_loads;
+            if node.is_pinned || mobility != Mobility::Alu {
                 let is_plain = |owner: usize| {
-                    matches!(self.instruction(owner).map(Traffic::of), Some(Traffic::Load(_)))
+                    matches!(self.block.nodes[owner].mobility(code), Mobility::Load(_))
                 };
-                let concerns = |&(owner, stream): &(usize, Stream)| {
-                    (stream.is_completion() || is_last) && !(is_load && is_plain(owner))
+                let concerns = |&(owner, queue): &(usize, Queue)| {
+                    (queue.is_completion() || is_last) && !(is_load && is_plain(owner))
                 };
-                let needs: Vec<Need> = completed
+                let pending: Vec<Pending> = completed
                     .iter()
                     .filter(|each| concerns(each))
-                    .filter_map(|&(owner, stream)| steps[owner].need(stream, stream.capacity()))
+                    .filter_map(|&(owner, queue)| {
+                        steps[owner].need(queue, followed.capacity(queue))
+                    })
                     .collect();
-                steps[index].needs.extend(needs);
+                steps[index].pending.extend(pending);
                 ties.extend(
                     completed
                         .iter()
@@ -80,54 +85,47 @@ impl Planner<'_> {
                 );
                 // All that is no plain load keeps its order, so later stores need not ask again. Later
                 // loads must, unless they cannot cross this.
-                let is_crossed = matches!(traffic, Traffic::Store(_)) && !node.is_pinned;
+                let is_crossed = matches!(mobility, Mobility::Store(_)) && !node.is_pinned;
                 completed
                     .retain(|each| is_load || !concerns(each) || (is_crossed && !is_plain(each.0)));
             }
-            let from = if node.is_pinned || traffic != Traffic::None {
+            let from = if node.is_pinned || mobility != Mobility::Alu {
                 retired_from
             } else {
                 foreign_from
             };
-            for stream in streams().filter(|&stream| {
-                is_busy[stream as usize] && from[stream as usize] < stream.capacity()
-            }) {
-                let (age, enough) = (from[stream as usize], stream.capacity());
-                steps[index].inherited_needs.push(InheritedNeed { stream, age, enough });
-            }
-            for &(stream, _) in steps[index]
-                .streams
-                .iter()
-                .filter(|entry| streams().any(|stream| stream == entry.0))
+            for &queue in
+                busy.iter().filter(|&&queue| from[queue as usize] < followed.capacity(queue))
             {
-                queues[stream as usize].push(index);
-                issued[stream as usize] += 1;
+                let (age, enough) = (from[queue as usize], followed.capacity(queue));
+                steps[index].inherited.push(InheritedPending { queue, age, enough });
+            }
+            for &(queue, _) in steps[index].queues.iter().filter(|entry| is_awaited(entry.0)) {
+                entries[queue as usize].push(index);
+                issued[queue as usize] += 1;
             }
         }
 
         // Later waits count on the ages of what is left.
-        let left = streams().filter(|stream| stream.is_in_order()).flat_map(|stream| {
-            queues[stream as usize]
+        let left = awaited().filter(|queue| queue.is_in_order()).flat_map(|queue| {
+            entries[queue as usize]
                 .iter()
                 .rev()
                 .zip(0..)
-                .map(move |(&owner, age)| (owner, stream, stream.capacity().min(age)))
+                .map(move |(&owner, age)| (owner, queue, followed.capacity(queue).min(age)))
         });
-        let needs: Vec<Need> =
-            left.filter_map(|(owner, stream, age)| steps[owner].need(stream, age)).collect();
-        let retired = self.inherited.iter().filter(|(guard, age)| {
-            streams().any(|stream| stream == guard.stream)
-                && *age >= retired_from[guard.stream as usize]
+        let pending: Vec<Pending> =
+            left.filter_map(|(owner, queue, age)| steps[owner].need(queue, age)).collect();
+        let retired = self.inherited.iter().filter(|(requirement, age)| {
+            is_awaited(requirement.queue) && *age >= retired_from[requirement.queue as usize]
         });
         if let Some(last) = steps.last_mut() {
-            last.needs.extend(needs);
-            last.inherited_needs.extend(
-                retired.map(|&(Guard { stream, enough, .. }, age)| InheritedNeed {
-                    stream,
-                    age,
-                    enough,
-                }),
-            );
+            last.pending.extend(pending);
+            last.inherited.extend(retired.map(|&(each, age)| InheritedPending {
+                queue: each.queue,
+                age,
+                enough: enough(each.queue, each.age),
+            }));
         }
         ties
     }
@@ -135,36 +133,36 @@ impl Planner<'_> {
     /// Within a workgroup an acquire is a plain load and a wait for 0. So the loads behind such a wait
     /// stay behind the loads before it. LDS serves a wave in order, so there they need not wait.
     pub(super) fn keep_acquires(&self, steps: &mut [Step]) -> Vec<(u32, u32)> {
-        let old = &self.function.instructions
-            [self.function.blocks[self.block.index].instructions.clone()];
-        let memories = |node: usize| match self
-            .instruction(node)
-            .filter(|each| !each.is(Flags::SMEM))
-            .map(Traffic::of)
+        let (code, followed) = (self.code, self.followed);
+        // Scalar loads are of constant memory.
+        let spaces = |node: usize| match self
+            .described(node)
+            .map(|each| (code.machine.mobility(each), each.kinds))
         {
-            Some(Traffic::Load(memories)) => memories,
-            _ => Memories::empty(),
+            Some((Mobility::Load(spaces), kinds)) if !kinds.contains(Kinds::SMEM) => spaces,
+            _ => Spaces::empty(),
         };
         let mut ties = Vec::new();
-        for (counter, stream) in [(Counter::Load, Stream::Load), (Counter::Ds, Stream::Ds)] {
+        for (counter, queue) in [(Counter::Load, Queue::Loads), (Counter::Ds, Queue::Lds)] {
             // Each group comes behind the one before it, so the last stands for all.
             let (mut open, mut acquired, mut next) = (Vec::new(), Vec::new(), 0);
             for (index, node) in self.block.nodes.iter().enumerate() {
-                let mut passed = old[std::mem::replace(&mut next, node.offset)..node.offset].iter();
-                if passed.any(|each| SCHEME.waits(each).contains(&(counter, 0))) && !open.is_empty()
-                {
+                let mut passed =
+                    self.old_waits(std::mem::replace(&mut next, node.offset), node.offset);
+                if passed.any(|wait| wait == (counter, 0)) && !open.is_empty() {
                     acquired = std::mem::take(&mut open);
                 }
-                if memories(index).is_empty() {
+                if spaces(index).is_empty() {
                     continue;
                 }
                 for &owner in &acquired {
                     ties.push((owner as u32, index as u32));
-                    let must_wait = (memories(owner) | memories(index)).contains(Memories::GLOBAL);
-                    let need = steps[owner].need(stream, stream.capacity()).filter(|_| must_wait);
-                    steps[index].needs.extend(need);
+                    let must_wait = (spaces(owner) | spaces(index)).contains(Spaces::GLOBAL);
+                    let need =
+                        steps[owner].need(queue, followed.capacity(queue)).filter(|_| must_wait);
+                    steps[index].pending.extend(need);
                 }
-                open.extend(steps[index].condition(stream, 0).map(|_| index));
+                open.extend(steps[index].min_age(queue, 0).map(|_| index));
             }
         }
         ties

@@ -1,7 +1,9 @@
 //! The modelled time of an order, under each way of counting and each set of memory constants.
 
-use gfxlens_analysis::timeline::{Body, Counting, Item, Machine, Memory, Player};
+use gfxlens_analysis::timeline::{Body, Counting, Item, Simulator};
 use gfxlens_isa::Instruction;
+use gfxlens_machine::Machine;
+use gfxlens_machine::timing::Memory;
 
 use super::fit::Fitter;
 use super::plan::Plan;
@@ -13,20 +15,20 @@ pub(super) struct Model {
     /// By [`Counting`]: the block's instructions, then the rest of the way round the loop.
     bodies: [Body; 2],
     rest: Vec<Item>,
-    memory: Memory,
+    pub memory: Memory,
 }
 
 /// A wave somewhere in the block, in the first `N` modes.
 #[derive(Clone)]
 pub(super) struct Cursor<const N: usize> {
     pub fitter: Fitter,
-    pub players: [Player; N],
+    pub simulators: [Simulator; N],
 }
 
 impl Model {
     pub fn new(
         plan: Plan,
-        machine: Machine,
+        machine: &Machine,
         own: &[&Instruction],
         rest: &[&Instruction],
     ) -> Option<Self> {
@@ -36,7 +38,7 @@ impl Model {
             plan,
             bodies: [body(Counting::Isa)?, body(Counting::Simulator)?],
             rest: (own.len()..all.len()).map(|at| Item::Fixed(at as u32)).collect(),
-            memory: machine.memory()?,
+            memory: machine.timing?.memory,
         })
     }
 
@@ -44,8 +46,11 @@ impl Model {
         &self.bodies[usize::from(MODES[mode].0 == Counting::Simulator)]
     }
 
-    pub fn player(&self, mode: usize) -> Player {
-        Player::new(self.body(mode), if MODES[mode].1 { self.memory.fast() } else { self.memory })
+    pub fn simulator(&self, mode: usize) -> Simulator {
+        Simulator::new(
+            self.body(mode),
+            if MODES[mode].1 { self.memory.fast() } else { self.memory },
+        )
     }
 
     pub fn rest(&self) -> &[Item] {
@@ -82,8 +87,8 @@ impl Model {
     ) {
         let mut items = Vec::new();
         self.fit(&mut cursor.fitter, order, start, count, &mut items);
-        for (mode, player) in cursor.players.iter_mut().enumerate() {
-            player.play(self.body(mode), &items, |_| {});
+        for (mode, simulator) in cursor.simulators.iter_mut().enumerate() {
+            simulator.play(self.body(mode), &items, |_| {});
         }
     }
 
@@ -91,7 +96,7 @@ impl Model {
     pub fn warm<const N: usize>(&self, order: &[u32]) -> Cursor<N> {
         let mut cursor = Cursor {
             fitter: Fitter::new(&self.plan),
-            players: std::array::from_fn(|mode| self.player(mode)),
+            simulators: std::array::from_fn(|mode| self.simulator(mode)),
         };
         self.advance(&mut cursor, order, 0, order.len());
         cursor
@@ -102,7 +107,7 @@ impl Model {
         let mut cursor: Cursor<{ MODES.len() }> = self.warm(order);
         let [first, second, third] = [0, order.len(), order.len()].map(|count| {
             self.advance(&mut cursor, order, 0, count);
-            cursor.players.each_ref().map(Player::now)
+            cursor.simulators.each_ref().map(Simulator::now)
         });
         Cycles(std::array::from_fn(|mode| match MODES[mode].0 {
             Counting::Simulator => second[mode] - first[mode],

@@ -2,50 +2,51 @@
 //! it is, so the block has to fit.
 
 use foldhash::HashSet;
-use gfxlens_analysis::check::{self, Entrance, Options, Order, pipe};
-use gfxlens_analysis::counters::Counter;
-use gfxlens_isa::{BlockId, Flags, Flow, Function, Register};
-use smallvec::SmallVec;
+use gfxlens_analysis::Code;
+use gfxlens_analysis::check::{self, Entrance, Options};
+use gfxlens_isa::{BlockId, Flags, InstId, Register};
+use gfxlens_machine::counters::Counter;
+use gfxlens_machine::hazards::Requirement;
+use gfxlens_machine::{Described, Kinds, Op, Queue, VectorAge};
 
-use super::block::SCHEME;
-use super::guard::{Guard, Rules, Stream, Uses, is_vector, uses};
+use super::followed::Followed;
 
-/// No distance is longer, and `va_vdst` counts no further.
-const MAX_REACH: i32 = 15;
+/// `va_vdst` counts no further, and no distance of gfx1250 is longer.
+const MAX_REACH: i32 = VectorAge::LARGEST as i32;
 
 /// Beyond this many ways out of a block, everything is taken to be needed at once.
 const MAX_WAYS: usize = 2_000;
 
 /// What may be under way on entry from another block, each with its age.
 pub(super) fn inherited(
-    function: &Function,
     block: BlockId,
     entrance: Entrance,
     options: &Options,
-    rules: Rules,
-) -> Vec<(Guard, i32)> {
-    let outstanding = check::outstanding_on_entry(function, block, entrance, options);
-    let counted =
-        outstanding.iter().filter_map(|each| Some((Guard::of_outstanding(each)?, each.age.into())));
-    let mut found: Vec<(Guard, i32)> = counted.collect();
+    followed: Followed<'_>,
+) -> Vec<(Requirement, i32)> {
+    let code = followed.code;
+    let outstanding = check::outstanding_on_entry(code, block, entrance, options).into_iter();
+    let counted = outstanding.filter(|(each, _)| followed.is_awaited(each.queue));
+    let mut found: Vec<(Requirement, i32)> =
+        counted.map(|(each, age)| (each, age.into())).collect();
 
     let others = |of: BlockId| {
-        function.blocks[of].predecessors.iter().copied().filter(move |&earlier| earlier != block)
+        code.function.blocks[of]
+            .predecessors
+            .iter()
+            .copied()
+            .filter(move |&earlier| earlier != block)
     };
     let mut ways: Vec<(BlockId, i32)> = others(block).map(|earlier| (earlier, 0)).collect();
     let mut seen: HashSet<(BlockId, i32)> = ways.iter().copied().collect();
     while let Some((earlier, mut age)) = ways.pop() {
-        let instructions =
-            function.instructions[function.blocks[earlier].instructions.clone()].iter();
-        for instruction in
-            instructions.rev().filter(|each| is_vector(each)).take((MAX_REACH - age) as usize)
-        {
-            let guards = rules.guards(instruction).into_iter();
-            found.extend(
-                guards
-                    .filter(|guard| guard.stream == Stream::Slots && guard.enough > age)
-                    .map(|guard| (guard, age)),
-            );
+        let vectors =
+            code.ids_in(earlier).rev().filter(|&at| code.kinds(at).intersects(Kinds::VECTOR));
+        for at in vectors.take((MAX_REACH - age) as usize) {
+            let distances =
+                followed.requirements(at).into_iter().filter(|each| each.queue == Queue::ValuSlots);
+            found
+                .extend(distances.filter(|each| i32::from(each.age) > age).map(|each| (each, age)));
             age += 1;
         }
         ways.extend(
@@ -57,12 +58,12 @@ pub(super) fn inherited(
     found
 }
 
-/// Whether `counter` may hold anything on entry, from the block's own end too.
+/// Whether a queue of completions may hold anything on entry, from the block's own end too.
 pub(super) fn may_be_busy(
-    function: &Function,
+    code: &Code<'_>,
     block: BlockId,
     entrance: Entrance,
-    counter: Counter,
+    queue: Queue,
 ) -> bool {
     let (mut ways, mut seen) = (vec![block], HashSet::default());
     while let Some(later) = ways.pop() {
@@ -70,13 +71,16 @@ pub(super) fn may_be_busy(
             return true;
         }
         for &earlier in
-            function.blocks[later].predecessors.iter().filter(|&&earlier| seen.insert(earlier))
+            code.function.blocks[later].predecessors.iter().filter(|&&earlier| seen.insert(earlier))
         {
-            let instructions =
-                function.instructions[function.blocks[earlier].instructions.clone()].iter();
-            let last_word = instructions.rev().find_map(|each| {
-                let is_drained = SCHEME.waits(each).contains(&(counter, 0));
-                (is_drained || SCHEME.counters(each).contains(&counter)).then_some(!is_drained)
+            let last_word = code.ids_in(earlier).rev().map(|at| code.at(at)).find_map(|each| {
+                let is_drained = code
+                    .machine
+                    .waits(each)
+                    .iter()
+                    .any(|&(counter, count)| (Some(counter), count) == (queue.counter(), 0));
+                (is_drained || each.events.completions().any(|entered| entered == queue))
+                    .then_some(!is_drained)
             });
             match last_word {
                 Some(true) => return true,
@@ -96,20 +100,29 @@ struct Way {
     vectors: i32,
     /// After a change of EXEC, a vector instruction may be skipped.
     may_skip: bool,
-    has_passed_xdl: bool,
-    /// For each pipe, what has aged its entries, and the least age at the exit that a wait has retired.
-    aged: [i32; 4],
-    retired_from: [i32; 4],
+    /// For each pipe, the age of an entry from the very end of the block.
+    ages: [VectorAge; Queue::PIPES.len()],
+    /// For each pipe, the least age at that end which a wait has retired.
+    retired_from: [i32; Queue::PIPES.len()],
 }
 
-/// Uses of registers by the code behind the block. `None` stands for any use.
-struct Consumer(Option<SmallVec<[(Register, Uses); 8]>>, Way);
+/// What may use registers behind the block.
+enum Consumer {
+    Instruction(InstId),
+    /// A caller or callee, or code that lies too far to look at.
+    Anything,
+    /// What a bare run of instructions was cut from.
+    OpenEnd,
+}
 
-pub(super) struct Exits(Vec<Consumer>);
+pub(super) struct Exits<'a> {
+    code: &'a Code<'a>,
+    consumers: Vec<(Consumer, Way)>,
+}
 
 /// What the code behind a block needs of one of its vector instructions.
 #[derive(Clone, Copy, Default)]
-pub(super) struct Demand {
+pub(super) struct ExitAge {
     /// Its least age at the end.
     pub age: i32,
     /// The vector instructions behind it that would do as well, for a TRANS.
@@ -118,93 +131,111 @@ pub(super) struct Demand {
 
 impl Way {
     /// Later code was compiled with the orders that LLVM 24 assumes, and is judged by those.
-    fn pass_vector(&mut self, instruction: &gfxlens_isa::Instruction) {
-        self.slots += i32::from(!self.may_skip || instruction.opcode.stem() == "v_nop");
-        self.vectors += 1;
-        let count = 1 + i32::from(instruction.mnemonic().starts_with("v_wmma_scale"));
-        let aged: &[usize] = match pipe(instruction) {
-            Order::Xdl if std::mem::replace(&mut self.has_passed_xdl, true) => &[0, 1],
-            Order::Xdl => &[1],
-            Order::Trans => &[2],
-            Order::F64 => &[3],
-            _ => &[0, 1],
-        };
-        aged.iter().for_each(|&pipe| self.aged[pipe] = MAX_REACH.min(self.aged[pipe] + count));
-        self.retire(MAX_REACH);
-        if self.vectors >= MAX_REACH {
-            (self.vectors, self.retired_from[2]) = (MAX_REACH, 0);
+    fn pass_vector(&mut self, vector: Described<'_>, pipe: Queue) {
+        self.slots = MAX_REACH.min(self.slots + i32::from(!self.may_skip || vector.op == Op::VNop));
+        self.vectors = MAX_REACH.min(self.vectors + 1);
+        for (age, own) in self.ages.iter_mut().zip(Queue::PIPES) {
+            age.pass(own, pipe, VectorAge::operations(vector.kinds, false), false);
         }
-        self.slots = self.slots.min(MAX_REACH);
+        self.retire(MAX_REACH);
+        // Beyond the reach of `va_vdst`, some other instruction has surely passed.
+        if self.vectors == MAX_REACH {
+            self.slots = MAX_REACH;
+        }
     }
 
     fn retire(&mut self, count: i32) {
-        for (from, aged) in self.retired_from.iter_mut().zip(self.aged) {
-            *from = (*from).min(count - aged).max(0);
+        for (from, age) in self.retired_from.iter_mut().zip(self.ages) {
+            *from =
+                if age.is_over() { 0 } else { (*from).min(count - i32::from(age.later)).max(0) };
         }
+    }
+
+    fn is_over(&self) -> bool {
+        self.slots >= MAX_REACH && self.retired_from.iter().all(|&from| from == 0)
     }
 }
 
-impl Exits {
+impl<'a> Exits<'a> {
     /// `pipes` are those that anything is outstanding in.
-    pub fn new(function: &Function, block: BlockId, pipes: &[Stream]) -> Self {
+    pub fn new(code: &'a Code<'a>, block: BlockId, pipes: &[Queue]) -> Self {
+        let blocks = &code.function.blocks;
         let retired_from =
-            Stream::PIPES.map(|pipe| if pipes.contains(&pipe) { MAX_REACH } else { 0 });
+            Queue::PIPES.map(|pipe| if pipes.contains(&pipe) { MAX_REACH } else { 0 });
         let start = Way { retired_from, ..Way::default() };
-        let is_over = |way: &Way| way.slots >= MAX_REACH && way.retired_from == [0; 4];
         let (mut ways, mut seen) = (vec![(block, start)], HashSet::default());
         let mut consumers = Vec::new();
-        if function.blocks[block].successors.is_empty() {
-            consumers.push(Consumer(None, start));
+        if blocks[block].successors.is_empty() {
+            consumers.push((Consumer::Anything, start));
         }
         while let Some((earlier, way)) = ways.pop() {
-            for &next in function.blocks[earlier].successors.iter().filter(|&&next| next != block) {
+            if code.is_open_end(blocks[earlier].last()) {
+                consumers.push((Consumer::OpenEnd, way));
+            }
+            for &next in blocks[earlier].successors.iter().filter(|&&next| next != block) {
                 let mut way = way;
                 if seen.len() > MAX_WAYS {
-                    consumers.push(Consumer(None, way));
+                    consumers.push((Consumer::Anything, way));
                     continue;
                 }
                 if !seen.insert((next, way)) {
                     continue;
                 }
-                for at in function.blocks[next].instructions.clone() {
-                    let instruction = &function.instructions[at];
-                    if is_over(&way) {
+                for at in code.ids_in(next) {
+                    if way.is_over() {
                         break;
                     }
-                    let leaves =
-                        function.flows[at] == Flow::Call || instruction.is(Flags::INDIRECT);
-                    consumers.push(Consumer((!leaves).then(|| uses(instruction)), way));
-                    if is_vector(instruction) {
-                        way.pass_vector(instruction);
+                    let each = code.at(at);
+                    let leaves = code.leaves(at) || each.instruction.is(Flags::INDIRECT);
+                    consumers.push((
+                        if leaves { Consumer::Anything } else { Consumer::Instruction(at) },
+                        way,
+                    ));
+                    if let Some(pipe) = each.events.pipe {
+                        way.pass_vector(each, pipe);
                     }
-                    way.may_skip |= instruction.writes(Register::EXEC);
-                    // Beyond the reach of `va_vdst`, some other instruction has surely passed.
-                    way.slots = if way.vectors >= MAX_REACH { MAX_REACH } else { way.slots };
-                    let waits = SCHEME
-                        .waits(instruction)
+                    way.may_skip |= each.instruction.writes(Register::EXEC);
+                    let waits = code
+                        .machine
+                        .waits(each)
                         .into_iter()
                         .filter(|wait| wait.0 == Counter::VaVdst);
                     waits.for_each(|(_, count)| way.retire(count.into()));
                 }
-                ways.extend((!is_over(&way)).then_some((next, way)));
+                ways.extend((!way.is_over()).then_some((next, way)));
             }
         }
-        Self(consumers)
+        Self { code, consumers }
     }
 
-    /// For a guard in the slots or in a pipe.
-    pub fn demand(&self, guard: &Guard) -> Demand {
-        let pipe = Stream::PIPES.iter().position(|&pipe| pipe == guard.stream);
-        let mut demand = Demand::default();
-        for Consumer(uses, way) in &self.0 {
-            let age = pipe.map_or(guard.enough - way.slots, |pipe| way.retired_from[pipe]);
-            if age > 0 && uses.as_ref().is_none_or(|uses| guard.is_hit_by(uses)) {
-                demand = Demand {
-                    age: demand.age.max(age),
-                    vectors: demand.vectors.max(MAX_REACH - way.vectors),
+    /// For a requirement in the slots or in a pipe. `padded` gives its old age at the end, if nops made that.
+    pub fn exit_age(&self, requirement: &Requirement, padded: impl Fn() -> Option<i32>) -> ExitAge {
+        let pipe = Queue::PIPES.iter().position(|&pipe| pipe == requirement.queue);
+        let is_meant = |at| {
+            let consumer = self.code.at(at);
+            consumer.instruction.accesses().any(|(register, access)| {
+                register.overlaps(requirement.register)
+                    && requirement.applies_to(consumer, register, access)
+            })
+        };
+        let mut most = ExitAge::default();
+        for (consumer, way) in &self.consumers {
+            let open =
+                pipe.map_or(i32::from(requirement.age) - way.slots, |pipe| way.retired_from[pipe]);
+            let age = match *consumer {
+                _ if open <= 0 => 0,
+                Consumer::Instruction(at) if !is_meant(at) => 0,
+                Consumer::OpenEnd if pipe.is_some() => 0,
+                Consumer::OpenEnd => open.min(padded().unwrap_or(0)),
+                _ => open,
+            };
+            if age > 0 {
+                most = ExitAge {
+                    age: most.age.max(age),
+                    vectors: most.vectors.max(MAX_REACH - way.vectors),
                 };
             }
         }
-        demand
+        most
     }
 }

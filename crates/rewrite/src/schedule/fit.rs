@@ -1,16 +1,17 @@
 //! Puts the nops, waits and switches of `s_set_vgpr_msb` between the nodes of an order.
 
-use gfxlens_analysis::counters::Counter;
 use gfxlens_analysis::timeline::Item;
+use gfxlens_machine::counters::Counter;
 
-use super::guard::Stream;
-use super::plan::{Condition, Extras, InheritedNeed, Plan, Step};
+use gfxlens_machine::Queue;
 
-type Counts = [i32; Stream::ALL.len()];
+use super::plan::{Extras, InheritedPending, MinAge, Plan, Step};
+
+type Counts = [i32; Queue::COUNT];
 
 /// All of a fitter's state but its stamps, which is cheap to copy.
 #[derive(Clone, Copy, Default)]
-struct Streams {
+struct Progress {
     issued: Counts,
     /// Entries with a stamp up to this are retired.
     retired: Counts,
@@ -29,43 +30,41 @@ struct Streams {
 /// The state between two nodes.
 #[derive(Clone)]
 pub(super) struct Fitter {
-    streams: Streams,
+    progress: Progress,
     /// For each entry, what `issued` was after its last run.
     stamps: Vec<i32>,
 }
 
-impl Streams {
+impl Progress {
     fn retire(&mut self, counter: Counter, count: u8) {
-        for &stream in
-            Stream::of(counter).iter().filter(|stream| stream.is_in_order() || count == 0)
-        {
-            let (at, upto) = (stream as usize, self.issued[stream as usize] - i32::from(count));
+        for &queue in Queue::of(counter).iter().filter(|queue| queue.is_in_order() || count == 0) {
+            let (at, upto) = (queue as usize, self.issued[queue as usize] - i32::from(count));
             self.retired[at] = self.retired[at].max(upto);
             self.inherited_retired[at] = self.inherited_retired[at].max(upto);
         }
     }
 
     #[inline]
-    fn holds(&self, stamps: &[i32], condition: Condition) -> bool {
-        let (stamp, at) = (stamps[condition.entry as usize], condition.stream as usize);
-        stamp <= self.retired[at] || self.issued[at] - stamp >= condition.enough
+    fn holds(&self, stamps: &[i32], min_age: MinAge) -> bool {
+        let (stamp, at) = (stamps[min_age.entry as usize], min_age.queue as usize);
+        stamp <= self.retired[at] || self.issued[at] - stamp >= min_age.enough
     }
 
-    /// Calls `lack` with the stream, the age and the age needed of each need that is not met.
+    /// Calls `lack` with the queue, the age and the age needed of each need that is not met.
     #[inline]
-    fn unmet(&self, stamps: &[i32], step: &Step, mut lack: impl FnMut(Stream, i32, i32)) {
-        for need in &step.needs {
-            if !self.holds(stamps, need.condition)
+    fn unmet(&self, stamps: &[i32], step: &Step, mut lack: impl FnMut(Queue, i32, i32)) {
+        for need in &step.pending {
+            if !self.holds(stamps, need.min_age)
                 && !need.or.is_some_and(|or| self.holds(stamps, or))
             {
-                let Condition { entry, stream, enough } = need.condition;
-                lack(stream, self.issued[stream as usize] - stamps[entry as usize], enough);
+                let MinAge { entry, queue, enough } = need.min_age;
+                lack(queue, self.issued[queue as usize] - stamps[entry as usize], enough);
             }
         }
-        for &InheritedNeed { stream, age, enough } in &step.inherited_needs {
-            let (at, stamp) = (stream as usize, self.at_entry[stream as usize] - age);
+        for &InheritedPending { queue, age, enough } in &step.inherited {
+            let (at, stamp) = (queue as usize, self.at_entry[queue as usize] - age);
             if stamp > self.inherited_retired[at] && self.issued[at] - stamp < enough {
-                lack(stream, self.issued[at] - stamp, enough);
+                lack(queue, self.issued[at] - stamp, enough);
             }
         }
     }
@@ -73,10 +72,9 @@ impl Streams {
     /// For each counter, the highest count that is enough.
     fn waits(&self, stamps: &[i32], step: &Step) -> [Option<u8>; Counter::ALL.len()] {
         let mut counts = [None::<u8>; Counter::ALL.len()];
-        self.unmet(stamps, step, |stream, age, _| {
-            if let Some(counter) = stream.counter() {
-                let count =
-                    if stream.is_in_order() { age.min(stream.capacity() - 1) as u8 } else { 0 };
+        self.unmet(stamps, step, |queue, age, _| {
+            if let Some(counter) = queue.counter() {
+                let count = if queue.is_in_order() { age as u8 } else { 0 };
                 let least = counts[counter as usize].get_or_insert(count);
                 *least = count.min(*least);
             }
@@ -90,7 +88,7 @@ impl Streams {
         let extras = step.extras.as_deref();
         if let Some(extras) = extras {
             nops = if extras.changes_exec {
-                self.clear_slot - self.issued[Stream::Slots as usize]
+                self.clear_slot - self.issued[Queue::ValuSlots as usize]
             } else {
                 0
             };
@@ -98,13 +96,13 @@ impl Streams {
                 self.retire(Counter::X, 0);
             }
         }
-        self.unmet(stamps, step, |stream, age, enough| match stream {
-            Stream::Slots => nops = nops.max(enough - age),
+        self.unmet(stamps, step, |queue, age, enough| match queue {
+            Queue::ValuSlots => nops = nops.max(enough - age),
             _ => must_wait = true,
         });
         for _ in 0..nops {
             items.push(Item::VNop);
-            self.issued[Stream::Slots as usize] += 1;
+            self.issued[Queue::ValuSlots as usize] += 1;
         }
         // Before the waits, it is more often free.
         if (self.msb ^ step.msb) & step.msb_mask & self.msb_used != 0 {
@@ -165,42 +163,43 @@ impl Fitter {
     /// At the start of the block, with nothing of its own under way.
     pub fn new(plan: &Plan) -> Self {
         let mut fitter =
-            Self { streams: Streams::default(), stamps: vec![i32::MIN / 2; plan.entries] };
-        fitter.streams.retired.fill(i32::MIN / 2);
+            Self { progress: Progress::default(), stamps: vec![i32::MIN / 2; plan.entries] };
+        fitter.progress.retired.fill(i32::MIN / 2);
         fitter.restart(plan);
         fitter
     }
 
     /// Goes from the end of the block to its start, where it may also have come from elsewhere.
     pub fn restart(&mut self, plan: &Plan) {
-        let streams = &mut self.streams;
-        (streams.at_entry, streams.msb, streams.msb_used) =
-            (streams.issued, plan.msb_at_entry, u8::MAX);
-        streams.inherited_retired.fill(i32::MIN);
+        let progress = &mut self.progress;
+        (progress.at_entry, progress.msb, progress.msb_used) =
+            (progress.issued, plan.msb_at_entry, u8::MAX);
+        progress.inherited_retired.fill(i32::MIN);
     }
 
     /// Appends a node with the fillers that it needs.
     #[inline]
     pub fn place(&mut self, step: &Step, items: &mut Vec<Item>) {
-        let streams = &mut self.streams;
-        streams.prepare(&self.stamps, step, items);
-        for (&(stream, count), stamp) in
-            step.streams.iter().zip(&mut self.stamps[step.first_entry as usize..])
+        let progress = &mut self.progress;
+        progress.prepare(&self.stamps, step, items);
+        for (&(queue, count), stamp) in
+            step.queues.iter().zip(&mut self.stamps[step.first_entry as usize..])
         {
-            streams.issued[stream as usize] += count;
-            *stamp = streams.issued[stream as usize];
+            progress.issued[queue as usize] += count;
+            *stamp = progress.issued[queue as usize];
         }
-        streams.clear_slot =
-            streams.clear_slot.max(streams.issued[Stream::Slots as usize] + step.reach);
-        (streams.follows_smem, streams.follows_setreg) = (false, false);
+        progress.clear_slot =
+            progress.clear_slot.max(progress.issued[Queue::ValuSlots as usize] + step.reach);
+        (progress.follows_smem, progress.follows_setreg) = (false, false);
         if let Some(extras) = &step.extras {
-            streams.finish(extras);
+            progress.finish(extras);
         }
     }
 
     /// What [`Self::place`] would append.
     pub fn preview(&self, step: &Step, items: &mut Vec<Item>) {
-        { self.streams }.prepare(&self.stamps, step, items);
+        let mut progress = self.progress;
+        progress.prepare(&self.stamps, step, items);
     }
 
     /// The items of `order` that hold in every iteration.
@@ -218,10 +217,10 @@ impl Fitter {
                 break;
             }
             last.clone_from(&items);
-            let Streams { issued, retired, .. } = &mut fitter.streams;
+            let Progress { issued, retired, .. } = &mut fitter.progress;
             let open = open.get_or_insert([0; _]);
-            for stream in Stream::ALL.into_iter().filter(|&stream| stream != Stream::Slots) {
-                let at = stream as usize;
+            for queue in Queue::ALL.iter().copied().filter(|&queue| queue != Queue::ValuSlots) {
+                let at = queue as usize;
                 open[at] =
                     open[at].max(issued[at].saturating_sub(retired[at]).min(-(i32::MIN / 4)));
                 retired[at] = retired[at].min(issued[at] - open[at]).max(i32::MIN / 2);

@@ -19,16 +19,16 @@ fn delay(model: &Model, from: usize, to: usize) -> f64 {
     let (body, Some((from_op, to_op))) = (model.body(0), op(from).zip(op(to))) else { return 0.0 };
     let entries = model.plan.steps[from].first_entry..model.plan.steps[from].first_entry + 1;
     let is_awaited =
-        || model.plan.steps[to].needs.iter().any(|need| entries.contains(&need.condition.entry));
+        || model.plan.steps[to].pending.iter().any(|need| entries.contains(&need.min_age.entry));
     let latency = f64::from(body.latency_steps(from_op));
     match (body.class(from_op), body.class(to_op)) {
-        (Class::LdsLoad, _) if is_awaited() => 50.0,
-        (Class::Vmem, _) if is_awaited() => 500.0,
+        (Class::LdsLoad, _) if is_awaited() => model.memory.lds_latency_clocks.into(),
+        (Class::Vmem, _) if is_awaited() => model.memory.global_latency_clocks.into(),
         (first, second) if first.is_vector() && second.is_vector() => latency,
         (first, Class::LdsLoad | Class::LdsStore | Class::Vmem | Class::AsyncCopy)
             if first.is_vector() =>
         {
-            4.0 * latency
+            f64::from(model.memory.va_vdst_multiplier) * latency
         }
         _ => 1.0,
     }
@@ -89,7 +89,8 @@ pub(super) fn schedule(model: &Model, graph: &Graph, old: &[u32], rng: &mut Rng)
             }
             items.clear();
             cursor.fitter.preview(&model.plan.steps[node as usize], &mut items);
-            let stall = cursor.players[0].estimate(model.body(0), &items) - cursor.players[0].now();
+            let stall =
+                cursor.simulators[0].estimate(model.body(0), &items) - cursor.simulators[0].now();
             let cost = patience * (stall as f64 + filler_cost * (items.len() - 1) as f64)
                 - urgency[node as usize];
             best = if cost < best.0 { (cost, index) } else { best };
@@ -97,7 +98,7 @@ pub(super) fn schedule(model: &Model, graph: &Graph, old: &[u32], rng: &mut Rng)
         let node = ready.remove(best.1);
         items.clear();
         cursor.fitter.place(&model.plan.steps[node as usize], &mut items);
-        cursor.players[0].play(model.body(0), &items, |_| {});
+        cursor.simulators[0].play(model.body(0), &items, |_| {});
         order.push(node);
         for &later in &graph.later[node as usize] {
             missing[later as usize] -= 1;

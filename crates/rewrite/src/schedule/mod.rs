@@ -1,17 +1,17 @@
 //! A faster order for the instructions of a gfx1250 loop.
 //!
 //! One block is reordered at a time, and no register is renamed. Its nops, waits and hints are dropped
-//! and made anew. This module only proposes: [`judge`] reads the new text afresh, and accepts it if it
+//! and made anew. This module only proposes: [`driver`] reads the new text afresh, and accepts it if it
 //! verifies and the timeline finds it faster.
 
 mod block;
 mod completions;
 mod cost;
+mod driver;
 mod edges;
 mod fit;
+mod followed;
 mod graph;
-mod guard;
-mod judge;
 mod list;
 mod plan;
 mod reach;
@@ -19,17 +19,17 @@ mod render;
 mod search;
 
 use fastrand::Rng;
+use gfxlens_analysis::Code;
 use gfxlens_analysis::check::{self, Entrance};
-use gfxlens_analysis::matrix::Forms;
-use gfxlens_analysis::timeline::{Counting, Machine, Path};
+use gfxlens_analysis::timeline::{Counting, Path};
 use gfxlens_isa::{Function, Instruction, Reader};
 
 use crate::Edit;
 use block::Block;
 use cost::Model;
+pub use driver::{Listing, LoopOutcome, Options, Outcome, schedule};
+use followed::Followed;
 use graph::Graph;
-use guard::Rules;
-pub use judge::{Listing, LoopOutcome, Options, Outcome, schedule};
 use plan::Planner;
 
 /// The ways to time a loop: how to count, and whether memory is fast.
@@ -91,7 +91,6 @@ struct Subject<'a> {
     entrance: Entrance,
     /// Strict, and for the silicon that the function is safe on.
     checks: check::Options,
-    machine: Machine,
 }
 
 /// One list schedule is tried for this many steps of the effort, times the nodes.
@@ -109,11 +108,10 @@ impl Subject<'_> {
         steps: u64,
     ) -> Vec<Edit> {
         let (function, entrance) = (self.function, self.entrance);
-        let Some(forms) = Forms::of(self.checks.gpu()) else { return Vec::new() };
-        let rules =
-            Rules { modes: self.checks.modes(function, entrance), forms, is_a0: self.checks.is_a0 };
-        let inherited = edges::inherited(function, block.index, entrance, &self.checks, rules);
-        let plan = Planner { function, block, entrance, rules, inherited, freedom }.plan();
+        let code = &Code::new(function, self.checks.machine());
+        let followed = Followed { code, modes: self.checks.modes(function, entrance) };
+        let inherited = edges::inherited(block.index, entrance, &self.checks, followed);
+        let plan = Planner { code, block, entrance, followed, inherited, freedom }.plan();
 
         let own: Vec<&Instruction> = block
             .nodes
@@ -126,8 +124,8 @@ impl Subject<'_> {
         let rest: Vec<&Instruction> = others
             .flat_map(|&other| &function.instructions[function.blocks[other].instructions.clone()])
             .collect();
-        let Some(model) = Model::new(plan, self.machine, &own, &rest) else { return Vec::new() };
-        let graph = Graph::new(function, &block.nodes, &model.plan.ties, freedom);
+        let Some(model) = Model::new(plan, code.machine, &own, &rest) else { return Vec::new() };
+        let graph = Graph::new(code, &block.nodes, &model.plan.ties, freedom);
 
         let count = block.nodes.len();
         let mut best: Vec<u32> = (0..count as u32).collect();
@@ -145,7 +143,7 @@ impl Subject<'_> {
         orders.dedup();
         orders
             .iter()
-            .map(|order| render::Renderer::new(function, block, &model, order).edit())
+            .map(|order| render::Renderer::new(code, block, &model, order).edit())
             .collect()
     }
 }

@@ -2,37 +2,40 @@
 //! worked out once, and fitting an order only compares numbers.
 
 use foldhash::{HashMap, HashSet};
+use gfxlens_analysis::Code;
 use gfxlens_analysis::check::Entrance;
-use gfxlens_analysis::counters::Counter;
 use gfxlens_analysis::timeline::Item;
-use gfxlens_isa::{File, Flags, Function, Half, Instruction, Register};
+use gfxlens_isa::{File, Flags, Half, Register};
+use gfxlens_machine::counters::Counter;
+use gfxlens_machine::hazards::Requirement;
+use gfxlens_machine::{Described, Kinds, Machine, Mobility, Op, Queue, Wait};
 use smallvec::SmallVec;
 
 use super::Freedom;
-use super::block::{Block, SCHEME, drains_xcnt};
+use super::block::Block;
 use super::edges::Exits;
-use super::graph::Traffic;
-use super::guard::{Guard, Rules, Stream, Uses, uses};
+use super::followed::{Followed, enough};
 
-/// An entry of a node in a stream must be retired, or have this age.
+/// An entry of a node in a queue must be retired, or have this age.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) struct Condition {
+pub(super) struct MinAge {
     pub entry: u32,
-    pub stream: Stream,
+    pub queue: Queue,
     pub enough: i32,
 }
 
+/// A requirement that a node has to wait for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) struct Need {
-    pub condition: Condition,
+pub(super) struct Pending {
+    pub min_age: MinAge,
     /// What would do as well.
-    pub or: Option<Condition>,
+    pub or: Option<MinAge>,
 }
 
 /// The same for what was under way when the block was entered, and had `age` then.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) struct InheritedNeed {
-    pub stream: Stream,
+pub(super) struct InheritedPending {
+    pub queue: Queue,
     pub age: i32,
     pub enough: i32,
 }
@@ -40,11 +43,14 @@ pub(super) struct InheritedNeed {
 #[derive(Clone, Debug)]
 pub(super) struct Step {
     pub item: Item,
-    pub needs: SmallVec<[Need; 4]>,
-    pub inherited_needs: Vec<InheritedNeed>,
+    pub pending: SmallVec<[Pending; 4]>,
+    pub inherited: Vec<InheritedPending>,
     /// Its entries have consecutive numbers.
     pub first_entry: u32,
-    pub streams: SmallVec<[(Stream, i32); 4]>,
+    pub queues: SmallVec<[(Queue, i32); 4]>,
+    /// For a load, that it is complete. It has then also read its sources. `check` does not conclude that of a
+    /// store.
+    completed: Option<MinAge>,
     /// The bits of `s_set_vgpr_msb` that it depends on, and their values.
     pub msb_mask: u8,
     pub msb: u8,
@@ -77,17 +83,18 @@ struct Traits {
 }
 
 impl Extras {
-    fn of(instruction: &Instruction, traits: Traits) -> Self {
+    fn of(machine: &Machine, described: Described<'_>, traits: Traits) -> Self {
+        let instruction = described.instruction;
         Self {
-            drains_xcnt: drains_xcnt(instruction),
+            drains_xcnt: described.kinds.contains(Kinds::DRAINS_XCNT),
             waits_for_xcnt: instruction.is(Flags::VM_CNT)
-                && Traffic::of(instruction) == Traffic::Fence
+                && machine.mobility(described) == Mobility::Fence
                 && traits.waits_for_xcnt,
             changes_exec: instruction.writes(Register::EXEC),
-            is_clashing_smem: instruction.is(Flags::SMEM) && traits.has_clashing_smem,
-            sets_mode: instruction.mnemonic().starts_with("s_setreg"),
+            is_clashing_smem: described.kinds.contains(Kinds::SMEM) && traits.has_clashing_smem,
+            sets_mode: described.op == Op::SetReg,
             leaves_msb: None,
-            waits: SCHEME.waits(instruction),
+            waits: machine.waits(described),
         }
     }
 }
@@ -101,69 +108,63 @@ pub(super) struct Plan {
 }
 
 pub(super) struct Planner<'a> {
-    pub function: &'a Function,
+    pub code: &'a Code<'a>,
     pub block: &'a Block,
     pub entrance: Entrance,
-    pub rules: Rules,
-    pub inherited: Vec<(Guard, i32)>,
+    pub followed: Followed<'a>,
+    pub inherited: Vec<(Requirement, i32)>,
     pub freedom: Freedom,
 }
 
 impl Step {
-    pub(super) fn condition(&self, stream: Stream, enough: i32) -> Option<Condition> {
-        let index = self.streams.iter().position(|entry| entry.0 == stream)?;
-        Some(Condition { entry: self.first_entry + index as u32, stream, enough })
+    pub(super) fn min_age(&self, queue: Queue, enough: i32) -> Option<MinAge> {
+        let index = self.queues.iter().position(|entry| entry.0 == queue)?;
+        Some(MinAge { entry: self.first_entry + index as u32, queue, enough })
     }
 
-    /// A load that is complete has also read its sources. `check` does not conclude that of a store.
-    pub(super) fn need(&self, stream: Stream, enough: i32) -> Option<Need> {
-        let completion = self
-            .streams
-            .first()
-            .map(|entry| entry.0)
-            .filter(|first| first.is_completion() && !stream.is_completion())
-            .filter(|&first| first != Stream::Store);
-        let or =
-            completion.and_then(|completion| self.condition(completion, completion.capacity()));
-        Some(Need { condition: self.condition(stream, enough)?, or })
+    pub(super) fn need(&self, queue: Queue, enough: i32) -> Option<Pending> {
+        let or = self.completed.filter(|_| !queue.is_completion());
+        Some(Pending { min_age: self.min_age(queue, enough)?, or })
     }
 }
 
 impl Planner<'_> {
-    pub(super) fn instruction(&self, node: usize) -> Option<&Instruction> {
-        self.block.nodes[node].instruction.map(|at| &self.function.instructions[at])
+    pub(super) fn described(&self, node: usize) -> Option<Described<'_>> {
+        self.block.nodes[node].instruction.map(|at| self.code.at(at))
     }
 
     /// The instructions of the nodes are the first of the timeline's body.
     pub fn plan(&self) -> Plan {
         let count = self.block.nodes.len();
-        let guards: Vec<Vec<Guard>> = (0..count)
+        let requirements: Vec<Vec<Requirement>> = (0..count)
             .map(|node| {
-                self.instruction(node).map(|each| self.rules.guards(each)).unwrap_or_default()
+                self.block.nodes[node]
+                    .instruction
+                    .map(|at| self.followed.requirements(at))
+                    .unwrap_or_default()
             })
             .collect();
         let (mut entries, mut ops, traits) = (0, 0, self.traits());
         let mut steps: Vec<Step> = (0..count)
-            .map(|node| self.step(node, &guards[node], traits, &mut entries, &mut ops))
+            .map(|node| self.step(node, &requirements[node], traits, &mut entries, &mut ops))
             .collect();
-        self.protect_registers(&mut steps, &guards);
+        self.protect_registers(&mut steps, &requirements);
         let mut ties = self.keep_completions(&mut steps);
         if !self.freedom.passes_acquires {
             ties.extend(self.keep_acquires(&mut steps));
             ties.sort_by_key(|tie| tie.1);
         }
-        self.serve_exits(&mut steps, &guards);
+        self.serve_exits(&mut steps, &requirements);
         self.hoist_out_of_groups(&mut steps);
         for step in &mut steps {
-            step.needs.sort_unstable_by_key(|need| {
-                (need.condition.entry, -need.condition.enough, need.or)
-            });
-            step.needs.dedup_by_key(|need| (need.condition.entry, need.or));
-            step.inherited_needs
-                .sort_unstable_by_key(|need| (need.stream, need.age - need.enough, need.age));
-            step.inherited_needs.dedup_by(|later, first| {
-                later.stream == first.stream
-                    && (later.age >= first.age || first.stream == Stream::Slots)
+            step.pending
+                .sort_unstable_by_key(|need| (need.min_age.entry, -need.min_age.enough, need.or));
+            step.pending.dedup_by_key(|need| (need.min_age.entry, need.or));
+            step.inherited
+                .sort_unstable_by_key(|need| (need.queue, need.age - need.enough, need.age));
+            step.inherited.dedup_by(|later, first| {
+                later.queue == first.queue
+                    && (later.age >= first.age || first.queue == Queue::ValuSlots)
             });
         }
         Plan { steps, ties, entries: entries as usize, msb_at_entry: self.block.msb_at_entry }
@@ -172,17 +173,26 @@ impl Planner<'_> {
     fn step(
         &self,
         index: usize,
-        guards: &[Guard],
+        requirements: &[Requirement],
         traits: Traits,
         entries: &mut u32,
         ops: &mut u32,
     ) -> Step {
-        let (nodes, instruction) = (&self.block.nodes, self.instruction(index));
+        let (nodes, instruction) = (&self.block.nodes, self.described(index));
         let node = &nodes[index];
-        let streams = instruction.map(|each| self.rules.streams(each)).unwrap_or_default();
+        let queues = node.instruction.map(|at| self.followed.queues(at)).unwrap_or_default();
+        let completed = queues.first().map(|&(queue, _)| MinAge {
+            entry: *entries,
+            queue,
+            enough: self.followed.capacity(queue),
+        });
+        let completed = completed.filter(|first| {
+            first.queue.is_completion() && first.queue.counter() != Some(Counter::Store)
+        });
         let is_grouped = node.is_glued || nodes.get(index + 1).is_some_and(|next| next.is_glued);
         let keeps_msb = is_grouped || node.msb[0] != node.msb[1] || index + 1 == nodes.len();
-        let mut extras = instruction.map(|each| Extras::of(each, traits)).unwrap_or_default();
+        let mut extras =
+            instruction.map(|each| Extras::of(self.code.machine, each, traits)).unwrap_or_default();
         extras.leaves_msb = (keeps_msb || extras.sets_mode).then_some(node.msb[1]);
         if node.is_glued {
             (extras.waits_for_xcnt, extras.changes_exec, extras.is_clashing_smem) =
@@ -194,36 +204,40 @@ impl Planner<'_> {
             Some(_) => Item::Op(*ops),
         };
         *ops += u32::from(instruction.is_some());
-        let distances = guards.iter().filter(|guard| guard.stream == Stream::Slots);
+        let distances =
+            requirements.iter().filter(|requirement| requirement.queue == Queue::ValuSlots);
         Step {
             item,
-            needs: SmallVec::new(),
-            inherited_needs: Vec::new(),
-            first_entry: std::mem::replace(entries, *entries + streams.len() as u32),
-            streams,
+            pending: SmallVec::new(),
+            inherited: Vec::new(),
+            first_entry: std::mem::replace(entries, *entries + queues.len() as u32),
+            queues,
+            completed,
             msb_mask: if keeps_msb {
                 u8::MAX
             } else {
-                instruction.map_or(0, Instruction::msb_mask)
+                instruction.map_or(0, |each| each.instruction.msb_mask())
             },
             msb: node.msb[0],
-            reach: distances.map(|guard| guard.enough).max().unwrap_or(0),
+            reach: distances.map(|requirement| requirement.age.into()).max().unwrap_or(0),
             extras: (extras != Extras::default()).then(|| Box::new(extras)),
         }
     }
 
     fn traits(&self) -> Traits {
-        let all = &self.function.instructions
-            [self.function.blocks[self.block.index].instructions.clone()];
-        let scalar =
-            || all.iter().filter(|each| each.is(Flags::SMEM)).flat_map(Instruction::accesses);
+        let all = || self.code.ids_in(self.block.index).map(|at| self.code.at(at));
+        let scalar = || {
+            all()
+                .filter(|each| each.kinds.contains(Kinds::SMEM))
+                .flat_map(|each| each.instruction.accesses())
+        };
         let keys = |(register, _): (Register, _)| {
             register.numbers().map(move |number| (register.file, number))
         };
         let written: HashSet<(File, u16)> =
             scalar().filter(|each| each.1.writes()).flat_map(keys).collect();
         Traits {
-            waits_for_xcnt: all.iter().any(|each| each.mnemonic() == "s_wait_xcnt"),
+            waits_for_xcnt: all().any(|each| each.op == Op::Wait(Wait::One(Counter::X))),
             has_clashing_smem: scalar()
                 .filter(|each| each.1.reads())
                 .flat_map(keys)
@@ -231,90 +245,117 @@ impl Planner<'_> {
         }
     }
 
-    /// Goes round the block twice, so that the second round also meets the guards of the one before.
-    fn protect_registers(&self, steps: &mut [Step], guards: &[Vec<Guard>]) {
-        type Held = (Option<usize>, Guard, i32);
+    /// Goes round the block twice, so that the second round also meets the requirements of the one before.
+    fn protect_registers(&self, steps: &mut [Step], requirements: &[Vec<Requirement>]) {
+        // Each with its node, or else with its age on entry.
+        type Held = (Option<usize>, Requirement, i32);
         let mut held: HashMap<(File, u16), Vec<Held>> = HashMap::default();
         let keys =
             |register: Register| register.numbers().map(move |number| (register.file, number));
         for round in 0..2 {
-            for &(guard, age) in self.inherited.iter().filter(|_| round == 1) {
-                keys(guard.register)
-                    .for_each(|key| held.entry(key).or_default().push((None, guard, age)));
+            for &(requirement, age) in self.inherited.iter().filter(|_| round == 1) {
+                keys(requirement.register)
+                    .for_each(|key| held.entry(key).or_default().push((None, requirement, age)));
             }
             for node in 0..steps.len() {
-                for (register, how) in self.instruction(node).map(uses).unwrap_or_default() {
-                    for key in keys(register) {
-                        let Some(list) = held.get_mut(&key) else { continue };
-                        for &(owner, guard, age) in
-                            list.iter().filter(|each| round == 1 && each.1.against.intersects(how))
-                        {
-                            let Guard { stream, enough, .. } = guard;
-                            match owner.and_then(|owner| steps[owner].need(stream, enough)) {
-                                Some(need) => steps[node].needs.push(need),
-                                None => steps[node].inherited_needs.push(InheritedNeed {
-                                    stream,
+                let Some(described) = self.described(node) else { continue };
+                for (register, access) in described.instruction.accesses() {
+                    for (file, number) in keys(register) {
+                        let Some(list) = held.get_mut(&(file, number)) else { continue };
+                        let one = Register::new(file, number, 1);
+                        let applying =
+                            list.iter().filter(|each| each.1.applies_to(described, one, access));
+                        let mut met: Vec<_> = applying
+                            .map(|&(owner, each, age)| (owner, each.queue, each.age, age))
+                            .collect();
+                        met.sort_unstable();
+                        met.dedup();
+                        for &(owner, queue, needed, age) in met.iter().filter(|_| round == 1) {
+                            let enough = enough(queue, needed);
+                            match owner.and_then(|owner| steps[owner].need(queue, enough)) {
+                                Some(pending) => steps[node].pending.push(pending),
+                                None => steps[node].inherited.push(InheritedPending {
+                                    queue,
                                     age,
                                     enough,
                                 }),
                             }
                         }
                         // All later uses come after a write, so what that has waited for is over.
-                        if how.intersects(Uses::WRITES) {
-                            list.retain(|(_, guard, _)| !guard.against.intersects(how));
+                        if access.writes() {
+                            list.retain(|&(owner, each, age)| {
+                                met.binary_search(&(owner, each.queue, each.age, age)).is_err()
+                            });
                         }
                         // The interlocks and distances order a vector write after earlier vector uses.
-                        if how.intersects(Uses::VECTOR_WRITES) && register.half == Half::Both {
-                            list.retain(|(_, guard, _)| !Stream::PIPES.contains(&guard.stream));
+                        if access.writes()
+                            && described.kinds.intersects(Kinds::VECTOR)
+                            && register.half == Half::Both
+                        {
+                            list.retain(|(_, each, _)| !Queue::PIPES.contains(&each.queue));
                         }
                     }
                 }
-                for &guard in &guards[node] {
-                    // Nothing in the block may write it, as with an address that all loads share.
-                    for key in keys(guard.register) {
-                        let list = held.entry(key).or_default();
-                        list.retain(|&(owner, other, _)| {
-                            (owner, other.stream, other.against)
-                                != (Some(node), guard.stream, guard.against)
-                        });
-                        list.push((Some(node), guard, 0));
-                    }
+                // Nothing in the block may have written a register, as with an address that all loads share.
+                for key in requirements[node]
+                    .iter()
+                    .flat_map(|each| keys(each.register))
+                    .filter(|_| round == 1)
+                {
+                    held.entry(key).or_default().retain(|&(owner, ..)| owner != Some(node));
+                }
+                for &requirement in &requirements[node] {
+                    keys(requirement.register).for_each(|key| {
+                        held.entry(key).or_default().push((Some(node), requirement, 0))
+                    });
                 }
             }
         }
     }
 
-    fn serve_exits(&self, steps: &mut [Step], guards: &[Vec<Guard>]) {
-        let inherited = self.inherited.iter().map(|&(guard, age)| (None, guard, age));
-        let own = guards
-            .iter()
-            .enumerate()
-            .flat_map(|(node, guards)| guards.iter().map(move |&guard| (Some(node), guard, 0)));
-        let is_vector = |stream: Stream| matches!(stream.counter(), None | Some(Counter::VaVdst));
-        let all: Vec<_> =
-            inherited.chain(own).filter(|(_, guard, _)| is_vector(guard.stream)).collect();
-        let pipes: Vec<Stream> = Stream::PIPES
-            .into_iter()
-            .filter(|&pipe| all.iter().any(|each| each.1.stream == pipe))
+    /// The slots from a node to the end of the old block, if it took a `v_nop` to keep `requirement` there.
+    fn padded_slots(&self, owner: usize, requirement: &Requirement) -> Option<i32> {
+        let behind = (self.block.nodes[owner].instruction? + 1)
+            .until(self.code.ids_in(self.block.index).end);
+        let slots = behind
+            .filter(|&at| self.code.kinds(at).intersects(Kinds::VECTOR))
+            .take(requirement.age.into());
+        slots.clone().any(|at| self.code.op(at) == Op::VNop).then(|| slots.count() as i32)
+    }
+
+    fn serve_exits(&self, steps: &mut [Step], requirements: &[Vec<Requirement>]) {
+        let inherited = self.inherited.iter().map(|&(requirement, age)| (None, requirement, age));
+        let own = requirements.iter().enumerate().flat_map(|(node, requirements)| {
+            requirements.iter().map(move |&requirement| (Some(node), requirement, 0))
+        });
+        let is_vector = |queue: Queue| matches!(queue.counter(), None | Some(Counter::VaVdst));
+        let all: Vec<_> = inherited
+            .chain(own)
+            .filter(|(_, requirement, _)| is_vector(requirement.queue))
             .collect();
-        let exits = Exits::new(self.function, self.block.index, &pipes);
+        let pipes: Vec<Queue> = Queue::PIPES
+            .into_iter()
+            .filter(|&pipe| all.iter().any(|each| each.1.queue == pipe))
+            .collect();
+        let exits = Exits::new(self.code, self.block.index, &pipes);
         let last = steps.len() - 1;
-        for (owner, guard, age) in all {
-            let (demand, stream) = (exits.demand(&guard), guard.stream);
+        for (owner, requirement, age) in all {
+            let padded = || owner.and_then(|owner| self.padded_slots(owner, &requirement));
+            let (exit_age, queue) = (exits.exit_age(&requirement, padded), requirement.queue);
             match owner.map(|owner| &steps[owner]) {
-                _ if demand.age == 0 => {}
-                None => steps[last].inherited_needs.push(InheritedNeed {
-                    stream,
+                _ if exit_age.age == 0 => {}
+                None => steps[last].inherited.push(InheritedPending {
+                    queue,
                     age,
-                    enough: demand.age,
+                    enough: exit_age.age,
                 }),
                 Some(step) => {
                     let or = step
-                        .condition(Stream::Slots, demand.vectors)
-                        .filter(|_| stream == Stream::Trans);
+                        .min_age(Queue::ValuSlots, exit_age.vectors)
+                        .filter(|_| queue == Queue::Trans);
                     let need =
-                        step.condition(stream, demand.age).map(|condition| Need { condition, or });
-                    steps[last].needs.extend(need);
+                        step.min_age(queue, exit_age.age).map(|min_age| Pending { min_age, or });
+                    steps[last].pending.extend(need);
                 }
             }
         }
@@ -329,12 +370,12 @@ impl Planner<'_> {
                 continue;
             }
             let inside = steps[first].first_entry..steps[index].first_entry;
-            let needs = std::mem::take(&mut steps[index].needs);
-            let inherited = std::mem::take(&mut steps[index].inherited_needs);
+            let pending = std::mem::take(&mut steps[index].pending);
+            let inherited = std::mem::take(&mut steps[index].inherited);
             steps[first]
-                .needs
-                .extend(needs.into_iter().filter(|need| !inside.contains(&need.condition.entry)));
-            steps[first].inherited_needs.extend(inherited);
+                .pending
+                .extend(pending.into_iter().filter(|need| !inside.contains(&need.min_age.entry)));
+            steps[first].inherited.extend(inherited);
         }
     }
 }

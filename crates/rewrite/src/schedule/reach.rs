@@ -1,23 +1,13 @@
 //! Whether the branches still reach their targets once a block has grown.
 
-use gfxlens_isa::{BlockId, Flags, Flow, Function, InstId, Instruction, Value};
+use gfxlens_isa::{BlockId, Flow, Function, InstId, Instruction};
 
 /// The offset of a branch is a signed 16-bit number of dwords.
 const MAX_OFFSET_DWORDS: usize = i16::MAX as usize;
 
-/// A listing does not say which encoding the assembler takes, so this is the longest.
+/// A symbol may turn out to need a literal of 64 bits.
 fn max_dwords(instruction: &Instruction) -> usize {
-    let is_literal = |value| match value {
-        Value::Integer(number) => !(-16..=64).contains(&number),
-        other => matches!(other, Value::Float(_) | Value::Symbolic),
-    };
-    let has_literal = instruction.operands.iter().any(|operand| is_literal(operand.value));
-    let is_short = instruction.is(Flags::SALU) || instruction.mnemonic().ends_with("_e32");
-    match () {
-        () if instruction.opcode.is_matrix() => 4,
-        () if is_short && !has_literal => 1,
-        () => 3,
-    }
+    usize::from(instruction.size_bytes) / 4 + usize::from(instruction.is_symbolic())
 }
 
 /// A branch of `new` that spans more instructions than in `old`, and may now be out of range.

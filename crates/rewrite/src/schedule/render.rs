@@ -1,25 +1,24 @@
 //! From an order to the lines of its block, with clauses and hints.
 
-use gfxlens_analysis::counters::Counter;
-use gfxlens_analysis::timeline::{Class, Hint, Item, MAX_HINT_SKIP};
-use gfxlens_isa::{Flags, Function};
+use gfxlens_analysis::Code;
+use gfxlens_analysis::timeline::{Class, Hint, Item};
+use gfxlens_machine::hazards::Cure;
+use gfxlens_machine::sequences::{self, Delay, MAX_CLAUSE_INSTRUCTIONS, MAX_HINT_SKIP};
+use gfxlens_machine::{Direction, Mobility, Path};
 
-use super::block::{Block, SCHEME};
+use super::block::Block;
 use super::cost::Model;
 use super::fit::Fitter;
-use super::graph::Traffic;
 use crate::{Edit, Line};
-
-/// The most instructions in a clause, and the furthest VALU and TRANS that a hint can name.
-const MAX_CLAUSE: usize = 63;
-const MAX_VALU_DEP: usize = 4;
-const MAX_TRANS_DEP: usize = 3;
 
 /// The mode whose timeline places the hints: the ISA's counters and the default constants.
 const HINT_MODE: usize = 1;
 
+/// What the next instruction waits for, and what one does that is so many behind it.
+type DelayAlu = (Delay, Option<(usize, Delay)>);
+
 pub(super) struct Renderer<'a> {
-    function: &'a Function,
+    code: &'a Code<'a>,
     block: &'a Block,
     model: &'a Model,
     items: Vec<Item>,
@@ -28,18 +27,18 @@ pub(super) struct Renderer<'a> {
 }
 
 impl<'a> Renderer<'a> {
-    pub fn new(function: &'a Function, block: &'a Block, model: &'a Model, order: &[u32]) -> Self {
+    pub fn new(code: &'a Code<'a>, block: &'a Block, model: &'a Model, order: &[u32]) -> Self {
         let items = Fitter::settle(&model.plan, order);
         let mut order = order.iter();
         let node = |item: &Item| match item {
             Item::Op(_) | Item::Fixed(_) | Item::Mark(_) => order.next().map(|&node| node as usize),
             _ => None,
         };
-        Self { function, block, model, nodes: items.iter().map(node).collect(), items }
+        Self { code, block, model, nodes: items.iter().map(node).collect(), items }
     }
 
     pub fn edit(&self) -> Edit {
-        let block = self.block;
+        let (block, scheme) = (self.block, self.code.machine.counters);
         let (hints, clauses) = (self.hints(), self.clauses());
         let mut lines = block.head.clone();
         let (mut labels, mut placed) = (block.debug_labels.iter().peekable(), 0);
@@ -57,8 +56,8 @@ impl<'a> Renderer<'a> {
                 );
                 placed += 1;
             }
-            lines.extend(hints[at].clone().map(new));
-            lines.extend(clauses[at].map(|length| new(format!("s_clause {:#x}", length - 1))));
+            lines.extend(hints[at].map(|(first, second)| new(first.spell(second))));
+            lines.extend(clauses[at].map(|length| new(sequences::spell_clause(length))));
             if let Some(node) = self.nodes[at] {
                 lines.extend(block.nodes[node].lines.iter().cloned());
                 let extras = self.model.plan.steps[node].extras.as_ref();
@@ -68,22 +67,12 @@ impl<'a> Renderer<'a> {
             lines.push(new(match item {
                 Item::Msb => {
                     let fields = self.msb_after(at);
-                    format!(
-                        "s_set_vgpr_msb {:#x}",
-                        u16::from_be_bytes([std::mem::replace(&mut msb, fields), fields])
-                    )
+                    sequences::spell_vgpr_msb(std::mem::replace(&mut msb, fields), fields)
                 }
-                Item::Wait(counter, count) => format!("s_wait_{} {count:#x}", SCHEME.name(counter)),
-                Item::AluWait { va_vdst, vm_vsrc } => {
-                    let fields =
-                        [(Counter::VaVdst, va_vdst), (Counter::VmVsrc, vm_vsrc)].into_iter();
-                    let spelt = fields.filter_map(|(counter, count)| {
-                        Some(format!(" depctr_{}({})", SCHEME.name(counter), count?))
-                    });
-                    format!("s_wait_alu{}", spelt.collect::<String>())
-                }
-                Item::SNop => "s_nop 0".into(),
-                _ => "v_nop".into(),
+                Item::Wait(counter, count) => scheme.spell_wait_in_hex(counter, count),
+                Item::AluWait { va_vdst, vm_vsrc } => scheme.spell_alu_counts(va_vdst, vm_vsrc),
+                Item::SNop => Cure::SNop(1).spell(scheme).concat(),
+                _ => Cure::VNop(1).spell(scheme).concat(),
             }));
         }
         Edit { lines: block.lines.clone(), replacement: lines }
@@ -106,35 +95,34 @@ impl<'a> Renderer<'a> {
     fn clauses(&self) -> Vec<Option<usize>> {
         let kind = |at: &usize| {
             let node = &self.block.nodes[self.nodes[*at]?];
-            let instruction = &self.function.instructions
-                [node.instruction.filter(|_| node.is_in_clause && !node.is_pinned)?];
-            let is_load = match Traffic::of(instruction) {
-                Traffic::Load(_) => true,
-                Traffic::Store(_) if !instruction.is(Flags::VALU) => false,
-                _ => return None,
-            };
-            let unit = instruction.mnemonic().split('_').next().filter(|&unit| unit != "ds")?;
-            Some((unit, is_load))
+            let at = node.instruction.filter(|_| node.is_in_clause && !node.is_pinned)?;
+            let is_plain =
+                matches!(node.mobility(self.code), Mobility::Load(_) | Mobility::Store(_));
+            let access =
+                self.code.op(at).memory().filter(|access| is_plain && access.path != Path::Ds)?;
+            matches!(access.direction, Direction::Load | Direction::Store).then_some(access)
         };
         let mut lengths = vec![None; self.items.len()];
         let places: Vec<usize> = (0..self.items.len()).collect();
         let runs = places.chunk_by(|a, b| kind(a).is_some() && kind(a) == kind(b));
-        for run in runs.flat_map(|run| run.chunks(MAX_CLAUSE)).filter(|run| run.len() > 1) {
+        for run in
+            runs.flat_map(|run| run.chunks(MAX_CLAUSE_INSTRUCTIONS)).filter(|run| run.len() > 1)
+        {
             lengths[run[0]] = Some(run.len());
         }
         lengths
     }
 
     /// For each item, the `s_delay_alu` before it.
-    fn hints(&self) -> Vec<Option<String>> {
-        let (body, mut player) = (self.model.body(HINT_MODE), self.model.player(HINT_MODE));
+    fn hints(&self) -> Vec<Option<DelayAlu>> {
+        let (body, mut simulator) = (self.model.body(HINT_MODE), self.model.simulator(HINT_MODE));
         let mut late: Vec<Hint> = Vec::new();
         for _ in 0..2 {
             late.clear();
-            player.play(body, &self.items, |hint| late.push(hint));
-            player.play(body, self.model.rest(), |_| {});
+            simulator.play(body, &self.items, |hint| late.push(hint));
+            simulator.play(body, self.model.rest(), |_| {});
         }
-        let mut texts = vec![None::<String>; self.items.len()];
+        let mut hints = vec![None::<DelayAlu>; self.items.len()];
         let mut open: Option<usize> = None;
         let clauses = self.clauses();
         for (at, id) in late.into_iter().filter_map(|hint| Some((hint.item, self.hint_id(hint)?))) {
@@ -150,24 +138,21 @@ impl<'a> Renderer<'a> {
                 .filter(|&(_, skip)| skip <= MAX_HINT_SKIP.into())
             {
                 Some((first, skip)) => {
-                    let skip = if skip == 1 { "NEXT".into() } else { format!("SKIP_{}", skip - 1) };
-                    texts[first]
-                        .iter_mut()
-                        .for_each(|text| *text += &format!(" | instskip({skip}) | instid1({id})"));
+                    hints[first].iter_mut().for_each(|hint| hint.1 = Some((skip, id)))
                 }
-                None => (texts[at], open) = (Some(format!("s_delay_alu instid0({id})")), Some(at)),
+                None => (hints[at], open) = (Some((id, None)), Some(at)),
             }
         }
-        texts
+        hints
     }
 
     /// `None` if the producer is out of range. A WMMA counts as a TRANS.
-    fn hint_id(&self, Hint { item, producer }: Hint) -> Option<String> {
+    fn hint_id(&self, Hint { item, producer }: Hint) -> Option<Delay> {
         let body = self.model.body(HINT_MODE);
         let is_trans = |class| matches!(class, Class::Trans | Class::Matrix);
         let class = body.class(producer as usize);
         if !class.is_vector() {
-            return Some("SALU_CYCLE_1".into());
+            return Some(Delay::Scalar);
         }
         let earlier =
             self.items[item..].iter().chain(self.model.rest()).chain(&self.items[..item]).rev();
@@ -179,15 +164,11 @@ impl<'a> Renderer<'a> {
             Item::VNop => !is_trans(class),
             _ => false,
         });
-        let (name, most) = if is_trans(class) {
-            ("TRANS32_DEP", MAX_TRANS_DEP)
-        } else {
-            ("VALU_DEP", MAX_VALU_DEP)
-        };
+        let most = if is_trans(class) { Delay::MAX_TRANS } else { Delay::MAX_VALU };
         let index = alike
             .by_ref()
             .take(most)
             .position(|&item| item == Item::Op(producer) || item == Item::Fixed(producer))?;
-        Some(format!("{name}_{}", index + 1))
+        Some(if is_trans(class) { Delay::Trans(index + 1) } else { Delay::Valu(index + 1) })
     }
 }

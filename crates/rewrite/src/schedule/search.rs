@@ -5,7 +5,7 @@
 //! round the whole order is timed, and the best one is kept.
 
 use fastrand::Rng;
-use gfxlens_analysis::timeline::{Item, Player};
+use gfxlens_analysis::timeline::{Item, Simulator};
 
 use super::cost::{Cursor, Model};
 use super::graph::Graph;
@@ -109,9 +109,9 @@ impl<'a> Search<'a> {
         temperature: f64,
     ) {
         let time = |search: &Self, mode: usize| {
-            let mut player: Player = cursor.players[mode].clone();
-            player.play(search.model.body(mode), &search.items, |_| {});
-            player.now() as f64 * search.weights[mode]
+            let mut simulator: Simulator = cursor.simulators[mode].clone();
+            simulator.play(search.model.body(mode), &search.items, |_| {});
+            simulator.now() as f64 * search.weights[mode]
         };
         let fit = |search: &mut Self| {
             search.items.clear();

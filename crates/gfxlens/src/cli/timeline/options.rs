@@ -1,7 +1,7 @@
 //! The options of `timeline`.
 
 use clap::{Args, ValueEnum, value_parser};
-use gfxlens_analysis::timeline::MAX_IN_FLIGHT;
+use gfxlens_machine::timing::MAX_IN_FLIGHT;
 
 use crate::cli::arguments::{Format, FramesChoice, KernelArguments};
 use crate::{Counters, MemoryConstants, MemorySet, TimelineOptions};

@@ -1,10 +1,12 @@
-//! One wave, issuing in order. All times are steps, and nothing here allocates after the start.
+//! A wave that issues in order, and the units that it would share with others.
+//!
+//! All times are steps, and nothing here allocates after the start.
 
 use super::body::Body;
-use super::machine::{MAX_IN_FLIGHT, Memory};
-use super::op::{Class, Op, members};
+use super::op::{Class, TimedOp, members};
 use super::window::{Slot, Window};
-use crate::counters::Counter;
+use gfxlens_machine::counters::Counter;
+use gfxlens_machine::timing::{MAX_IN_FLIGHT, Memory};
 
 /// Between a TRANS and a multi-cycle VALU in either order, and from a TRANS to a scaled WMMA (AMD's
 /// simulator).
@@ -63,12 +65,12 @@ pub(super) struct Issue<'a> {
 
 /// The completions of the latest operations. None completes before an older one.
 #[derive(Clone, Debug)]
-struct Queue {
+struct Completions {
     completions: [u64; MAX_IN_FLIGHT as usize],
     pushed: usize,
 }
 
-impl Queue {
+impl Completions {
     const EMPTY: Self = Self { completions: [0; MAX_IN_FLIGHT as usize], pushed: 0 };
 
     /// When no more than `count` are left.
@@ -92,7 +94,7 @@ struct Free {
     xdl: u64,
     valu: u64,
     trans: u64,
-    salu: u64,
+
     vmem: u64,
     tensor: u64,
     /// For any vector instruction but a matrix one, after a TRANS inside a window.
@@ -145,42 +147,53 @@ impl Latencies {
 /// The LDS, tensor and global queues.
 pub(super) const QUEUES: usize = 3;
 
-/// The state of a wave between two instructions.
+/// What belongs to one wave.
 #[derive(Clone, Debug)]
-pub struct Wave {
-    latencies: Latencies,
-    /// The next step in which nothing has issued.
+struct Wave {
+    /// The next step in which it has issued nothing.
     now: u64,
-    free: Free,
-    window: Window,
-    window_start: u64,
+    /// The first step in which none of its vector instructions holds the SALU back.
+    salu_free: u64,
     hides_msb: bool,
     /// For each instruction of the body, when its latest result is ready.
     ready: Vec<u64>,
-    counters: [Queue; Counter::ALL.len()],
-    queues: [Queue; QUEUES],
+    counters: [Completions; Counter::ALL.len()],
 }
 
-impl Wave {
-    /// An idle wave that is to run `body`.
+/// The units and memory queues between two instructions, with the one wave that is modelled.
+#[derive(Clone, Debug)]
+pub struct ComputeUnit {
+    latencies: Latencies,
+    free: Free,
+    window: Window,
+    window_start: u64,
+    queues: [Completions; QUEUES],
+    wave: Wave,
+}
+
+impl ComputeUnit {
+    /// An idle one whose wave is to run `body`.
     pub fn new(body: &Body, memory: Memory) -> Self {
         Self {
             latencies: Latencies::new(body, memory),
-            now: 0,
             free: Free::default(),
             window: Window::default(),
             window_start: 0,
-            hides_msb: false,
-            ready: vec![0; body.ops.len()],
-            counters: [Queue::EMPTY; Counter::ALL.len()],
-            queues: [Queue::EMPTY; QUEUES],
+            wave: Wave {
+                now: 0,
+                salu_free: 0,
+                hides_msb: false,
+                ready: vec![0; body.ops.len()],
+                counters: [Completions::EMPTY; Counter::ALL.len()],
+            },
+            queues: [Completions::EMPTY; QUEUES],
         }
     }
 
     /// Goes on with another body, which depends on no ALU result of the one before.
     pub(super) fn enter(&mut self, body: &Body) {
-        self.ready.clear();
-        self.ready.resize(body.ops.len(), 0);
+        self.wave.ready.clear();
+        self.wave.ready.resize(body.ops.len(), 0);
     }
 
     /// Runs `body` once, and returns the steps that it took.
@@ -189,14 +202,14 @@ impl Wave {
     }
 
     pub(super) fn observe(&mut self, body: &Body, mut observer: impl FnMut(Issue<'_>)) -> u64 {
-        let start = self.now;
+        let start = self.wave.now;
         for (at, op) in body.ops.iter().enumerate() {
             let (cause, counter, earliest) = self.earliest(op, self.results_ready(body, op));
             let slot_steps = self.window.delay(op.slot, earliest - self.window_start);
             let step = earliest + slot_steps;
             observer(Issue {
                 at,
-                stall: (cause, earliest - self.now),
+                stall: (cause, earliest - self.wave.now),
                 slot_steps,
                 counter,
                 window: &self.window,
@@ -204,29 +217,36 @@ impl Wave {
             });
             self.issue(body, op, Some(at), step);
         }
-        self.now - start
+        self.wave.now - start
     }
 
     /// The next step in which nothing has issued.
     #[inline]
     pub fn now(&self) -> u64 {
-        self.now
+        self.wave.now
     }
 
     /// When the ALU results that `op` reads are there.
     #[inline(always)]
-    pub(super) fn results_ready(&self, body: &Body, op: &Op) -> u64 {
-        body.producers(op).iter().map(|&producer| self.ready[producer as usize]).max().unwrap_or(0)
+    pub(super) fn results_ready(&self, body: &Body, op: &TimedOp) -> u64 {
+        body.producers(op)
+            .iter()
+            .map(|&producer| self.wave.ready[producer as usize])
+            .max()
+            .unwrap_or(0)
     }
 
     /// The producer of `op` whose result comes last.
-    pub(super) fn last_producer(&self, body: &Body, op: &Op) -> Option<u32> {
-        body.producers(op).iter().copied().max_by_key(|&producer| self.ready[producer as usize])
+    pub(super) fn last_producer(&self, body: &Body, op: &TimedOp) -> Option<u32> {
+        body.producers(op)
+            .iter()
+            .copied()
+            .max_by_key(|&producer| self.wave.ready[producer as usize])
     }
 
     /// When `op` would issue, if its ALU results were there at `ready`.
     #[inline(always)]
-    pub(super) fn step_of(&self, op: &Op, ready: u64) -> u64 {
+    pub(super) fn step_of(&self, op: &TimedOp, ready: u64) -> u64 {
         let (_, _, earliest) = self.earliest(op, ready);
         earliest + self.window.delay(op.slot, earliest - self.window_start)
     }
@@ -234,8 +254,8 @@ impl Wave {
     /// The first step in which `op` could issue if there were no window, and what decides that. Of
     /// equal bounds the first wins.
     #[inline(always)]
-    fn earliest(&self, op: &Op, ready: u64) -> (Cause, Option<usize>, u64) {
-        let mut latest = (Cause::Dep, None, self.now);
+    fn earliest(&self, op: &TimedOp, ready: u64) -> (Cause, Option<usize>, u64) {
+        let mut latest = (Cause::Dep, None, self.wave.now);
         let mut bound = |cause, counter, step| {
             if step > latest.2 {
                 latest = (cause, counter, step);
@@ -251,7 +271,7 @@ impl Wave {
         for (counter, count) in op.waits() {
             let is_alu = counter == Counter::VaVdst as usize;
             let cause = if is_alu { Cause::VaVdst } else { Cause::Wait };
-            bound(cause, Some(counter), self.counters[counter].drained_to(count));
+            bound(cause, Some(counter), self.wave.counters[counter].drained_to(count));
         }
         if op.is_queued {
             let (queue, places) = self.latencies.queue(op.class);
@@ -266,8 +286,8 @@ impl Wave {
             Class::Trans => (Cause::Unit, free.trans.max(free.window_slots)),
             Class::Vmem | Class::AsyncCopy => (Cause::Unit, free.vmem),
             Class::TensorCopy | Class::LdsLoad | Class::LdsStore => (Cause::Unit, free.tensor),
-            Class::Salu => (Cause::Ssrc, free.salu),
-            Class::Msb => (Cause::Msb, self.now + u64::from(!self.hides_msb)),
+            Class::Salu => (Cause::Ssrc, self.wave.salu_free),
+            Class::Msb => (Cause::Msb, self.wave.now + u64::from(!self.wave.hides_msb)),
             _ => (Cause::Unit, 0),
         };
         bound(cause, None, unit_free);
@@ -275,14 +295,14 @@ impl Wave {
     }
 
     fn is_in_vector_slot(&self) -> bool {
-        self.window.is_vector_slot(self.now - self.window_start)
+        self.window.is_vector_slot(self.wave.now - self.window_start)
     }
 
     #[inline(always)]
-    pub(super) fn issue(&mut self, body: &Body, op: &Op, at: Option<usize>, step: u64) {
+    pub(super) fn issue(&mut self, body: &Body, op: &TimedOp, at: Option<usize>, step: u64) {
         let (unit_steps, latency) = (u64::from(op.unit_steps), u64::from(op.latency_steps));
-        self.now = step + u64::from(op.class != Class::Msb);
-        self.hides_msb =
+        self.wave.now = step + u64::from(op.class != Class::Msb);
+        self.wave.hides_msb =
             !matches!(op.class, Class::LdsLoad | Class::LdsStore | Class::Wait | Class::Delay);
         let mut start = step;
         match op.class {
@@ -302,26 +322,26 @@ impl Wave {
                 self.free.valu = step + unit_steps;
                 self.free.trans = self.free.trans.max(step + UNIT_CHANGE_STEPS);
             }
-            Class::Salu => self.now = step + unit_steps,
+            Class::Salu => self.wave.now = step + unit_steps,
             Class::Valu | Class::Wait | Class::Delay | Class::Msb => {}
             _ => return self.access_memory(op, step),
         }
         if let Some(at) = at {
-            self.ready[at] = start + latency;
+            self.wave.ready[at] = start + latency;
         }
         if op.holds_salu {
-            self.free.salu = self.free.salu.max(start + latency);
+            self.wave.salu_free = self.wave.salu_free.max(start + latency);
         }
         if op.class.is_vector() {
             let written = start + u64::from(self.latencies.memory.va_vdst_multiplier) * latency;
             // A scaled WMMA counts twice.
-            (step..=start).for_each(|_| self.counters[Counter::VaVdst as usize].push(written));
+            (step..=start).for_each(|_| self.wave.counters[Counter::VaVdst as usize].push(written));
         }
     }
 
-    fn access_memory(&mut self, op: &Op, step: u64) {
+    fn access_memory(&mut self, op: &TimedOp, step: u64) {
         let latency = self.latencies.of(op.class);
-        members(op.counters).for_each(|counter| self.counters[counter].push(step + latency));
+        members(op.counters).for_each(|counter| self.wave.counters[counter].push(step + latency));
         if op.is_queued {
             self.queues[self.latencies.queue(op.class).0].push(step + latency);
         }
@@ -333,7 +353,7 @@ impl Wave {
             _ => None,
         };
         if let Some(steps) = translation {
-            self.counters[Counter::X as usize].push(step + steps);
+            self.wave.counters[Counter::X as usize].push(step + steps);
         }
         match op.class {
             Class::AsyncCopy => self.free.vmem = step + COPY_UNIT_STEPS,
@@ -343,17 +363,30 @@ impl Wave {
     }
 
     /// All that the future depends on, counted from now. If it comes back, so does the timeline.
-    pub(super) fn outlook(&self) -> Vec<u64> {
-        let Free { xdl, valu, trans, salu, vmem, tensor, window_slots, after_trans } = self.free;
+    pub(super) fn state_key(&self) -> Vec<u64> {
+        let Free { xdl, valu, trans, vmem, tensor, window_slots, after_trans } = self.free;
         let window_end = self.window_start + self.window.stages.len() as u64;
-        let units = [xdl, valu, trans, salu, vmem, tensor, window_slots, after_trans, window_end];
-        let mut outlook: Vec<u64> =
-            units.iter().chain(&self.ready).map(|step| step.saturating_sub(self.now)).collect();
-        for queue in self.counters.iter().chain(&self.queues) {
+        let units = [
+            xdl,
+            valu,
+            trans,
+            self.wave.salu_free,
+            vmem,
+            tensor,
+            window_slots,
+            after_trans,
+            window_end,
+        ];
+        let mut state_key: Vec<u64> = units
+            .iter()
+            .chain(&self.wave.ready)
+            .map(|step| step.saturating_sub(self.wave.now))
+            .collect();
+        for queue in self.wave.counters.iter().chain(&self.queues) {
             let pending =
-                (0..MAX_IN_FLIGHT).map(|age| queue.drained_to(age).saturating_sub(self.now));
-            outlook.extend(pending.take_while(|&steps| steps > 0).chain([0]));
+                (0..MAX_IN_FLIGHT).map(|age| queue.drained_to(age).saturating_sub(self.wave.now));
+            state_key.extend(pending.take_while(|&steps| steps > 0).chain([0]));
         }
-        outlook
+        state_key
     }
 }

@@ -13,8 +13,10 @@ const FILES: [(File, u16); 5] = [
 
 /// Some registers of one file.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) struct Span {
+pub struct Span {
+    /// The first half.
     pub start: u16,
+    /// The half behind the last.
     pub end: u16,
 }
 
@@ -31,6 +33,7 @@ impl Span {
     /// The halves of all files.
     pub const COUNT: usize = 2 * (file_start(File::Special) + FILES[4].1) as usize;
 
+    /// That of a register or tuple.
     #[inline]
     pub fn of(register: Register) -> Self {
         const STARTS: [u16; 5] = {
@@ -54,10 +57,14 @@ impl Span {
         }
     }
 
+    /// Whether the two share a half.
+    #[inline]
     pub fn overlaps(self, other: Self) -> bool {
         self.start < other.end && other.start < self.end
     }
 
+    /// The numbers of its halves.
+    #[inline]
     pub fn halves(self) -> std::ops::Range<usize> {
         self.start.into()..self.end.into()
     }
@@ -73,26 +80,5 @@ impl Span {
         let file = FILES.iter().map(|&(file, _)| file).rfind(|&file| file_start(file) <= number);
         let file = file.unwrap_or(File::Vgpr);
         Register::new(file, number - file_start(file), 1)
-    }
-}
-
-/// A coarse set of registers. It rules out most overlaps at once.
-#[derive(Clone, Copy, Debug, Default)]
-pub(crate) struct Footprint([u64; Span::COUNT.div_ceil(64 * Self::HALVES_PER_BIT)]);
-
-impl Footprint {
-    const HALVES_PER_BIT: usize = 4;
-
-    fn bits(span: Span) -> std::ops::Range<usize> {
-        let halves = span.halves();
-        halves.start / Self::HALVES_PER_BIT..halves.end.div_ceil(Self::HALVES_PER_BIT)
-    }
-
-    pub fn insert(&mut self, span: Span) {
-        Self::bits(span).for_each(|bit| self.0[bit / 64] |= 1 << (bit % 64));
-    }
-
-    pub fn may_overlap(&self, span: Span) -> bool {
-        Self::bits(span).any(|bit| self.0[bit / 64] >> (bit % 64) & 1 == 1)
     }
 }

@@ -3,10 +3,12 @@
 use std::sync::OnceLock;
 
 use foldhash::HashSet;
-use gfxlens_analysis::check::{self, Entrance, Finding, Fix, Rule, Severity};
-use gfxlens_analysis::timeline::{self, Body, Bounds, Counting, Machine, Path};
+use gfxlens_analysis::Code;
+use gfxlens_analysis::check::{self, Cure, Entrance, Finding, Severity};
+use gfxlens_analysis::timeline::{self, Body, Bounds, Counting, Path};
 use gfxlens_analysis::verify::{Difference, Side, verify};
 use gfxlens_isa::{BlockId, Flags, Flow, Function, InstId, Instruction, Reader};
+use gfxlens_machine::{Branch, Machine, Op, Silicon};
 use gfxlens_object::Kernel;
 use gfxlens_target::{TargetId, WaveSize};
 
@@ -80,14 +82,14 @@ impl<'a> Listing<'a> {
     }
 }
 
-fn cycles(machine: Machine, function: &Function, path: &Path) -> Option<(Cycles, u64)> {
+fn cycles(machine: &Machine, function: &Function, path: &Path) -> Option<(Cycles, u64)> {
     let instructions: Vec<&Instruction> =
         path.instructions(function).into_iter().map(|at| &function.instructions[at]).collect();
     let lead_in: Vec<&Instruction> = function.instructions[path.lead_in(function)].iter().collect();
     let body = |instructions: &[&Instruction], counting| {
         Body::new(machine, instructions, counting).ok().flatten()
     };
-    let (memory, mut cycles) = (machine.memory()?, Cycles::default());
+    let (memory, mut cycles) = (machine.timing?.memory, Cycles::default());
     for (slot, (counting, is_fast)) in cycles.0.iter_mut().zip(MODES) {
         let memory = if is_fast { memory.fast() } else { memory };
         *slot = timeline::clocks(
@@ -119,7 +121,8 @@ fn errors(function: &Function, entrance: Entrance, checks: &check::Options) -> V
 fn refusal(function: &Function, entrance: Entrance, checks: &check::Options) -> Option<String> {
     let place = |at: InstId| function.positions[at];
     let mut numbered = function.instructions.entries();
-    if checks.gpu().isa_version() != (12, 5, 0) {
+    // An order has to be faster by the counting of AMD's simulator too.
+    if !checks.machine().timing.is_some_and(|timing| timing.has_simulator) {
         return Some(format!(
             "only code for gfx1250 is scheduled, and this is for {}",
             checks.gpu()
@@ -133,11 +136,11 @@ fn refusal(function: &Function, entrance: Entrance, checks: &check::Options) -> 
     }
     let jumps = |at: InstId| matches!(function.flows[at], Flow::Jump(_));
     if let Some((at, jump)) =
-        numbered.find(|&(at, each)| jumps(at) && each.mnemonic() != "s_branch")
+        numbered.find(|&(at, each)| jumps(at) && Op::of(each) != Op::Branch(Branch::Always))
     {
         return Some(format!("{}: {} is an indirect branch", place(at), jump.mnemonic()));
     }
-    let is_padding = |finding: &Finding| matches!(finding.fixes[..], [Fix::VNop(_)]);
+    let is_padding = |finding: &Finding| matches!(finding.fixes[..], [Cure::VNop(_)]);
     let error =
         errors(function, entrance, checks).into_iter().find(|finding| !is_padding(finding))?;
     Some(format!(
@@ -160,12 +163,10 @@ pub fn schedule(
     let paths = timeline::paths(function);
     let mut checks = check::Options::new(listing.target, None);
     let veto = (!paths.is_empty()).then(|| refusal(function, entrance, &checks).or(veto)).flatten();
-    let machine = Machine::of(listing.target.gpu());
+    let machine = Machine::of(listing.target.gpu(), Silicon::B0);
     let describe = |path: &Path| {
         let instructions = path.instructions(function);
-        let timed = machine
-            .filter(|_| function.gaps.is_empty())
-            .and_then(|machine| cycles(machine, function, path));
+        let timed = function.gaps.is_empty().then(|| cycles(machine, function, path)).flatten();
         let unmodelled = || {
             timed
                 .is_none()
@@ -184,18 +185,20 @@ pub fn schedule(
         }
     };
     let mut outcome = Outcome { loops: paths.iter().map(describe).collect(), edits: Vec::new() };
-    let Some(machine) = machine.filter(|_| veto.is_none() && !paths.is_empty()) else {
+    if veto.is_some() || paths.is_empty() {
         return outcome;
-    };
+    }
 
     // What is safe on A0 silicon stays so.
-    let on_b0 = errors(function, entrance, &checks).len();
-    checks.is_a0 = true;
-    checks.is_a0 = errors(function, entrance, &checks).len() == on_b0;
+    let mut on_a0 = checks;
+    on_a0.silicon = Silicon::A0;
+    if errors(function, entrance, &on_a0).len() == errors(function, entrance, &checks).len() {
+        checks = on_a0;
+    }
     checks = checks.with_modes_shown_by(function, entrance);
     (checks.is_strict, checks.with_notes) = (true, true);
-    let subject = Subject { reader, function, entrance, checks, machine };
-    let mut judge = Judge {
+    let subject = Subject { reader, function, entrance, checks };
+    let mut driver = Driver {
         listing,
         kernel,
         subject,
@@ -203,12 +206,12 @@ pub fn schedule(
         outcome: &mut outcome,
         changed: Vec::new(),
     };
-    judge.run(options);
+    driver.run(options);
     outcome.loops.sort_by_key(|each| each.header);
     outcome
 }
 
-struct Judge<'a> {
+struct Driver<'a> {
     listing: &'a Listing<'a>,
     kernel: &'a Kernel,
     /// The old function.
@@ -218,7 +221,7 @@ struct Judge<'a> {
     changed: Vec<BlockId>,
 }
 
-impl Judge<'_> {
+impl Driver<'_> {
     fn run(&mut self, options: &Options) {
         let function = self.subject.function;
         let size = |block: BlockId| function.blocks[block].instructions.len();
@@ -247,7 +250,9 @@ impl Judge<'_> {
             let share = (u128::from(options.steps) * size(block) as u128 / total as u128) as u64;
             match self.improve(index, block, options.freedom, share) {
                 Ok(()) => is_changed[index] = true,
-                Err(reason) => drop(reasons[index].get_or_insert(reason)),
+                Err(reason) => {
+                    reasons[index].get_or_insert(reason);
+                }
             }
         }
         for ((outcome, reason), is_changed) in
@@ -274,7 +279,13 @@ impl Judge<'_> {
         }
         let program = reader.program().ok_or("it is no listing")?;
         let names = self.listing.names_in_use.get_or_init(|| names_in_use(reader, program));
-        let mut cut = Block::new(reader, program, names, function, block)?;
+        let mut cut = Block::new(
+            reader,
+            program,
+            names,
+            &Code::new(function, self.subject.checks.machine()),
+            block,
+        )?;
         let (path, old) =
             (&self.paths[index], self.outcome.loops[index].cycles.unwrap_or_default().1);
         let proposals = match self.outcome.edits.as_slice() {
@@ -292,25 +303,36 @@ impl Judge<'_> {
                     .propose(path, &cut, old, freedom, steps)
             })?,
         };
-        let mut reason = None;
+        let (mut reason, place) =
+            (None, function.positions[function.blocks[block].instructions.start]);
         for edit in proposals {
             self.outcome.edits.push(edit);
             self.changed.push(block);
             match self
                 .listing
                 .reread(&self.outcome.edits, self.kernel, |reader, new| {
-                    self.weigh((index, block), freedom, reader, new)
+                    self.accept((index, block), freedom, reader, new)
                 })
                 .flatten()
             {
                 Ok(cycles) => {
+                    log::debug!(
+                        "{}: an order of the block at {place} is accepted: {cycles:?}",
+                        self.kernel.name
+                    );
                     for (outcome, new) in self.outcome.loops.iter_mut().zip(cycles) {
                         outcome.cycles =
                             outcome.cycles.map(|(old, last)| (old, new.unwrap_or(last)));
                     }
                     return Ok(());
                 }
-                Err(cause) => drop(reason.get_or_insert(cause)),
+                Err(cause) => {
+                    log::debug!(
+                        "{}: an order of the block at {place} is refused: {cause}",
+                        self.kernel.name
+                    );
+                    reason.get_or_insert(cause);
+                }
             }
             self.outcome.edits.pop();
             self.changed.pop();
@@ -319,14 +341,15 @@ impl Judge<'_> {
     }
 
     /// The cycles of each loop in `new` that `block` bears on, if that is sound and the loop `index` is faster.
-    fn weigh(
+    fn accept(
         &self,
         (index, block): (usize, BlockId),
         freedom: Freedom,
         reader: &Reader<'_>,
         new: &Function,
     ) -> Result<Vec<Option<Cycles>>, String> {
-        let Subject { function, entrance, checks, machine, .. } = self.subject;
+        let Subject { function, entrance, checks, .. } = self.subject;
+        let machine = checks.machine();
         let unsound = |what: String| {
             format!("the new order did not verify, which is a fault of gfxlens: {what}")
         };
@@ -362,10 +385,7 @@ impl Judge<'_> {
         let is_ours = |finding: &Finding| {
             self.changed.contains(&new.block_of(finding.consumer))
                 && !reader.is_inline_asm(new, finding.consumer)
-                && !matches!(
-                    finding.rule,
-                    Rule::S2 | Rule::S4 | Rule::S5 | Rule::S6 | Rule::S8 | Rule::P2 | Rule::B3
-                )
+                && !finding.rule.survives_reordering()
         };
         if let Some(finding) = check::check(new, entrance, WaveSize::Wave32, &checks)
             .findings

@@ -4,13 +4,11 @@
 //! for the result of another.
 
 use super::body::Body;
-use super::machine::Memory;
-use super::op::{Class, Op};
-use super::wave::Wave;
-use crate::counters::Counter;
-
-/// How far behind the first instruction of an `s_delay_alu` its second may stand.
-pub const MAX_HINT_SKIP: u8 = 5;
+use super::compute_unit::ComputeUnit;
+use super::op::{Class, TimedOp};
+use gfxlens_machine::counters::Counter;
+use gfxlens_machine::sequences::MAX_HINT_SKIP;
+use gfxlens_machine::timing::Memory;
 
 /// One instruction of a candidate order.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -49,22 +47,22 @@ pub struct Hint {
 
 /// A wave that is given its instructions piece by piece.
 #[derive(Clone, Debug)]
-pub struct Player {
-    wave: Wave,
+pub struct Simulator {
+    unit: ComputeUnit,
     /// The instructions since the last hint that has room for a second.
     since_hint: u8,
 }
 
-impl Player {
-    /// An idle wave.
+impl Simulator {
+    /// An idle unit.
     pub fn new(body: &Body, memory: Memory) -> Self {
-        Self { wave: Wave::new(body, memory), since_hint: u8::MAX }
+        Self { unit: ComputeUnit::new(body, memory), since_hint: u8::MAX }
     }
 
     /// The steps so far.
     #[inline]
     pub fn now(&self) -> u64 {
-        self.wave.now()
+        self.unit.now()
     }
 
     /// Issues `items`.
@@ -74,14 +72,14 @@ impl Player {
             match item {
                 Item::Op(at) | Item::Fixed(at) => {
                     let op = &body.ops[at as usize];
-                    let ready = self.wave.results_ready(body, op);
+                    let ready = self.unit.results_ready(body, op);
                     if ready > self.now()
                         && item == Item::Op(at)
                         && let Some(producer) = self.hint(body, op, ready)
                     {
                         on_hint(Hint { item: index, producer });
                     }
-                    self.wave.issue(body, op, Some(at as usize), self.wave.step_of(op, ready));
+                    self.unit.issue(body, op, Some(at as usize), self.unit.step_of(op, ready));
                 }
                 Item::Mark(_) => continue,
                 Item::VNop => self.fill(body, Class::Valu, None),
@@ -104,18 +102,18 @@ impl Player {
     /// About when the last of `items` would issue, without issuing any.
     pub fn estimate(&self, body: &Body, items: &[Item]) -> u64 {
         let waiting = |counter, count| {
-            self.wave.step_of(&Op::filler(Class::Wait, 0, Some((counter, count))), 0)
+            self.unit.step_of(&TimedOp::filler(Class::Wait, 0, Some((counter, count))), 0)
         };
         items.iter().fold(self.now(), |step, &item| match item {
             Item::Op(at) | Item::Fixed(at) => {
                 let op = &body.ops[at as usize];
-                self.wave.step_of(op, self.wave.results_ready(body, op).max(step))
+                self.unit.step_of(op, self.unit.results_ready(body, op).max(step))
             }
             Item::Wait(counter, count) => step.max(waiting(counter, count)) + 1,
             Item::AluWait { va_vdst: Some(count), .. } => {
                 step.max(waiting(Counter::VaVdst, count)) + 1
             }
-            Item::VNop => self.wave.step_of(&Op::filler(Class::Valu, 0, None), step) + 1,
+            Item::VNop => self.unit.step_of(&TimedOp::filler(Class::Valu, 0, None), step) + 1,
             Item::Mark(_) | Item::Msb => step,
             Item::SNop | Item::AluWait { .. } => step + 1,
         })
@@ -123,21 +121,21 @@ impl Player {
 
     #[inline(always)]
     fn fill(&mut self, body: &Body, class: Class, wait: Option<(Counter, u8)>) {
-        let op = Op::filler(class, body.pipeline.valu.latency, wait);
-        self.wave.issue(body, &op, None, self.wave.step_of(&op, 0));
+        let op = TimedOp::filler(class, body.pipeline.valu_cost().latency, wait);
+        self.unit.issue(body, &op, None, self.unit.step_of(&op, 0));
     }
 
-    fn hint(&mut self, body: &Body, op: &Op, ready: u64) -> Option<u32> {
+    fn hint(&mut self, body: &Body, op: &TimedOp, ready: u64) -> Option<u32> {
         let is_late =
-            op.class.is_vector() && self.wave.step_of(op, ready) > self.wave.step_of(op, 0);
-        let producer = is_late.then(|| self.wave.last_producer(body, op))??;
+            op.class.is_vector() && self.unit.step_of(op, ready) > self.unit.step_of(op, 0);
+        let producer = is_late.then(|| self.unit.last_producer(body, op))??;
         if self.since_hint <= MAX_HINT_SKIP {
             self.since_hint = u8::MAX;
         } else {
             // A scalar result needs no more than the cycle of the hint.
             let held_until = if body.class(producer as usize).is_vector() { ready } else { 0 };
-            let hint = Op::filler(Class::Delay, 0, None);
-            self.wave.issue(body, &hint, None, self.wave.step_of(&hint, held_until));
+            let hint = TimedOp::filler(Class::Delay, 0, None);
+            self.unit.issue(body, &hint, None, self.unit.step_of(&hint, held_until));
             self.since_hint = 0;
         }
         Some(producer)

@@ -1,11 +1,14 @@
 //! The hardware registers that `s_getreg` and `s_setreg` access.
 
+use gfxlens_isa::syntax::{HW_REG_MODE, HWREG_FIELDS};
 use gfxlens_isa::{Instruction, Name};
+
+use crate::op::Op;
 
 // The numbers are those of LLVM's `SIDefines.h`.
 
 /// `HW_REG_MODE`.
-pub const MODE: u8 = 1;
+pub const MODE: u8 = HW_REG_MODE as u8;
 
 /// The bit of MODE by which gfx1250 replays an access after a page fault.
 pub const REPLAY_MODE_BIT: u32 = 1 << 25;
@@ -28,10 +31,9 @@ pub const XDL_ARBITRATION_BITS: u32 = 0b1_0100;
 
 /// The hardware register that an `s_getreg` or `s_setreg` names.
 pub fn id(instruction: &Instruction) -> Option<u8> {
-    if !matches!(instruction.mnemonic(), "s_getreg_b32" | "s_setreg_b32" | "s_setreg_imm32_b32") {
-        return None;
-    }
-    instruction.integer(Name::Immediate).map(|fields| (fields & 63) as u8)
+    let is_access = matches!(Op::of(instruction), Op::GetReg | Op::SetReg);
+    let bits = instruction.integer(Name::Immediate).filter(|_| is_access)?;
+    Some(HWREG_FIELDS[0].extract(bits as u16) as u8)
 }
 
 /// A write of some bits of a hardware register.
@@ -48,14 +50,14 @@ pub struct Write {
 impl Write {
     /// `None` unless `instruction` is an `s_setreg`.
     pub fn of(instruction: &Instruction) -> Option<Self> {
-        let fields = instruction
-            .mnemonic()
-            .starts_with("s_setreg")
-            .then(|| instruction.integer(Name::Immediate))??;
-        let (offset, size) = (fields >> 6 & 31, (fields >> 11 & 31) + 1);
-        let mask = (((1u64 << size) - 1) << offset) as u32;
+        if Op::of(instruction) != Op::SetReg {
+            return None;
+        }
+        let fields = instruction.integer(Name::Immediate)? as u16;
+        let [id, offset, size_less_one] = HWREG_FIELDS.map(|field| field.extract(fields));
+        let mask = (((2u64 << size_less_one) - 1) << offset) as u32;
         let bits = instruction.integer(Name::Constant).map(|value| (value as u32) << offset & mask);
-        Some(Self { id: id(instruction)?, mask, bits })
+        Some(Self { id: id as u8, mask, bits })
     }
 
     /// Whether it may set any of `bits` in the register `id`.

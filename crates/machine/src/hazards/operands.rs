@@ -1,27 +1,32 @@
 //! The operands of an instruction that a rule is about.
 
-use gfxlens_isa::{Access, File, Flags, Instruction, Name, Operand, Register, Value};
+use gfxlens_isa::{
+    Access, File, Flags, Instruction, Name, Operand, Register, SCRATCH_BASE_SOURCES, Value,
+};
 
-use super::super::kinds::SCRATCH_BASE_CODES;
+use crate::effects::Described;
 use crate::hwreg;
-
-/// The first of the two SGPRs whose writes can be mistaken for the scratch base.
-const SCRATCH_BASE_SGPR: u16 = 102;
+use crate::kinds::Kinds;
 
 /// Stands in where a rule is about no register. Hardware registers are numbered from it on.
 const NO_REGISTER: Register = Register::new(File::Special, 64, 1);
 
+/// A selection among the operands of an instruction.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Part {
+pub enum Operands {
     /// The rule holds whatever the registers.
     Whole,
     /// The registers that it names and reads, and an implicit VCC.
     Reads,
     /// The registers that it writes, implicit ones included.
     Writes,
+    /// Those of `Reads` and of `Writes`.
     ReadsOrWrites,
+    /// The VGPRs and AGPRs that it reads.
     VectorReads,
+    /// The VGPRs and AGPRs that it writes.
     VectorWrites,
+    /// The other registers that it writes.
     ScalarWrites,
     /// A result whose old value survives in some lanes.
     KeptLanes,
@@ -29,10 +34,13 @@ pub(super) enum Part {
     WriteOf(Register),
     /// A, B and the sparse index.
     Factors,
+    /// One operand.
     Named(Name),
     /// C, or the result of a sparse form.
     Addend,
+    /// The scales, where they are VGPRs.
     Scales,
+    /// A, B, the sparse index and the scales.
     FactorsAndScales,
     /// Vector sources of more than 64 bits.
     WideData,
@@ -42,19 +50,22 @@ pub(super) enum Part {
     ScratchBase,
 }
 
-pub(super) fn is_real(register: Register) -> bool {
+/// Whether `register` is one, and no stand-in for a rule that is about none.
+pub fn is_real(register: Register) -> bool {
     register.file != File::Special || register.first < NO_REGISTER.first
 }
 
-pub(super) const SCRATCH_BASE_SGPRS: Register = Register::new(File::Sgpr, SCRATCH_BASE_SGPR, 2);
+/// The SGPRs whose writes can be mistaken for the scratch base.
+pub const SCRATCH_BASE_SGPRS: Register = Register::new(File::Sgpr, 102, 2);
 
-impl Part {
+impl Operands {
     /// The first of its registers in `instruction` for which `is_wanted` holds.
     pub fn find(
         self,
-        instruction: &Instruction,
+        described: Described<'_>,
         mut is_wanted: impl FnMut(Register) -> bool,
     ) -> Option<Register> {
+        let instruction = described.instruction;
         match self {
             Self::Whole => return is_wanted(NO_REGISTER).then_some(NO_REGISTER),
             Self::HardwareRegister => {
@@ -68,7 +79,7 @@ impl Part {
             _ => {}
         }
         let named = instruction.operands.iter().filter_map(|operand| {
-            operand.register().filter(|&register| self.has(instruction, operand, register))
+            operand.register().filter(|&register| self.has(described, operand, register))
         });
         let has_implicit = matches!(
             self,
@@ -90,12 +101,12 @@ impl Part {
         named.chain(implicit.map(|(register, _)| register)).find(|&register| is_wanted(register))
     }
 
-    fn has(self, instruction: &Instruction, operand: &Operand, register: Register) -> bool {
+    fn has(self, described: Described<'_>, operand: &Operand, register: Register) -> bool {
         let (access, name) = (operand.access, operand.name);
         // `v_writelane` merges into the old value, where a DPP mask merely skips lanes.
         let reads = || {
             access.reads()
-                || (access == Access::PartialWrite && instruction.mnemonic() == "v_writelane_b32")
+                || (access == Access::PartialWrite && described.kinds.contains(Kinds::WRITELANE))
         };
         let is_factor = || matches!(name, Name::MatrixA | Name::MatrixB | Name::SparseIndex);
         let is_scale = || matches!(name, Name::ScaleA | Name::ScaleB);
@@ -111,7 +122,11 @@ impl Part {
             Self::Factors => is_factor(),
             Self::Named(wanted) => name == wanted,
             Self::Addend => {
-                name == if instruction.is(Flags::SPARSE) { Name::Dst } else { Name::Accumulator }
+                name == if described.instruction.is(Flags::SPARSE) {
+                    Name::Dst
+                } else {
+                    Name::Accumulator
+                }
             }
             Self::Scales => is_scale() && register.is_vector(),
             Self::FactorsAndScales => is_factor() || is_scale(),
@@ -125,13 +140,13 @@ fn scratch_base(instruction: &Instruction) -> impl Iterator<Item = Register> {
     let is_wide = instruction.mnemonic().contains("64");
     let by_operand = instruction.operands.iter().filter_map(move |operand| {
         let half =
-            SCRATCH_BASE_CODES.iter().position(|&code| operand.value == Value::Source(code))?;
+            SCRATCH_BASE_SOURCES.iter().position(|&code| operand.value == Value::Source(code))?;
         Some((half, if is_wide && half == 0 { 2 } else { 1 }))
     });
     let id = hwreg::id(instruction).filter(|_| instruction.is(Flags::SALU));
     let by_getreg =
         hwreg::SCRATCH_BASE.iter().position(|&base| Some(base) == id).map(|half| (half, 1));
-    by_operand
-        .chain(by_getreg)
-        .map(|(half, count)| Register::new(File::Sgpr, SCRATCH_BASE_SGPR + half as u16, count))
+    by_operand.chain(by_getreg).map(|(half, count)| {
+        Register::new(File::Sgpr, SCRATCH_BASE_SGPRS.first + half as u16, count)
+    })
 }

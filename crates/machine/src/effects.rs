@@ -1,0 +1,258 @@
+//! What one instruction does on one GPU.
+
+use std::ops::Deref;
+
+use gfxlens_isa::{Flags, Instruction, Modifier, Name, Register, cache_policy};
+use smallvec::SmallVec;
+
+use crate::counters::{AluWait, Counter, Scheme};
+use crate::kinds::Kinds;
+use crate::machine::Machine;
+use crate::memory::{Direction, MemoryAccess, Path, Spaces};
+use crate::op::{Op, Wait};
+use crate::opcodes;
+use crate::queue::Queue;
+
+/// The queues of counters that an instruction enters.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Events {
+    /// Those that it leaves when it is complete. A flat access has two.
+    completions: [Option<Queue>; 2],
+    /// That of `xcnt`, which matters only where accesses are replayed.
+    pub address: Option<Queue>,
+    /// That of `vm_vsrc`, which matters only in expert mode.
+    pub sources: Option<Queue>,
+    /// That of `va_vdst`, which matters only in expert mode.
+    pub pipe: Option<Queue>,
+}
+
+impl Events {
+    /// Those that it leaves when it is complete.
+    #[inline]
+    pub fn completions(&self) -> impl Iterator<Item = Queue> + use<> {
+        self.completions.into_iter().flatten()
+    }
+}
+
+/// What an instruction does.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Effects {
+    /// Its kind.
+    pub op: Op,
+    /// What the hazard rules select it by.
+    pub kinds: Kinds,
+    /// The queues that it enters.
+    pub events: Events,
+}
+
+/// An instruction with its effects, which it dereferences to.
+#[derive(Clone, Copy, Debug)]
+pub struct Described<'a> {
+    /// The instruction.
+    pub instruction: &'a Instruction,
+    /// What it does.
+    pub effects: &'a Effects,
+}
+
+impl Deref for Described<'_> {
+    type Target = Effects;
+
+    #[inline]
+    fn deref(&self) -> &Effects {
+        self.effects
+    }
+}
+
+impl Described<'_> {
+    /// What it adds to a distance. Unless `is_strict`, a copy is a vector instruction, as it is to LLVM.
+    #[inline]
+    pub fn length(self, queue: Queue, is_strict: bool) -> u8 {
+        let kinds = self.kinds;
+        match queue {
+            Queue::WaitStates if matches!(self.op, Op::SNop) => {
+                crate::sequences::nop_wait_states(self.instruction)
+            }
+            Queue::WaitStates => 1,
+            Queue::ValuSlotsWithoutNops if kinds.contains(Kinds::V_NOP) => 0,
+            Queue::ValuSlots | Queue::ValuSlotsWithoutNops => (kinds.intersects(Kinds::VECTOR)
+                || (!is_strict && kinds.contains(Kinds::COPY)))
+            .into(),
+            Queue::SgprWrites => kinds.contains(Kinds::WRITES_SGPR).into(),
+            _ => 0,
+        }
+    }
+
+    /// The registers that are written when it leaves the queues of its completion.
+    pub fn late_results(self) -> impl Iterator<Item = Register> {
+        let is_scc = self.kinds.contains(Kinds::RETURNS_SCC);
+        let named = self.instruction.named_accesses().filter(|(_, access)| access.writes());
+        named.map(|(register, _)| register).chain(is_scc.then_some(Register::SCC))
+    }
+}
+
+/// What an instruction means for the order of others, beyond its registers.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Mobility {
+    /// A nop, hint or wait whose whole purpose the rules know, so that it may come and go.
+    Filler,
+    /// Its registers tell all.
+    Alu,
+    /// A plain load with what it reads, or a permute, which reads nothing.
+    Load(Spaces),
+    /// A plain store or a copy, with what it writes.
+    Store(Spaces),
+    /// No access may cross it: an atomic, a coherent access, a cache operation or a wait for copies.
+    Fence,
+    /// A fence that also waits for other waves.
+    Barrier,
+    /// Nothing may cross it.
+    Immovable,
+}
+
+impl Machine {
+    /// What `instruction` does. This is where its mnemonic is read.
+    #[inline]
+    pub fn describe(&self, instruction: &Instruction) -> Effects {
+        let facts = opcodes::facts(instruction.opcode);
+        let op = facts.op.in_place(instruction);
+        let kinds = facts.kinds.in_place(instruction, op, self.counters);
+        let events = match op {
+            Op::Memory(access) => self.events(instruction, access),
+            _ if kinds.intersects(Kinds::VECTOR) => {
+                Events { pipe: Some(facts.pipe), ..Events::default() }
+            }
+            _ if kinds.intersects(Kinds::RETURNS_LATE) => Events {
+                completions: [Some(self.counters.scalar_queue()), None],
+                ..Events::default()
+            },
+            _ => Events::default(),
+        };
+        Effects { op, kinds, events }
+    }
+
+    /// From LLVM's `SIInsertWaitcnts`.
+    fn events(&self, instruction: &Instruction, access: MemoryAccess) -> Events {
+        let (scheme, is) = (self.counters, |flags| instruction.is(flags));
+        // LLVM also marks the scratch loads to LDS, but counts them in `vmcnt` alone.
+        let is_in_lgkm = is(Flags::LGKM_CNT) && access.path != Path::Scratch;
+        // On gfx9 a flat access can leave either counter early.
+        let is_unordered_flat = is(Flags::VM_CNT) && is_in_lgkm && scheme == Scheme::Gfx9;
+        let touches_memory = is(Flags::LOAD | Flags::STORE);
+        let is_store = (is(Flags::STORE) && !is(Flags::ATOMIC_RET | Flags::VALU))
+            || opcodes::facts(instruction.opcode).kinds.contains(Kinds::WRITES_BACK);
+
+        let vector = is(Flags::VM_CNT).then_some(match access.path {
+            // Before gfx12, LLVM relies on no order between cache operations and accesses.
+            _ if is_unordered_flat || (!touches_memory && scheme < Scheme::Gfx12) => {
+                Queue::UnorderedLoads
+            }
+            _ if !is_store || scheme == Scheme::Gfx9 => Queue::Loads,
+            Path::Scratch => Queue::ScratchStores,
+            _ => Queue::Stores,
+        });
+        let lgkm = is_in_lgkm.then(|| match access.path {
+            Path::Scalar => scheme.scalar_queue(),
+            // GDS and LDS have no common order.
+            _ if is_unordered_flat || instruction.modifiers[Modifier::Gds] != 0 => {
+                Queue::UnorderedDs
+            }
+            _ => Queue::Lds,
+        });
+        let copy = match access.direction {
+            _ if is(Flags::TENSOR_CNT) => Some(Queue::TensorCopies),
+            Direction::FromLds => is(Flags::ASYNC_CNT).then_some(Queue::AsyncStores),
+            _ => is(Flags::ASYNC_CNT).then_some(Queue::AsyncLoads),
+        };
+        let mut completions = [vector, lgkm, copy].into_iter().flatten();
+
+        // LLVM protects neither copies nor prefetches from a replay.
+        let is_translated = is(Flags::VM_CNT | Flags::LGKM_CNT) && touches_memory;
+        let (address, sources) = match access.path {
+            Path::Scalar => (Some(Queue::ScalarAddresses), None),
+            Path::Tensor => (None, None),
+            Path::Ds => (None, Some(Queue::LdsSources)),
+            Path::Buffer | Path::Image => {
+                (Some(Queue::VectorAddresses), Some(Queue::BufferSources))
+            }
+            _ => (Some(Queue::VectorAddresses), Some(Queue::FlatSources)),
+        };
+        Events {
+            completions: [completions.next(), completions.next()],
+            address: address.filter(|_| is_translated && self.has_xcnt),
+            sources: sources.filter(|_| scheme == Scheme::Gfx12),
+            pipe: None,
+        }
+    }
+
+    /// The counters that an instruction waits for, each with the count that may remain.
+    #[inline]
+    pub fn waits(&self, described: Described<'_>) -> SmallVec<[(Counter, u8); 10]> {
+        match described.op {
+            Op::Wait(wait) => self.counters.waits(wait, described.instruction),
+            _ => SmallVec::new(),
+        }
+    }
+
+    /// What may cross it, and whether it may be dropped.
+    pub fn mobility(&self, described: Described<'_>) -> Mobility {
+        let (instruction, is) = (described.instruction, |flags| described.instruction.is(flags));
+        match described.op {
+            Op::Wait(Wait::Alu) if self.knows_purpose_of(AluWait::of(described)) => {
+                Mobility::Filler
+            }
+            Op::Wait(Wait::Alu) => Mobility::Immovable,
+            Op::Wait(Wait::Fields | Wait::WithDs(_) | Wait::OnePlusSgpr(Counter::Store)) => {
+                Mobility::Filler
+            }
+            Op::Wait(Wait::One(counter))
+                if !matches!(counter, Counter::Async | Counter::Tensor) =>
+            {
+                Mobility::Filler
+            }
+            Op::Wait(_) => Mobility::Fence,
+            op if op.is_filler() => Mobility::Filler,
+            _ if is(Flags::INDEXED) => Mobility::Immovable,
+            Op::Barrier(_) => Mobility::Barrier,
+            Op::Memory(_) if described.kinds.contains(Kinds::READS_CLOCK) => Mobility::Immovable,
+            Op::Memory(access) if access.has_side_effects || self.is_coherent(instruction) => {
+                Mobility::Fence
+            }
+            Op::Memory(access) => match access.direction {
+                Direction::Load | Direction::Permute | Direction::Nop => {
+                    Mobility::Load(access.spaces())
+                }
+                Direction::Store | Direction::ToLds | Direction::FromLds => {
+                    Mobility::Store(access.spaces())
+                }
+                Direction::Atomic | Direction::Control => Mobility::Fence,
+            },
+            Op::Scalar(_) | Op::Vector(_) | Op::Matrix
+                if !described.kinds.contains(Kinds::HIDDEN_EFFECTS)
+                    && !instruction.writes(Register::MODE) =>
+            {
+                Mobility::Alu
+            }
+            _ => Mobility::Immovable,
+        }
+    }
+
+    /// No rule here is about `hold_cnt` or `va_ssrc`, and on gfx1250 only one about the fields for SGPRs.
+    fn knows_purpose_of(&self, wait: AluWait) -> bool {
+        !wait.intersects(AluWait::HOLD_CNT | AluWait::VA_SSRC)
+            && !(self.has_xcnt && wait.intersects(AluWait::SGPR_WRITES))
+    }
+
+    /// Whether it is volatile, or serves as an atomic load or store.
+    fn is_coherent(&self, access: &Instruction) -> bool {
+        let bits = match self.counters {
+            Scheme::Gfx12 => cache_policy::SCOPE,
+            _ => cache_policy::GLC | cache_policy::DLC | cache_policy::SCC,
+        };
+        access.modifiers[Modifier::CachePolicy] & bits != 0
+    }
+}
+
+/// The immediate of `instruction`, or all ones if it is not known.
+pub(crate) fn immediate(instruction: &Instruction) -> u16 {
+    instruction.integer(Name::Immediate).unwrap_or(-1) as u16
+}

@@ -1,0 +1,12 @@
+//! gfx1310.
+
+use super::UNKNOWN;
+use crate::counters::Scheme;
+use crate::machine::Family;
+
+pub(super) const GFX13: Family = Family {
+    has_member: |version| matches!(version, (13, 1, _)),
+    counters: Scheme::Gfx12,
+    covers_counters: true,
+    ..UNKNOWN
+};

@@ -1,0 +1,54 @@
+//! The families of GPUs. A GPU that none of them names inherits nothing.
+
+mod cdna;
+mod gcn;
+mod gfx1250;
+mod gfx13;
+mod mfma;
+mod rdna;
+
+use crate::counters::Scheme;
+use crate::machine::Family;
+
+pub(crate) const FAMILIES: [&Family; 12] = [
+    &gcn::GFX9,
+    &cdna::GFX90A,
+    &cdna::GFX942,
+    &cdna::GFX950,
+    &rdna::GFX10,
+    &rdna::GFX110X,
+    &rdna::GFX115X,
+    &rdna::GFX117X,
+    &rdna::GFX120X,
+    &gfx1250::GFX1250,
+    &gfx1250::GFX1251,
+    &gfx13::GFX13,
+];
+
+/// Nothing is known, as of gfx8 and earlier. The families start from this.
+pub(crate) const UNKNOWN: Family = Family {
+    has_member: |_| false,
+    counters: Scheme::Gfx9,
+    covers_counters: false,
+    has_xcnt: false,
+    spacing: None,
+    other_rules: &[],
+    matrix: &[],
+    matrix_takes_valu: false,
+    timing: None,
+};
+
+#[cfg(test)]
+mod tests {
+    use gfxlens_target::Gpu;
+
+    use super::FAMILIES;
+
+    #[test]
+    fn each_gpu_from_gfx9_on_is_in_one_family() {
+        for gpu in Gpu::all() {
+            let families = FAMILIES.iter().filter(|family| (family.has_member)(gpu.isa_version()));
+            assert_eq!(families.count(), usize::from(gpu.isa_version().0 >= 9), "{gpu}");
+        }
+    }
+}

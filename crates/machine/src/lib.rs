@@ -1,0 +1,33 @@
+//! What an instruction means on each AMD GPU. Internal to gfxlens: any release may change it.
+//!
+//! Each hardware fact stands here once, with its source. The crates below ask a [`Machine`], and never
+//! read a mnemonic or a GPU's version themselves.
+
+mod alu;
+pub mod counters;
+mod effects;
+mod gpus;
+pub mod hazards;
+pub mod hwreg;
+mod kinds;
+mod machine;
+pub mod matrix;
+mod memory;
+mod mix;
+mod op;
+mod opcodes;
+mod pattern;
+mod queue;
+pub mod sequences;
+mod span;
+pub mod timing;
+
+pub use alu::{Alu, AluOp, ExecForm};
+pub use effects::{Described, Effects, Events, Mobility};
+pub use kinds::Kinds;
+pub use machine::{Machine, Silicon};
+pub use memory::{Direction, MemoryAccess, Path, Spaces};
+pub use mix::Mix;
+pub use op::{Barrier, Branch, Op, Wait};
+pub use queue::{Queue, VectorAge};
+pub use span::Span;

@@ -1,0 +1,189 @@
+//! Distances and counters as one idea.
+//!
+//! An instruction enters some queues, and ages with each later entry of the same queue. A use of its
+//! registers is safe once it is old enough, or once a wait has retired it.
+
+use crate::counters::{Counter, Scheme};
+use crate::kinds::Kinds;
+
+macro_rules! queues {
+    ($($(#[$doc:meta])* $variant:ident in $counter:expr,)*) => {
+        /// The operations of one counter that complete in order with each other, or the instructions that
+        /// one kind of distance counts.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+        pub enum Queue {
+            $($(#[$doc])* $variant,)*
+        }
+
+        impl Queue {
+            /// All, in the order of their numbers.
+            pub const ALL: &[Self] = &[$(Self::$variant,)*];
+
+            /// The counter that a wait for it names. `None` for a distance.
+            #[inline]
+            pub fn counter(self) -> Option<Counter> {
+                use Counter::*;
+                match self {
+                    $(Self::$variant => $counter,)*
+                }
+            }
+        }
+    };
+}
+
+// Which operations keep their order is from LLVM's `SIInsertWaitcnts`. Those of one counter stand together.
+queues! {
+    /// Each instruction is one, and `s_nop N` is N+1.
+    WaitStates in None,
+    /// Each vector instruction is one.
+    ValuSlots in None,
+    /// Each vector instruction but `v_nop` is one.
+    ValuSlotsWithoutNops in None,
+    /// Each ALU instruction that writes an SGPR is one.
+    SgprWrites in None,
+    /// Before gfx12 cache operations, and on gfx9 flat accesses.
+    UnorderedLoads in Some(Load),
+    /// Vector loads. On gfx9, vector stores too.
+    Loads in Some(Load),
+    /// Vector stores, but for those to scratch.
+    Stores in Some(Store),
+    /// Stores to scratch.
+    ScratchStores in Some(Store),
+    /// Before gfx12 scalar memory, messages and GDS, and on gfx9 flat accesses.
+    UnorderedDs in Some(Ds),
+    /// LDS accesses.
+    Lds in Some(Ds),
+    /// From gfx12 on, scalar memory and messages.
+    Scalar in Some(Km),
+    /// Async copies to LDS.
+    AsyncLoads in Some(Async),
+    /// Async copies from LDS.
+    AsyncStores in Some(Async),
+    /// Tensor copies.
+    TensorCopies in Some(Tensor),
+    /// The translation of scalar addresses.
+    ScalarAddresses in Some(X),
+    /// The translation of vector addresses.
+    VectorAddresses in Some(X),
+    /// The reading of the VGPRs of DS instructions.
+    LdsSources in Some(VmVsrc),
+    /// The reading of the VGPRs of flat, global and scratch instructions.
+    FlatSources in Some(VmVsrc),
+    /// The reading of the VGPRs of buffer instructions.
+    BufferSources in Some(VmVsrc),
+    /// The vector instructions that have no pipe of their own.
+    Core in Some(VaVdst),
+    /// The matrix unit.
+    Xdl in Some(VaVdst),
+    /// Transcendentals.
+    Trans in Some(VaVdst),
+    /// Most f64 instructions.
+    F64 in Some(VaVdst),
+}
+
+impl Queue {
+    /// How many there are.
+    pub const COUNT: usize = Self::ALL.len();
+
+    /// Those of `va_vdst`.
+    pub const PIPES: [Self; 4] = [Self::Core, Self::Xdl, Self::Trans, Self::F64];
+
+    /// Those that a wait for `counter` applies to, on some GPU.
+    #[inline]
+    pub fn of(counter: Counter) -> &'static [Self] {
+        match counter {
+            Counter::Load => &[Self::UnorderedLoads, Self::Loads],
+            Counter::Store => &[Self::Stores, Self::ScratchStores],
+            Counter::Ds => &[Self::UnorderedDs, Self::Lds],
+            Counter::Km => &[Self::Scalar],
+            Counter::Async => &[Self::AsyncLoads, Self::AsyncStores],
+            Counter::Tensor => &[Self::TensorCopies],
+            Counter::X => &[Self::ScalarAddresses, Self::VectorAddresses],
+            Counter::VmVsrc => &[Self::LdsSources, Self::FlatSources, Self::BufferSources],
+            Counter::VaVdst => &Self::PIPES,
+        }
+    }
+
+    /// Otherwise nothing ages in it, and only a wait for 0 retires anything.
+    #[inline]
+    pub fn is_in_order(self) -> bool {
+        !matches!(
+            self,
+            Self::UnorderedLoads | Self::UnorderedDs | Self::Scalar | Self::ScalarAddresses
+        )
+    }
+
+    /// Whether an access has delivered its result when it leaves this queue. Copies deliver none.
+    #[inline]
+    pub fn is_completion(self) -> bool {
+        matches!(self.counter(), Some(Counter::Load | Counter::Store | Counter::Ds | Counter::Km))
+    }
+
+    /// Whether a GPU with these counters puts anything in it.
+    pub fn exists_in(self, scheme: Scheme) -> bool {
+        match self {
+            Self::UnorderedLoads | Self::UnorderedDs => scheme < Scheme::Gfx12,
+            Self::Stores | Self::ScratchStores => scheme > Scheme::Gfx9,
+            _ if matches!(self.counter(), None | Some(Counter::Load | Counter::Ds)) => true,
+            _ => scheme == Scheme::Gfx12,
+        }
+    }
+}
+
+/// How far a vector instruction has come in `va_vdst`.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct VectorAge {
+    /// The later operations that complete after it.
+    pub later: u8,
+    /// For a transcendental, the later vector operations of any pipe.
+    pub vectors_since: u8,
+    /// For an instruction of the core pipe, whether a WMMA has followed.
+    is_behind_xdl: bool,
+}
+
+impl VectorAge {
+    /// `va_vdst` counts no further.
+    pub const LARGEST: u8 = gfxlens_isa::syntax::ALU_WAIT_FIELDS.va_vdst.largest() as u8;
+
+    /// The operations that an instruction adds to its pipe. A scaled WMMA is two. The sequencer may discard
+    /// a `v_nop`, on which LLVM 24 nevertheless relies.
+    pub fn operations(kinds: Kinds, is_strict: bool) -> u8 {
+        match kinds.contains(Kinds::SCALED_WMMA) {
+            true => 2,
+            false => u8::from(!is_strict || !kinds.contains(Kinds::V_NOP)),
+        }
+    }
+
+    /// Notes `count` operations of `pipe` behind one of `own`. Unless `is_strict`, it relies on the orders
+    /// between pipes that LLVM 24 does.
+    pub fn pass(&mut self, own: Queue, pipe: Queue, count: u8, is_strict: bool) {
+        let completes_later = match (own, pipe) {
+            _ if own == pipe => true,
+            (Queue::Xdl, Queue::Core) => !is_strict,
+            (Queue::Core, Queue::Xdl) => {
+                std::mem::replace(&mut self.is_behind_xdl, true) && !is_strict
+            }
+            _ => false,
+        };
+        if completes_later {
+            self.later = Self::LARGEST.min(self.later + count);
+        }
+        if own == Queue::Trans && !is_strict {
+            self.vectors_since = Self::LARGEST.min(self.vectors_since + count);
+        }
+    }
+
+    /// Whether the counter can no longer hold it.
+    pub fn is_over(self) -> bool {
+        self.later.max(self.vectors_since) == Self::LARGEST
+    }
+
+    /// What holds where two paths meet.
+    pub fn least(self, other: Self) -> Self {
+        Self {
+            later: self.later.min(other.later),
+            vectors_since: self.vectors_since.min(other.vectors_since),
+            is_behind_xdl: self.is_behind_xdl && other.is_behind_xdl,
+        }
+    }
+}

@@ -1,0 +1,123 @@
+//! Instructions that are about those around them: nops, clauses, hints and the entry prologue.
+
+use gfxlens_isa::syntax::{DELAY_CAUSES, DELAY_FIELDS, DELAY_SKIPS};
+use gfxlens_isa::{Instruction, Name};
+
+use crate::effects::Described;
+use crate::op::{Op, Wait};
+
+/// The longest entry prologue of gfx1250, that of LLVM 24 in expert mode.
+pub const MAX_PROLOGUE_INSTRUCTIONS: usize = 5;
+
+/// The most instructions that an `s_clause` can cover.
+pub const MAX_CLAUSE_INSTRUCTIONS: usize = 63;
+
+/// How far behind the first instruction of an `s_delay_alu` its second may stand.
+pub const MAX_HINT_SKIP: u8 = DELAY_SKIPS.len() as u8 - 1;
+
+/// This many `ds_nop`s in a row make the VALU forget the SGPRs that it has read, in wave32. It takes twice
+/// as many in wave64 (LLVM's `AMDGPUWaitSGPRHazards`).
+pub const FLUSHING_DS_NOPS: usize = 4;
+
+/// Of an `s_nop`, whose field has four bits.
+#[inline]
+pub fn nop_wait_states(nop: &Instruction) -> u8 {
+    1 + (nop.integer(Name::Immediate).unwrap_or(0) & 15) as u8
+}
+
+/// The instructions that an `s_clause` with this immediate covers.
+pub fn clause_length(immediate: i64) -> usize {
+    1 + (immediate & 63) as usize
+}
+
+/// The `s_clause` that covers `length` instructions.
+pub fn spell_clause(length: usize) -> String {
+    debug_assert!((2..=MAX_CLAUSE_INSTRUCTIONS).contains(&length));
+    format!("s_clause {:#x}", length - 1)
+}
+
+/// The `s_set_vgpr_msb` that goes from the fields `old` to `new`.
+pub fn spell_vgpr_msb(old: u8, new: u8) -> String {
+    format!("s_set_vgpr_msb {:#x}", u16::from_be_bytes([old, new]))
+}
+
+/// Whether an instruction among the first of a kernel is taken for the last of its prologue.
+pub fn ends_prologue(described: Described<'_>) -> bool {
+    may_end_prologue(described.instruction.mnemonic())
+}
+
+/// Whether the mnemonic is one that LLVM's entry prologue of gfx1250 may end with.
+pub fn may_end_prologue(mnemonic: &str) -> bool {
+    matches!(mnemonic, "global_prefetch_b8" | "global_wb")
+        || Op::named(mnemonic) == Some(Op::SetReg)
+}
+
+/// Whether the mnemonic is that of an instruction whose rules are about the very next one.
+pub fn binds_successor(mnemonic: &str) -> bool {
+    let starts = ["ds_gws", "v_perm_pk16", ASYNC_BARRIER_ARRIVE];
+    starts.iter().any(|start| mnemonic.starts_with(start))
+        || matches!(Op::named(mnemonic), Some(Op::DelayAlu | Op::MatrixScale))
+}
+
+/// Whether the mnemonic is that of an instruction whose rules ask for fillers right before it.
+pub fn binds_fillers(mnemonic: &str) -> bool {
+    mnemonic == ASYNC_BARRIER_ARRIVE || matches!(Op::named(mnemonic), Some(Op::GetReg | Op::SetReg))
+}
+
+/// Whether it is one of the fillers that those rules ask for, or allow in between.
+pub fn is_bound_filler(op: Op) -> bool {
+    matches!(op, Op::Wait(Wait::Alu) | Op::VNop | Op::SetVgprMsb)
+}
+
+const ASYNC_BARRIER_ARRIVE: &str = "ds_atomic_async_barrier_arrive_b64";
+
+/// Whether `instskip` counts it.
+pub fn counts_for_hints(op: Op) -> bool {
+    !matches!(op, Op::SetVgprMsb | Op::Wait(Wait::Alu))
+}
+
+/// What an `s_delay_alu` makes an instruction wait for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Delay {
+    /// The result of the VALU instruction that is this many back, from 1 on.
+    Valu(usize),
+    /// The same among transcendentals and WMMAs.
+    Trans(usize),
+    /// One cycle, for a scalar result.
+    Scalar,
+}
+
+impl Delay {
+    /// The furthest VALU instruction that a hint can name.
+    pub const MAX_VALU: usize = 4;
+    /// The furthest transcendental that a hint can name.
+    pub const MAX_TRANS: usize = 3;
+
+    /// That of the first instruction behind `hint`. `None` if it is none of these.
+    pub fn first_of(hint: &Instruction) -> Option<Self> {
+        let code = usize::from(DELAY_FIELDS[0].extract(hint.integer(Name::Immediate)? as u16));
+        match code.checked_sub(Self::MAX_VALU) {
+            None | Some(0) => (code > 0).then_some(Self::Valu(code)),
+            Some(back) => (back <= Self::MAX_TRANS).then_some(Self::Trans(back)),
+        }
+    }
+
+    fn name(self) -> &'static str {
+        match self {
+            Self::Valu(back) => DELAY_CAUSES[back.min(Self::MAX_VALU)],
+            Self::Trans(back) => DELAY_CAUSES[Self::MAX_VALU + back.min(Self::MAX_TRANS)],
+            Self::Scalar => "SALU_CYCLE_1",
+        }
+    }
+
+    /// The hint for the next instruction and, if given, for one that is so many behind that.
+    pub fn spell(self, second: Option<(usize, Self)>) -> String {
+        let first = format!("s_delay_alu instid0({})", self.name());
+        match second.and_then(|(skip, delay)| Some((DELAY_SKIPS.get(skip)?, delay))) {
+            Some((skip, delay)) => {
+                format!("{first} | instskip({skip}) | instid1({})", delay.name())
+            }
+            None => first,
+        }
+    }
+}
