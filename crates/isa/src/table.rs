@@ -10,15 +10,7 @@ use crate::binary::Decoder;
 use crate::dialect::Dialect;
 use crate::opcode::Opcode;
 
-const TABLES: [&str; 7] = [
-    include_str!("../tables/gfx8.txt"),
-    include_str!("../tables/gfx9.txt"),
-    include_str!("../tables/gfx10.txt"),
-    include_str!("../tables/gfx11.txt"),
-    include_str!("../tables/gfx12.txt"),
-    include_str!("../tables/gfx125.txt"),
-    include_str!("../tables/gfx13.txt"),
-];
+const TABLES: &[&str] = include!("../tables/all.rs");
 
 /// A row's mask has a bit for each group of GPUs with identical tables.
 const MAX_GROUPS: usize = u16::BITS as usize;

@@ -25,7 +25,7 @@ pub mod timing;
 pub use alu::{Alu, AluOp, ExecForm};
 pub use effects::{Described, Effects, Events, Mobility};
 pub use kinds::Kinds;
-pub use machine::{Machine, Silicon};
+pub use machine::{Family, Machine, Silicon};
 pub use memory::{Direction, MemoryAccess, Path, Spaces};
 pub use mix::Mix;
 pub use op::{Barrier, Branch, Op, Wait};

@@ -24,6 +24,8 @@ pub enum Silicon {
 
 /// What is known of the GPUs of one family. Each is in a file of `gpus`.
 pub struct Family {
+    /// What a message calls it.
+    pub name: &'static str,
     /// By the major, minor and stepping of the ISA version.
     pub(crate) has_member: fn((u8, u8, u8)) -> bool,
     /// Its wait counters.
@@ -92,6 +94,11 @@ impl std::fmt::Debug for Machine {
 }
 
 impl Family {
+    /// All that are described.
+    pub fn all() -> impl Iterator<Item = &'static Self> {
+        FAMILIES.into_iter()
+    }
+
     /// Whether its spacing rules are known.
     pub fn covers_spacing(&self) -> bool {
         self.spacing.is_some()

@@ -3,6 +3,7 @@
 //! The body is repeated until the wave's state comes back. Most loops then take the same time in each
 //! iteration; one that keeps a queue full or prefetches far ahead may not, and gets the mean.
 
+use gfxlens_machine::Op;
 use std::collections::VecDeque;
 
 use gfxlens_isa::Instruction;
@@ -169,8 +170,8 @@ impl SlotCount {
         self.is_held = op.class == Class::Trans
             && op.unit_steps > 1
             && issue.window.is_vector_slot(issue.stage + 1);
-        *match instruction.opcode.stem() {
-            "v_nop" => &mut self.v_nop,
+        *match Op::of(instruction) {
+            Op::VNop => &mut self.v_nop,
             _ if op.class.is_vector() => &mut self.vector,
             _ => &mut self.other,
         } += 1 + u64::from(self.is_held);

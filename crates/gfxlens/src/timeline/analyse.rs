@@ -65,6 +65,11 @@ pub(crate) fn analyse(
     let spills = functions::spill_code(function, &found.kernel);
     let context = Context { reader, function, sources: &sources, machine, options, spills };
     found.loops = paths.iter().filter_map(|path| context.record(path, &blank)).collect();
+    if function.has_subroutines {
+        // Each call has its own copy of a subroutine, but a reader sees one.
+        let mut seen = std::collections::HashSet::new();
+        found.loops.retain(|record| seen.insert(record.label.clone()));
+    }
 
     // Without its matrix loop, a kernel's other figures are no answer.
     let is_refused =

@@ -124,7 +124,7 @@ pub(super) fn difference(
         }
         Padding { before, after } => {
             let message = format!(
-                "there are fewer nops at {}, and code outside the function may need them",
+                "there are fewer nops at {} or a producer is nearer, and code outside the function may need that distance",
                 place(new, after)
             );
             (Kind::Hazard, message, [Some(before), None], [Some(after), None])

@@ -15,6 +15,7 @@ use crate::matrix::{CLOCKS_PER_PASS, Formats, Row, passes};
 use crate::timing::{Costs, Memory, Pipeline, cost};
 
 pub(super) const GFX90A: Family = Family {
+    name: "gfx90a",
     has_member: |version| version == (9, 0, 10),
     covers_counters: true,
     spacing: Some(&[&mfma_rules::<2>(), SPACING, GFX90A_SPACING]),
@@ -25,6 +26,7 @@ pub(super) const GFX90A: Family = Family {
 };
 
 pub(super) const GFX942: Family = Family {
+    name: "gfx942",
     has_member: |version| matches!(version, (9, 4, _)),
     spacing: Some(&[&mfma_rules::<3>(), SPACING, FROM_GFX942_SPACING]),
     matrix: &[GFX942_MATRIX],
@@ -32,6 +34,7 @@ pub(super) const GFX942: Family = Family {
 };
 
 pub(super) const GFX950: Family = Family {
+    name: "gfx950",
     has_member: |version| matches!(version, (9, 5, _)),
     spacing: Some(&[&mfma_rules::<4>(), SPACING, FROM_GFX942_SPACING, GFX950_SPACING]),
     matrix: &[GFX950_MATRIX, GFX942_MATRIX],

@@ -23,6 +23,7 @@ use crate::span::Span;
 use crate::timing::{Cost, Costs, Memory, Pipeline, cost};
 
 pub(super) const GFX1250: Family = Family {
+    name: "gfx1250",
     has_member: |version| version == (12, 5, 0),
     counters: Scheme::Gfx12,
     covers_counters: true,
@@ -42,6 +43,7 @@ pub(super) const GFX1250: Family = Family {
 };
 
 pub(super) const GFX1251: Family = Family {
+    name: "gfx1251",
     has_member: |version| version == (12, 5, 1),
     matrix: &[GFX1251_MATRIX],
     timing: None,

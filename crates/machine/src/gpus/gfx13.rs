@@ -5,6 +5,7 @@ use crate::counters::Scheme;
 use crate::machine::Family;
 
 pub(super) const GFX13: Family = Family {
+    name: "gfx13",
     has_member: |version| matches!(version, (13, 1, _)),
     counters: Scheme::Gfx12,
     covers_counters: true,

@@ -27,6 +27,7 @@ pub(crate) const FAMILIES: [&Family; 12] = [
 
 /// Nothing is known, as of gfx8 and earlier. The families start from this.
 pub(crate) const UNKNOWN: Family = Family {
+    name: "others",
     has_member: |_| false,
     counters: Scheme::Gfx9,
     covers_counters: false,

@@ -15,6 +15,7 @@ use crate::matrix::{Row, row};
 use crate::queue::Queue;
 
 pub(super) const GFX10: Family = Family {
+    name: "RDNA1 and RDNA2",
     has_member: |version| matches!(version, (10, 1 | 3, _)),
     counters: Scheme::Gfx10,
     covers_counters: true,
@@ -23,12 +24,14 @@ pub(super) const GFX10: Family = Family {
 };
 
 pub(super) const GFX110X: Family = Family {
+    name: "RDNA3",
     has_member: |version| matches!(version, (11, 0, _)),
     spacing: Some(&[SPACING, &[TRANS_USE]]),
     ..GFX115X
 };
 
 pub(super) const GFX115X: Family = Family {
+    name: "RDNA3",
     has_member: |version| matches!(version, (11, 5, _)),
     counters: Scheme::Gfx11,
     spacing: Some(&[SPACING]),
@@ -38,10 +41,15 @@ pub(super) const GFX115X: Family = Family {
 };
 
 /// It has RDNA4's matrix instructions, whose time here is not known.
-pub(super) const GFX117X: Family =
-    Family { has_member: |version| matches!(version, (11, 7, _)), matrix: &[], ..GFX115X };
+pub(super) const GFX117X: Family = Family {
+    name: "gfx117x",
+    has_member: |version| matches!(version, (11, 7, _)),
+    matrix: &[],
+    ..GFX115X
+};
 
 pub(super) const GFX120X: Family = Family {
+    name: "RDNA4",
     has_member: |version| matches!(version, (12, 0, _)),
     counters: Scheme::Gfx12,
     spacing: Some(&[SPACING]),

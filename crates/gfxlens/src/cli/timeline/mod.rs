@@ -4,6 +4,7 @@ mod annotate;
 mod explain;
 mod options;
 
+use gfxlens_machine::Family;
 use std::io;
 
 use super::arguments::Format;
@@ -68,15 +69,22 @@ pub(super) fn run(arguments: &Arguments, console: &mut Console<'_>) -> io::Resul
     print_summary(console, &summary, counts.loops - listed)
 }
 
+fn families(is_meant: fn(&Family) -> bool) -> String {
+    let mut names: Vec<&str> =
+        Family::all().filter(|family| is_meant(family)).map(|family| family.name).collect();
+    // The GPUs that go by their own names come first.
+    names.sort_by_key(|name| name.starts_with(char::is_uppercase));
+    names.dedup();
+    and_list(&names)
+}
+
 /// Words the omissions that the walk and the list of loops do not show.
 fn complain(arguments: &Arguments, console: &mut Console<'_>, summary: &TimelineSummary) {
     for omission in summary.omissions() {
         console.raise(Status::CannotTell);
         match omission {
             Omission::NoModel(gpus) if !gpus.is_empty() => console.error(format!(
-                "there is no timing model of {}; there is one of gfx90a, gfx942, gfx950 and gfx1250, and \
-                 of the matrix unit alone for gfx1251, RDNA3 and RDNA4",
-                and_list(&unmodelled_gpus(summary))
+                "there is no timing model of {}; there is one of {}, and of the matrix unit alone for {}", and_list(&unmodelled_gpus(summary)), families(|family| family.timing.is_some()), families(|family| family.timing.is_none() && family.has_matrix_timing())
             )),
             Omission::NoSuchLoop => console.error(format!(
                 "no loop that is modelled starts at '{}'; --all lists them",
