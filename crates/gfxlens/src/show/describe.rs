@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
-use gfxlens_isa::{Flags, Frame, IdVec, InstId, Instruction, LoopId, Position};
+use gfxlens_isa::{Frame, IdVec, InstId, LoopId, Position};
 
 use super::code::{Code, Row, distinct};
 use super::record::{
@@ -21,21 +21,6 @@ fn location(position: Position, frame: Option<&Frame>) -> Location {
     let (source_file, source_line) =
         frame.map(|frame| (frame.file.as_str().into(), frame.line)).unzip();
     Location { listing_line, address, source_file, source_line }
-}
-
-/// The kind of unit that an instruction goes to.
-fn class_of(instruction: &Instruction) -> &'static str {
-    // Memory comes before the ALUs, since loads into LDS also have the flag of the vector ALU.
-    let classes = [
-        (Flags::MATRIX, "matrix"),
-        (Flags::DS | Flags::LDSDIR, "lds"),
-        (Flags::FLAT | Flags::VM_CNT | Flags::ASYNC_CNT | Flags::TENSOR_CNT, "global"),
-        (Flags::BRANCH | Flags::CALL | Flags::RETURN, "branch"),
-        (Flags::TRANS, "trans"),
-        (Flags::VALU, "vector"),
-        (Flags::SALU | Flags::SMEM, "scalar"),
-    ];
-    classes.into_iter().find(|&(flags, _)| instruction.is(flags)).map_or("other", |class| class.1)
 }
 
 impl Code<'_> {
@@ -83,7 +68,7 @@ impl Code<'_> {
         let mut lines: BTreeMap<Option<&Frame>, BTreeMap<&'static str, usize>> = BTreeMap::new();
         for id in instructions {
             let class = match self.is_decoded(id) {
-                true => class_of(&self.function.instructions[id]),
+                true => gfxlens_machine::Mix::of(&self.function.instructions[id]).name(),
                 false => "unknown",
             };
             *mix.classes.entry(class).or_default() += 1;

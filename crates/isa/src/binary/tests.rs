@@ -217,7 +217,7 @@ fn what_is_printed_is_read_as_the_same_instruction() {
             };
             let is_mask = |each: &crate::Operand| each.form == crate::Form::IsZero;
             if text.contains("dpp_ctrl")
-                || text == "buffer_wbl2 scc"
+                || (gpu.name() == "gfx90a" && text == "buffer_wbl2")
                 || (decoded.named_accesses().any(is_nameless)
                     && !decoded.operands.iter().all(is_mask))
             {

@@ -147,6 +147,10 @@ impl Printer<'_> {
             }
             self.hint_and_scope(bits);
         }
+        // Before gfx942, the assembler takes no policy for a cache operation, and sets the bits itself.
+        if dialect.cache_flags == GLC_FLAGS && self.instruction.operands.is_empty() {
+            return;
+        }
         let is_scalar = !dialect.has_scopes && self.instruction.is(Flags::SMEM);
         let flags = if is_scalar { GLC_FLAGS } else { dialect.cache_flags };
         for (name, _) in flags.iter().filter(|flag| bits & flag.1 != 0) {

@@ -70,8 +70,8 @@ pub(super) fn run(arguments: &Arguments, console: &mut Console<'_>) -> io::Resul
 }
 
 fn families(is_meant: fn(&Family) -> bool) -> String {
-    let mut names: Vec<&str> =
-        Family::all().filter(|family| is_meant(family)).map(|family| family.name).collect();
+    let mut names: Vec<String> =
+        Family::all().filter(|family| is_meant(family)).map(|family| family.name.into()).collect();
     // The GPUs that go by their own names come first.
     names.sort_by_key(|name| name.starts_with(char::is_uppercase));
     names.dedup();
