@@ -53,3 +53,13 @@ fn diff_finds_the_regression_of_bitsandbytes() {
     ];
     assert!(output.status.success() && rows.iter().all(|row| text.contains(row)), "{text}");
 }
+
+#[test]
+#[ignore = "needs a download"]
+fn the_printed_instructions_of_real_kernels_assemble_to_their_bytes() {
+    let mut check = Command::new("python3");
+    check.args([&repository("tools/check_printing.py"), "--gfxlens", BINARY, "librocrand1"]);
+    let output = check.output().unwrap();
+    let text = String::from_utf8_lossy(&output.stdout) + String::from_utf8_lossy(&output.stderr);
+    assert!(output.status.success() && text.contains("instructions, 0 faults"), "{text}");
+}
