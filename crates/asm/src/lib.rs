@@ -7,18 +7,22 @@
 
 mod conditional;
 mod expression;
+mod functions;
 mod lexer;
 mod listing;
 pub mod metadata;
 mod program;
 mod registers;
+mod sections;
 mod symbols;
 
 pub use expression::integer;
+pub use functions::Functions;
 pub use lexer::{byte_lines, names, strings};
-pub use listing::{Kind, Listing, Statement, numbered_file};
-pub use program::{Program, Reach};
+pub use listing::{Kind, Listing, Origin, Statement, StatementId, numbered_file};
+pub use program::Program;
 pub use registers::{RegisterName, RegisterPrefix, register_names};
+pub use sections::{Section, Sections};
 
 /// What is wrong at a line, or keeps it from being understood.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]

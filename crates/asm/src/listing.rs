@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 use std::fmt;
+use std::ops::{Range, RangeInclusive};
 
 use crate::Error;
 use crate::lexer::{self, CommentStripper};
@@ -30,11 +31,34 @@ pub enum Kind {
     Instruction,
 }
 
+/// A statement of a listing. They are ordered as the assembler meets them, and several can share a line.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct StatementId(pub(crate) usize);
+
+impl StatementId {
+    /// That of the first statement.
+    pub const FIRST: Self = Self(0);
+
+    /// That of the one behind it.
+    pub fn next(self) -> Self {
+        Self(self.0 + 1)
+    }
+}
+
+/// Where a statement was written. It serves messages and edits; [`StatementId`] tells statements apart.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Origin {
+    /// Counted from 1.
+    pub line: usize,
+    /// Whether the compiler has copied it from an `asm` statement of the source.
+    pub is_inline_asm: bool,
+}
+
 /// A label, directive, assignment or instruction, without comments.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Statement<'a> {
-    /// Counted from 1. Labels can share a line with another statement.
-    pub line: usize,
+    /// Where it was written.
+    pub origin: Origin,
     /// What it is.
     pub kind: Kind,
     /// The label, directive, assigned symbol or mnemonic.
@@ -72,13 +96,13 @@ impl Statement<'_> {
 
     /// An error at this statement.
     pub fn error(&self, cause: impl Into<String>) -> Error {
-        Error::new(self.line, cause)
+        Error::new(self.origin.line, cause)
     }
 
     fn into_owned<'b>(self) -> Statement<'b> {
         let (name, arguments) = (self.name.into_owned(), self.arguments.into_owned());
         Statement {
-            line: self.line,
+            origin: self.origin,
             kind: self.kind,
             name: name.into(),
             arguments: arguments.into(),
@@ -91,6 +115,8 @@ impl Statement<'_> {
 pub struct Listing<'a> {
     lines: Vec<&'a str>,
     statements: Vec<Statement<'a>>,
+    /// From each `;;#ASMSTART` to its `;;#ASMEND`, in lines.
+    inline_asm: Vec<RangeInclusive<usize>>,
 }
 
 impl<'a> Listing<'a> {
@@ -99,20 +125,26 @@ impl<'a> Listing<'a> {
         let lines: Vec<&str> = lexer::lines(text).collect();
         let mut statements: Vec<Statement<'a>> = Vec::new();
         let mut comments = CommentStripper::with_quotes(b"\"");
-        let mut metadata_end = None;
+        let (mut metadata_end, mut inline_asm, mut asm_start) = (None, Vec::new(), None);
         for (line, text) in (1..).zip(&lines) {
             let text = text.trim_start_matches('\u{feff}').trim();
             if metadata_end.is_some_and(|end| !text.starts_with(end)) {
                 continue;
             }
+            match text.trim_start_matches(';') {
+                "#ASMSTART" => asm_start = asm_start.or(Some(line)),
+                "#ASMEND" => inline_asm.extend(asm_start.take().map(|start| start..=line)),
+                _ => {}
+            }
+            let origin = Origin { line, is_inline_asm: asm_start.is_some() };
             if text.starts_with('#') && !comments.is_in_block() {
-                statements.extend(preprocessor_directive(line, text));
+                statements.extend(preprocessor_directive(origin, text));
                 continue;
             }
             match comments.strip(text) {
-                Cow::Borrowed(code) => statements.extend(split_statements(line, code)),
+                Cow::Borrowed(code) => statements.extend(split_statements(origin, code)),
                 Cow::Owned(code) => {
-                    statements.extend(split_statements(line, &code).map(Statement::into_owned));
+                    statements.extend(split_statements(origin, &code).map(Statement::into_owned));
                 }
             }
             let last = statements.last().filter(|last| last.kind == Kind::Directive);
@@ -123,7 +155,8 @@ impl<'a> Listing<'a> {
         if !statements.iter().any(|statement| statement.is_directive("#endif")) {
             statements.retain(|statement| !statement.name.starts_with("#if"));
         }
-        Self { lines, statements }
+        inline_asm.extend(asm_start.map(|start| start..=lines.len()));
+        Self { lines, statements, inline_asm }
     }
 
     /// Every line, with its terminator.
@@ -136,13 +169,37 @@ impl<'a> Listing<'a> {
         &self.statements
     }
 
-    /// The lines between the metadata directive at `index` and its end.
+    /// One statement of this listing.
+    pub fn statement(&self, id: StatementId) -> &Statement<'a> {
+        &self.statements[id.0]
+    }
+
+    /// Some statements of this listing, in order.
+    pub fn between(&self, range: Range<StatementId>) -> &[Statement<'a>] {
+        self.statements.get(range.start.0..range.end.0).unwrap_or_default()
+    }
+
+    /// What stands for the place behind the last statement.
+    pub fn end(&self) -> StatementId {
+        StatementId(self.statements.len())
+    }
+
+    /// The lines of the inline assembly that `line` is in, its marks included.
+    pub fn inline_asm_around(&self, line: usize) -> Option<RangeInclusive<usize>> {
+        let first =
+            self.inline_asm.get(self.inline_asm.partition_point(|lines| *lines.end() < line))?;
+        first.contains(&line).then(|| first.clone())
+    }
+
+    /// The lines between the metadata directive at `at` and its end.
     ///
     /// # Errors
     /// If the block has no end.
-    pub fn metadata_lines(&self, index: usize) -> Result<&[&'a str], Error> {
-        match self.statements.get(index..).unwrap_or_default() {
-            [start, end, ..] => Ok(self.lines.get(start.line..end.line - 1).unwrap_or_default()),
+    pub fn metadata_lines(&self, at: StatementId) -> Result<&[&'a str], Error> {
+        match self.statements.get(at.0..).unwrap_or_default() {
+            [start, end, ..] => {
+                Ok(self.lines.get(start.origin.line..end.origin.line - 1).unwrap_or_default())
+            }
             [start] => Err(start.error(format!("{} has no end", start.name))),
             [] => Ok(&[]),
         }
@@ -155,15 +212,15 @@ impl fmt::Display for Listing<'_> {
     }
 }
 
-fn preprocessor_directive(line: usize, text: &str) -> Option<Statement<'_>> {
+fn preprocessor_directive(origin: Origin, text: &str) -> Option<Statement<'_>> {
     let (word, arguments) = lexer::split_name(text.strip_prefix('#')?.trim_start())?;
     let name = PREPROCESSOR_DIRECTIVES.iter().find(|name| name[1..] == *word)?;
     // Without its operand's delimiter, `# include the bias` is prose.
     let is_prose = word == "include" && !arguments.trim_start().starts_with(['"', '<']);
-    (!is_prose).then(|| statement(line, Kind::Directive, name, arguments))
+    (!is_prose).then(|| statement(origin, Kind::Directive, name, arguments))
 }
 
-fn split_statements(line: usize, mut code: &str) -> impl Iterator<Item = Statement<'_>> {
+fn split_statements(origin: Origin, mut code: &str) -> impl Iterator<Item = Statement<'_>> {
     std::iter::from_fn(move || {
         let text = std::mem::take(&mut code).trim();
         if text.is_empty() {
@@ -174,12 +231,12 @@ fn split_statements(line: usize, mut code: &str) -> impl Iterator<Item = Stateme
         let rest = rest.trim_start();
         if let Some(after) = rest.strip_prefix(':') {
             code = after;
-            return Some(statement(line, Kind::Label, name, ""));
+            return Some(statement(origin, Kind::Label, name, ""));
         }
         Some(match assignment(name, rest) {
-            Some((symbol, value)) => statement(line, Kind::Assignment, symbol, value),
-            None if name.starts_with('.') => statement(line, Kind::Directive, name, rest),
-            None => statement(line, Kind::Instruction, name, rest),
+            Some((symbol, value)) => statement(origin, Kind::Assignment, symbol, value),
+            None if name.starts_with('.') => statement(origin, Kind::Directive, name, rest),
+            None => statement(origin, Kind::Instruction, name, rest),
         })
     })
 }
@@ -196,8 +253,8 @@ fn assignment<'a>(name: &'a str, rest: &'a str) -> Option<(&'a str, &'a str)> {
     Some((symbol, rest.trim_start().strip_prefix(',')?))
 }
 
-fn statement<'a>(line: usize, kind: Kind, name: &'a str, arguments: &'a str) -> Statement<'a> {
-    Statement { line, kind, name: name.into(), arguments: arguments.trim().into() }
+fn statement<'a>(origin: Origin, kind: Kind, name: &'a str, arguments: &'a str) -> Statement<'a> {
+    Statement { origin, kind, name: name.into(), arguments: arguments.trim().into() }
 }
 
 /// The number and path of a `.file` that `.loc` can name.

@@ -6,12 +6,12 @@ use gfxlens_target::Gpu;
 
 use crate::Error;
 use crate::conditional::Nesting;
-use crate::listing::{Kind, Listing, Statement};
+use crate::listing::{Kind, Listing, Statement, StatementId};
 use crate::symbols::Symbols;
 
 /// Whether a statement is assembled. An `opener` is the index of the directive responsible.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Reach {
+pub(crate) enum Reach {
     /// Once, where it stands.
     Assembled,
     /// Never: it is in a false branch, or is itself a directive such as `.if`.
@@ -88,63 +88,64 @@ impl<'a> Program<'a> {
         self.listing
     }
 
-    /// Each statement that may be assembled, with its index.
-    pub fn statements(&self) -> impl Iterator<Item = (usize, &'a Statement<'a>)> {
-        self.statements_from(0)
+    /// Each statement that may be assembled, with its ID.
+    pub fn statements(&self) -> impl Iterator<Item = (StatementId, &'a Statement<'a>)> {
+        self.statements_from(StatementId::FIRST)
     }
 
-    /// Each statement from `index` on that may be assembled, with its index.
+    /// Each statement from `at` on that may be assembled, with its ID.
     pub fn statements_from(
         &self,
-        index: usize,
-    ) -> impl Iterator<Item = (usize, &'a Statement<'a>)> {
-        let statements = self.listing.statements().iter().enumerate().skip(index);
+        at: StatementId,
+    ) -> impl Iterator<Item = (StatementId, &'a Statement<'a>)> {
+        let statements =
+            (at.0..).map(StatementId).zip(self.listing.between(at..self.listing.end()));
         statements.filter(|&(at, _)| self.reach(at) != Reach::Skipped)
     }
 
-    /// Whether the statement at `index` is assembled.
-    pub fn reach(&self, index: usize) -> Reach {
-        self.reach.get(index).copied().unwrap_or(Reach::Skipped)
+    /// Whether the statement at `at` is assembled.
+    fn reach(&self, at: StatementId) -> Reach {
+        self.reach.get(at.0).copied().unwrap_or(Reach::Skipped)
     }
 
-    /// Whether the statement at `index` is in the definition of a macro.
-    pub fn is_in_macro(&self, index: usize) -> bool {
-        matches!(self.reach(index), Reach::InMacro { .. })
+    /// Whether the statement at `at` is in the definition of a macro.
+    pub fn is_in_macro(&self, at: StatementId) -> bool {
+        matches!(self.reach(at), Reach::InMacro { .. })
     }
 
-    /// Whether the statement at `index` uses a macro, whose name may start with a dot.
-    pub fn uses_macro(&self, index: usize) -> bool {
-        matches!(self.reach(index), Reach::Unknown { opener } if self.listing.statements()[opener].is_directive(".macro"))
+    /// Whether the statement at `at` uses a macro, whose name may start with a dot.
+    pub fn uses_macro(&self, at: StatementId) -> bool {
+        matches!(self.reach(at), Reach::Unknown { opener } if self.listing.statements()[opener].is_directive(".macro"))
     }
 
-    /// Confirms that the statement at `index` means just what it says.
+    /// Confirms that the statement at `at` means just what it says.
     ///
     /// # Errors
     /// If it depends on a macro, a repeat or an undecided conditional.
-    pub fn require_plain(&self, index: usize) -> Result<(), Error> {
-        let (Reach::InMacro { opener } | Reach::Unknown { opener }) = self.reach(index) else {
+    pub fn require_plain(&self, at: StatementId) -> Result<(), Error> {
+        let (Reach::InMacro { opener } | Reach::Unknown { opener }) = self.reach(at) else {
             return Ok(());
         };
         let statements = self.listing.statements();
-        let (statement, Statement { name, line, .. }) = (&statements[index], &statements[opener]);
+        let (statement, Statement { name, origin, .. }) = (&statements[at.0], &statements[opener]);
         Err(statement.error(format!(
-            "'{}' depends on the {name} at line {line}; assemble the file first",
-            statement.name
+            "'{}' depends on the {name} at line {}; assemble the file first",
+            statement.name, origin.line
         )))
     }
 
-    /// Whether the C preprocessor may replace a name in `expression`, as written in the statement at `index`.
-    pub fn may_be_preprocessed(&self, expression: &str, index: usize) -> bool {
-        crate::names(expression).any(|name| self.symbols.may_be_preprocessed(name, index))
+    /// Whether the C preprocessor may replace a name in `expression`, as written in the statement at `at`.
+    pub fn may_be_preprocessed(&self, expression: &str, at: StatementId) -> bool {
+        crate::names(expression).any(|name| self.symbols.may_be_preprocessed(name, at.0))
     }
 
-    /// The value of `expression` as written in the statement at `index`.
+    /// The value of `expression` as written in the statement at `at`.
     ///
     /// # Errors
     /// If it is malformed, or names something whose value is not known.
-    pub fn evaluate(&self, expression: &str, index: usize) -> Result<i64, Error> {
-        self.symbols.evaluate(expression, index, 0).map_err(|cause| {
-            let line = self.listing.statements().get(index).map(|statement| statement.line);
+    pub fn evaluate(&self, expression: &str, at: StatementId) -> Result<i64, Error> {
+        self.symbols.evaluate(expression, at.0, 0).map_err(|cause| {
+            let line = self.listing.statements().get(at.0).map(|statement| statement.origin.line);
             Error::new(line.unwrap_or(self.listing.lines().len()), cause)
         })
     }

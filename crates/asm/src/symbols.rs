@@ -170,7 +170,8 @@ impl<'a> Symbols<'a> {
     }
 
     fn depends_on(&self, name: &str, opener: usize) -> String {
-        let Statement { name: directive, line, .. } = &self.statements[opener];
+        let Statement { name: directive, origin, .. } = &self.statements[opener];
+        let line = origin.line;
         format!("'{name}' depends on the {directive} at line {line}; assemble the file first")
     }
 

@@ -21,8 +21,11 @@ fn long(text: &str) -> Result<i64, String> {
 fn statements_lose_their_comments_but_not_their_strings() {
     let text = "\u{feff}a: \"b c\": v_mov_b32 v1 /*v257*/, v2 ; x\r\n/* y\n z */ n = 4 // w\r# note\n.ascii \"a;\\\"//\"";
     let listing = Listing::parse(text);
-    let found: Vec<_> =
-        listing.statements().iter().map(|s| (s.line, s.kind, &*s.name, &*s.arguments)).collect();
+    let found: Vec<_> = listing
+        .statements()
+        .iter()
+        .map(|s| (s.origin.line, s.kind, &*s.name, &*s.arguments))
+        .collect();
     let expected = [
         (1, Kind::Label, "a", ""),
         (1, Kind::Label, "b c", ""),
@@ -165,7 +168,7 @@ proptest! {
         let Ok(program) = Program::new(&listing, None) else { return Ok(()) };
         for (at, statement) in program.statements() {
             if let Err(error) = program.evaluate(&statement.arguments, at) {
-                prop_assert_eq!(error.line, statement.line);
+                prop_assert_eq!(error.line, statement.origin.line);
             }
         }
     }

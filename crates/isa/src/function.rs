@@ -128,6 +128,8 @@ pub struct Function {
     pub instructions: IdVec<InstId, Instruction>,
     /// For each instruction, where it stands.
     pub positions: IdVec<InstId, Position>,
+    /// For each instruction of a listing, the statement that it was read from. Empty for machine code.
+    pub statements: IdVec<InstId, gfxlens_asm::StatementId>,
     /// For each instruction, where control goes.
     pub flows: IdVec<InstId, Flow>,
     /// In the order of the code; the first is the entry.

@@ -49,12 +49,13 @@ pub(crate) fn of_text(text: &Text<'_>, function: &Function, at: InstId) -> Ident
     let is_whole = !instruction.is_symbolic()
         && !instruction.is(Flags::GRAPHICS)
         && instruction.opcode.operands.iter().all(|spec| spec.role != Role::Other);
-    let (Position::Line(line), false) = (function.positions[at], is_branch || is_whole) else {
+    if is_branch || is_whole {
         return identity;
-    };
+    }
+    let statement = function.statements[at];
     let is_word = |c: char| c.is_alphanumeric() || matches!(c, '_' | '.' | '$');
-    for piece in text.arguments(line).split_inclusive(|c| !is_word(c)) {
-        let (word, mark) = piece.split_at(piece.trim_end_matches(|c| !is_word(c)).len());
+    for token in text.statement(statement).arguments.split_inclusive(|c| !is_word(c)) {
+        let (word, mark) = token.split_at(token.trim_end_matches(|c| !is_word(c)).len());
         match gfxlens_asm::integer(word) {
             Some(number) => identity.rest.extend(number.to_string().bytes()),
             None => identity.rest.extend(word.bytes()),
@@ -65,8 +66,9 @@ pub(crate) fn of_text(text: &Text<'_>, function: &Function, at: InstId) -> Ident
     let get_pc = get_pc_before(function, at).filter(|_| instruction.is_symbolic());
     let between = &function.instructions[get_pc.unwrap_or(at)..at];
     identity.rest.extend(between.iter().map(|each| each.size_bytes));
-    let get_pc_line = get_pc.and_then(|get_pc| function.positions[get_pc].line());
-    identity.rest.extend(text.context(line, get_pc_line).bytes());
+    identity
+        .rest
+        .extend(text.context(statement, get_pc.map(|get_pc| function.statements[get_pc])).bytes());
     identity
 }
 

@@ -22,7 +22,7 @@ pub struct Reader<'a> {
 
 /// A line of a listing that is no instruction, or a section of a code object.
 #[derive(Clone, Debug)]
-pub struct Surrounding {
+pub struct NonCode {
     /// In a listing.
     pub line: Option<usize>,
     /// The text of the line, or the name of the section.
@@ -146,11 +146,11 @@ impl Reader<'_> {
     ///
     /// # Errors
     /// If a section is damaged.
-    pub fn surroundings(&self) -> Result<Vec<Surrounding>, Fault> {
+    pub fn non_code(&self) -> Result<Vec<NonCode>, Fault> {
         match &self.source {
-            Source::Text(text) => Ok(text.surroundings()),
+            Source::Text(text) => Ok(text.non_code()),
             Source::Binary(code) => {
-                let named = |(name, content)| Surrounding { line: None, name, content };
+                let named = |(name, content)| NonCode { line: None, name, content };
                 Ok(code.data_sections(self.gpu)?.into_iter().map(named).collect())
             }
         }
@@ -170,7 +170,7 @@ impl Reader<'_> {
     /// If the debug information is damaged.
     pub fn frames(&self, function: &Function, instruction: InstId) -> Result<Vec<Frame>, Fault> {
         match (&self.source, function.positions.get(instruction)) {
-            (Source::Text(text), Some(&Position::Line(line))) => Ok(text.frames(line)),
+            (Source::Text(text), Some(_)) => Ok(text.frames(function.statements[instruction])),
             (Source::Binary(code), Some(Position::Address(address))) => {
                 code.frames(address.wrapping_add(function.dwarf_offset))
             }
@@ -185,27 +185,24 @@ impl Reader<'_> {
 
     /// Whether a listing marks an instruction as inline assembly. A code object cannot.
     pub fn is_inline_asm(&self, function: &Function, instruction: InstId) -> bool {
-        match (&self.source, function.positions[instruction]) {
-            (Source::Text(text), Position::Line(line)) => text.is_inline_asm(line),
-            _ => false,
-        }
+        matches!(&self.source, Source::Text(text) if text.statement(function.statements[instruction]).origin.is_inline_asm)
     }
 
     /// What a listing calls the place of an instruction, or else its position.
     pub fn label(&self, function: &Function, instruction: InstId) -> String {
         let position = function.positions[instruction];
-        let label = match (&self.source, position) {
-            (Source::Text(text), Position::Line(line)) => text.label_before(line),
-            _ => None,
+        let label = match &self.source {
+            Source::Text(text) => text.label_before(function.statements[instruction]),
+            Source::Binary(_) => None,
         };
         label.map_or_else(|| position.to_string(), String::from)
     }
 
     /// An instruction as the listing has it, or else as we print it.
     pub fn spelling(&self, function: &Function, instruction: InstId) -> Cow<'_, str> {
-        match (&self.source, function.positions[instruction]) {
-            (Source::Text(text), Position::Line(line)) => text.line(line).into(),
-            _ => {
+        match &self.source {
+            Source::Text(text) => text.line(function.statements[instruction]).into(),
+            Source::Binary(_) => {
                 let target = match function.flows[instruction] {
                     Flow::Jump(target) | Flow::Branch(target) => {
                         Some(function.positions[target].to_string())

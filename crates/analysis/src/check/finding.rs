@@ -19,7 +19,7 @@ pub struct Distance {
 /// A broken rule.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Finding {
-    /// Which.
+    /// The rule that is broken.
     pub rule: Rule,
     /// The rule's own, or that of one of its exceptions.
     pub severity: Severity,

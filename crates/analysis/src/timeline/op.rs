@@ -184,7 +184,9 @@ impl TimedOp {
     #[inline(always)]
     pub fn filler(class: Class, latency_steps: u8, wait: Option<(Counter, u8)>) -> Self {
         let mut counts = [0; Counter::ALL.len()];
-        wait.into_iter().for_each(|(counter, count)| counts[counter as usize] = count);
+        if let Some((counter, count)) = wait {
+            counts[counter as usize] = count;
+        }
         Self {
             class,
             slot: class.slot(),

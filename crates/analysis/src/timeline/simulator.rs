@@ -29,9 +29,9 @@ pub enum Item {
     Wait(Counter, u8),
     /// `s_wait_alu`.
     AluWait {
-        /// The count of that field, if it waits.
+        /// The count of `va_vdst`, if it waits for that.
         va_vdst: Option<u8>,
-        /// Likewise.
+        /// The count of `vm_vsrc`, if it waits for that.
         vm_vsrc: Option<u8>,
     },
 }

@@ -87,7 +87,9 @@ impl Writer {
             "," => {
                 // Our demangler prints a comma before an empty parameter pack.
                 if !after.trim_start().starts_with(['>', ')', ',']) {
-                    self.open.last_mut().into_iter().for_each(|bracket| bracket.commas += 1);
+                    if let Some(bracket) = self.open.last_mut() {
+                        bracket.commas += 1;
+                    }
                     self.text.push(',');
                     self.item = Item::at(self.text.len());
                 }

@@ -1,19 +1,18 @@
 //! Differences in words.
 
 use gfxlens_analysis::verify::{self as analysis, Resource};
-use gfxlens_isa::{InstId, Surrounding};
+use gfxlens_isa::{InstId, NonCode};
 use gfxlens_machine::{Machine, Silicon};
 use gfxlens_target::Gpu;
 
 use super::{Difference, DifferenceKind};
 use crate::check::{Code, Rule};
 
-pub(super) fn surroundings(before: &[Surrounding], after: &[Surrounding]) -> Option<String> {
-    let is_same = |(old, new): &(&Surrounding, &Surrounding)| {
-        (&old.name, &old.content) == (&new.name, &new.content)
-    };
+pub(super) fn non_code(before: &[NonCode], after: &[NonCode]) -> Option<String> {
+    let is_same =
+        |(old, new): &(&NonCode, &NonCode)| (&old.name, &old.content) == (&new.name, &new.content);
     let at = before.iter().zip(after).take_while(is_same).count();
-    let spell = |each: &Surrounding| match each.line {
+    let spell = |each: &NonCode| match each.line {
         Some(line) => format!("`{}` (line {line})", each.name),
         None => format!("the section {}", each.name),
     };

@@ -167,12 +167,12 @@ impl Comparison<'_> {
             );
             return Ok(());
         }
-        let surroundings = |side: usize| {
+        let non_code = |side: usize| {
             self.readers[side]
-                .surroundings()
+                .non_code()
                 .map_err(|fault| format!("{}: {}", self.inputs[side].code.place, fault.reason))
         };
-        if let Some(message) = describe::surroundings(&surroundings(0)?, &surroundings(1)?) {
+        if let Some(message) = describe::non_code(&non_code(0)?, &non_code(1)?) {
             self.differ(None, DifferenceKind::Surroundings, message);
         }
 

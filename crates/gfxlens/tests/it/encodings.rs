@@ -66,6 +66,8 @@ fn a_field_that_the_opcode_does_not_use_may_hold_anything() {
 fn rare_opcodes_and_operands_are_read() {
     assert_all(&[
         ("gfx1010", &[0xd56b0005, 0x00020501], "v_mul_lo_i32 v5, v1, v2"),
+        ("gfx1100", &[0x7e0838ff, 0xffff8000], "v_mov_b16_e32 v4.l, -32768"),
+        ("gfx90a", &[0xe0a0c000, 0], "buffer_wbl2"),
         ("gfx900", &[0x7e0a02fe], "v_mov_b32_e32 v5, src_lds_direct"),
         (
             "gfx1100",

@@ -77,7 +77,9 @@ fn disassemble(gpu: &Gpu, wave_size: WaveSize, words: &[Word]) -> Option<Vec<(us
 fn parse(isa: &'static Isa, text: &str) -> Result<Instruction, String> {
     let listing = Listing::parse(text);
     let program = Program::new(&listing, None).unwrap();
-    let evaluate = |expression: &str| program.evaluate(expression, 0).map_err(|error| error.cause);
+    let evaluate = |expression: &str| {
+        program.evaluate(expression, gfxlens_asm::StatementId::FIRST).map_err(|error| error.cause)
+    };
     let statement = &listing.statements()[0];
     Parser { isa, evaluate: &evaluate, may_be_preprocessed: &|_| false }
         .instruction(&statement.name, &statement.arguments)

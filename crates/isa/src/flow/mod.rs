@@ -42,6 +42,8 @@ pub(crate) enum Target {
 pub(crate) struct Draft {
     pub instructions: Vec<Instruction>,
     pub positions: Vec<Position>,
+    /// Empty for machine code.
+    pub statements: Vec<gfxlens_asm::StatementId>,
     pub targets: Vec<(usize, Target)>,
     pub gaps: Vec<(usize, Gap)>,
 }
@@ -60,6 +62,7 @@ impl Draft {
         Self {
             instructions: Vec::with_capacity(instructions),
             positions: Vec::with_capacity(instructions),
+            statements: Vec::new(),
             targets: Vec::new(),
             gaps: Vec::new(),
         }
@@ -80,6 +83,7 @@ impl Draft {
             blocks: blocks(&flows),
             instructions: self.instructions.into(),
             positions: self.positions.into(),
+            statements: self.statements.into(),
             flows: flows.into(),
             gaps: self.gaps.into_iter().map(|(_, gap)| gap).collect(),
             has_subroutines,
@@ -158,6 +162,7 @@ impl Draft {
         let new_index: Vec<usize> = is_reached.iter().scan(0, count_before).collect();
         keep(&mut self.instructions, is_reached);
         keep(&mut self.positions, is_reached);
+        keep(&mut self.statements, is_reached);
         keep(flows, is_reached);
         for flow in flows {
             if let Flow::Jump(target) | Flow::Branch(target) = flow {

@@ -106,6 +106,7 @@ impl Copier<'_> {
             places.insert(at, place);
             self.new.instructions.push(self.old.instructions[at].clone());
             self.new.positions.push(self.old.positions[at]);
+            self.new.statements.extend(self.old.statements.get(at));
             self.new.gaps.extend(self.gaps.get(&at).map(|&gap| (place, gap.clone())));
             self.follow(at, place);
         }

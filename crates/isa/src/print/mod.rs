@@ -163,6 +163,14 @@ impl Printer<'_> {
             }
             (Role::Immediate, _) if spec.name == Name::Constant => self.hex(bits.cast_unsigned()),
             (_, Form::Direct | Form::IsZero) => self.decimal(number),
+            // The assembler refuses 32 bits for a 16-bit integer, but extends the sign of a negative one.
+            (_, Form::Literal)
+                if (-0x8000..-16).contains(&(number as i32))
+                    && spec.number_format == NumberFormat::B32
+                    && opcode.stem().ends_with("16") =>
+            {
+                self.decimal(number as i32)
+            }
             _ if spec.number_format.encode_integer(bits, has_literal_64)
                 == (Value::Integer(number), form) =>
             {

@@ -1,7 +1,7 @@
 //! Source lines from `.file` and `.loc`.
 
 use foldhash::HashMap;
-use gfxlens_asm::{Listing, Program};
+use gfxlens_asm::{Listing, Program, StatementId};
 use gfxlens_object::Frame;
 
 pub(super) struct Lines {
@@ -11,7 +11,7 @@ pub(super) struct Lines {
 }
 
 struct Location {
-    listing_line: usize,
+    statement: StatementId,
     file: u32,
     line: u32,
 }
@@ -19,15 +19,15 @@ struct Location {
 impl Lines {
     pub fn new(program: &Program<'_>) -> Self {
         let mut lines = Self { files: HashMap::default(), locations: Vec::new() };
-        for (_, statement) in program.statements() {
+        for (at, statement) in program.statements() {
             let mut numbers =
                 statement.arguments.split_ascii_whitespace().map_while(|word| word.parse().ok());
             if statement.is_directive(".loc") {
                 let (file, line) = (numbers.next().unwrap_or(0), numbers.next().unwrap_or(0));
-                lines.locations.push(Location { listing_line: statement.line, file, line });
+                lines.locations.push(Location { statement: at, file, line });
             } else if statement.is_directive(".size") {
                 // A location does not reach into the next function.
-                lines.locations.push(Location { listing_line: statement.line, file: 0, line: 0 });
+                lines.locations.push(Location { statement: at, file: 0, line: 0 });
             } else {
                 lines.files.extend(gfxlens_asm::numbered_file(statement));
             }
@@ -37,9 +37,8 @@ impl Lines {
 
     /// The lines that an instruction was inlined into are only in the comment behind its `.loc`:
     /// `; a.h:3:1 @[ b.hip:20:5 @[ b.hip:31:2 ] ]`.
-    pub fn frames(&self, listing: &Listing<'_>, listing_line: usize) -> Vec<Frame> {
-        let before =
-            self.locations.partition_point(|location| location.listing_line <= listing_line);
+    pub fn frames(&self, listing: &Listing<'_>, at: StatementId) -> Vec<Frame> {
+        let before = self.locations.partition_point(|location| location.statement <= at);
         let Some(location) = before
             .checked_sub(1)
             .map(|index| &self.locations[index])
@@ -51,7 +50,7 @@ impl Lines {
             .files
             .get(&location.file)
             .map(|file| Frame { file: file.clone(), line: location.line });
-        let callers = listing.lines()[location.listing_line - 1]
+        let callers = listing.lines()[listing.statement(location.statement).origin.line - 1]
             .split("@[")
             .skip(1)
             .filter_map(|caller| self.frame(caller));

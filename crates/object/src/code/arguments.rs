@@ -135,7 +135,7 @@ pub fn arguments_of_listing(program: &Program<'_>) -> Result<ArgumentLists, Faul
             || statement.is_directive(".amd_amdgpu_hsa_metadata")
         {
             program.require_plain(at)?;
-            add_yaml(program.listing().metadata_lines(at)?, statement.line + 1, &mut lists)?;
+            add_yaml(program.listing().metadata_lines(at)?, statement.origin.line + 1, &mut lists)?;
         }
     }
     Ok(lists)

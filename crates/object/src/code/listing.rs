@@ -83,7 +83,8 @@ fn read_metadata(program: &Program<'_>) -> Result<Document, Error> {
             || statement.is_directive(".amd_amdgpu_hsa_metadata")
         {
             program.require_plain(at)?;
-            let document = yaml::parse(program.listing().metadata_lines(at)?, statement.line + 1)?;
+            let document =
+                yaml::parse(program.listing().metadata_lines(at)?, statement.origin.line + 1)?;
             whole.target = whole.target.or(document.target);
             whole.kernels.extend(document.kernels);
         }
@@ -164,7 +165,7 @@ fn short_functions<'a>(program: &Program<'a>) -> HashMap<&'a str, usize> {
 
 fn read_descriptor(
     program: &Program<'_>,
-    start: usize,
+    start: gfxlens_asm::StatementId,
     opener: &Statement<'_>,
     target: &CodeTarget,
     metadata: &mut Metadata,
@@ -173,7 +174,7 @@ fn read_descriptor(
     let is_v2 = opener.name == ".amd_kernel_code_t";
     let end = if is_v2 { ".end_amd_kernel_code_t" } else { ".end_amdhsa_kernel" };
     let mut keys = HashMap::new();
-    let mut block = program.statements_from(start + 1);
+    let mut block = program.statements_from(start.next());
     loop {
         let next = block.next().filter(|(_, statement)| statement.name != opener.name);
         let (at, statement) = next.ok_or_else(|| opener.error(format!("{end} is missing")))?;
@@ -198,6 +199,8 @@ fn read_descriptor(
                 Reservation::of_v2_header(|_, key| value(key).ok().flatten());
             Descriptor::from_v2_directives(&value, id.gpu()).map(Some)
         }
-        CodeTarget::Known(id) => Descriptor::from_directives(&value, opener.line, id).map(Some),
+        CodeTarget::Known(id) => {
+            Descriptor::from_directives(&value, opener.origin.line, id).map(Some)
+        }
     }
 }

@@ -109,7 +109,7 @@ pub(super) fn of_listing(text: &str) -> Result<Vec<Site>, Fault> {
             }
             (Kind::Label, ..) => {
                 indices.insert(name, places.len() as i64);
-                places.push((function, statement.line + 1));
+                places.push((function, statement.origin.line + 1));
             }
             (Kind::Directive, ".asciz", Some(bytes)) => {
                 bytes.extend(gfxlens_asm::strings(&statement.arguments).concat().bytes().chain([0]))

@@ -143,7 +143,10 @@ pub(super) fn insert(
     }
     if let Some(last) = statements().last().filter(|_| !table.is_empty()) {
         let lines = table_lines(outline, &table).into_iter().map(Line::New);
-        edits.push(Edit { lines: last.line + 1..last.line + 1, replacement: lines.collect() });
+        edits.push(Edit {
+            lines: last.origin.line + 1..last.origin.line + 1,
+            replacement: lines.collect(),
+        });
     }
     if strips_lines {
         strip_lines(outline, edits);
@@ -196,7 +199,7 @@ fn strip_lines(outline: &Outline<'_>, edits: &mut Vec<Edit>) {
         edits.iter().map(|edit| edit.lines.clone()).filter(|lines| !lines.is_empty()).collect();
     taken.sort_unstable_by_key(|lines| lines.start);
     for statement in statements() {
-        let line = statement.line;
+        let line = statement.origin.line;
         let is_debug = statement.is_directive(".loc")
             || gfxlens_asm::numbered_file(statement).is_some()
             || (has_debug_frames && statement.name.starts_with(".cfi_"));

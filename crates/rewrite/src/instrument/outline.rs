@@ -4,12 +4,12 @@ use std::ops::Range;
 
 use foldhash::{HashMap, HashSet};
 use gfxlens_asm::metadata::{self, Entry};
-use gfxlens_asm::{Error, Kind, Program, Statement};
+use gfxlens_asm::{Error, Kind, Program, Statement, StatementId};
 
 pub(super) struct Function<'a> {
     pub name: &'a str,
-    /// Indices of statements, from its label on.
-    pub statements: Range<usize>,
+    /// From its label on.
+    pub statements: Range<StatementId>,
     pub is_kernel: bool,
     pub has_calls: bool,
     /// The symbols whose addresses it computes.
@@ -21,7 +21,7 @@ pub(super) struct Function<'a> {
 pub(super) struct DescriptorBlock<'a> {
     pub is_v2: bool,
     /// The statement of each key.
-    pub keys: HashMap<&'a str, usize>,
+    pub keys: HashMap<&'a str, StatementId>,
     pub end_line: usize,
 }
 
@@ -87,14 +87,14 @@ impl<'a> Outline<'a> {
         Ok(outline)
     }
 
-    pub fn statement(&self, at: usize) -> &'a Statement<'a> {
-        &self.program.listing().statements()[at]
+    pub fn statement(&self, at: StatementId) -> &'a Statement<'a> {
+        self.program.listing().statement(at)
     }
 
     pub fn statements_of(
         &self,
         function: &Function<'_>,
-    ) -> impl Iterator<Item = (usize, &'a Statement<'a>)> + use<'a> {
+    ) -> impl Iterator<Item = (StatementId, &'a Statement<'a>)> + use<'a> {
         let end = function.statements.end;
         self.program.statements_from(function.statements.start).take_while(move |&(at, _)| at < end)
     }
@@ -130,14 +130,14 @@ impl<'a> Outline<'a> {
                 }
                 (Kind::Directive, ".end_amdhsa_kernel" | ".end_amd_kernel_code_t", _) => {
                     self.descriptors.extend(open.take().map(|(name, block)| {
-                        (name, DescriptorBlock { end_line: statement.line, ..block })
+                        (name, DescriptorBlock { end_line: statement.origin.line, ..block })
                     }));
                 }
                 (_, key, Some((_, block))) => drop(block.keys.insert(key, at)),
                 (Kind::Directive, ".amdgpu_metadata", _) => {
                     for entries in metadata::parse(
                         self.program.listing().metadata_lines(at)?,
-                        statement.line + 1,
+                        statement.origin.line + 1,
                     )?
                     .kernels
                     {
@@ -190,7 +190,7 @@ impl<'a> Outline<'a> {
             .filter(is_declaration)
             .map(Statement::first_name)
             .collect();
-        let (end, mut is_open) = (self.program.listing().statements().len(), false);
+        let (end, mut is_open) = (self.program.listing().end(), false);
         for (at, statement) in
             self.program.statements().filter(|&(at, _)| !self.program.is_in_macro(at))
         {
@@ -235,8 +235,7 @@ impl<'a> Outline<'a> {
         };
         let is_plain = gfxlens_asm::names(name).next() == Some(name);
         let expression = if is_plain { name.clone() } else { format!("\"{name}\"") };
-        let value =
-            self.program.evaluate(&expression, self.program.listing().statements().len())?;
+        let value = self.program.evaluate(&expression, self.program.listing().end())?;
         Ok(Some(value.clamp(0, u32::MAX.into()) as u32))
     }
 

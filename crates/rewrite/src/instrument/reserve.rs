@@ -268,7 +268,8 @@ impl Reservation<'_> {
         if self.block.value(self.outline, key)?.is_some_and(|old| old >= least) {
             return Ok(None);
         }
-        let lines = match self.block.keys.get(key).map(|&at| self.outline.statement(at).line) {
+        let lines = match self.block.keys.get(key).map(|&at| self.outline.statement(at).origin.line)
+        {
             Some(line) => line..line + 1,
             None => self.block.end_line..self.block.end_line,
         };

@@ -53,48 +53,42 @@ pub(super) fn items<'a>(
     outline: &Outline<'a>,
     function: &Function<'a>,
 ) -> Result<Vec<Item<'a>>, Error> {
-    let (program, texts) = (outline.program, outline.program.listing().lines());
-    let is_mark = |line: usize, mark: &str| texts[line - 1].trim().trim_start_matches(';') == mark;
+    let program = outline.program;
     let mut items: Vec<Item<'a>> = Vec::new();
     let (mut source, mut labels, mut prologue) = (None, Vec::new(), 0);
-    // The lines up to here have been searched for inline assembly.
-    let mut done = outline.statement(function.statements.start).line;
+
     let (mut is_in_descriptor, mut asm_end) = (false, 0);
     for (at, statement) in
         outline.statements_of(function).filter(|&(at, _)| !program.is_in_macro(at))
     {
-        while let Some(start) = (done + 1..statement.line).find(|&line| is_mark(line, "#ASMSTART"))
-        {
-            asm_end =
-                (start..=texts.len()).find(|&line| is_mark(line, "#ASMEND")).unwrap_or(texts.len());
-            done = asm_end;
-            if asm_end > statement.line {
-                let follows_label = !std::mem::take(&mut labels).is_empty();
-                items.push(Item {
-                    statement: None,
-                    lines: [start, asm_end],
-                    labels: Vec::new(),
-                    follows_label,
-                    source,
-                    is_glued: false,
-                });
-            }
+        let line = statement.origin.line;
+        // A block of inline assembly is one item.
+        if let Some(lines) = program.listing().inline_asm_around(line).filter(|_| line > asm_end) {
+            asm_end = *lines.end();
+            let follows_label = !std::mem::take(&mut labels).is_empty();
+            items.push(Item {
+                statement: None,
+                lines: [*lines.start(), asm_end],
+                labels: Vec::new(),
+                follows_label,
+                source,
+                is_glued: false,
+            });
         }
-        done = done.max(statement.line);
         match statement.kind {
-            _ if statement.line <= asm_end => {}
+            _ if statement.origin.is_inline_asm => {}
             Kind::Label => labels.push(statement),
             Kind::Instruction if !is_in_descriptor => {
                 program.require_plain(at)?;
                 let own = labels
                     .iter()
-                    .filter(|label| label.line == statement.line)
+                    .filter(|label| label.origin.line == statement.origin.line)
                     .map(|label| &*label.name)
                     .collect();
                 let follows_label = labels.drain(..).any(|label| !label.name.starts_with(".Ltmp"));
                 items.push(Item {
                     statement: Some(statement),
-                    lines: [statement.line; 2],
+                    lines: [statement.origin.line; 2],
                     labels: own,
                     follows_label,
                     source,

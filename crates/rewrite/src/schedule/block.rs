@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use foldhash::HashSet;
 use gfxlens_analysis::Code;
-use gfxlens_asm::{Kind, Program};
+use gfxlens_asm::{Kind, Program, Statement};
 use gfxlens_isa::{
     BlockId, Flow, Ids, InstId, MAX_PC_SEQUENCE_INSTRUCTIONS, Name, Reader, Register,
 };
@@ -59,11 +59,10 @@ pub(super) struct Block {
 
 /// The names in a listing's instructions and data, so the labels whose place matters.
 pub(super) fn names_in_use(reader: &Reader<'_>, program: &Program<'_>) -> HashSet<String> {
-    let surroundings = reader.surroundings().unwrap_or_default();
+    let non_code = reader.non_code().unwrap_or_default();
     let operands = program.statements().filter(|(_, each)| each.kind == Kind::Instruction);
-    let texts = operands
-        .map(|(_, each)| &*each.arguments)
-        .chain(surroundings.iter().map(|each| &*each.name));
+    let texts =
+        operands.map(|(_, each)| &*each.arguments).chain(non_code.iter().map(|each| &*each.name));
     texts
         .flat_map(gfxlens_asm::names)
         .collect::<HashSet<_>>()
@@ -144,45 +143,42 @@ impl Block {
     ) -> Result<Self, String> {
         let function = code.function;
         let range = function.blocks[index].instructions.clone();
-        let line_of = |at: InstId| function.positions[at].line().unwrap_or(0);
-        let (texts, statements) = (program.listing().lines(), program.listing().statements());
+        let listing = program.listing();
+        let line_of = |at: InstId| listing.statement(function.statements[at]).origin.line;
+        let (texts, statements) = (listing.lines(), listing.statements());
         // The marks around inline assembly belong to the block, or fillers would land between them.
-        let with_mark = |at: InstId, step: isize| {
-            if !reader.is_inline_asm(function, at) {
-                return Ok(line_of(at));
-            }
-            let beyond =
-                std::iter::successors(Some(line_of(at)), |line| line.checked_add_signed(step));
-            let is_empty =
-                |line: &usize| statements.binary_search_by_key(line, |each| each.line).is_err();
-            let near = beyond.skip(1).take_while(is_empty);
-            near.map_while(|line| Some((line, texts.get(line.checked_sub(1)?)?)))
-                .find_map(|(line, text)| text.contains("#ASM").then_some(line))
-                .ok_or("a block of it starts or ends inside inline assembly")
+        let (first_line, last_line) = (line_of(range.start), line_of(range.end - 1));
+        let start =
+            listing.inline_asm_around(first_line).map_or(first_line, |lines| *lines.start());
+        let last_asm = listing
+            .inline_asm_around(last_line)
+            .filter(|_| function.flows[range.end - 1] == Flow::Next);
+        let lines = start..last_asm.map_or(last_line, |lines| *lines.end()) + 1;
+        let is_beyond = |each: &Statement<'_>| {
+            lines.contains(&each.origin.line)
+                && !(first_line..=last_line).contains(&each.origin.line)
         };
-        let last = match function.flows[range.end - 1] {
-            Flow::Next => with_mark(range.end - 1, 1)?,
-            _ => line_of(range.end - 1),
-        };
-        let lines = with_mark(range.start, -1)?..last + 1;
+        if statements.iter().any(is_beyond) {
+            return Err("a block of it starts or ends inside inline assembly".into());
+        }
         let states = &function.msb_states()[range.clone()];
         let msb = states.iter().map(|state| state[0]).chain(states.last().map(|state| state[1]));
         let msb: Vec<u8> =
             msb.collect::<Option<_>>().ok_or("the state of s_set_vgpr_msb is not known in it")?;
         let pins = pins(reader, code, range.clone());
-        let first = statements.partition_point(|each| each.line < lines.start);
+        let first = statements.partition_point(|each| each.origin.line < lines.start);
         let location = program
             .statements()
-            .take_while(|&(at, _)| at < first)
+            .take_while(|(_, each)| each.origin.line < lines.start)
             .filter(|(_, each)| each.is_directive(".loc"))
             .last();
-        let last_text = texts[line_of(range.end - 1) - 1];
+        let last_text = texts[last_line - 1];
         let mut block = Self {
             index,
             nodes: Vec::new(),
             lines: lines.clone(),
             head: Vec::new(),
-            location: location.map(|(_, each)| each.line),
+            location: location.map(|(_, each)| each.origin.line),
             debug_labels: Vec::new(),
             indent: last_text.chars().take_while(|c| matches!(c, ' ' | '\t')).collect(),
             msb_at_entry: msb[0],
@@ -194,7 +190,7 @@ impl Block {
         for line in lines {
             let text = texts[line - 1];
             let own;
-            (own, rest) = rest.split_at(rest.partition_point(|each| each.line == line));
+            (own, rest) = rest.split_at(rest.partition_point(|each| each.origin.line == line));
             if text.rfind("/*") > text.rfind("*/") {
                 return Err(format!("line {line} starts a comment of several lines"));
             }

@@ -1,10 +1,12 @@
 //! The section that each statement of a listing is assembled into.
 
-use gfxlens_asm::{Kind, Program, Statement};
+use crate::listing::{Kind, Statement, StatementId};
+use crate::program::Program;
 
 /// Only what stands in one subsection of one section is contiguous.
 #[derive(Clone, Copy, PartialEq)]
-pub(super) struct Section<'a> {
+pub struct Section<'a> {
+    /// Such as `.text`.
     pub name: &'a str,
     subsection: &'a str,
 }
@@ -17,14 +19,16 @@ impl<'a> Section<'a> {
     }
 }
 
-pub(super) struct Sections<'a> {
+/// The sections of a listing.
+pub struct Sections<'a> {
     /// The statements that switch, in order.
-    switches: Vec<(usize, Section<'a>)>,
+    switches: Vec<(StatementId, Section<'a>)>,
     /// The names of those that are flagged as executable.
     executable: Vec<&'a str>,
 }
 
 impl<'a> Sections<'a> {
+    /// Follows the directives that switch.
     pub fn new(program: &'a Program<'a>) -> Self {
         let mut found = Self { switches: Vec::new(), executable: Vec::new() };
         let (mut current, mut previous) = (Section::TEXT, Section::TEXT);
@@ -65,11 +69,13 @@ impl<'a> Sections<'a> {
         Section::new(name, subsection.unwrap_or_default())
     }
 
-    pub fn at(&self, statement: usize) -> Section<'a> {
+    /// The one that a statement is assembled into.
+    pub fn at(&self, statement: StatementId) -> Section<'a> {
         let earlier = &self.switches[..self.switches.partition_point(|&(at, _)| at <= statement)];
         earlier.last().map_or(Section::TEXT, |&(_, section)| section)
     }
 
+    /// Whether it is executable.
     pub fn is_code(&self, section: Section<'a>) -> bool {
         section.name.starts_with(".text") || self.executable.binary_search(&section.name).is_ok()
     }
