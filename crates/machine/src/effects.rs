@@ -238,8 +238,8 @@ impl Machine {
 
     /// No rule here is about `hold_cnt` or `va_ssrc`, and on gfx1250 only one about the fields for SGPRs.
     fn knows_purpose_of(&self, wait: AluWait) -> bool {
-        !wait.intersects(AluWait::HOLD_CNT | AluWait::VA_SSRC)
-            && !(self.has_xcnt && wait.intersects(AluWait::SGPR_WRITES))
+        let for_sgprs = if self.has_xcnt { AluWait::SGPR_WRITES } else { AluWait::empty() };
+        !wait.intersects(AluWait::HOLD_CNT | AluWait::VA_SSRC | for_sgprs)
     }
 
     /// Whether it is volatile, or serves as an atomic load or store.

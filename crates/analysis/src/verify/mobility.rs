@@ -22,7 +22,7 @@ pub(super) fn of_all(
     };
     let mut all: IdVec<InstId, Mobility> = code.ids().map(own).collect();
     if let Some(last) =
-        code.ids().take(MAX_PROLOGUE_INSTRUCTIONS).filter(|&at| ends_prologue(code.at(at))).last()
+        code.ids().take(MAX_PROLOGUE_INSTRUCTIONS).rfind(|&at| ends_prologue(code.at(at)))
     {
         all[..last + 1].fill(Mobility::Immovable);
     }

@@ -52,7 +52,7 @@ pub(super) fn is_modifier(word: &str, previous: Option<&str>) -> bool {
         None if matches!(word, "scc" | "a16") => false,
         // Most words are registers, whose names end in a digit or bracket.
         None if word.ends_with(']')
-            || word.bytes().nth(1).is_some_and(|c| c.is_ascii_digit())
+            || word.as_bytes().get(1).copied().is_some_and(|c| c.is_ascii_digit())
                 && word.starts_with(['v', 's']) =>
         {
             false
