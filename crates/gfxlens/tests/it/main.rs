@@ -39,6 +39,7 @@ mod real;
 mod regs;
 mod report;
 mod reports;
+mod saved;
 mod scan;
 mod schedule;
 mod schedule_random;

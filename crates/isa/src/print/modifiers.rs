@@ -148,7 +148,10 @@ impl Printer<'_> {
             self.hint_and_scope(bits);
         }
         // Before gfx942, the assembler takes no policy for a cache operation, and sets the bits itself.
-        if dialect.cache_flags == GLC_FLAGS && self.instruction.operands.is_empty() {
+        if self.instruction.is(Flags::MUBUF)
+            && !self.instruction.is(Flags::LOAD | Flags::STORE)
+            && dialect.cache_flags == GLC_FLAGS
+        {
             return;
         }
         let is_scalar = !dialect.has_scopes && self.instruction.is(Flags::SMEM);

@@ -30,7 +30,7 @@ enum SiliconChoice {
 /// Which rules apply.
 #[derive(Args)]
 pub(in crate::cli) struct RuleArguments {
-    /// How closely to look
+    /// Which rules to apply, and which of the compiler's assumptions to accept
     #[arg(long, default_value = "compiler", ignore_case = true)]
     profile: ProfileChoice,
     /// The stepping of gfx1250. A0 needs more distance after some WMMAs
