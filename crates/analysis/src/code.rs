@@ -52,10 +52,15 @@ impl<'a> Code<'a> {
         matches!(self.function.flows[at], Flow::Call | Flow::Exit) && self.op(at) != Op::End
     }
 
-    /// Whether it is the last instruction, and the wave may go on behind it. So it is in a bare run of
+    /// Whether the wave may go on from it to behind the last instruction. So it is in a bare run of
     /// instructions that was cut from other code.
     pub fn is_open_end(&self, at: InstId) -> bool {
-        at + 1 == self.effects.end()
-            && matches!(self.function.flows[at], Flow::Next | Flow::Branch(_))
+        let is_last = at + 1 == self.effects.end();
+        match self.function.flows[at] {
+            // A branch to the very end has no successor for that.
+            Flow::Next => is_last || matches!(self.op(at), Op::Branch(_)),
+            Flow::Branch(_) => is_last,
+            _ => false,
+        }
     }
 }

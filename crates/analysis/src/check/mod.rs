@@ -27,7 +27,7 @@ use gfxlens_target::{Feature, Gpu, TargetId, WaveSize};
 use crate::Code;
 pub use finding::{Distance, Finding};
 pub use outstanding::outstanding_on_entry;
-pub(crate) use outstanding::{Fillers, Shortfall, shortfalls_at_exits};
+pub(crate) use outstanding::{Fillers, Shortfall, consumers_of_padding, shortfalls_at_exits};
 use solve::solve;
 
 /// How a function is entered.

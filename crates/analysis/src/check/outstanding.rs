@@ -41,7 +41,7 @@ pub fn outstanding_on_entry(
     results.chain(sources).map(describe).collect()
 }
 
-/// Whether nops and waits count towards a distance.
+/// Whether nops and ALU waits count towards a distance.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Fillers {
     Count,
@@ -57,6 +57,22 @@ pub(crate) struct Shortfall {
     /// The producer's.
     pub register: Register,
     pub missing: u8,
+    /// Whether the producer is a matrix instruction or a transcendental.
+    pub is_of_slow_unit: bool,
+}
+
+/// The instructions that would break a spacing rule if there were no nops.
+pub(crate) fn consumers_of_padding(
+    code: &Code<'_>,
+    options: &Options,
+) -> foldhash::HashSet<InstId> {
+    let mut findings = Vec::new();
+    solve(
+        code.function,
+        &Spacing::beyond(code, &options.tolerating_all(), Fillers::Ignore),
+        &mut findings,
+    );
+    findings.into_iter().map(|finding| finding.consumer).collect()
 }
 
 /// For each call, return and open end in the order of the code, the distances that have not passed on

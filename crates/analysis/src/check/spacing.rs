@@ -5,7 +5,7 @@
 
 use gfxlens_isa::{Flags, Half, InstId, Name, Register};
 use gfxlens_machine::hazards::{Operands, Requirement, SpacingRule};
-use gfxlens_machine::{Described, Kinds, Queue, Span};
+use gfxlens_machine::{Described, Kinds, Op, Queue, Span, Wait};
 use smallvec::SmallVec;
 
 use super::finding::{Distance, Finding};
@@ -67,13 +67,14 @@ impl<'a> Spacing<'a> {
 
     /// What is still missing of each of `all`, once the instruction `last` has passed too.
     pub fn shortfalls(&self, all: &[Pending], last: Option<InstId>) -> Vec<Shortfall> {
-        let shortfall = |&Pending { row, requirement, found, .. }: &Pending| {
+        let shortfall = |&Pending { row, requirement, found, producer, .. }: &Pending| {
             let passed =
                 last.map_or(0, |at| self.length(self.rows[usize::from(row)], self.code.at(at)));
             Shortfall {
                 row,
                 register: requirement.register,
                 missing: (requirement.age - found).saturating_sub(passed),
+                is_of_slow_unit: self.code.kinds(producer).intersects(Kinds::MATRIX | Kinds::TRANS),
             }
         };
         all.iter().map(shortfall).filter(|each| each.missing > 0).collect()
@@ -174,7 +175,9 @@ impl Tracker for Spacing<'_> {
         if kinds.contains(Kinds::OPAQUE) {
             return all.clear();
         }
-        if self.beyond == Some(Fillers::Ignore) && described.op.is_filler() {
+        if self.beyond == Some(Fillers::Ignore)
+            && matches!(described.op, Op::SNop | Op::VNop | Op::Wait(Wait::Alu))
+        {
             return;
         }
         // Nearly all requirements are on registers that the instruction does not name.

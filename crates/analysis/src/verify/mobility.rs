@@ -1,15 +1,15 @@
 //! What may move, and which fillers may come and go.
-//!
-//! The machine answers that for an instruction on its own. Some nops and waits serve a purpose that only
-//! their place shows, so here they count as instructions.
 
-use gfxlens_isa::{Flow, IdVec, InstId};
-use gfxlens_machine::counters::{AluWait, Scheme};
+use std::collections::BTreeSet;
+
+use gfxlens_isa::{IdVec, InstId};
+use gfxlens_machine::Mobility;
 use gfxlens_machine::sequences::{MAX_PROLOGUE_INSTRUCTIONS, ends_prologue};
-use gfxlens_machine::{Mobility, Op, Wait};
 
+use super::Classified;
 use crate::Code;
 
+/// Inline assembly and the entry prologue keep their fillers.
 pub(super) fn of_all(
     code: &Code<'_>,
     is_inline_asm: &dyn Fn(InstId) -> bool,
@@ -26,41 +26,34 @@ pub(super) fn of_all(
     {
         all[..last + 1].fill(Mobility::Immovable);
     }
-    let is_alu_wait = |at: InstId| code.op(at) == Op::Wait(Wait::Alu);
-    for at in code.ids() {
-        if code.leaves(at) {
-            keep_fillers_before(&mut all, at, is_alu_wait);
-        } else if code.op(at) == Op::Message {
-            keep_fillers_before(&mut all, at, |filler| code.op(filler) == Op::SNop);
-        } else if code.is_open_end(at) && code.function.flows[at] == Flow::Next {
-            // A nop behind an access may end a soft clause.
-            let follows_access =
-                |filler: InstId| filler > InstId::FIRST && code.op(filler - 1).memory().is_some();
-            keep_fillers_before(&mut all, at + 1, |filler| {
-                is_alu_wait(filler) || (code.op(filler) == Op::SNop && follows_access(filler))
-            });
-        } else if code.is_open_end(at) {
-            // From gfx12 on, a count before the branch of a loop serves expert mode in the loop itself.
-            let is_for_later_code = |filler| {
-                code.machine.counters < Scheme::Gfx12 || !AluWait::of(code.at(filler)).is_empty()
-            };
-            keep_fillers_before(&mut all, at, |filler| {
-                is_alu_wait(filler) && is_for_later_code(filler)
-            });
-        }
-    }
     all
 }
 
-/// Among the fillers right before `end`.
-fn keep_fillers_before(
-    all: &mut IdVec<InstId, Mobility>,
-    end: InstId,
-    is_kept: impl Fn(InstId) -> bool,
+/// Makes the fillers `kept` of `before` immovable, and likewise those that are the same and stand behind as
+/// many instructions in `after`. That may have more. The two have the same blocks.
+pub(super) fn keep(
+    before: &mut Classified<'_>,
+    after: &mut Classified<'_>,
+    kept: &BTreeSet<InstId>,
 ) {
-    let fillers = all[..end].iter().rev().take_while(|&&each| each == Mobility::Filler).count();
-    (end - fillers)
-        .until(end)
-        .filter(|&at| is_kept(at))
-        .for_each(|at| all[at] = Mobility::Immovable);
+    let blocks: BTreeSet<_> = kept.iter().map(|&at| before.function.block_of(at)).collect();
+    for block in blocks {
+        // Each filler with the number of other instructions before it.
+        let fillers = |side: &Classified<'_>| {
+            let all = side.code.ids_in(block).filter(|&at| side.mobilities[at] == Mobility::Filler);
+            let start = side.code.ids_in(block).start;
+            all.enumerate().map(|(earlier, at)| (at - start - earlier, at)).collect::<Vec<_>>()
+        };
+        let mut candidates = fillers(after).into_iter().peekable();
+        for (place, at) in fillers(before).into_iter().filter(|(_, at)| kept.contains(at)) {
+            before.mobilities[at] = Mobility::Immovable;
+            let mut same_place =
+                std::iter::from_fn(|| candidates.next_if(|&(other, _)| other <= place));
+            if let Some((_, twin)) = same_place.find(|&(other, twin)| {
+                other == place && after.identities[twin] == before.identities[at]
+            }) {
+                after.mobilities[twin] = Mobility::Immovable;
+            }
+        }
+    }
 }

@@ -12,6 +12,7 @@
 //! kind of memory may alias. Renamed registers and moves between blocks are differences.
 
 mod completion;
+mod edges;
 mod hazards;
 mod mobility;
 mod padding;
@@ -26,6 +27,7 @@ use gfxlens_target::WaveSize;
 use crate::Code;
 use crate::check::{Entrance, Finding, Options, Uncovered};
 
+pub use edges::kept_fillers;
 use pairing::Pairing;
 
 /// One of the two functions.
@@ -116,6 +118,7 @@ pub struct Outcome {
 struct Classified<'a> {
     function: &'a Function,
     identities: &'a IdVec<InstId, Identity>,
+    is_inline_asm: &'a dyn Fn(InstId) -> bool,
     code: Code<'a>,
     mobilities: IdVec<InstId, Mobility>,
 }
@@ -124,7 +127,13 @@ impl<'a> Classified<'a> {
     fn new(side: Side<'a>, options: &Options) -> Self {
         let code = Code::new(side.function, options.machine());
         let mobilities = mobility::of_all(&code, side.is_inline_asm);
-        Self { function: side.function, identities: side.identities, code, mobilities }
+        Self {
+            function: side.function,
+            identities: side.identities,
+            is_inline_asm: side.is_inline_asm,
+            code,
+            mobilities,
+        }
     }
 
     /// The instructions of a block that are no fillers.
@@ -148,16 +157,18 @@ pub fn verify(
     wave_size: WaveSize,
     options: &Options,
 ) -> Outcome {
-    let (before, after) = (Classified::new(before, options), Classified::new(after, options));
+    let (mut before, mut after) =
+        (Classified::new(before, options), Classified::new(after, options));
     let mut outcome = Outcome::default();
-    outcome.difference = compare(&before, &after, entrance, wave_size, options, &mut outcome).err();
+    outcome.difference =
+        compare(&mut before, &mut after, entrance, wave_size, options, &mut outcome).err();
     outcome
 }
 
 /// Fills in all of `outcome` but the difference.
 fn compare(
-    before: &Classified<'_>,
-    after: &Classified<'_>,
+    before: &mut Classified<'_>,
+    after: &mut Classified<'_>,
     entrance: Entrance,
     wave_size: WaveSize,
     options: &Options,
@@ -173,6 +184,8 @@ fn compare(
     if changed.is_empty() {
         return Ok(());
     }
+    mobility::keep(before, after, &kept_fillers(&before.code, entrance, options));
+    let (before, after) = (&*before, &*after);
     let mut pairing = Pairing::new(before, after);
     blocks.try_for_each(|block| pairing.pair(before, after, block))?;
     changed.iter().try_for_each(|&block| values::compare(before, after, &pairing, block))?;
@@ -180,7 +193,7 @@ fn compare(
     let new = hazards::compare(before, after, &pairing, entrance, wave_size, options);
     (outcome.old_findings, outcome.uncovered) = (new.old_findings, new.uncovered);
     new.first.map_or(Ok(()), |finding| Err(Difference::Finding(finding)))?;
-    padding::at_entrance(&before.code, &after.code, entrance)?;
+
     padding::at_exits(&before.code, &after.code, options)?;
     let completion = completion::Comparison::new(before, after, &pairing, entrance);
     changed.iter().try_for_each(|&block| completion.compare(block, &new.unguarded))?;

@@ -1,6 +1,7 @@
 //! Which instruction is which. Equal ones are paired in their order.
 
 use gfxlens_isa::{BlockId, IdVec, Identity, InstId};
+use gfxlens_machine::Op;
 use std::collections::VecDeque;
 
 use foldhash::HashMap;
@@ -50,8 +51,13 @@ impl Pairing {
             .into_values()
             .flatten()
             .min_by_key(|&at| (Some(before.function.instructions[at].opcode.number) != opcode, at));
+        let is_padding =
+            |at| matches!(before.code.op(at), Op::SNop | Op::VNop) && !(before.is_inline_asm)(at);
         match (lost, gained) {
             (None, None) => Ok(()),
+            (Some(nop), None) if is_padding(nop) => {
+                Err(Difference::Padding { before: nop, after: after.code.ids_in(block).start })
+            }
             (before, after) => Err(Difference::Instruction { before, after }),
         }
     }

@@ -125,6 +125,24 @@ fn an_alias_has_the_hazards_and_operands_of_its_instruction() {
 }
 
 #[test]
+fn each_spelling_of_a_modifier_that_the_assembler_takes_is_read() {
+    for (gpu, line) in [
+        ("gfx950", "v_permlane16_swap_b32 v0, v1 bound_ctrl:1"),
+        ("gfx1250", "v_permlane16_swap_b32 v0, v1 fi:1"),
+        ("gfx1250", "v_cvt_pk_fp8_f16 v16, v4 clamp"),
+        ("gfx942", "s_getreg_b32 s0, {id: 1, offset: 0, size: 4}"),
+        ("gfx942", "v_mov_b32 v0, v1 row_shr : 1"),
+        ("gfx1201", "global_load_b32 v0, v[2:3], off offset :4 th : TH_LOAD_NT"),
+        ("gfx942", "global_load_dword v0, v[2:3], off inst_offset:4"),
+        ("gfx942", "v_add_f32 v0, v1, v2 noclamp"),
+        ("gfx1201", "ds_load_b32 v0, v1 nogds"),
+    ] {
+        run_on_code("check", gpu, &format!("{line}\ns_endpgm"), &[])
+            .prints(0, &["Every instruction was decoded"]);
+    }
+}
+
+#[test]
 fn an_unknown_modifier_is_named() {
     run(&["check", &data("encodings/modifier.s")]).complains(2, &["line 2", "ofset"]);
     run_on_code("regs", "gfx1100", "v_add_f32 v0, v1, v2 offset:4", &[])

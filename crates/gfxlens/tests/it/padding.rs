@@ -114,3 +114,87 @@ fn whole_listings_that_lost_such_padding_are_refused() {
         run(&["verify", &data(before), &data(after)]).prints(1, &["nops"]);
     }
 }
+
+const EXPERT: &str = "s_setreg_imm32_b32 hwreg(HW_REG_WAVE_SCHED_MODE, 0, 2), 2";
+const WMMA: &str = PADDED[8].1;
+
+#[test]
+fn a_wait_that_nothing_before_an_exit_needs_must_stay() {
+    for (gpu, producer, wait) in [
+        ("gfx1250", format!("{EXPERT};v_add_f32 v0, v1, v1"), "s_wait_alu depctr_va_vdst(0)"),
+        ("gfx1250", format!("{EXPERT};ds_store_b32 v0, v1"), "s_wait_alu depctr_vm_vsrc(0)"),
+        ("gfx1250", "global_load_b32 v0, v[2:3], off".into(), "s_wait_xcnt 0"),
+        ("gfx1201", "v_mov_b32 v0, s4;s_mov_b32 s4, 0".into(), "s_wait_alu 0xfffe"),
+    ] {
+        for exit in exits(gpu) {
+            for between in ["", "s_mov_b32 s9, 0", "s_cbranch_scc0 next;next:;s_mov_b32 s9, 0"] {
+                let [with, without] =
+                    [wait, ""].map(|wait| format!("{producer};{wait};{between};{exit}"));
+                assert_eq!(compare(gpu, &with, &without).code, 1, "{with}");
+                assert_eq!(compare(gpu, &without, &with).code, 0, "{with}");
+            }
+        }
+    }
+}
+
+#[test]
+fn padding_is_found_behind_scalar_code_a_branch_or_a_call_and_in_a_loop() {
+    let work = "v_mov_b32 v30, v0";
+    for (start, end) in [
+        ("s_mov_b32 s50, 0", "s_endpgm"),
+        ("s_cbranch_scc1 next;s_endpgm;next:", "s_endpgm"),
+        ("v_mov_b32 v1, 0;s_swappc_b64 s[30:31], s[0:1]", "s_endpgm"),
+        ("again:", "s_cbranch_scc1 again;s_endpgm"),
+    ] {
+        compare(
+            "gfx942",
+            &format!("{start};s_nop 7;{work};{end}"),
+            &format!("{start};{work};{end}"),
+        )
+        .prints(1, &["fewer nops"]);
+    }
+    let (mfma, to_the_end) = (PADDED[1].1, "s_cbranch_scc1 end;s_endpgm;end:");
+    assert_eq!(
+        compare("gfx942", &format!("{mfma};s_nop 7;{to_the_end}"), &format!("{mfma};{to_the_end}"))
+            .code,
+        1
+    );
+}
+
+#[test]
+fn plain_vector_instructions_may_change_places_before_an_exit() {
+    let (first, second) = ("v_add_f32 v1, v2, v2", "v_mul_f32 v3, v2, v2");
+    for exit in exits("gfx942") {
+        let [before, after] = [[first, second], [second, first]]
+            .map(|pair| format!("{};s_waitcnt vmcnt(0);{exit}", pair.join(";")));
+        compare("gfx942", &before, &after).prints(0, &["Sound"]);
+    }
+}
+
+#[test]
+fn schedule_keeps_what_a_bare_loop_has_for_the_code_around_it() {
+    let body = format!(
+        "ds_load_b32 v41, v50;s_wait_dscnt 0;v_add_f32 v42, v41, v41;{WMMA};v_add_f32 v43, v44, v44"
+    );
+    let wait = "s_wait_alu depctr_va_vdst(0)";
+    for (code, kept) in [
+        (
+            format!("again:;v_nop;v_nop;v_mov_b32 v60, v61;{body};s_cbranch_scc1 again"),
+            "again:;v_nop;v_nop;".to_string(),
+        ),
+        (
+            format!("{EXPERT};again:;{wait};{body};{wait};s_cbranch_scc1 again"),
+            format!("{wait};s_cbranch_scc1"),
+        ),
+        (format!("again:;{body};s_cbranch_scc1 again;v_nop;v_nop"), "again;v_nop;v_nop".into()),
+    ] {
+        let folder = Folder::new();
+        let (input, output) =
+            (folder.write("in.s", code.replace(';', "\n") + "\n"), folder.write("out.s", ""));
+        let found =
+            run(&["schedule", &input, "-o", &output, "--gpu", "gfx1250", "--effort", "300"]);
+        assert!(!format!("{found:?}").contains("did not verify"), "{found:?}");
+        let written = std::fs::read_to_string(&output).unwrap().replace('\n', ";");
+        assert!(written.contains(&kept), "{written}");
+    }
+}

@@ -94,7 +94,8 @@ impl Parser<'_> {
                 None => read_flag(name, modifiers),
             };
             match found {
-                Some(modifier) if is_graphics || is_taken(opcode, modifier) => {}
+                // To turn off what an opcode lacks changes nothing.
+                Some(modifier) if is_graphics || plain != name || is_taken(opcode, modifier) => {}
                 Some(_) => {
                     return Err(format!("{} does not take the modifier '{name}'", opcode.mnemonic));
                 }
@@ -120,7 +121,7 @@ impl Parser<'_> {
         let number = || named(&[]);
         let policy = modifiers[CachePolicy];
         let (modifier, bits) = match name {
-            "offset" => {
+            "offset" | "inst_offset" => {
                 let bytes = self.swizzle(value).unwrap_or_else(|| (self.evaluate)(value))?;
                 modifiers.offset_bytes = bytes as i32;
                 modifiers.set(HasOffset, opcode.takes(HasOffset).into());
@@ -224,7 +225,12 @@ fn read_flag(name: &str, modifiers: &mut Modifiers) -> Option<Modifier> {
 
 fn is_taken(opcode: &Opcode, modifier: Modifier) -> bool {
     match modifier {
-        Modifier::OpSel => opcode.flags.intersects(Flags::VOP3 | Flags::VOP3P),
+        // Versions of LLVM differ in the opcodes that take these fields of the format.
+        Modifier::OpSel | Modifier::Clamp
+            if opcode.flags.intersects(Flags::VOP3 | Flags::VOP3P) =>
+        {
+            true
+        }
         // The returning form of an atomic may have no other bit of the policy.
         Modifier::CachePolicy if opcode.returns => true,
         _ => opcode.takes(modifier),

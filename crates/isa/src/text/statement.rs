@@ -1,5 +1,7 @@
 //! From the text of one instruction to its opcode and operands.
 
+use std::borrow::Cow;
+
 use smallvec::SmallVec;
 
 use super::modifiers::{is_dpp_pattern, is_modifier, temporal_hint};
@@ -40,15 +42,15 @@ impl<'a> Written<'a> {
             written.operands.push(text);
             return written;
         }
-        for piece in split_outside_brackets(text, |c| c == ',') {
-            let mut words = split_outside_brackets(piece, char::is_whitespace);
+        for part in split_outside_brackets(text, |c| c == ',') {
+            let mut words = split_outside_brackets(part, char::is_whitespace);
             let mut previous = None;
             let first_modifier = words.find(|word| is_modifier(word, previous.replace(word)));
             let end = first_modifier
-                .map_or(piece.len(), |word| word.as_ptr().addr() - piece.as_ptr().addr());
+                .map_or(part.len(), |word| word.as_ptr().addr() - part.as_ptr().addr());
             written
                 .operands
-                .extend(Some(piece[..end].trim_end()).filter(|operand| !operand.is_empty()));
+                .extend(Some(part[..end].trim_end()).filter(|operand| !operand.is_empty()));
             written.modifiers.extend(first_modifier.into_iter().chain(words));
         }
         written
@@ -75,14 +77,23 @@ pub(super) fn split_outside_brackets(
 ) -> impl Iterator<Item = &str> {
     let mut depth = 0;
     let splits = move |c| {
-        depth += i32::from(matches!(c, '(' | '[')) - i32::from(matches!(c, ')' | ']'));
+        depth += i32::from(matches!(c, '(' | '[' | '{')) - i32::from(matches!(c, ')' | ']' | '}'));
         depth == 0 && is_separator(c)
     };
     text.split(splits).map(str::trim).filter(|part| !part.is_empty())
 }
 
+/// The assembler takes `offset : 4`.
+fn without_blanks_before_colons(text: &str) -> Cow<'_, str> {
+    if !text.contains(" :") && !text.contains("\t:") {
+        return text.into();
+    }
+    text.split(':').map(str::trim_end).collect::<Vec<_>>().join(":").into()
+}
+
 impl Parser<'_> {
     pub fn instruction(&self, mnemonic: &str, arguments: &str) -> Result<Instruction, String> {
+        let arguments = &*without_blanks_before_colons(arguments);
         let (first, second) =
             arguments.split_once("::").map_or((arguments, None), |(x, y)| (x, Some(y.trim())));
         let second = second.map(|text| text.split_once(char::is_whitespace).unwrap_or((text, "")));
@@ -189,6 +200,7 @@ impl Parser<'_> {
             }
         };
         !written.has(&["clamp", "mul", "div", "op_sel", "byte_sel"])
+            && (form.flags.contains(Flags::DPP) || !written.has(&["bound_ctrl", "fi"]))
             && paired(form, written).all(operand_fits)
     }
 

@@ -19,6 +19,9 @@ fn call(text: &str) -> Option<(&str, Vec<&str>)> {
 impl Parser<'_> {
     /// `None` if it names something that is not known.
     pub(super) fn immediate(&self, text: &str) -> Option<i64> {
+        if let Some(fields) = text.strip_prefix('{').and_then(|rest| rest.strip_suffix('}')) {
+            return self.hwreg_fields(fields);
+        }
         let Some((name, _)) = text.split_once('(') else { return (self.evaluate)(text).ok() };
         let name = name.trim().trim_end_matches("_sat");
         let lists: [&[Field]; 3] =
@@ -52,6 +55,17 @@ impl Parser<'_> {
             }
         };
         Some(bits.into())
+    }
+
+    /// `id: 1, offset: 0, size: 4`, which the assembler takes for `hwreg(1, 0, 4)`.
+    fn hwreg_fields(&self, text: &str) -> Option<i64> {
+        let mut arguments = ["0", "0", "32"];
+        for field in split_outside_brackets(text, |c| c == ',') {
+            let (name, value) = field.split_once(':')?;
+            arguments[["id", "offset", "size"].iter().position(|&known| known == name.trim())?] =
+                value.trim();
+        }
+        self.immediate(&format!("hwreg({})", arguments.join(",")))
     }
 
     /// A wait that leaves a field out has all ones there: no wait.

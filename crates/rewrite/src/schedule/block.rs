@@ -1,5 +1,6 @@
 //! A block as the pieces that move: its instructions without their fillers, each with its lines.
 
+use std::collections::BTreeSet;
 use std::ops::Range;
 
 use foldhash::HashSet;
@@ -97,9 +98,16 @@ fn is_pinned(code: &Code<'_>, at: InstId) -> bool {
 }
 
 /// For each instruction of `range`, whether it is pinned. Fillers that are not are dropped.
-fn pins(reader: &Reader<'_>, code: &Code<'_>, range: Ids<InstId>) -> Vec<bool> {
+fn pins(
+    reader: &Reader<'_>,
+    code: &Code<'_>,
+    kept: &BTreeSet<InstId>,
+    range: Ids<InstId>,
+) -> Vec<bool> {
     let is_own = |at| {
-        reader.is_inline_asm(code.function, at) || (!is_remade(code, at) && is_pinned(code, at))
+        kept.contains(&at)
+            || reader.is_inline_asm(code.function, at)
+            || (!is_remade(code, at) && is_pinned(code, at))
     };
     let mut pins: Vec<bool> = range.clone().map(is_own).collect();
     for at in range.clone() {
@@ -139,6 +147,7 @@ impl Block {
         program: &Program<'_>,
         names_in_use: &HashSet<String>,
         code: &Code<'_>,
+        kept_fillers: &BTreeSet<InstId>,
         index: BlockId,
     ) -> Result<Self, String> {
         let function = code.function;
@@ -165,7 +174,7 @@ impl Block {
         let msb = states.iter().map(|state| state[0]).chain(states.last().map(|state| state[1]));
         let msb: Vec<u8> =
             msb.collect::<Option<_>>().ok_or("the state of s_set_vgpr_msb is not known in it")?;
-        let pins = pins(reader, code, range.clone());
+        let pins = pins(reader, code, kept_fillers, range.clone());
         let first = statements.partition_point(|each| each.origin.line < lines.start);
         let location = program
             .statements()

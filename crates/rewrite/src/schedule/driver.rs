@@ -6,7 +6,7 @@ use foldhash::HashSet;
 use gfxlens_analysis::Code;
 use gfxlens_analysis::check::{self, Cure, Entrance, Finding, Severity};
 use gfxlens_analysis::timeline::{self, Body, Bounds, Counting, Path};
-use gfxlens_analysis::verify::{Difference, Side, verify};
+use gfxlens_analysis::verify::{Difference, Side, kept_fillers, verify};
 use gfxlens_isa::{BlockId, Flags, Flow, Function, InstId, Instruction, Reader};
 use gfxlens_machine::{Branch, Machine, Op, Silicon};
 use gfxlens_object::Kernel;
@@ -117,6 +117,12 @@ fn errors(function: &Function, entrance: Entrance, checks: &check::Options) -> V
     findings
 }
 
+/// What `verify` judges by.
+fn lenient(mut checks: check::Options) -> check::Options {
+    (checks.is_strict, checks.with_notes) = (false, false);
+    checks
+}
+
 /// Why no loop of the function may be touched.
 fn refusal(function: &Function, entrance: Entrance, checks: &check::Options) -> Option<String> {
     let place = |at: InstId| function.positions[at];
@@ -133,6 +139,9 @@ fn refusal(function: &Function, entrance: Entrance, checks: &check::Options) -> 
     }
     if let Some((at, indexed)) = numbered.clone().find(|(_, each)| each.is(Flags::INDEXED)) {
         return Some(format!("{}: {} indexes its registers", place(at), indexed.mnemonic()));
+    }
+    if function.has_subroutines {
+        return Some("the function has subroutines".into());
     }
     let jumps = |at: InstId| matches!(function.flows[at], Flow::Jump(_));
     if let Some((at, jump)) =
@@ -186,6 +195,9 @@ pub fn schedule(
     };
     let mut outcome = Outcome { loops: paths.iter().map(describe).collect(), edits: Vec::new() };
     if veto.is_some() || paths.is_empty() {
+        // Each call has its own copy of a subroutine, but a reader sees one.
+        let mut seen = HashSet::default();
+        outcome.loops.retain(|each| seen.insert(function.positions[each.header]));
         return outcome;
     }
 
@@ -279,13 +291,9 @@ impl Driver<'_> {
         }
         let program = reader.program().ok_or("it is no listing")?;
         let names = self.listing.names_in_use.get_or_init(|| names_in_use(reader, program));
-        let mut cut = Block::new(
-            reader,
-            program,
-            names,
-            &Code::new(function, self.subject.checks.machine()),
-            block,
-        )?;
+        let code = Code::new(function, self.subject.checks.machine());
+        let kept = kept_fillers(&code, self.subject.entrance, &lenient(self.subject.checks));
+        let mut cut = Block::new(reader, program, names, &code, &kept, block)?;
         let (path, old) =
             (&self.paths[index], self.outcome.loops[index].cycles.unwrap_or_default().1);
         let proposals = match self.outcome.edits.as_slice() {
@@ -369,9 +377,8 @@ impl Driver<'_> {
             identities: &identities(reader, new)?,
             is_inline_asm: &|at| reader.is_inline_asm(new, at),
         };
-        let mut lenient = checks;
-        (lenient.is_strict, lenient.with_notes) = (false, false);
-        let verdict = verify(before, after, entrance, WaveSize::Wave32, &lenient);
+
+        let verdict = verify(before, after, entrance, WaveSize::Wave32, &lenient(checks));
         let is_allowed = |each: &Difference| {
             freedom.passes_acquires && matches!(each, Difference::Acquire { .. })
         };

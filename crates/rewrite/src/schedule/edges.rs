@@ -100,6 +100,7 @@ struct Way {
     vectors: i32,
     /// After a change of EXEC, a vector instruction may be skipped.
     may_skip: bool,
+    has_passed_nop: bool,
     /// For each pipe, the age of an entry from the very end of the block.
     ages: [VectorAge; Queue::PIPES.len()],
     /// For each pipe, the least age at that end which a wait has retired.
@@ -118,6 +119,8 @@ enum Consumer {
 pub(super) struct Exits<'a> {
     code: &'a Code<'a>,
     consumers: Vec<(Consumer, Way)>,
+    /// Whether a `v_nop` stands within reach of the end of the old block.
+    ends_with_nop: bool,
 }
 
 /// What the code behind a block needs of one of its vector instructions.
@@ -133,6 +136,7 @@ impl Way {
     /// Later code was compiled with the orders that LLVM 24 assumes, and is judged by those.
     fn pass_vector(&mut self, vector: Described<'_>, pipe: Queue) {
         self.slots = MAX_REACH.min(self.slots + i32::from(!self.may_skip || vector.op == Op::VNop));
+        self.has_passed_nop |= vector.op == Op::VNop;
         self.vectors = MAX_REACH.min(self.vectors + 1);
         for (age, own) in self.ages.iter_mut().zip(Queue::PIPES) {
             age.pass(own, pipe, VectorAge::operations(vector.kinds, false), false);
@@ -169,7 +173,7 @@ impl<'a> Exits<'a> {
             consumers.push((Consumer::Anything, start));
         }
         while let Some((earlier, way)) = ways.pop() {
-            if code.is_open_end(blocks[earlier].last()) {
+            if code.ids_in(earlier).any(|at| code.is_open_end(at)) {
                 consumers.push((Consumer::OpenEnd, way));
             }
             for &next in blocks[earlier].successors.iter().filter(|&&next| next != block) {
@@ -205,11 +209,14 @@ impl<'a> Exits<'a> {
                 ways.extend((!way.is_over()).then_some((next, way)));
             }
         }
-        Self { code, consumers }
+        let vectors =
+            code.ids_in(block).rev().filter(|&at| code.kinds(at).intersects(Kinds::VECTOR));
+        let ends_with_nop = vectors.take(MAX_REACH as usize).any(|at| code.op(at) == Op::VNop);
+        Self { code, consumers, ends_with_nop }
     }
 
-    /// For a requirement in the slots or in a pipe. `padded` gives its old age at the end, if nops made that.
-    pub fn exit_age(&self, requirement: &Requirement, padded: impl Fn() -> Option<i32>) -> ExitAge {
+    /// For a requirement in the slots or in a pipe. `old_slots` are those behind its producer in the old block.
+    pub fn exit_age(&self, requirement: &Requirement, old_slots: impl Fn() -> i32) -> ExitAge {
         let pipe = Queue::PIPES.iter().position(|&pipe| pipe == requirement.queue);
         let is_meant = |at| {
             let consumer = self.code.at(at);
@@ -225,8 +232,13 @@ impl<'a> Exits<'a> {
             let age = match *consumer {
                 _ if open <= 0 => 0,
                 Consumer::Instruction(at) if !is_meant(at) => 0,
-                Consumer::OpenEnd if pipe.is_some() => 0,
-                Consumer::OpenEnd => open.min(padded().unwrap_or(0)),
+                // Only a nop shows that something behind an open end needs a distance.
+                Consumer::OpenEnd
+                    if pipe.is_some() || !(self.ends_with_nop || way.has_passed_nop) =>
+                {
+                    0
+                }
+                Consumer::OpenEnd => open.min(old_slots()),
                 _ => open,
             };
             if age > 0 {

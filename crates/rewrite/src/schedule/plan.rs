@@ -313,14 +313,15 @@ impl Planner<'_> {
         }
     }
 
-    /// The slots from a node to the end of the old block, if it took a `v_nop` to keep `requirement` there.
-    fn padded_slots(&self, owner: usize, requirement: &Requirement) -> Option<i32> {
-        let behind = (self.block.nodes[owner].instruction? + 1)
-            .until(self.code.ids_in(self.block.index).end);
-        let slots = behind
-            .filter(|&at| self.code.kinds(at).intersects(Kinds::VECTOR))
-            .take(requirement.age.into());
-        slots.clone().any(|at| self.code.op(at) == Op::VNop).then(|| slots.count() as i32)
+    /// The slots from a node, or else from the start, to the end of the old block, as far as `requirement` reaches.
+    fn old_slots(&self, owner: Option<usize>, requirement: &Requirement) -> i32 {
+        let block = self.code.ids_in(self.block.index);
+        let start = owner
+            .and_then(|owner| self.block.nodes[owner].instruction)
+            .map_or(block.start, |at| at + 1);
+        let slots =
+            start.until(block.end).filter(|&at| self.code.kinds(at).intersects(Kinds::VECTOR));
+        slots.take(requirement.age.into()).count() as i32
     }
 
     fn serve_exits(&self, steps: &mut [Step], requirements: &[Vec<Requirement>]) {
@@ -340,8 +341,8 @@ impl Planner<'_> {
         let exits = Exits::new(self.code, self.block.index, &pipes);
         let last = steps.len() - 1;
         for (owner, requirement, age) in all {
-            let padded = || owner.and_then(|owner| self.padded_slots(owner, &requirement));
-            let (exit_age, queue) = (exits.exit_age(&requirement, padded), requirement.queue);
+            let old_slots = || age + self.old_slots(owner, &requirement);
+            let (exit_age, queue) = (exits.exit_age(&requirement, old_slots), requirement.queue);
             match owner.map(|owner| &steps[owner]) {
                 _ if exit_age.age == 0 => {}
                 None => steps[last].inherited.push(InheritedPending {
