@@ -217,8 +217,10 @@ fn the_mix_of_a_loop_adds_up_by_line() {
         (&lines[0]["source_line"], &lines[0]["classes"]["global"]),
         (&json!(19), &json!(16))
     );
-    show("show/sums.co", &["--mix", "-k", "sums<2"])
-        .prints(0, &["In all:", "Loop .L", "16 global", "sums.hip:19"]);
+    show("show/sums.co", &["--mix", "-k", "sums<2"]).prints(
+        0,
+        &["In all:", "Loop .L", "32 float, 16 global, 16 wait, 1 integer", "sums.hip:19"],
+    );
 }
 
 #[test]
