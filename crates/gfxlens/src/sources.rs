@@ -46,6 +46,18 @@ pub enum Frames {
     Outermost,
 }
 
+impl Frames {
+    /// `frames` start with the innermost.
+    pub(crate) fn choose<T>(self, frames: &[T], file: impl Fn(&T) -> &str) -> Option<&T> {
+        let outermost = frames.last()?;
+        match self {
+            Self::Own => frames.iter().find(|frame| file(frame) == file(outermost)),
+            Self::Innermost => frames.first(),
+            Self::Outermost => Some(outermost),
+        }
+    }
+}
+
 pub(crate) struct Sources<'a> {
     reader: &'a Reader<'a>,
     function: &'a Function,
@@ -69,13 +81,7 @@ impl<'a> Sources<'a> {
     pub fn frame(&self, instruction: InstId) -> Option<Frame> {
         let frames = self.reader.frames(self.function, instruction);
         let frames = frames.map_err(|fault| self.fault.set(fault)).ok()?;
-        let outermost = frames.last()?;
-        let chosen = match self.choice {
-            Frames::Own => frames.iter().find(|frame| frame.file == outermost.file),
-            Frames::Innermost => frames.first(),
-            Frames::Outermost => frames.last(),
-        };
-        chosen.cloned()
+        self.choice.choose(&frames, |frame| &frame.file).cloned()
     }
 
     pub fn location(&self, instruction: InstId, frame: Option<Frame>) -> Location {

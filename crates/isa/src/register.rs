@@ -93,12 +93,13 @@ impl Register {
     }
 
     /// Appends its name. Printing a library does little else, so this avoids `fmt`.
+    #[inline]
     pub(crate) fn write_to(self, out: &mut String) {
-        let prefix = match self.file {
-            File::Vgpr => "v",
-            File::Agpr => "a",
-            File::Sgpr => "s",
-            File::Ttmp => "ttmp",
+        match self.file {
+            File::Vgpr => out.push('v'),
+            File::Agpr => out.push('a'),
+            File::Sgpr => out.push('s'),
+            File::Ttmp => out.push_str("ttmp"),
             File::Special => {
                 let name = SPECIAL_NAMES.get(usize::from(self.first)).unwrap_or(&"?");
                 return out.push_str(if self.count > 1 {
@@ -107,11 +108,9 @@ impl Register {
                     name
                 });
             }
-        };
-        let mut digits = itoa::Buffer::new();
-        out.push_str(prefix);
+        }
         if self.count == 1 {
-            out.push_str(digits.format(self.first));
+            push_number(out, self.first);
             match self.half {
                 Half::Both => {}
                 Half::Low => out.push_str(".l"),
@@ -119,9 +118,9 @@ impl Register {
             }
         } else {
             out.push('[');
-            out.push_str(digits.format(self.first));
+            push_number(out, self.first);
             out.push(':');
-            out.push_str(digits.format(self.numbers().end.saturating_sub(1)));
+            push_number(out, self.numbers().end.saturating_sub(1));
             out.push(']');
         }
     }
@@ -134,6 +133,43 @@ impl Register {
             _ => None,
         })
     }
+}
+
+/// Each number below 1000 in three bytes, with blanks behind it.
+const NUMBERS: &str = {
+    const BYTES: [u8; 3000] = {
+        let (mut bytes, mut number) = ([b' '; 3000], 0);
+        while number < 1000 {
+            let (mut place, mut rest) = (digits(number), number);
+            while place > 0 {
+                place -= 1;
+                bytes[3 * number + place] = b'0' + (rest % 10) as u8;
+                rest /= 10;
+            }
+            number += 1;
+        }
+        bytes
+    };
+    match str::from_utf8(&BYTES) {
+        Ok(text) => text,
+        Err(_) => "",
+    }
+};
+
+const fn digits(number: usize) -> usize {
+    1 + (number >= 10) as usize + (number >= 100) as usize
+}
+
+/// A copy of a fixed size needs no call, and no branch on the number of digits.
+#[inline(always)]
+fn push_number(out: &mut String, number: u16) {
+    let number = usize::from(number);
+    let Some(padded) = NUMBERS.get(3 * number..3 * number + 3) else {
+        return out.push_str(itoa::Buffer::new().format(number));
+    };
+    let end = out.len() + digits(number);
+    out.push_str(padded);
+    out.truncate(end);
 }
 
 impl fmt::Display for Register {

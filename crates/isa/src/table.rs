@@ -48,18 +48,28 @@ pub struct Isa {
     decoder: OnceLock<Decoder>,
 }
 
+/// For each GPU and number of lanes, its table and its group there.
+fn places() -> HashMap<(&'static str, u32), (usize, usize)> {
+    let mut places = HashMap::default();
+    for (index, table) in TABLES.iter().enumerate() {
+        let header = table.lines().skip_while(|line| line.starts_with('#'));
+        for (group, modes) in header.map_while(|line| line.strip_prefix("G ")).enumerate() {
+            let modes = modes.split(' ').filter_map(|mode| mode.split_once(':'));
+            places.extend(
+                modes.filter_map(|(gpu, lanes)| Some(((gpu, lanes.parse().ok()?), (index, group)))),
+            );
+        }
+    }
+    places
+}
+
 impl Isa {
     /// `None` for gfx6 and gfx7, and for a wave size that the GPU lacks.
     pub fn of(gpu: &Gpu, wave_size: WaveSize) -> Option<&'static Self> {
-        let mode = format!("{gpu}:{}", wave_size.lanes());
-        TABLES.iter().zip(&LOADED).enumerate().find_map(|(index, (table, loaded))| {
-            let mut groups = table
-                .lines()
-                .skip_while(|line| line.starts_with('#'))
-                .map_while(|line| line.strip_prefix("G "));
-            let group = groups.position(|modes| modes.split(' ').any(|known| known == mode))?;
-            Some(loaded.get(group)?.get_or_init(|| Self::load(index, group, gpu, wave_size)))
-        })
+        // Each function asks, so the headers of the tables are read only once.
+        static PLACES: OnceLock<HashMap<(&str, u32), (usize, usize)>> = OnceLock::new();
+        let &(table, group) = PLACES.get_or_init(places).get(&(gpu.name(), wave_size.lanes()))?;
+        Some(LOADED[table].get(group)?.get_or_init(|| Self::load(table, group, gpu, wave_size)))
     }
 
     fn load(table: usize, group: usize, gpu: &Gpu, wave_size: WaveSize) -> Self {

@@ -1,16 +1,14 @@
 //! A function as rows: what the analyses see of it, and between that the words which no path reaches.
 
-use std::collections::BTreeMap;
-
 use gfxlens_isa::{
-    Flags, Flow, Frame, Function, GapKind, IdVec, InstId, Instruction, Isa, PcRelative, Position,
-    Reader,
+    Flags, Flow, Frame, Function, GapKind, InstId, Instruction, Isa, PcRelative, Position, Reader,
 };
 use gfxlens_object::FunctionBytes;
 
+use super::lines::Lines;
 use super::module::Functions;
 use super::spelling::{self, push_fill, push_label, push_raw, runs};
-use crate::sources::Sources;
+use super::texts::Texts;
 
 /// One line of code. Its texts last until the next row.
 pub(crate) struct Row<'a> {
@@ -27,11 +25,25 @@ pub(crate) struct Row<'a> {
     pub callee: Option<&'a str>,
 }
 
+impl<'a> Row<'a> {
+    fn plain(position: Position, size_bytes: u64, id: Option<InstId>, text: &'a str) -> Self {
+        Self {
+            position,
+            size_bytes,
+            id,
+            label: None,
+            text,
+            is_decoded: true,
+            is_padding: false,
+            callee: None,
+        }
+    }
+}
+
 pub(crate) struct Code<'a> {
     pub function: &'a Function,
     reader: &'a Reader<'a>,
-    /// The source line of each instruction. It is empty if none has any.
-    frames: IdVec<InstId, Option<Frame>>,
+    pub lines: Lines,
     /// The reached instructions by position, each position once. The function itself has a copy of a
     /// subroutine behind each call of that.
     pub(super) distinct: Vec<InstId>,
@@ -62,6 +74,17 @@ fn address_of(position: Position) -> u64 {
         Position::Address(address) => address,
         Position::Line(_) => 0,
     }
+}
+
+/// `pairs` are in the order of their addresses.
+fn value_at<T: Copy>(pairs: &[(u64, T)], address: u64) -> Option<T> {
+    Some(pairs[pairs.binary_search_by_key(&address, |pair| pair.0).ok()?].1)
+}
+
+fn set_label(label: &mut String, address: u64) -> &str {
+    label.clear();
+    push_label(label, address);
+    label
 }
 
 /// `instructions`, which are in the function's order, by position and without the later copies.
@@ -115,7 +138,7 @@ impl<'a> Binary<'a> {
                 decode_until(&mut end, offset_of(address));
             }
             if instruction.is(Flags::BRANCH | Flags::CALL) {
-                let target = decode_from(offset_of(address)).next().and_then(|each| each.target);
+                let target = instruction.target_from(address);
                 branches.extend(target.map(|target| (address, target)));
             }
             end = offset_of(address) + usize::from(instruction.size_bytes);
@@ -149,68 +172,85 @@ impl<'a> Binary<'a> {
         self.code.bytes.get(address.wrapping_sub(self.code.address) as usize..).unwrap_or_default()
     }
 
-    fn rows(&self, code: &Code<'_>, visit: &mut impl FnMut(&Row<'_>)) {
-        let (mut text, mut label) = (String::new(), String::new());
-        let mut branches = self.branches.iter().peekable();
-        let mut labels = self.labels.iter().peekable();
-        let mut callees = self.callees.iter().peekable();
-        let mut row = |address: u64, size_bytes: u64, instruction: Option<&Instruction>, id| {
-            text.clear();
-            let target = branches.next_if(|branch| branch.0 == address).map(|branch| branch.1);
-            match (instruction, target) {
-                (Some(instruction), Some(target)) if self.labels.binary_search(&target).is_ok() => {
-                    label.clear();
-                    push_label(&mut label, target);
-                    self.isa.print(instruction, Some(&label), &mut text);
-                }
-                (Some(instruction), _) => self.isa.print(instruction, None, &mut text),
-                (None, _) => push_raw(&mut text, self.bytes_at(address)),
+    /// A row that is more than the plain text of a reached instruction.
+    fn special_row(
+        &self,
+        (address, size_bytes): (u64, u8),
+        instruction: Option<&Instruction>,
+        id: Option<InstId>,
+        [text, label]: &mut [String; 2],
+        visit: &mut impl FnMut(&Row<'_>),
+    ) {
+        text.clear();
+        let has_label = |address: &u64| self.labels.binary_search(address).is_ok();
+        let target = value_at(&self.branches, address).filter(has_label);
+        match instruction {
+            Some(instruction) => {
+                self.isa.print(instruction, target.map(|target| set_label(label, target)), text)
             }
-            let has_label = labels.next_if_eq(&&address).is_some();
-            if has_label {
-                label.clear();
-                push_label(&mut label, address);
-            }
-            visit(&Row {
-                position: Position::Address(address),
-                size_bytes,
-                id,
-                label: has_label.then_some(&label),
-                text: &text,
-                is_decoded: instruction.is_some(),
-                is_padding: false,
-                callee: callees.next_if(|callee| callee.0 == address).map(|callee| callee.1),
-            });
-        };
+            None => push_raw(text, self.bytes_at(address)),
+        }
+        visit(&Row {
+            position: Position::Address(address),
+            size_bytes: size_bytes.into(),
+            id,
+            label: has_label(&address).then(|| set_label(label, address)),
+            text,
+            is_decoded: instruction.is_some(),
+            is_padding: false,
+            callee: value_at(&self.callees, address),
+        });
+    }
+
+    /// The addresses of the rows that may be special, in order.
+    fn special_addresses(&self, code: &Code<'_>) -> Vec<u64> {
+        let mut addresses = self.labels.clone();
+        addresses.extend(self.branches.iter().map(|branch| branch.0));
+        addresses.extend(self.callees.iter().map(|callee| callee.0));
+        addresses.extend(self.dead.iter().map(|each| each.address));
+        addresses.extend(code.unknown.iter().copied().map(address_of));
+        addresses.sort();
+        addresses
+    }
+
+    fn rows(&self, code: &Code<'_>, texts: &mut Texts, visit: &mut impl FnMut(&Row<'_>)) {
+        let mut buffers = [String::new(), String::new()];
         let mut dead = self.dead.iter().peekable();
+        let mut special = self.special_addresses(code).into_iter();
+        let mut next_special = 0;
         for &id in &code.distinct {
-            let (address, instruction) =
-                (address_of(code.function.positions[id]), &code.function.instructions[id]);
+            let (position, instruction) =
+                (code.function.positions[id], &code.function.instructions[id]);
+            let (address, size_bytes) = (address_of(position), instruction.size_bytes);
+            if address < next_special
+                && let Some(text) = texts.get(instruction, self.bytes_at(address))
+            {
+                visit(&Row::plain(position, size_bytes.into(), Some(id), text));
+                continue;
+            }
             while let Some(each) = dead.next_if(|each| each.address < address) {
-                row(each.address, each.size_bytes.into(), each.instruction.as_ref(), None);
+                let place = (each.address, each.size_bytes);
+                self.special_row(place, each.instruction.as_ref(), None, &mut buffers, visit);
             }
             let known = Some(instruction).filter(|_| code.is_decoded(id));
-            row(address, instruction.size_bytes.into(), known, Some(id));
+            self.special_row((address, size_bytes), known, Some(id), &mut buffers, visit);
+            if next_special <= address {
+                next_special = special.find(|&next| next > address).unwrap_or(u64::MAX);
+            }
         }
-        dead.for_each(|each| {
-            row(each.address, each.size_bytes.into(), each.instruction.as_ref(), None)
-        });
+        for each in dead {
+            let place = (each.address, each.size_bytes);
+            self.special_row(place, each.instruction.as_ref(), None, &mut buffers, visit);
+        }
 
+        let [mut text, _] = buffers;
         let mut address = self.code.address.wrapping_add(self.padding_start as u64);
         for (count, word) in runs(self.code.bytes.get(self.padding_start..).unwrap_or_default()) {
             text.clear();
             push_fill(&mut text, count, word);
             let size_bytes = 4 * count as u64;
-            visit(&Row {
-                position: Position::Address(address),
-                size_bytes,
-                id: None,
-                label: None,
-                text: &text,
-                is_decoded: true,
-                is_padding: true,
-                callee: None,
-            });
+            let row = Row::plain(Position::Address(address), size_bytes, None, &text);
+            visit(&Row { is_padding: true, ..row });
             address = address.wrapping_add(size_bytes);
         }
     }
@@ -221,7 +261,7 @@ impl<'a> Code<'a> {
     pub(super) fn new(
         reader: &'a Reader<'a>,
         function: &'a Function,
-        sources: &Sources<'_>,
+        lines: Lines,
         machine_code: Option<(&'static Isa, FunctionBytes<'a>)>,
         functions: &'a Functions<'a>,
     ) -> Self {
@@ -232,10 +272,7 @@ impl<'a> Code<'a> {
         Self {
             function,
             reader,
-            frames: match functions.may_have_source_lines {
-                true => function.instructions.ids().map(|id| sources.frame(id)).collect(),
-                false => IdVec::default(),
-            },
+            lines,
             binary: machine_code
                 .map(|(isa, code)| Binary::new(isa, code, function, &distinct, functions)),
             distinct,
@@ -246,7 +283,7 @@ impl<'a> Code<'a> {
     /// Visits the rows in order. Of a listing, only the instructions that can be reached are rows.
     pub fn rows(&self, mut visit: impl FnMut(&Row<'_>)) {
         if let Some(binary) = &self.binary {
-            return binary.rows(self, &mut visit);
+            return Texts::with(binary.isa, |texts| binary.rows(self, texts, &mut visit));
         }
         let function = self.function;
         let mut targets = Vec::from_iter(jump_targets(function));
@@ -273,22 +310,7 @@ impl<'a> Code<'a> {
 
     #[inline]
     pub fn frame(&self, id: InstId) -> Option<&Frame> {
-        self.frames.get(id)?.as_ref()
-    }
-
-    /// In the file that most of `instructions` come from, the lowest of their lines and the highest.
-    pub(super) fn line_range<I: Iterator<Item = InstId>>(
-        &self,
-        instructions: impl FnOnce() -> I,
-    ) -> Option<(Frame, u32)> {
-        self.frames.first()?;
-        let mut files: BTreeMap<&str, (usize, u32, u32)> = BTreeMap::new();
-        for &Frame { ref file, line } in instructions().filter_map(|id| self.frame(id)) {
-            let (count, lowest, highest) = files.entry(file).or_insert((0, line, line));
-            (*count, *lowest, *highest) = (*count + 1, line.min(*lowest), line.max(*highest));
-        }
-        let (file, (_, line, highest)) = files.into_iter().max_by_key(|(_, (count, ..))| *count)?;
-        Some((Frame { file: file.into(), line }, highest))
+        self.lines.frames.get(self.lines.index(id)?)
     }
 
     #[inline]

@@ -44,7 +44,7 @@ impl Code<'_> {
         let mut loops: Vec<ShownLoop> = Vec::with_capacity(function.loops.len());
         for (id, found) in function.loops.entries() {
             let header = function.blocks[found.header].instructions.start;
-            let lines = self.line_range(|| self.instructions_in(id));
+            let lines = self.lines.range(|| self.instructions_in(id));
             let (first_line, last_source_line) = lines.unzip();
             let parent = found.parent.map(LoopId::index);
             loops.push(ShownLoop {

@@ -4,9 +4,11 @@ mod assembly;
 mod at;
 pub(crate) mod code;
 mod describe;
+mod lines;
 mod module;
 mod record;
 pub(crate) mod spelling;
+mod texts;
 mod writers;
 
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -23,6 +25,7 @@ use crate::sources::{Frames, Sources};
 pub use assembly::{Assembly, assembly};
 pub use at::{At, ParseAtError};
 use code::Code;
+use lines::Lines;
 use module::Shared;
 pub use record::{
     Argument, InstructionMix, LineMix, OperandWriters, ShowRecord, ShownBlock, ShownInstruction,
@@ -172,7 +175,13 @@ fn describe<T>(
     let function = &decoded.function;
     let isa = visit.module.built_for.and_then(|gpu| Isa::of(gpu, decoded.wave_size));
     let sources = Sources::new(reader, function, options.frames);
-    let code = Code::new(reader, function, &sources, isa.zip(bytes), functions);
+    let lines = match functions.may_have_source_lines {
+        // Of damaged debug information, `sources` gives what is left and names the damage.
+        true => (bytes.and_then(|code| shared.lines(function, code, options.frames)))
+            .unwrap_or_else(|| Lines::one_by_one(function, &sources)),
+        false => Lines::default(),
+    };
+    let code = Code::new(reader, function, lines, isa.zip(bytes), functions);
     if let Some(position) = wanted.flatten() {
         (record.code, record.at) = Some(code.around(position)?).unzip();
     }

@@ -1,13 +1,16 @@
 //! What the tasks for the functions of one module share.
 
-use std::sync::OnceLock;
+use std::sync::{Mutex, OnceLock, PoisonError};
 
 use foldhash::HashMap;
-use gfxlens_isa::Reader;
+use gfxlens_isa::{Function, Reader};
 use gfxlens_object::{
     Argument, ArgumentLists, Body, Fault, FunctionBytes, Image, Kernel, MachineCode,
     arguments_of_listing,
 };
+
+use super::lines::Lines;
+use crate::sources::Frames;
 
 /// Each part is read when a task first asks for it, since `-k` leaves most modules without a task.
 pub(super) struct Shared<'a> {
@@ -15,6 +18,8 @@ pub(super) struct Shared<'a> {
     /// Hand-written kernels may have a symbol that is not marked as a function.
     kernel_symbols: Vec<String>,
     functions: OnceLock<Functions<'a>>,
+    /// For source lines. It parses the debug information as it goes, so threads take turns.
+    debug_information: OnceLock<Option<Mutex<MachineCode<'a>>>>,
     arguments: OnceLock<Result<ArgumentLists, Fault>>,
 }
 
@@ -46,6 +51,7 @@ impl<'a> Shared<'a> {
             body,
             kernel_symbols: kernels.iter().map(|kernel| kernel.function().into()).collect(),
             functions: OnceLock::new(),
+            debug_information: OnceLock::new(),
             arguments: OnceLock::new(),
         }
     }
@@ -76,6 +82,20 @@ impl<'a> Shared<'a> {
             }
         }
         Ok(functions)
+    }
+
+    /// `None` in a listing, or if the debug information is damaged.
+    pub fn lines(
+        &self,
+        function: &Function,
+        code: FunctionBytes<'_>,
+        choice: Frames,
+    ) -> Option<Lines> {
+        let Body::Elf(bytes) = self.body else { return None };
+        let module =
+            self.debug_information.get_or_init(|| MachineCode::parse(bytes).ok().map(Mutex::new));
+        let module = module.as_ref()?.lock().unwrap_or_else(PoisonError::into_inner);
+        Lines::by_rows(function, &module, code, choice).ok()
     }
 
     /// `None` if the kernel has no metadata.

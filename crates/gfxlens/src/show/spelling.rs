@@ -5,10 +5,16 @@ use std::fmt::Write;
 
 /// At least `min_digits` of them, without `0x`.
 #[inline]
-pub(crate) fn push_hex(out: &mut String, value: u64, min_digits: usize) {
+fn push_hex(out: &mut String, value: u64, min_digits: usize) {
     for place in (0..hex_digits(value).max(min_digits)).rev() {
-        out.push(char::from(b"0123456789abcdef"[(value >> (4 * place) & 15) as usize] & 0x7f));
+        out.push(char::from(hex_digit(value, place)));
     }
+}
+
+/// The last digit has the `place` 0, and the first at most 15.
+#[inline]
+pub(crate) fn hex_digit(value: u64, place: usize) -> u8 {
+    b"0123456789abcdef"[(value >> (4 * place) & 15) as usize]
 }
 
 pub(crate) fn hex_digits(value: u64) -> usize {
@@ -29,13 +35,19 @@ pub(super) fn label(address: u64) -> String {
 
 /// The directive for a word that is no instruction, or for the few bytes behind the last word.
 pub(super) fn push_raw(out: &mut String, bytes: &[u8]) {
-    if let Some(&word) = bytes.first_chunk() {
-        out.push_str(".long 0x");
-        return push_hex(out, u32::from_le_bytes(word).into(), 8);
+    if let Some(word) = bytes.get(..4) {
+        return push_words(out, word);
     }
     for (index, &byte) in bytes.iter().enumerate() {
         out.push_str(if index == 0 { ".byte 0x" } else { ", 0x" });
         push_hex(out, byte.into(), 2);
+    }
+}
+
+pub(super) fn push_words(out: &mut String, bytes: &[u8]) {
+    for (index, &word) in bytes.as_chunks().0.iter().enumerate() {
+        out.push_str(if index == 0 { ".long 0x" } else { ", 0x" });
+        push_hex(out, u32::from_le_bytes(word).into(), 8);
     }
 }
 

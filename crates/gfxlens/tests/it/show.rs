@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::{Folder, Run, corpus, data, listing, pick, run, run_on_code};
+use crate::{Folder, Run, compile, corpus, data, listing, pick, run, run_on_code};
 
 fn show(path: &str, options: &[&str]) -> Run {
     run(&[&["show", &data(path)], options].concat())
@@ -64,6 +64,31 @@ fn the_rows_cover_each_byte_once_and_agree_with_the_listing() {
         let total: u64 = classes.as_object().unwrap().values().map(|n| n.as_u64().unwrap()).sum();
         assert_eq!(binary["instructions"], total);
     }
+}
+
+#[test]
+#[ignore = "needs clang"]
+fn the_same_word_is_shown_for_its_own_gpu_and_vgprs() {
+    let folder = Folder::new();
+    let object = |gpu: &str, code: &str| {
+        let source =
+            format!(".type k,@function\nk: s_nop 0\n{code}\ns_nop 0\ns_endpgm\n.size k, .-k\n");
+        compile(
+            &folder.write(&format!("{gpu}.s"), source),
+            gpu,
+            &["-Wno-unused-command-line-argument"],
+        )
+    };
+    let word = ".long 0x02020702";
+    let banked = format!("{word}\ns_set_vgpr_msb 0x40\n{word}\ns_set_vgpr_msb 0\n{word}");
+    let paths = [object("gfx942", word), object("gfx1250", &banked)];
+    let functions =
+        run(&["show", &paths[0], &paths[1], "-j1", "-k", "k", "--format=json"]).kernels();
+    let vector: Vec<_> =
+        functions.iter().flat_map(texts).filter(|text| text.starts_with("v_")).collect();
+    let plain = "v_cndmask_b32_e32 v1, v2, v3, vcc_lo";
+    let high = "v_cndmask_b32_e32 v1 /*v257*/, v2, v3, vcc_lo";
+    assert_eq!(vector, ["v_add_f32_e32 v1, v2, v3", plain, high, plain]);
 }
 
 #[test]

@@ -172,6 +172,22 @@ fn long_branches_and_the_calls_of_newer_gpus_go_through_labels() {
 
 #[test]
 #[ignore = "needs clang"]
+fn an_instruction_that_llvm_refuses_keeps_its_bytes() {
+    let folder = Folder::new();
+    // The two differ in the bit of `op_sel_hi` for the SGPRs.
+    let source = ".type k,@function\nk: .long 0xcc284000, 0x18000902, 0xcc284000, 0x08000902\n\
+        s_endpgm\n.size k, .-k\n";
+    let path = assemble_with_clang(&folder, source, "gfx1250");
+    let (original, listing) = (std::fs::read(&path).unwrap(), listing_of(&path, &[]));
+    let lines = "\t.long 0xcc284000, 0x18000902 ; LLVM refuses v_pk_mul_f32 v[0:1], v[2:3], s[4:5]\n\
+        \tv_pk_mul_f32 v[0:1], v[2:3], s[4:5] op_sel_hi:[1,0]\n";
+    assert!(listing.contains(lines), "{listing}");
+    let assembled = std::fs::read(assemble_with_clang(&folder, &listing, "gfx1250")).unwrap();
+    assert_same("refused", &original, &assembled);
+}
+
+#[test]
+#[ignore = "needs clang"]
 fn odd_names_and_a_descriptor_without_directives_keep_their_bytes() {
     let folder = Folder::new();
     let source = r#".amdgcn_target "amdgcn-amd-amdhsa--gfx942"

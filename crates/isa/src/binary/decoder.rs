@@ -3,12 +3,14 @@
 use std::cmp::Reverse;
 use std::sync::OnceLock;
 
+use smallvec::SmallVec;
+
 use super::encoding::{Encoding, Encodings, Field, Kind, Row};
 use crate::constant::{FIRST_INLINE_FLOAT, INLINE_FLOATS, LDS_DIRECT, LITERAL, LITERAL_64};
 use crate::instruction::Instruction;
 use crate::modifier::Modifier;
-use crate::opcode::{Flags, Role};
-use crate::operand::{Access, Form, Name, Operand, Value};
+use crate::opcode::Flags;
+use crate::operand::{Form, Name, Value};
 use crate::refine::refine;
 use crate::register::{File, Half, Register};
 use crate::table::Isa;
@@ -23,10 +25,10 @@ const EXEC_HI: Register = Register::new(File::Special, Register::EXEC.first + 1,
 const MAX_SPLIT_BITS: u32 = 9;
 
 enum Node {
-    /// On bits of the first dword that all its encodings fix: `dword >> shift & mask` is the child.
+    /// On bits of the first dword: `dword >> shift & mask` is the child.
     Split { shift: u32, mask: u32, children: Box<[Option<Box<Subtree>>]> },
     /// Indices of rows; the most specific comes first.
-    Leaf(Box<[u16]>),
+    Leaf(SmallVec<[u16; 8]>),
 }
 
 /// A kernel uses few kinds of encoding, so a node is built when a word first reaches it.
@@ -48,12 +50,16 @@ impl Node {
         let row = |index: u16| &rows[usize::from(index)];
         let common = candidates.iter().fold(!done, |bits, &index| bits & row(index).mask as u32);
         if common == 0 || candidates.len() <= 2 {
-            let mut sorted: Box<[u16]> = candidates.into();
+            let mut sorted: SmallVec<_> = candidates.into();
             sorted.sort_by_key(|&index| Reverse(row(index).mask.count_ones()));
             return Self::Leaf(sorted);
         }
         let shift = common.ilog2().saturating_sub(MAX_SPLIT_BITS - 1).max(common.trailing_zeros());
-        let mask = common >> shift;
+        Self::split(rows, candidates, done, shift, common >> shift)
+    }
+
+    /// A row goes to each child that its fixed bits allow.
+    fn split(rows: &[Row], candidates: &[u16], done: u32, shift: u32, mask: u32) -> Self {
         let mut children: Box<[Option<Box<Subtree>>]> = (0..=mask).map(|_| None).collect();
         let empty = || {
             Box::new(Subtree {
@@ -63,8 +69,14 @@ impl Node {
             })
         };
         for &index in candidates {
-            let child = &mut children[(row(index).base as u32 >> shift & mask) as usize];
-            child.get_or_insert_with(empty).rows.push(index);
+            let row = &rows[usize::from(index)];
+            let free = !row.mask as u32 >> shift & mask;
+            let fixed = row.base as u32 >> shift & mask & !free;
+            let subsets =
+                std::iter::successors(Some(free), |bits| Some(bits.checked_sub(1)? & free));
+            for bits in subsets {
+                children[(fixed | bits) as usize].get_or_insert_with(empty).rows.push(index);
+            }
         }
         Self::Split { shift, mask, children }
     }
@@ -74,7 +86,9 @@ impl Decoder {
     pub fn load(isa: &'static Isa) -> Self {
         let encodings = Encodings::load(isa);
         let all: Vec<u16> = (0..).take(encodings.rows.len()).collect();
-        let root = Node::new(&encodings.rows, &all, 0);
+        // Few bits are fixed in all encodings, but the top ones tell them apart in one step.
+        let (shift, mask) = (u32::BITS - MAX_SPLIT_BITS, (1 << MAX_SPLIT_BITS) - 1);
+        let root = Node::split(&encodings.rows, &all, 0, shift, mask);
         Self { isa, encodings, root }
     }
 
@@ -134,17 +148,20 @@ impl Decoder {
         let is_flat = encoding.opcode.flags.contains(Flags::FLAT);
         (instruction.opcode, instruction.dual) = (encoding.opcode, encoding.dual);
         instruction.flags = encoding.opcode.flags;
-        let mut size = usize::from(encoding.layout.size_bytes);
+        let mut size = usize::from(encoding.size_bytes);
         let literal_at = match encoding.has_constant {
             true if encoding.dual.is_none() => 4,
             true => size - 4,
             false => size,
         };
-        for &(vopd_half, place, ref field) in &encoding.layout.operands {
-            let opcode = if vopd_half == 0 { encoding.opcode } else { encoding.dual? };
-            let spec = opcode.operands.get(usize::from(place))?;
+        for (index, slot) in encoding.slots.iter().enumerate() {
+            if let Some(register) = slot.plain_register(bits as u64) {
+                instruction.operands.push(slot.with(Value::Register(register), Form::Direct));
+                continue;
+            }
+            let (.., field) = encoding.layout.operands.get(index)?;
             let (mut value, mut form) = self.value(field, bits)?;
-            if spec.name == Name::Constant {
+            if slot.name == Name::Constant {
                 form = if field.is_64_bits() { Form::Literal64 } else { Form::Literal };
             }
             if let Value::Source(code @ (LITERAL | LITERAL_64)) = value {
@@ -168,25 +185,16 @@ impl Decoder {
             }
             // A short VOPD stores no low bit for its second result: it is the opposite of the first's.
             if let (1, 0, Value::Register(second), false) =
-                (vopd_half, place, &mut value, field.has_bit_0())
+                (slot.vopd_half, slot.place, &mut value, field.has_bit_0())
             {
                 second.first |=
                     !instruction.register(Name::Dst)?.first & 1 & u16::from(second.count == 1);
             }
-            let access = match spec.role {
-                Role::Register(access) => access,
-                _ => Access::Read,
-            };
-            instruction.operands.push(Operand {
-                value,
-                name: spec.name,
-                access,
-                form,
-                vopd_half,
-                place,
-            });
+            instruction.operands.push(slot.with(value, form));
         }
-        read_modifiers(encoding, bits, instruction);
+        if encoding.modifier_bits.is_none_or(|modifier_bits| bits & modifier_bits != 0) {
+            read_modifiers(encoding, bits, instruction);
+        }
         refine(instruction);
         instruction.size_bytes = size as u8;
         (size <= bytes.len()).then_some(size)

@@ -5,7 +5,9 @@ use std::sync::{Arc, OnceLock};
 use smallvec::SmallVec;
 
 use crate::modifier::Modifier;
-use crate::opcode::Opcode;
+use crate::opcode::{Opcode, Role};
+use crate::operand::{Access, Form, Name, Operand, Value};
+use crate::register::{File, Register};
 use crate::table::{Isa, split_hex};
 
 /// An opcode's bits. Each field is read from `word ^ base`.
@@ -14,10 +16,69 @@ pub(crate) struct Encoding {
     pub dual: Option<&'static Opcode>,
     pub base: u128,
     pub layout: Arc<Layout>,
+    /// That of the layout, which most words thus never load.
+    pub size_bytes: u8,
     /// Whether its size counts a 32-bit constant, which a literal operand then shares.
     pub has_constant: bool,
     /// Whether the formats in its modifiers decide the widths of A and B.
     pub has_formats: bool,
+    /// Unless one of these bits is set, it has no modifier. `None` if it always has one.
+    pub modifier_bits: Option<u128>,
+    /// One for each of the layout's operands.
+    pub slots: SmallVec<[Slot; 4]>,
+}
+
+/// An operand without its value.
+pub(crate) struct Slot {
+    pub name: Name,
+    access: Access,
+    pub vopd_half: u8,
+    pub place: u8,
+    plain: Option<PlainRegister>,
+}
+
+/// Most operands are a numbered register in one run of bits, which needs none of the other rules.
+struct PlainRegister {
+    /// With any of these bits, the field means something else.
+    switches: u64,
+    position: u8,
+    mask: u8,
+    value_bit: u8,
+    highest: u8,
+    file: File,
+    dwords: u8,
+}
+
+/// The scalar codes up to this are SGPRs on every GPU.
+const LAST_COMMON_SGPR: u8 = 101;
+
+impl Slot {
+    #[inline]
+    pub fn with(&self, value: Value, form: Form) -> Operand {
+        let &Self { name, access, vopd_half, place, .. } = self;
+        Operand { value, name, access, form, vopd_half, place }
+    }
+
+    /// `None` if [`Field`] has to decide.
+    #[inline]
+    pub fn plain_register(&self, bits: u64) -> Option<Register> {
+        let plain = self.plain.as_ref()?;
+        let number = ((bits >> plain.position) as u8 & plain.mask) << plain.value_bit;
+        (bits & plain.switches == 0 && number <= plain.highest)
+            .then(|| Register::new(plain.file, number.into(), plain.dwords))
+    }
+
+    fn new(opcode: &Opcode, &(vopd_half, place, ref field): &(u8, u8, Field)) -> Option<Self> {
+        let spec = opcode.operands.get(usize::from(place))?;
+        let access = match spec.role {
+            Role::Register(access) => access,
+            _ => Access::Read,
+        };
+        // The second result of a VOPD may depend on the first.
+        let is_own = (vopd_half, place) != (1, 0) && spec.name != Name::Constant;
+        let plain = field.plain_register().filter(|_| is_own);
+        Some(Self { name: spec.name, access, vopd_half, place, plain })
+    }
 }
 
 pub(crate) struct Layout {
@@ -44,6 +105,7 @@ pub(crate) struct Field {
     runs: SmallVec<[Run; 4]>,
     /// The bits of all its runs.
     mask: u128,
+    is_64_bits: bool,
     pub to_scalar: u128,
     pub to_agpr: u128,
     pub to_high_half: u128,
@@ -84,7 +146,31 @@ impl Field {
     }
 
     pub fn is_64_bits(&self) -> bool {
-        self.mask.count_ones() == 64
+        self.is_64_bits
+    }
+
+    fn plain_register(&self) -> Option<PlainRegister> {
+        let (file, highest) = match self.kind {
+            Kind::Vgpr | Kind::VgprHalf => (File::Vgpr, u8::MAX),
+            Kind::Agpr => (File::Agpr, u8::MAX),
+            Kind::Scalar if self.fixed_code == 0 => (File::Sgpr, LAST_COMMON_SGPR),
+            _ => return None,
+        };
+        let &[Run { value_bit, position, length }] = self.runs.as_slice() else { return None };
+        let switches = self.to_scalar | self.to_agpr | self.to_high_half | self.code_bit_7;
+        let switches = u64::try_from(switches).ok()?;
+        (value_bit + length <= 8 && position + length <= 64).then(|| {
+            let mask = (self.mask >> position) as u8;
+            PlainRegister {
+                switches,
+                position,
+                mask,
+                value_bit,
+                highest,
+                file,
+                dwords: self.dwords,
+            }
+        })
     }
 
     pub fn has_bit_0(&self) -> bool {
@@ -113,12 +199,14 @@ impl Field {
         };
         let runs: SmallVec<[Run; 4]> =
             parts.next()?.split_terminator('+').map(run).collect::<Option<_>>()?;
-        let mask = runs.iter().fold(0, |mask, run| mask | ((1 << run.length) - 1) << run.position);
+        let mask: u128 =
+            runs.iter().fold(0, |mask, run| mask | ((1 << run.length) - 1) << run.position);
         let mut field = Self {
             kind,
             dwords,
             runs,
             mask,
+            is_64_bits: mask.count_ones() == 64,
             to_scalar: 0,
             to_agpr: 0,
             to_high_half: 0,
@@ -216,10 +304,21 @@ impl Encodings {
         let is_constant = |(_, _, field): &(_, _, Field)| {
             field.kind == Kind::Unsigned && field.read(u128::MAX) >> 31 != 0
         };
+        let (opcode, dual) =
+            (opcode(first)?, second.map_or(Some(None), |key| opcode(key).map(Some))?);
+        let slot = |operand: &(u8, u8, Field)| {
+            Slot::new(if operand.0 == 0 { opcode } else { dual? }, operand)
+        };
+        let modifier_bits = layout.modifiers.iter().try_fold(0, |bits, (modifier, field)| {
+            (field.fixed_code == 0 && *modifier != Modifier::Dpp8).then_some(bits | field.mask)
+        });
         Some(Encoding {
-            opcode: opcode(first)?,
-            dual: second.map_or(Some(None), |key| opcode(key).map(Some))?,
+            opcode,
+            dual,
+            slots: layout.operands.iter().map(slot).collect::<Option<_>>()?,
+            modifier_bits,
             base: row.base,
+            size_bytes: layout.size_bytes,
             has_constant: layout.operands.iter().any(is_constant),
             has_formats: first.contains("f8f6f4"),
             layout,

@@ -54,6 +54,14 @@ impl Isa {
     }
 }
 
+impl Instruction {
+    /// Where a branch or call with an offset goes, if it stands at `address` in machine code.
+    pub fn target_from(&self, address: u64) -> Option<u64> {
+        let next = address.wrapping_add(self.size_bytes.into());
+        Some(next.wrapping_add_signed(label_distance_bytes(self)?))
+    }
+}
+
 /// For a branch or call that names a label, how far that lies behind the instruction's end.
 fn label_distance_bytes(branch: &Instruction) -> Option<i64> {
     let dwords = branch.is(Flags::BRANCH | Flags::CALL).then(|| branch.integer(Name::Target))??;
@@ -62,8 +70,9 @@ fn label_distance_bytes(branch: &Instruction) -> Option<i64> {
 
 pub(crate) fn read(isa: &'static Isa, code: FunctionBytes<'_>) -> Function {
     let decoder = isa.decoder();
-    let mut draft = Draft::with_capacity(code.bytes.len() / 6);
-    let mut offsets = Vec::with_capacity(code.bytes.len() / 6 + 1);
+    // No instruction is shorter than a dword, and room that is never touched costs less than a move.
+    let mut draft = Draft::with_capacity(code.bytes.len().div_ceil(4));
+    let mut offsets = Vec::with_capacity(code.bytes.len().div_ceil(4) + 1);
     let mut offset = 0;
     while let Some(rest) = code.bytes.get(offset..).filter(|rest| !rest.is_empty()) {
         let position = Position::Address(code.address.wrapping_add(offset as u64));

@@ -14,11 +14,41 @@ use crate::table::Isa;
 /// The VGPRs that an operand's field can name.
 const NAMEABLE_VGPRS: u16 = 256;
 
+/// The modifiers that are written around an operand.
+const SIGNS: [Modifier; 3] = [Modifier::Neg, Modifier::Abs, Modifier::Sext];
+
 impl Isa {
     /// Appends `instruction` to `out`. A branch goes to `target`, or else by the number of its field.
     /// A VGPR above 255 has its true number in a comment.
     pub fn print(&self, instruction: &Instruction, target: Option<&str>, out: &mut String) {
         Printer { isa: self, instruction, target, has_true_vgprs: false, out }.instruction();
+    }
+
+    /// Whether LLVM's assembler refuses `instruction`, which hand-written code has all the same. From
+    /// gfx12 on, packed FP32 may not select the high half of a scalar source (`validateOpSel` in LLVM's
+    /// `AMDGPUAsmParser.cpp`).
+    pub fn assembler_refuses(&self, instruction: &Instruction) -> bool {
+        let selects_high_half = |(name, bit): (Name, u16)| {
+            let modifiers = &instruction.modifiers;
+            (modifiers[Modifier::OpSel] | modifiers[Modifier::OpSelHi]) & bit != 0
+                && instruction.operand(name).is_some_and(|value| match value {
+                    Value::Register(register) => !register.is_vector(),
+                    _ => matches!(value, Value::Source(_)),
+                })
+        };
+        self.dialect.major >= 12
+            && matches!(instruction.mnemonic(), "v_pk_add_f32" | "v_pk_mul_f32" | "v_pk_fma_f32")
+            && [(Name::Src0, 1), (Name::Src1, 2), (Name::Src2, 4)]
+                .into_iter()
+                .any(selects_high_half)
+    }
+
+    /// Whether `s_set_vgpr_msb` has moved a VGPR of `instruction`, so that its bytes do not tell its text.
+    #[inline]
+    pub fn adds_to_vgprs(&self, instruction: &Instruction) -> bool {
+        let is_high = |register: Register| register.first >= NAMEABLE_VGPRS;
+        self.dialect.has_vgpr_msb
+            && instruction.named_accesses().any(|(register, _)| is_high(register))
     }
 }
 
@@ -28,6 +58,12 @@ pub(crate) fn for_people(instruction: &Instruction, target: Option<&str>) -> Str
     let mut out = String::with_capacity(64);
     Printer { isa, instruction, target, has_true_vgprs: true, out: &mut out }.instruction();
     out
+}
+
+/// With a half only where its name has one. Elsewhere the opcode or a modifier tells the half.
+fn as_named(register: Register, spec: &OperandSpec) -> Register {
+    let half = if spec.width == Width::NamedHalf { register.half } else { Half::Both };
+    Register { half, ..register }
 }
 
 struct Printer<'a> {
@@ -73,8 +109,28 @@ impl Printer<'_> {
         {
             return;
         }
+        let modifiers = &self.instruction.modifiers;
+        let is_bare = !modifiers.present().any(|each| SIGNS.contains(&each));
         for (spec, place) in opcode.operands.iter().zip(0..) {
-            self.push(if place == 0 { " " } else { ", " });
+            if place > 0 {
+                self.push(", ");
+            } else {
+                self.push(" ");
+            }
+            // Most operands are a numbered register and no more.
+            if let [operand, rest @ ..] = *operands
+                && let Value::Register(register) = operand.value
+                && (operand.vopd_half, operand.place) == (vopd_half, place)
+                && rest.first().is_none_or(|next| next.place != place)
+                && is_bare
+                && spec.name != Name::Target
+                && register.file != File::Special
+                && register.first < NAMEABLE_VGPRS
+            {
+                as_named(register, spec).write_to(self.out);
+                *operands = rest;
+                continue;
+            }
             let is_own =
                 |operand: &&Operand| (operand.vopd_half, operand.place) == (vopd_half, place);
             let count = operands.iter().take_while(is_own).count();
@@ -114,7 +170,15 @@ impl Printer<'_> {
             (false, false) if has(Modifier::Sext) => ("sext(", ")"),
             (false, false) => ("", ""),
         };
+        if before.is_empty() {
+            return self.value(opcode, spec, operand);
+        }
         self.push(before);
+        self.value(opcode, spec, operand);
+        self.push(after);
+    }
+
+    fn value(&mut self, opcode: &Opcode, spec: &OperandSpec, operand: &Operand) {
         match operand.value {
             _ if spec.name == Name::Target && self.target.is_some() => {
                 self.push(self.target.unwrap_or_default());
@@ -129,7 +193,6 @@ impl Printer<'_> {
             }
             Value::Symbolic => self.push("<symbol>"),
         }
-        self.push(after);
     }
 
     fn register(&mut self, register: Register, spec: &OperandSpec, form: Form) {
@@ -140,9 +203,7 @@ impl Printer<'_> {
         if register == Register::SCC {
             return self.push("src_scc");
         }
-        // Elsewhere the opcode or a modifier tells the half.
-        let half = if spec.width == Width::NamedHalf { register.half } else { Half::Both };
-        let register = Register { half, ..register };
+        let register = as_named(register, spec);
         if register.file != File::Vgpr || register.first < NAMEABLE_VGPRS || self.has_true_vgprs {
             return register.write_to(self.out);
         }

@@ -28,6 +28,9 @@ impl Printer<'_> {
                 written.insert(modifier);
             }
         }
+        if written == ModifierSet::EMPTY {
+            return;
+        }
         // Two kinds of instruction have another order.
         let (early, before) = match opcode.mnemonic {
             "buffer_store_lds_dword" => (Modifier::Lds, Modifier::CachePolicy),

@@ -3,11 +3,11 @@
 use std::cell::OnceCell;
 use std::collections::BTreeMap;
 use std::ops::Range;
-use std::rc::Rc;
+use std::sync::Arc;
 
 use foldhash::HashMap;
 use gfxlens_target::Gpu;
-use gimli::{EndianRcSlice, LittleEndian};
+use gimli::{EndianArcSlice, LittleEndian};
 use object::read::elf::{SectionHeader, Sym};
 use object::{LittleEndian as LE, elf};
 
@@ -45,7 +45,7 @@ pub struct FunctionBytes<'a> {
     pub bytes: &'a [u8],
 }
 
-type Dwarf = addr2line::Context<EndianRcSlice<LittleEndian>>;
+type Dwarf = addr2line::Context<EndianArcSlice<LittleEndian>>;
 
 /// The functions of a code object.
 pub struct MachineCode<'a> {
@@ -209,19 +209,39 @@ impl<'a> MachineCode<'a> {
         let Some(dwarf) = self.dwarf().as_ref().map_err(Clone::clone)? else {
             return Ok(Vec::new());
         };
-        let mut found = dwarf.find_frames(dwarf_address).skip_all_loads().map_err(damaged)?;
         let mut frames = Vec::new();
-        while let Some(frame) = found.next().map_err(damaged)? {
-            let place = frame
-                .location
-                .and_then(|location| location.file.zip(location.line.filter(|&line| line > 0)));
-            // Line 0 marks code that has no line; that of its caller would blame the wrong one.
-            if place.is_none() && frames.is_empty() {
-                break;
-            }
-            frames.extend(place.map(|(file, line)| Frame { file: file.into(), line }));
+        find_frames(dwarf, dwarf_address, &mut frames)?;
+        Ok(frames.into_iter().map(|(file, line)| Frame { file: file.into(), line }).collect())
+    }
+
+    /// Visits the places in `code` at which [`Self::frames`] may change, in order, each with its offset
+    /// and the files and lines of its frames. Those places are the rows of the line table, since a
+    /// compiler starts one wherever inlined code starts or ends.
+    ///
+    /// # Errors
+    /// If the debug information is damaged.
+    pub fn walk_frames<'s>(
+        &'s self,
+        code: FunctionBytes<'_>,
+        mut visit: impl FnMut(u64, &[(&'s str, u32)]),
+    ) -> Result<(), Fault> {
+        let Some(dwarf) = self.dwarf().as_ref().map_err(Clone::clone)? else { return Ok(()) };
+        let (start, size) = (code.dwarf_address, code.bytes.len() as u64);
+        let rows = dwarf.find_location_range(start, start.saturating_add(size)).map_err(damaged)?;
+        let mut offsets = vec![0];
+        for (address, bytes, _) in rows {
+            offsets.extend(
+                [address, address.saturating_add(bytes)].map(|at| at.saturating_sub(start)),
+            );
         }
-        Ok(frames)
+        offsets.sort_unstable();
+        offsets.dedup();
+        let mut frames = Vec::new();
+        for offset in offsets.into_iter().take_while(|&offset| offset < size) {
+            find_frames(dwarf, start.wrapping_add(offset), &mut frames)?;
+            visit(offset, &frames);
+        }
+        Ok(())
     }
 
     /// Whether [`Self::frames`] gives nothing for any address.
@@ -236,7 +256,7 @@ impl<'a> MachineCode<'a> {
                 let is_wanted =
                     !matches!(id, gimli::SectionId::DebugLoc | gimli::SectionId::DebugLocLists);
                 let data = if is_wanted { self.elf.debug_section(id.name())? } else { Vec::new() };
-                Ok::<_, Fault>(EndianRcSlice::new(Rc::from(data), LittleEndian))
+                Ok::<_, Fault>(EndianArcSlice::new(Arc::from(data), LittleEndian))
             };
             let sections = gimli::Dwarf::load(section)?;
             let has_units = !gimli::Section::reader(&sections.debug_info).bytes().is_empty();
@@ -244,6 +264,27 @@ impl<'a> MachineCode<'a> {
         };
         self.dwarf.get_or_init(load)
     }
+}
+
+/// Replaces `frames` with the files and lines of `address`.
+fn find_frames<'a>(
+    dwarf: &'a Dwarf,
+    address: u64,
+    frames: &mut Vec<(&'a str, u32)>,
+) -> Result<(), Fault> {
+    frames.clear();
+    let mut found = dwarf.find_frames(address).skip_all_loads().map_err(damaged)?;
+    while let Some(frame) = found.next().map_err(damaged)? {
+        let place = frame
+            .location
+            .and_then(|location| location.file.zip(location.line.filter(|&line| line > 0)));
+        // Line 0 marks code that has no line; that of its caller would blame the wrong one.
+        if place.is_none() && frames.is_empty() {
+            break;
+        }
+        frames.extend(place);
+    }
+    Ok(())
 }
 
 fn damaged(error: gimli::Error) -> Fault {

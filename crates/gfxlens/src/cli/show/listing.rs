@@ -1,22 +1,26 @@
 //! Code as text. It is written on the reading threads, and a row of machine code allocates nothing.
 
-use std::fmt::Write;
+use std::fmt::Write as _;
+use std::io::Write as _;
 use std::sync::{Mutex, PoisonError};
 
-use gfxlens_isa::{BlockId, Position};
+use gfxlens_isa::{BlockId, InstId, Position};
 
 use crate::Location;
 use crate::cli::source_text::SourceText;
 use crate::cli::text::{PAGE_COLUMNS, elide, plural, printable};
 use crate::name::{demangle, plain_style};
 use crate::show::code::{Code, Row};
-use crate::show::spelling::{hex_digits, push_hex};
+use crate::show::spelling::{hex_digit, hex_digits};
 use crate::show::{ShowRecord, ShownLoop, Spot};
 use crate::words::label::label_of;
 use crate::words::place::{line_range, place};
 
 /// Loops that nest deeper get no further bar.
 const MAX_BARS: usize = 6;
+
+/// The mark, the longest address and the widest gutter fit in this.
+const MARGIN_BYTES: usize = 32;
 
 /// Nearly all rows are shorter.
 const ROW_BYTES: usize = 56;
@@ -66,39 +70,49 @@ pub(super) fn whole(
     record: &ShowRecord,
     code: Option<&Code<'_>>,
     sources: &Mutex<SourceText>,
-) -> String {
-    let mut text = heading(record);
-    let Some(code) = code else { return text + "  Its code could not be read.\n" };
+) -> Vec<u8> {
+    let heading = heading(record);
+    let Some(code) = code else { return (heading + "  Its code could not be read.\n").into() };
     let function = code.function;
-    text.push('\n');
-    text.reserve(function.instructions.len() * ROW_BYTES);
+    let mut text = Vec::with_capacity(heading.len() + function.instructions.len() * ROW_BYTES);
+    let _ = writeln!(text, "{heading}");
     let last_line =
         code.is_listing().then(|| function.positions.iter().max()?.line()).flatten().unwrap_or(0);
     let mut page = Page::new(text, record, last_line, sources);
-    let (mut block, mut last_frame) = (BlockId::FIRST, None);
+    let (mut block, mut last_line) = (BlockId::FIRST, None);
+    let (mut in_block, mut innermost_loop) = (InstId::FIRST.until(InstId::FIRST), None);
+    let mut comments = vec![None::<String>; code.lines.frames.len()];
     code.rows(|row| {
         let Some(id) = row.id else { return page.row(row, None, None, false) };
-        if !function.blocks[block].instructions.contains(&id) {
+        if !in_block.contains(&id) {
             let is_next = function.blocks[block].instructions.end == id;
             block = if is_next { block + 1 } else { function.block_of(id) };
+            in_block = function.blocks[block].instructions.clone();
+            innermost_loop = function.blocks[block].innermost_loop.map(|found| found.index());
         }
-        let frame = code.frame(id).filter(|&frame| last_frame != Some(frame));
-        let source = frame.map(|frame| Location {
-            source_file: Some(frame.file.as_str().into()),
-            source_line: Some(last_frame.insert(frame).line),
-            ..Location::default()
+        let line = code.lines.index(id).filter(|&line| last_line.replace(line) != Some(line));
+        let comment = line.map(|line| {
+            comments[line]
+                .get_or_insert_with(|| {
+                    let frame = &code.lines.frames[line];
+                    page.comment(&Location {
+                        source_file: Some(frame.file.as_str().into()),
+                        source_line: Some(frame.line),
+                        ..Location::default()
+                    })
+                })
+                .as_str()
         });
-        let innermost_loop = function.blocks[block].innermost_loop.map(|found| found.index());
-        page.row(row, innermost_loop, source.as_ref(), false);
+        page.row(row, innermost_loop, comment, false);
     });
     page.text
 }
 
 /// The code around `spot`, which is marked.
-pub(super) fn excerpt(record: &ShowRecord, spot: &Spot, sources: &Mutex<SourceText>) -> String {
+pub(super) fn excerpt(record: &ShowRecord, spot: &Spot, sources: &Mutex<SourceText>) -> Vec<u8> {
     let code = record.code.as_deref().unwrap_or_default();
     let last_line = code.last().and_then(|last| last.location.listing_line).unwrap_or(0);
-    let mut page = Page::new(String::new(), record, last_line, sources);
+    let mut page = Page::new(Vec::new(), record, last_line, sources);
     let mut last_source = None;
     for (index, each) in code.iter().enumerate() {
         let at = &each.location;
@@ -116,26 +130,28 @@ pub(super) fn excerpt(record: &ShowRecord, spot: &Spot, sources: &Mutex<SourceTe
             is_padding: each.is_padding,
             callee: each.callee.as_deref(),
         };
-        page.row(&row, each.innermost_loop, is_new.then_some(at), index == spot.index);
+        let comment = is_new.then(|| page.comment(at));
+        page.row(&row, each.innermost_loop, comment.as_deref(), index == spot.index);
     }
     page.text
 }
 
 struct Page<'a> {
-    text: String,
+    text: Vec<u8>,
     loops: &'a [ShownLoop],
     sources: &'a Mutex<SourceText>,
     /// Of the highest address or line number.
     digits: usize,
     bars: usize,
-    /// What `margin_head` was made for.
-    margin_shape: Option<(u64, bool)>,
-    margin_head: String,
+    /// That of the last row. Mostly, only the last two digits change.
+    margin: [u8; MARGIN_BYTES],
+    /// The rest of its address, its depth and whether it is marked.
+    margin_shape: Option<(u64, usize, bool)>,
 }
 
 impl<'a> Page<'a> {
     fn new(
-        text: String,
+        text: Vec<u8>,
         record: &'a ShowRecord,
         last_line: usize,
         sources: &'a Mutex<SourceText>,
@@ -151,87 +167,116 @@ impl<'a> Page<'a> {
             digits,
             bars: deepest.min(MAX_BARS),
             margin_shape: None,
-            margin_head: String::new(),
+            margin: [0; MARGIN_BYTES],
         }
     }
 
-    /// A bar for each loop around the row, and the room that the deepest row needs.
+    fn push(&mut self, text: &str) {
+        self.text.extend_from_slice(text.as_bytes());
+    }
+
+    /// The columns before the text of a row.
+    fn margin_columns(&self) -> usize {
+        "  0x".len() + self.digits + self.bars + 2
+    }
+
+    /// Blanks, and a bar for each loop around the row.
+    fn blank_margin(&self, depth: usize) -> [u8; MARGIN_BYTES] {
+        let mut margin = [b' '; MARGIN_BYTES];
+        margin["  0x ".len() + self.digits..][..depth.min(self.bars)].fill(b'|');
+        margin
+    }
+
+    fn reshape_margin(&mut self, address: u64, depth: usize, is_marked: bool) {
+        // Damaged symbols do not tell where the code ends.
+        self.digits = self.digits.max(hex_digits(address));
+        self.margin = self.blank_margin(depth);
+        self.margin[..4].copy_from_slice(if is_marked { b"> 0x" } else { b"  0x" });
+        for (place, digit) in self.margin[4..][..self.digits].iter_mut().rev().enumerate() {
+            *digit = hex_digit(address, place);
+        }
+    }
+
     #[inline]
-    fn gutter(&mut self, depth: usize) {
-        self.text.push(' ');
-        for bar in 0..self.bars {
-            self.text.push(if bar < depth { '|' } else { ' ' });
+    fn push_margin(&mut self, address: u64, depth: usize, is_marked: bool) {
+        let shape = (address >> 8, depth, is_marked);
+        if self.margin_shape.replace(shape) != Some(shape) {
+            self.reshape_margin(address, depth, is_marked);
         }
-        self.text.push(' ');
+        // A copy of a fixed size needs no call.
+        let start = self.text.len();
+        self.text.extend_from_slice(&self.margin);
+        self.text.truncate(start + self.margin_columns());
+        let last_digits = [hex_digit(address, 1), hex_digit(address, 0)];
+        self.text[start + 2 + self.digits..][..2].copy_from_slice(&last_digits);
     }
 
-    /// The mark, the address and the gutter. All but the last two digits mostly stay as they were.
+    /// `comment` is given where the source line changes.
     #[inline]
-    fn margin(&mut self, address: u64, depth: usize, is_marked: bool) {
-        let shape = Some((address >> 8, is_marked));
-        if self.margin_shape != shape {
-            let start = self.text.len();
-            self.text.push_str(if is_marked { "> 0x" } else { "  0x" });
-            push_hex(&mut self.text, address >> 8, self.digits.saturating_sub(2));
-            self.margin_head.replace_range(.., &self.text[start..]);
-            self.text.truncate(start);
-            self.margin_shape = shape;
-        }
-        self.text.push_str(&self.margin_head);
-        push_hex(&mut self.text, address & 0xff, 2);
-        self.gutter(depth);
-    }
-
-    /// `source` is given where the source line changes.
     fn row(
         &mut self,
         row: &Row<'_>,
         innermost_loop: Option<usize>,
-        source: Option<&Location>,
+        comment: Option<&str>,
         is_marked: bool,
     ) {
         let innermost_loop = innermost_loop.map(|index| &self.loops[index]);
         let depth = innermost_loop.map_or(0, |found| found.depth);
         if let Some(label) = row.label {
-            self.text.extend([&printable(label), ":"]);
-            if let Some(found) = innermost_loop.filter(|found| found.label == label) {
-                self.text.extend(["  ; loop of ", &loop_facts(found)]);
-            }
-            self.text.push('\n');
+            self.label(label, innermost_loop);
         }
-        if let Some(source) = source {
-            self.source_line(source, depth);
+        if let Some(comment) = comment {
+            let margin = self.blank_margin(depth);
+            self.text.extend_from_slice(&margin[..self.margin_columns()]);
+            self.push(comment);
+            self.push("\n");
         }
         match row.position {
             Position::Address(address) => {
-                self.margin(address, depth, is_marked);
-                self.text.push_str(row.text);
+                self.push_margin(address, depth, is_marked);
+                self.push(row.text);
             }
-            Position::Line(line) => {
-                let mark = if is_marked { '>' } else { ' ' };
-                let _ = write!(self.text, "{mark} {line:>0$}", self.digits + 2);
-                self.gutter(depth);
-                self.text.push_str(&printable(row.text));
-            }
+            Position::Line(line) => self.listing_line(line, depth, is_marked, row.text),
         }
-        if !row.is_decoded {
-            self.text.push_str("  ; not understood");
-        } else if let Some(callee) = row.callee {
-            let name = demangle(callee, plain_style().no_params());
-            self.text.extend(["  ; the address of ", &elide(&printable(&name), 30, 45)]);
-        } else if row.id.is_none() {
-            self.text.push_str(if row.is_padding { "  ; padding" } else { "  ; not reached" });
+        if !row.is_decoded || row.callee.is_some() || row.id.is_none() {
+            self.remark(row);
         }
-        self.text.push('\n');
+        self.push("\n");
     }
 
-    fn source_line(&mut self, location: &Location, depth: usize) {
-        let start = self.text.len();
-        self.text.extend(std::iter::repeat_n(' ', self.digits + 4));
-        self.gutter(depth);
-        let room = PAGE_COLUMNS - (self.text.len() - start);
+    fn label(&mut self, label: &str, innermost_loop: Option<&ShownLoop>) {
+        self.push(&printable(label));
+        self.push(":");
+        if let Some(found) = innermost_loop.filter(|found| found.label == label) {
+            self.push("  ; loop of ");
+            self.push(&loop_facts(found));
+        }
+        self.push("\n");
+    }
+
+    fn listing_line(&mut self, line: usize, depth: usize, is_marked: bool, text: &str) {
+        let (mark, bars) = (if is_marked { '>' } else { ' ' }, "|".repeat(depth.min(self.bars)));
+        let (digits, room) = (self.digits + 2, self.bars);
+        let _ = write!(self.text, "{mark} {line:>digits$} {bars:room$} {}", printable(text));
+    }
+
+    fn remark(&mut self, row: &Row<'_>) {
+        if !row.is_decoded {
+            self.push("  ; not understood");
+        } else if let Some(callee) = row.callee {
+            let name = demangle(callee, plain_style().no_params());
+            self.push("  ; the address of ");
+            self.push(&elide(&printable(&name), 30, 45));
+        } else {
+            self.push(if row.is_padding { "  ; padding" } else { "  ; not reached" });
+        }
+    }
+
+    /// The source line, with as much of its text as fits.
+    fn comment(&self, location: &Location) -> String {
+        let room = PAGE_COLUMNS - self.margin_columns();
         let line = self.sources.lock().unwrap_or_else(PoisonError::into_inner).line(location);
         let comment = format!("; {} {}", place(location), printable(&line.unwrap_or_default()));
-        self.text.extend([&elide(comment.trim_end(), room, room), "\n"]);
+        elide(comment.trim_end(), room, room).into_owned()
     }
 }

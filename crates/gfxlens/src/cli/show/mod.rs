@@ -103,7 +103,8 @@ pub(super) fn run(arguments: Arguments, console: &mut Console<'_>) -> io::Result
             let encode = |record, code: Option<&Code<'_>>| listing::whole(&record, code, &sources);
             let mut separator = "";
             run.walk(console, encode, |console, text| {
-                write!(console.out, "{}{text}", std::mem::replace(&mut separator, "\n"))
+                console.out.write_all(std::mem::replace(&mut separator, "\n").as_bytes())?;
+                console.out.write_all(&text)
             })
             .map(drop)
         }

@@ -37,7 +37,8 @@ impl<'a> Printer<'a> {
         if let Some(spot) = &record.at {
             self.has_source_lines |= spot.instruction.location.source_line.is_some();
             console.paragraph(4, &format!("  {}", whereabouts(record, spot)))?;
-            write!(console.out, "\n{}", excerpt(record, spot, &self.sources))?;
+            console.blank_line()?;
+            console.out.write_all(&excerpt(record, spot, &self.sources))?;
             self.print_writers(console, &spot.operands)?;
         }
         if self.options.arguments && !record.is_function {

@@ -13,7 +13,7 @@ use gfxlens_target::{TargetId, WaveSize};
 use super::pieces::{Content, KERNEL_ALIGNMENT_BITS, Piece, piece_at};
 use crate::functions::Refusal;
 use crate::notice::NoticeKind;
-use crate::show::spelling::{label, push_fill, push_label, push_raw, runs};
+use crate::show::spelling::{label, push_fill, push_label, push_raw, push_words, runs};
 use crate::words::text::{plural, printable};
 
 /// The oldest version that LLVM still assembles.
@@ -257,10 +257,18 @@ impl Writer<'_> {
         word: &Decoded,
         pc_relative: Option<&&PcRelative>,
     ) -> Option<(NoticeKind, Cow<'static, str>)> {
+        let bytes =
+            &piece.bytes[(word.address - piece.address) as usize..][..word.size_bytes.into()];
         let Some(instruction) = &word.instruction else {
-            push_raw(&mut self.text, &piece.bytes[(word.address - piece.address) as usize..]);
+            push_raw(&mut self.text, bytes);
             return Some((NoticeKind::Undecoded, "this word is no known instruction".into()));
         };
+        if piece.isa.assembler_refuses(instruction) {
+            push_words(&mut self.text, bytes);
+            self.text.push_str(" ; LLVM refuses ");
+            piece.isa.print(instruction, None, &mut self.text);
+            return None;
+        }
         let branch_label = word.target.filter(|target| self.labels.contains(target)).map(label);
         let start = self.text.len();
         piece.isa.print(instruction, branch_label.as_deref(), &mut self.text);
