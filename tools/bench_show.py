@@ -33,7 +33,8 @@ def main() -> None:
         with tempfile.TemporaryDirectory() as scratch:
             files, step = sample(gfxlens, library, Path(scratch))
             peer: Command = [LLVM_BIN / "llvm-objdump", "-d", *files]
-            theirs, ours = median_cpu_seconds([peer, [gfxlens, "show", "--all", *files]], RUNS)
+            command: Command = [gfxlens, "show", "--all", "-j1", *files]
+            theirs, ours = median_cpu_seconds([peer, command], RUNS)
         name = library.name + (f", one in {step}" if step > 1 else "")
         figures = f"{theirs:.2f} | {ours:.2f} | {theirs / ours:.1f}"
         print(f"| {name} | {len(files):,} | {figures} |", flush=True)
