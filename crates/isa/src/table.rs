@@ -49,7 +49,9 @@ pub struct Isa {
 }
 
 /// For each GPU and number of lanes, its table and its group there.
-fn places() -> HashMap<(&'static str, u32), (usize, usize)> {
+type Places = HashMap<(&'static str, u32), (usize, usize)>;
+
+fn places() -> Places {
     let mut places = HashMap::default();
     for (index, table) in TABLES.iter().enumerate() {
         let header = table.lines().skip_while(|line| line.starts_with('#'));
@@ -67,7 +69,7 @@ impl Isa {
     /// `None` for gfx6 and gfx7, and for a wave size that the GPU lacks.
     pub fn of(gpu: &Gpu, wave_size: WaveSize) -> Option<&'static Self> {
         // Each function asks, so the headers of the tables are read only once.
-        static PLACES: OnceLock<HashMap<(&str, u32), (usize, usize)>> = OnceLock::new();
+        static PLACES: OnceLock<Places> = OnceLock::new();
         let &(table, group) = PLACES.get_or_init(places).get(&(gpu.name(), wave_size.lanes()))?;
         Some(LOADED[table].get(group)?.get_or_init(|| Self::load(table, group, gpu, wave_size)))
     }

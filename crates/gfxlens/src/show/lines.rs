@@ -41,7 +41,11 @@ impl Lines {
     ) -> Result<Self, Fault> {
         let (mut frames, mut known, mut runs) = (Vec::new(), HashMap::default(), Vec::new());
         let mut last = None;
-        module.walk_frames(code, |offset, inlined| {
+        let offset_of =
+            |id: InstId| Some(function.positions[id].address()?.wrapping_sub(code.address));
+        let is_nop = |&id: &InstId| function.instructions[id].mnemonic() == "s_nop";
+        let nops = function.instructions.ids().filter(is_nop).filter_map(offset_of).collect();
+        module.walk_frames(code, nops, |offset, inlined| {
             let chosen = choice.choose(inlined, |frame| frame.0).copied();
             if std::mem::replace(&mut last, chosen) == chosen {
                 return;
@@ -55,8 +59,8 @@ impl Lines {
             runs.push((offset, index));
         })?;
         let (mut offsets, mut index) = (0..0, None);
-        let indices = function.positions.iter().map(|position| {
-            let offset = position.address()?.wrapping_sub(code.address);
+        let indices = function.instructions.ids().map(|id| {
+            let offset = offset_of(id)?;
             if !offsets.contains(&offset) {
                 let next = runs.partition_point(|run| run.0 <= offset);
                 index = runs[..next].last().and_then(|run| run.1);

@@ -214,27 +214,28 @@ impl<'a> MachineCode<'a> {
         Ok(frames.into_iter().map(|(file, line)| Frame { file: file.into(), line }).collect())
     }
 
-    /// Visits the places in `code` at which [`Self::frames`] may change, in order, each with its offset
-    /// and the files and lines of its frames. Those places are the rows of the line table, since a
-    /// compiler starts one wherever inlined code starts or ends.
+    /// Visits each row of the line table in `code`, and each of `offsets`, in order: its offset, and the
+    /// files and lines of [`Self::frames`] there. A compiler starts a row wherever those change, except
+    /// at the nops that align a loop.
     ///
     /// # Errors
     /// If the debug information is damaged.
     pub fn walk_frames<'s>(
         &'s self,
         code: FunctionBytes<'_>,
+        mut offsets: Vec<u64>,
         mut visit: impl FnMut(u64, &[(&'s str, u32)]),
     ) -> Result<(), Fault> {
         let Some(dwarf) = self.dwarf().as_ref().map_err(Clone::clone)? else { return Ok(()) };
         let (start, size) = (code.dwarf_address, code.bytes.len() as u64);
         let rows = dwarf.find_location_range(start, start.saturating_add(size)).map_err(damaged)?;
-        let mut offsets = vec![0];
+        offsets.push(0);
         for (address, bytes, _) in rows {
             offsets.extend(
                 [address, address.saturating_add(bytes)].map(|at| at.saturating_sub(start)),
             );
         }
-        offsets.sort_unstable();
+        offsets.sort();
         offsets.dedup();
         let mut frames = Vec::new();
         for offset in offsets.into_iter().take_while(|&offset| offset < size) {
