@@ -184,7 +184,8 @@ fn compare(
     if changed.is_empty() {
         return Ok(());
     }
-    mobility::keep(before, after, &kept_fillers(&before.code, entrance, options));
+    let kept = kept_fillers(&before.code, entrance, options);
+    mobility::keep(before, after, &kept);
     let (before, after) = (&*before, &*after);
     let mut pairing = Pairing::new(before, after);
     blocks.try_for_each(|block| pairing.pair(before, after, block))?;
@@ -194,6 +195,7 @@ fn compare(
     (outcome.old_findings, outcome.uncovered) = (new.old_findings, new.uncovered);
     new.first.map_or(Ok(()), |finding| Err(Difference::Finding(finding)))?;
 
+    padding::behind_kept_nops(&before.code, &after.code, &pairing, &kept)?;
     padding::at_exits(&before.code, &after.code, options)?;
     let completion = completion::Comparison::new(before, after, &pairing, entrance);
     changed.iter().try_for_each(|&block| completion.compare(block, &new.unguarded))?;

@@ -123,7 +123,7 @@ pub(super) fn difference(
         }
         Padding { before, after } => {
             let message = format!(
-                "there are fewer nops at {} or a producer is nearer, and code outside the function may need that distance",
+                "there are fewer nops at {} or less distance before it, and code outside the function may need that distance",
                 place(new, after)
             );
             (Kind::Hazard, message, [Some(before), None], [Some(after), None])

@@ -198,3 +198,17 @@ fn schedule_keeps_what_a_bare_loop_has_for_the_code_around_it() {
         assert!(written.contains(&kept), "{written}");
     }
 }
+
+#[test]
+fn nothing_may_move_up_to_the_padding_at_the_start() {
+    let (scalars, read) = ("s_mov_b32 s50, 0;s_mov_b32 s51, 0", "v_mov_b32 v30, v0");
+    let moved = |nop| {
+        compare(
+            "gfx942",
+            &format!("{nop};{scalars};{read};s_endpgm"),
+            &format!("{nop};{read};{scalars};s_endpgm"),
+        )
+        .code
+    };
+    assert_eq!(["s_nop 7", ""].map(moved), [1, 0]);
+}

@@ -19,8 +19,8 @@ pub use counted::{Modes, Use};
 pub use cure::Cure;
 pub use operands::{Operands, SCRATCH_BASE_SGPRS, is_real};
 pub use rules::{About, Rule, RuleSet, Severity};
+pub use spacing::{MAX_WAIT_STATES, SpacingRule, Unmet};
 pub(crate) use spacing::{Needed, Pair, other_half, slots, states, until};
-pub use spacing::{SpacingRule, Unmet};
 
 /// Some uses of a register must wait until its instruction has an age in a queue.
 #[derive(Clone, Copy, Debug)]

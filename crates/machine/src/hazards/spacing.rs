@@ -11,6 +11,9 @@ use crate::machine::Machine;
 use crate::queue::Queue;
 use crate::span::Span;
 
+/// No rule asks for more. The result of a 16-pass MFMA on gfx950 needs this many.
+pub const MAX_WAIT_STATES: u8 = 20;
+
 /// A producer and a consumer whose registers overlap.
 pub(crate) struct Pair<'a> {
     pub machine: &'a Machine,
@@ -218,6 +221,7 @@ impl SpacingRule {
         mut visit: impl FnMut(Requirement),
     ) {
         let age = self.reach(machine, producer);
+        debug_assert!(self.queue != Queue::WaitStates || age <= MAX_WAIT_STATES);
         if age > 0 {
             self.watches.find(producer, |register| {
                 visit(Requirement {
