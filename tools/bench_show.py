@@ -12,8 +12,8 @@ from measure import LLVM_BIN, Command, median_cpu_seconds
 
 RUNS = 3
 
-# llvm-objdump takes about a minute for this much.
-MAX_SAMPLE_BYTES = 100 << 20
+# llvm-objdump takes about ten seconds for this much.
+MAX_SAMPLE_BYTES = 24 << 20
 
 
 def sample(gfxlens: Path, library: Library, scratch: Path) -> tuple[list[Path], int]:

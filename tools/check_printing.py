@@ -82,6 +82,12 @@ def assemble(gpu: str, lanes: int, lines: list[str]) -> list[bytes]:
     return [bytes(int(byte, 16) for byte in m[1].split(",")) if m else b"" for m in matches]
 
 
+def differs_only_as_llvm(original: bytes, own: bytes, llvms: bytes) -> bool:
+    if not len(original) == len(own) == len(llvms):
+        return False
+    return all((a ^ b) & ~(a ^ c) == 0 for a, b, c in zip(original, own, llvms, strict=True))
+
+
 def check(gfxlens: Path, library: Library) -> Counter[str]:
     found: dict[tuple[str, int], set[Printed]] = defaultdict(set)
     with tempfile.TemporaryDirectory() as scratch:
@@ -97,7 +103,7 @@ def check(gfxlens: Path, library: Library) -> Counter[str]:
                 counts["unknown to LLVM"] += 1
             elif own == case.encoding:
                 counts["same"] += 1
-            elif own and own == llvms:
+            elif differs_only_as_llvm(case.encoding, own, llvms):
                 counts["unused bits"] += 1
             else:
                 counts["faults"] += 1
