@@ -153,11 +153,6 @@ impl Function {
         BlockId::new(self.blocks.partition_point(|block| block.instructions.end <= instruction))
     }
 
-    /// The instructions of a block.
-    pub fn instructions_of(&self, block: BlockId) -> &[Instruction] {
-        &self.instructions[self.blocks[block].instructions.clone()]
-    }
-
     /// For each block, its place in [`Self::order`].
     pub fn ranks(&self) -> IdVec<BlockId, usize> {
         let mut ranks = IdVec::filled(0, self.blocks.len());

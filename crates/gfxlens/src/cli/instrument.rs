@@ -7,11 +7,11 @@ use clap::{ArgGroup, Args};
 
 use super::arguments::{Format, ReadArguments, inputs};
 use super::console::Console;
-use super::label::label_of;
 use super::phrases::{registers, waves};
 use super::save::{Destination, deliver};
 use super::table::{Align, Cell, Table};
 use super::{json, refuse};
+use crate::words::label::label_of;
 use crate::{InstrumentOptions, Instrumented, InstrumentedKernel};
 
 const MAX_NAME_COLUMNS: usize = 48;

@@ -7,12 +7,12 @@ use clap::Args;
 
 use super::arguments::{Format, ReadArguments, inputs};
 use super::console::Console;
-use super::label::label_of;
 use super::save::{Destination, deliver};
 use super::table::{Align, Cell, Table};
 use super::text::{elide, or_unknown, plural, printable};
 use super::{json, refuse};
 use crate::schedule::schedule_with;
+use crate::words::label::label_of;
 use crate::{LoopCycles, Schedule, ScheduleOptions, ScheduledLoop};
 
 const MAX_NAME_COLUMNS: usize = 32;

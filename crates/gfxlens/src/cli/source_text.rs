@@ -3,9 +3,9 @@
 use std::io::{self, Write};
 
 use super::console::Console;
-use super::place::place;
 use super::text::{PAGE_COLUMNS, elide, printable};
 use crate::Location;
+use crate::words::place::place;
 pub(super) use crate::words::source_text::SourceText;
 
 impl SourceText {

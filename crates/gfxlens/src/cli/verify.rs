@@ -9,9 +9,9 @@ use super::arguments::{Format, ReadArguments, inputs};
 use super::check::RuleArguments;
 use super::console::{BAD, Console, Status};
 use super::json;
-use super::label::label_of;
-use super::place::position;
 use super::text::{columns, plural, printable};
+use crate::words::label::label_of;
+use crate::words::place::position;
 use crate::{Difference, Soundness, VerifyOptions, VerifyReport};
 
 /// The text shows the first difference of this many functions.

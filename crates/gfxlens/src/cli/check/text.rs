@@ -5,11 +5,11 @@ use std::io::{self, Write};
 use anstyle::Style;
 
 use crate::cli::console::{BAD, Console, DOUBTFUL, HEADING};
-use crate::cli::label::label_of;
-use crate::cli::place::{place, position};
 use crate::cli::table::{Align, Cell, Table};
 use crate::cli::text::{PAGE_COLUMNS, columns, elide, printable, wrap};
 use crate::words::findings::{spell, totals};
+use crate::words::label::label_of;
+use crate::words::place::{place, position};
 use crate::{CheckOptions, CheckSummary, Finding, Severity, Site, Verdict};
 
 /// Of one rule and severity, this many are shown, so that a common one hides no other.

@@ -3,12 +3,12 @@
 use std::io::{self, Write};
 
 use crate::cli::console::{BAD, Console};
-use crate::cli::label::label;
 use crate::cli::phrases;
-use crate::cli::place::{NO_LINES, position};
 use crate::cli::source_text::SourceText;
 use crate::cli::table::{Align, Cell, Table};
 use crate::cli::text::{PAGE_COLUMNS, columns, elide, plural, printable};
+use crate::words::label::label;
+use crate::words::place::{NO_LINES, position};
 use crate::words::pressure::{facts, kinds, origin, span};
 use crate::{Holder, LiveInstruction, RegsRecord, Span};
 

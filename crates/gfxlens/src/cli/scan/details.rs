@@ -4,11 +4,11 @@ use std::io;
 
 use crate::KernelRecord;
 use crate::cli::console::Console;
-use crate::cli::label::id;
 use crate::cli::phrases;
 use crate::cli::text::elide;
 use crate::name::{demangle, plain_style};
 use crate::words::kernel::facts;
+use crate::words::label::id;
 
 /// Four lines. JSON has the whole name.
 const MAX_NAME_COLUMNS: usize = 380;

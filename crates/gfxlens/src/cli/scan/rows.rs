@@ -9,11 +9,11 @@ use super::selection::{is_within, scratch_bytes, spills, uses_scratch};
 use super::text::NEAR_REGISTERS;
 use crate::KernelRecord;
 use crate::cli::console::{BAD, Console, DOUBTFUL, GOOD};
-use crate::cli::label::{bare_name, label};
 use crate::cli::phrases::reserved;
 use crate::cli::table::{Align, Cell, Table};
 use crate::cli::text::{PAGE_COLUMNS, columns, elide, or_unknown, printable};
 use crate::words::kernel::{limit, next_step, stated_vgprs, vgprs};
+use crate::words::label::{bare_name, label};
 
 /// After the target and the name.
 const CODE_COLUMN: usize = 2;

@@ -4,12 +4,12 @@ use std::io;
 
 use super::{Arguments, Format};
 use crate::cli::console::Console;
-use crate::cli::label::label_of;
-use crate::cli::place::{place, position};
 use crate::cli::table::{Align, Cell, Table};
 use crate::cli::text::plural;
 use crate::cli::{json, refuse};
 use crate::scan::sites_into;
+use crate::words::label::label_of;
+use crate::words::place::{place, position};
 use crate::{ScanSummary, SiteRecord};
 
 const MAX_NAME_COLUMNS: usize = 36;

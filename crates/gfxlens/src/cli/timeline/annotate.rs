@@ -4,9 +4,9 @@ use std::io::{self, Write};
 
 use crate::LoopRecord;
 use crate::cli::console::{Console, HEADING};
-use crate::cli::place::position;
 use crate::cli::source_text::SourceText;
 use crate::cli::text::printable;
+use crate::words::place::position;
 
 /// Where the instructions start.
 const INDENT_COLUMNS: usize = 46;

@@ -3,13 +3,13 @@
 use std::io;
 
 use crate::cli::console::Console;
-use crate::cli::label::label;
 use crate::cli::phrases;
-use crate::cli::place::{NO_LINES, place, position};
 use crate::cli::source_text::SourceText;
 use crate::cli::table::{Align, Cell, Table};
 use crate::cli::text::{PAGE_COLUMNS, elide, printable};
 use crate::timeline::{LineStalls, LoopRecord};
+use crate::words::label::label;
+use crate::words::place::{NO_LINES, place, position};
 use crate::words::timing::{causes, facts, meaning, title};
 
 const MAX_LINE_ROWS: usize = 6;

@@ -1,3 +1,0 @@
-//! What to call a kernel in a row.
-
-pub(super) use crate::words::label::*;
