@@ -1,5 +1,6 @@
 //! Where the functions, descriptors and metadata of a listing stand, and which function reaches which.
 
+use gfxlens_machine::Op;
 use std::ops::Range;
 
 use foldhash::{HashMap, HashSet};
@@ -66,8 +67,7 @@ fn first_symbol(expression: &str) -> Option<&str> {
 fn is_call(statement: &Statement<'_>) -> bool {
     let is_jump = matches!(&*statement.name, "s_setpc_b64" | "s_set_pc_i64")
         && statement.arguments != "s[30:31]";
-    is_jump
-        || ["s_swappc", "s_swap_pc", "s_call"].iter().any(|start| statement.name.starts_with(start))
+    is_jump || Op::named(&statement.name) == Some(Op::Call)
 }
 
 impl<'a> Outline<'a> {
