@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use foldhash::HashSet;
 use gfxlens_analysis::Code;
-use gfxlens_asm::{Kind, Program, Statement};
+use gfxlens_asm::{Kind, Program};
 use gfxlens_isa::{
     BlockId, Flow, Ids, InstId, MAX_PC_SEQUENCE_INSTRUCTIONS, Name, Reader, Register,
 };
@@ -163,11 +163,12 @@ impl Block {
             .inline_asm_around(last_line)
             .filter(|_| function.flows[range.end - 1] == Flow::Next);
         let lines = start..last_asm.map_or(last_line, |lines| *lines.end()) + 1;
-        let is_beyond = |each: &Statement<'_>| {
-            lines.contains(&each.origin.line)
-                && !(first_line..=last_line).contains(&each.origin.line)
-        };
-        if statements.iter().any(is_beyond) {
+        let first = statements.partition_point(|each| each.origin.line < lines.start);
+        let mut own_lines = statements[first..]
+            .iter()
+            .map(|each| each.origin.line)
+            .take_while(|line| lines.contains(line));
+        if own_lines.any(|line| !(first_line..=last_line).contains(&line)) {
             return Err("a block of it starts or ends inside inline assembly".into());
         }
         let states = &function.msb_states()[range.clone()];
@@ -175,7 +176,7 @@ impl Block {
         let msb: Vec<u8> =
             msb.collect::<Option<_>>().ok_or("the state of s_set_vgpr_msb is not known in it")?;
         let pins = pins(reader, code, kept_fillers, range.clone());
-        let first = statements.partition_point(|each| each.origin.line < lines.start);
+
         let location = program
             .statements()
             .take_while(|(_, each)| each.origin.line < lines.start)

@@ -1,5 +1,6 @@
 //! Which loops are tried, and which proposals are accepted.
 
+use std::collections::BTreeSet;
 use std::sync::OnceLock;
 
 use foldhash::HashSet;
@@ -210,10 +211,13 @@ pub fn schedule(
     checks = checks.with_modes_shown_by(function, entrance);
     (checks.is_strict, checks.with_notes) = (true, true);
     let subject = Subject { reader, function, entrance, checks };
+    let code = Code::new(function, checks.machine());
     let mut driver = Driver {
         listing,
         kernel,
         subject,
+        code: &code,
+        kept_fillers: &kept_fillers(&code, entrance, &lenient(checks)),
         paths: &paths,
         outcome: &mut outcome,
         changed: Vec::new(),
@@ -228,6 +232,9 @@ struct Driver<'a> {
     kernel: &'a Kernel,
     /// The old function.
     subject: Subject<'a>,
+    code: &'a Code<'a>,
+    /// Those of its fillers that `verify` wants to find again.
+    kept_fillers: &'a BTreeSet<InstId>,
     paths: &'a [Path],
     outcome: &'a mut Outcome,
     changed: Vec<BlockId>,
@@ -291,9 +298,8 @@ impl Driver<'_> {
         }
         let program = reader.program().ok_or("it is no listing")?;
         let names = self.listing.names_in_use.get_or_init(|| names_in_use(reader, program));
-        let code = Code::new(function, self.subject.checks.machine());
-        let kept = kept_fillers(&code, self.subject.entrance, &lenient(self.subject.checks));
-        let mut cut = Block::new(reader, program, names, &code, &kept, block)?;
+
+        let mut cut = Block::new(reader, program, names, self.code, self.kept_fillers, block)?;
         let (path, old) =
             (&self.paths[index], self.outcome.loops[index].cycles.unwrap_or_default().1);
         let proposals = match self.outcome.edits.as_slice() {
