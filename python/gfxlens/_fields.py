@@ -17,6 +17,7 @@ class ScanFields:
     other_targets: list[str]
     skipped: list[records.Notice]
     warnings: list[records.Notice]
+    launches: records.LaunchSummary | None
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
@@ -28,6 +29,7 @@ class RegsFields:
     other_targets: list[str]
     skipped: list[records.Notice]
     warnings: list[records.Notice]
+    launches: records.LaunchSummary | None
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
@@ -52,6 +54,7 @@ class CheckFields:
     other_targets: list[str]
     skipped: list[records.Notice]
     warnings: list[records.Notice]
+    launches: records.LaunchSummary | None
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
@@ -66,6 +69,7 @@ class TimelineFields:
     other_targets: list[str]
     skipped: list[records.Notice]
     warnings: list[records.Notice]
+    launches: records.LaunchSummary | None
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
@@ -115,6 +119,7 @@ class ShowFields:
     other_targets: list[str]
     skipped: list[records.Notice]
     warnings: list[records.Notice]
+    launches: records.LaunchSummary | None
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
@@ -126,3 +131,4 @@ class ExtractFields:
     other_targets: list[str]
     skipped: list[records.Notice]
     warnings: list[records.Notice]
+    launches: records.LaunchSummary | None

@@ -21,6 +21,7 @@ from ._reports import (
 from .records import MemoryConstants
 
 Names: TypeAlias = str | Sequence[str]
+Size: TypeAlias = int | tuple[int, ...] | list[int]
 Frames: TypeAlias = Literal["own", "innermost", "outermost"]
 Profile: TypeAlias = Literal["compiler", "strict"]
 Silicon: TypeAlias = Literal["a0", "b0"]
@@ -32,8 +33,9 @@ def scan(
     *,
     gpu: str | None = None,
     kernel: Names = (),
-    workgroup_size: int | None = None,
+    workgroup_size: Size | None = None,
     dynamic_lds_bytes: int | None = None,
+    launches: StrPath | None = None,
     demangle: bool = False,
     search_embedded: bool = False,
     jobs: int | None = None,
@@ -43,6 +45,7 @@ def scan(
     An input is a path, bytes or `Text`; there may be one or an iterable of them. `gpu` selects
     the code that would load there, and `kernel` the names that contain one of its patterns.
     `workgroup_size` and `dynamic_lds_bytes` apply where the files do not state the launch.
+    `launches` is the kernel trace of rocprofv3 as CSV, with real launches and measured times.
 
     Raises `IncompleteError` if an input is damaged, or no kernel is selected.
     """
@@ -122,8 +125,9 @@ def regs(
     annotate: bool = False,
     gpu: str | None = None,
     kernel: Names = (),
-    workgroup_size: int | None = None,
+    workgroup_size: Size | None = None,
     dynamic_lds_bytes: int | None = None,
+    launches: StrPath | None = None,
     demangle: bool = False,
     search_embedded: bool = False,
     jobs: int | None = None,
@@ -151,8 +155,9 @@ def check(
     frames: Frames = "own",
     gpu: str | None = None,
     kernel: Names = (),
-    workgroup_size: int | None = None,
+    workgroup_size: Size | None = None,
     dynamic_lds_bytes: int | None = None,
+    launches: StrPath | None = None,
     demangle: bool = False,
     search_embedded: bool = False,
     jobs: int | None = None,
@@ -183,8 +188,9 @@ def timeline(
     annotate: bool = False,
     gpu: str | None = None,
     kernel: Names = (),
-    workgroup_size: int | None = None,
+    workgroup_size: Size | None = None,
     dynamic_lds_bytes: int | None = None,
+    launches: StrPath | None = None,
     demangle: bool = False,
     search_embedded: bool = False,
     jobs: int | None = None,
@@ -208,8 +214,9 @@ def diff(
     max_code_changes: int = 20,
     gpu: str | None = None,
     kernel: Names = (),
-    workgroup_size: int | None = None,
+    workgroup_size: Size | None = None,
     dynamic_lds_bytes: int | None = None,
+    launches: StrPath | None = None,
     demangle: bool = False,
     search_embedded: bool = False,
     jobs: int | None = None,

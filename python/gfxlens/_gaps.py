@@ -3,6 +3,7 @@
 As with the command's exit code, an omission is an exception unless the answer is a definite "no".
 """
 
+import math
 import warnings
 from collections.abc import Iterable, Sequence
 from typing import TypeVar
@@ -36,10 +37,17 @@ def join(lines: Sequence[str]) -> str:
     return "\n".join([*shown, f"and {more} more"] if more else shown)
 
 
-def unapplied(kernels: Iterable[Kernel], size: int | None, lds_bytes: int | None) -> list[str]:
-    """The launch options that some kernels overrule."""
-    sizes = sum(size not in (None, kernel["workgroup_size"]) for kernel in kernels)
-    others = sum(lds_bytes not in (None, kernel["dynamic_lds_bytes"]) for kernel in kernels)
+def unapplied(
+    kernels: Iterable[Kernel], shape: int | Sequence[int] | None, lds_bytes: int | None
+) -> list[str]:
+    """The launch options that some kernels overrule. They are not meant for what a trace gives."""
+    size = math.prod(shape) if isinstance(shape, Sequence) else shape
+    sizes = others = 0
+    for kernel in kernels:
+        if kernel["measured_workgroup_size"] is None:
+            sizes += size not in (None, kernel["workgroup_size"])
+        if kernel["measured_dynamic_lds_bytes"] is None:
+            others += lds_bytes not in (None, kernel["dynamic_lds_bytes"])
     remarks = [
         (sizes, "workgroup_size", "have a fixed size or a lower maximum"),
         (others, "dynamic_lds_bytes", "have it from Triton's JSON"),

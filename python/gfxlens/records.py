@@ -21,6 +21,7 @@ __all__ = [
     "Holder",
     "InstructionMix",
     "Kernel",
+    "LaunchSummary",
     "LineChange",
     "LineMix",
     "LineStalls",
@@ -132,6 +133,26 @@ class Kernel(_KernelExtras):
     reserved_sgpr_first: int | None
     reserved_sgpr_count: int | None
     triton_tiles: str | None
+    measured_time_ns: int | None
+    measured_time_share: float | None
+    measured_launches: int | None
+    measured_shapes: int | None
+    measured_workgroup_size: int | None
+    measured_dynamic_lds_bytes: int | None
+
+
+class LaunchSummary(TypedDict):
+    """What became of the launches of a trace."""
+
+    file: str
+    total: int
+    matched: int
+    unmatched: int
+    ambiguous: int
+    total_ns: int
+    matched_ns: int
+    unmatched_ns: int
+    ambiguous_ns: int
 
 
 class Occupancy(TypedDict):

@@ -5,6 +5,7 @@ use std::ops::RangeInclusive;
 use std::path::PathBuf;
 
 use gfxlens::extract::ExtractOptions;
+use gfxlens::launch::Launches;
 use gfxlens::show::{At, ShowOptions};
 use gfxlens::target::{TargetId, TargetIdError};
 use gfxlens::{
@@ -15,7 +16,7 @@ use gfxlens::{
 use pyo3::exceptions::{PyOverflowError, PyTypeError, PyValueError};
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedBytes;
-use pyo3::types::{PyDict, PyString};
+use pyo3::types::{PyDict, PyList, PyString, PyTuple};
 
 use crate::GfxlensError;
 
@@ -207,11 +208,35 @@ impl<'py> Keywords<'py> {
         Ok(options)
     }
 
+    /// A number of work-items, or up to three dimensions.
+    fn workgroup_size(&self) -> PyResult<Option<u32>> {
+        const NAME: &str = "workgroup_size";
+        let Some(value) = self.get(NAME)? else { return Ok(None) };
+        if !value.is_instance_of::<PyTuple>() && !value.is_instance_of::<PyList>() {
+            return self.count(NAME, 1..=u32::MAX);
+        }
+        let dimensions: Vec<Bound<'_, PyAny>> = value.extract()?;
+        if !(1..=3).contains(&dimensions.len()) {
+            return Err(PyValueError::new_err(format!("{NAME} must have 1 to 3 dimensions")));
+        }
+        let times = |size: u32, each| Ok(size.saturating_mul(count(NAME, each, 1..=u32::MAX)?));
+        dimensions.iter().try_fold(1, times).map(Some)
+    }
+
+    fn launches(&self) -> PyResult<Option<Launches>> {
+        let Some(value) = self.get("launches")? else { return Ok(None) };
+        let path: PathBuf =
+            value.extract().map_err(|_| wrong_type("launches", "a path", &value))?;
+        let launches = value.py().detach(|| Launches::read(path));
+        launches.map(Some).map_err(|error| GfxlensError::new_err(error.to_string()))
+    }
+
     pub fn scan(&self) -> PyResult<ScanOptions> {
         let mut options = ScanOptions::default();
         options.read = self.read()?;
         options.kernels = self.texts("kernel")?;
-        options.workgroup_size = self.count("workgroup_size", 1..=u32::MAX)?;
+        options.workgroup_size = self.workgroup_size()?;
+        options.launches = self.launches()?;
         options.dynamic_lds_bytes = self.count("dynamic_lds_bytes", 0..=u32::MAX)?;
         options.demangle = self.flag("demangle")?;
         Ok(options)

@@ -16,6 +16,7 @@ from support import (
     LOOP,
     PATIENCE_SECONDS,
     REPORTS,
+    ROOT,
     SCRIPT,
     output_of,
 )
@@ -35,6 +36,19 @@ def test_paths_bytes_and_text_give_the_same_record():
         assert [kernel | {"file": None} for kernel in gfxlens.scan(source)] == expected
     files = [kernel["file"] for kernel in gfxlens.scan(iter([HAZARD, data]))]
     assert files == [str(HAZARD)] * 2 + ["<input 1>"] * 2
+
+
+def test_a_kernel_trace_gives_launches_and_times(tmp_path):
+    sums, trace = (ROOT / "tests/data/show" / name for name in ["sums.co", "sums_kernel_trace.csv"])
+    report = gfxlens.scan(sums, launches=trace, workgroup_size=(8, 4))
+    found = [(kernel["workgroup_size"], kernel["measured_time_ns"]) for kernel in report]
+    assert found == [(256, 200_000), (128, 700_000), (32, None), (64, 100_000)]
+    assert report.launches["matched"] == 5
+    assert gfxlens.diff(report, sums).verdict == "pass"
+    with pytest.warns(GfxlensWarning, match="5 of 5 launches.* matched no kernel"):
+        gfxlens.regs(ROOMY, launches=trace)
+    with pytest.raises(GfxlensError, match=r"none\.csv"):
+        gfxlens.scan(sums, launches=tmp_path / "none.csv")
 
 
 def test_the_type_alone_tells_a_path_from_text(tmp_path, monkeypatch):

@@ -36,6 +36,14 @@ def test_columns_sort_by_their_numbers_both_ways(open_report):
     expect(column(page, "VGPRs")).to_have_text(["224", "243", "256+2", "531"])
 
 
+def test_a_kernel_trace_ranks_the_kernels_by_measured_time(open_report):
+    sums = "tests/data/show/sums"
+    page = open_report(f"{sums}.co", "--launches", f"{sums}_kernel_trace.csv")
+    times = ["700.00 us (70.0%)", "200.00 us (20.0%)", "100.00 us (10.0%)", ""]
+    expect(column(page, "Measured time")).to_have_text(times)
+    expect(column(page, "Size")).to_have_text(["128", "256", "64", "1,024"])
+
+
 def test_filters_combine_and_outlast_a_visit_to_a_kernel(open_report):
     page = open_report(CACHE, "tests/data/formats/libfat.so", f"{REPORTS}/spill.waves8.co")
     names = column(page, "Kernel")

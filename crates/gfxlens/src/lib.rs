@@ -32,6 +32,7 @@ pub mod config;
 pub mod diff;
 pub mod extract;
 pub mod instrument;
+pub mod launch;
 pub mod notice;
 pub mod occupancy;
 pub mod regs;
@@ -44,7 +45,6 @@ pub mod timeline;
 pub mod verify;
 
 mod functions;
-mod launch;
 mod name;
 mod one_module;
 mod read;

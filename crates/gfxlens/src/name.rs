@@ -2,6 +2,7 @@
 
 mod canonical;
 mod pattern;
+mod traced;
 
 use std::fmt;
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
@@ -10,6 +11,7 @@ use cpp_demangle::{DemangleOptions, ParseOptions, Symbol};
 use foldhash::HashMap;
 
 use pattern::Pattern;
+pub(crate) use traced::TracedNames;
 
 /// Substitutions let a short name expand exponentially. Real ones reach 5 kB.
 const MAX_DEMANGLED_BYTES: usize = 64 << 10;

@@ -5,6 +5,7 @@ use gfxlens_isa::InstId;
 use gfxlens_object::Kernel;
 use gfxlens_target::{Feature, Gpu, TargetId, WaveSize, WaveSizeError};
 
+use crate::launch::obstacles;
 use crate::scan::{KernelRecord, SizeSource};
 
 /// Generic targets came with this version of code objects.
@@ -103,20 +104,19 @@ fn launch(kernel: &Kernel, record: &KernelRecord) -> Option<Fault> {
             ),
         ));
     }
-    let (unit, requested) =
-        (record.unit().filter(|_| record.workgroups_per_unit == Some(0))?, record.requested());
-    let mut one_wave = requested;
-    one_wave.workgroup_size = unit.wave_size().lanes();
-    let is_assumed =
-        matches!(record.workgroup_size_source, SizeSource::Maximum | SizeSource::Default);
-    let obstacles = crate::launch::obstacles(unit, requested);
-    Some(if is_assumed && unit.occupancy(one_wave).workgroups_per_unit > 0 {
+    let (unit, mut requested) = (record.unit()?, record.requested());
+    if record.workgroup_size_source == SizeSource::Fitting {
+        requested.workgroup_size = record.stated_size().0;
         let message = format!(
-            "the kernel can launch only with fewer than {} work-items: {obstacles}",
-            record.workgroup_size
+            "the kernel can launch only with fewer than {} work-items, at most {}: {}",
+            requested.workgroup_size,
+            record.workgroup_size,
+            obstacles(unit, requested)
         );
-        Fault { severity: Severity::Note, ..Fault::new(Rule::CannotLaunch, message) }
-    } else {
-        Fault::new(Rule::CannotLaunch, format!("the kernel cannot launch: {obstacles}"))
+        return Some(Fault { severity: Severity::Note, ..Fault::new(Rule::CannotLaunch, message) });
+    }
+    (record.workgroups_per_unit == Some(0)).then(|| {
+        let message = format!("the kernel cannot launch: {}", obstacles(unit, requested));
+        Fault::new(Rule::CannotLaunch, message)
     })
 }

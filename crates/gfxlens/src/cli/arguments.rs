@@ -4,6 +4,7 @@ use std::ffi::OsString;
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
+use clap::builder::{PathBufValueParser, TypedValueParser};
 use clap::{Args, ColorChoice, Parser, Subcommand, ValueEnum};
 use gfxlens_target::{Gpu, MAX_WORKGROUP_SIZE, Product, TargetId, TargetIdError};
 
@@ -11,6 +12,7 @@ use super::{
     check, diff, extract, instrument, occupancy, regs, report, scan, schedule, show, targets,
     timeline, verify,
 };
+use crate::launch::Launches;
 use crate::{Frames, Input, ReadOptions, ScanOptions};
 
 /// Reads compiled AMD GPU kernels and says how many waves fit, and why.
@@ -146,12 +148,16 @@ impl ReadArguments {
 
 #[derive(Args, Default)]
 pub(super) struct LaunchArguments {
-    /// The workgroup size of kernels that do not fix theirs [default: each kernel's maximum]
-    #[arg(long, value_name = "N", value_parser = parse_workgroup_size)]
+    /// The workgroup size of kernels that do not fix theirs [default: each kernel's maximum, or
+    /// the largest size that fits]
+    #[arg(long, value_name = "X[,Y[,Z]]", value_parser = parse_workgroup_size)]
     pub workgroup_size: Option<u32>,
     /// The dynamic LDS per workgroup where the files do not state it, such as 49152 or 48k
     #[arg(long, value_name = "SIZE", value_parser = parse_bytes)]
     pub dynamic_lds: Option<u32>,
+    /// The kernel trace of rocprofv3, as CSV. It gives each kernel its real launch and measured time
+    #[arg(long, value_name = "FILE", value_parser = PathBufValueParser::new().try_map(Launches::read))]
+    pub launches: Option<Launches>,
 }
 
 impl LaunchArguments {
@@ -161,6 +167,7 @@ impl LaunchArguments {
             kernels: kernels.into(),
             workgroup_size: self.workgroup_size,
             dynamic_lds_bytes: self.dynamic_lds,
+            launches: self.launches.clone(),
             demangle,
             ..ScanOptions::default()
         }
@@ -231,11 +238,14 @@ pub(super) fn nearest<'a>(typed: &str, names: impl Iterator<Item = &'a str>) -> 
 }
 
 pub(super) fn parse_workgroup_size(text: &str) -> Result<u32, String> {
-    let dimension = |part: &str| part.trim().parse::<u32>().ok();
-    let size =
-        text.split(['x', 'X', '*']).try_fold(1u32, |size, part| size.checked_mul(dimension(part)?));
+    // 1,024 must not pass as 1 by 24.
+    let is_grouped = |part: &str| text.contains(',') && part.starts_with('0');
+    let dimension = |part: &str| part.trim().parse::<u32>().ok().filter(|_| !is_grouped(part));
+    let mut parts = text.split(['x', 'X', '*', ',']);
+    let size = parts.try_fold(1u32, |size, part| size.checked_mul(dimension(part)?));
+    let size = size.filter(|_| text.matches(',').count() < 3);
     size.filter(|&size| size > 0).ok_or_else(|| {
-        format!("expected a number of work-items such as 256 or 16x16 (at most {MAX_WORKGROUP_SIZE} can launch)")
+        format!("expected a number of work-items such as 256, 16,16 or 16x16 (at most {MAX_WORKGROUP_SIZE} can launch)")
     })
 }
 

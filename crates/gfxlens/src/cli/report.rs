@@ -63,8 +63,9 @@ impl Arguments {
 
 pub(super) fn run(arguments: &Arguments, console: &mut Console<'_>) -> io::Result<()> {
     let output = &arguments.output;
-    let mut read = arguments.kernels.paths.iter().chain(&arguments.baseline);
-    if read.any(|input| save::is_same_file(input, output)) {
+    let read = arguments.kernels.paths.iter().chain(&arguments.baseline).map(PathBuf::as_path);
+    let launches = arguments.kernels.launch.launches.as_ref().map(|launches| launches.path());
+    if read.chain(launches).any(|input| save::is_same_file(input, output)) {
         return refuse(console, format!("{}: it is an input", output.display()));
     }
     let file = match save::file_or_standard_output(output) {

@@ -25,14 +25,23 @@ impl Tally<'_> {
         if !self.progress.is_hidden() {
             self.progress.inc(1);
         }
-        if self.arguments.launch.workgroup_size.is_some_and(|size| size != record.workgroup_size) {
+        // With a trace, the options are meant for what it leaves open.
+        let is_traced = record.measured_workgroup_size.is_some();
+        if !is_traced
+            && self
+                .arguments
+                .launch
+                .workgroup_size
+                .is_some_and(|size| size != record.workgroup_size)
+        {
             self.kept_size.fetch_add(1, Ordering::Relaxed);
         }
-        if self
-            .arguments
-            .launch
-            .dynamic_lds
-            .is_some_and(|bytes| Some(bytes) != record.dynamic_lds_bytes)
+        if record.measured_dynamic_lds_bytes.is_none()
+            && self
+                .arguments
+                .launch
+                .dynamic_lds
+                .is_some_and(|bytes| Some(bytes) != record.dynamic_lds_bytes)
         {
             self.kept_lds.fetch_add(1, Ordering::Relaxed);
         }

@@ -10,7 +10,7 @@ use super::record::{Cause, Change};
 use super::{DiffOptions, DiffReport};
 use crate::config::Budget;
 use crate::name::{self, Demangler};
-use crate::scan::KernelRecord;
+use crate::scan::{KernelRecord, SizeSource};
 
 pub(super) struct Judge<'a> {
     options: &'a DiffOptions,
@@ -18,6 +18,13 @@ pub(super) struct Judge<'a> {
     budget_is_used: Vec<bool>,
     waiver_is_used: Vec<bool>,
     uncompared: Vec<String>,
+}
+
+/// Whether workgroups that `old` could have no longer fit. As many waves may still fit at the smaller size.
+pub(crate) fn loses_sizes(old: &KernelRecord, new: &KernelRecord) -> bool {
+    new.workgroup_size_source == SizeSource::Fitting
+        && new.workgroup_size < old.workgroup_size
+        && old.workgroups_per_unit > Some(0)
 }
 
 fn causes(old: &KernelRecord, new: &KernelRecord) -> Vec<Cause> {
@@ -28,7 +35,7 @@ fn causes(old: &KernelRecord, new: &KernelRecord) -> Vec<Cause> {
         old.waves_per_simd.zip(new.waves_per_simd).is_some_and(|(old, new)| new < old);
     let needs_stack = new.dynamic_stack == Some(true) && old.dynamic_stack == Some(false);
     let all = [
-        (Cause::Occupancy, loses_waves),
+        (Cause::Occupancy, loses_waves || loses_sizes(old, new)),
         (Cause::VgprSpills, grows(|kernel| kernel.vgpr_spills)),
         (Cause::Scratch, grows(KernelRecord::most_scratch_bytes) || needs_stack),
         (Cause::Vanished, new.stub),
@@ -64,16 +71,27 @@ fn limits(budget: &Budget, kernel: &KernelRecord) -> Vec<(Option<Cause>, Option<
     maxima.chain(waves).collect()
 }
 
-/// A code object without its JSON is launched like `other`, and generic code runs on its GPU.
-fn on_equal_terms<'a>(own: &'a KernelRecord, other: &KernelRecord) -> Cow<'a, KernelRecord> {
+/// A code object without its JSON or its trace is launched like `other`, and generic code runs on its
+/// GPU. `lds_bytes` replaces the dynamic LDS that a trace gave.
+fn on_equal_terms<'a>(
+    own: &'a KernelRecord,
+    other: &KernelRecord,
+    lds_bytes: Option<u32>,
+) -> Cow<'a, KernelRecord> {
     let is_generic = |kernel: &KernelRecord| kernel.target.contains("-generic");
     let is_stand_in = own.target != other.target && is_generic(own) && !is_generic(other);
     let modelled_gpu = if is_stand_in { other.modelled_gpu } else { own.modelled_gpu };
-    let dynamic_lds_bytes = own.dynamic_lds_bytes.or(other.dynamic_lds_bytes);
-    if (modelled_gpu, dynamic_lds_bytes) == (own.modelled_gpu, own.dynamic_lds_bytes) {
+    let is_traced = own.measured_workgroup_size.is_some();
+    let size = other.measured_workgroup_size.filter(|_| !is_traced);
+    let is_open = own.num_warps.is_none() && own.measured_dynamic_lds_bytes.is_none();
+    let traced_lds_bytes = (lds_bytes.filter(|_| own.num_warps.is_none()))
+        .or(other.measured_dynamic_lds_bytes.filter(|_| is_open));
+    let dynamic_lds_bytes = traced_lds_bytes.or(own.dynamic_lds_bytes).or(other.dynamic_lds_bytes);
+    if (modelled_gpu, dynamic_lds_bytes, size) == (own.modelled_gpu, own.dynamic_lds_bytes, None) {
         return Cow::Borrowed(own);
     }
     let mut own = KernelRecord { modelled_gpu, dynamic_lds_bytes, ..own.clone() };
+    own.offer_size(size, SizeSource::Measured);
     own.reassess();
     Cow::Owned(own)
 }
@@ -103,9 +121,12 @@ impl<'a> Judge<'a> {
 
     /// `None` if there is nothing to say.
     pub fn matched(&mut self, old: &KernelRecord, new: &KernelRecord) -> Option<Change> {
-        let (old, new) = (on_equal_terms(old, new), on_equal_terms(new, old));
+        // One trace gives both sides the same total of LDS, which would hide a growth of the static part.
+        let lds_bytes = self.options.scan.launches.as_ref().and(old.measured_dynamic_lds_bytes);
+        let (old, new) = (on_equal_terms(old, new, None), on_equal_terms(new, old, lds_bytes));
         let is_same = resources(&old) == resources(&new) && old.stub == new.stub;
-        let change = self.judge(&new, if is_same { Vec::new() } else { causes(&old, &new) }, true);
+        let causes = if is_same { Vec::new() } else { causes(&old, &new) };
+        let change = self.judge(&new, causes, true, loses_sizes(&old, &new));
         if !is_same && old.waves_per_simd.zip(new.waves_per_simd).is_none() {
             self.doubt(
                 &new,
@@ -121,7 +142,7 @@ impl<'a> Judge<'a> {
 
     pub fn vanished(&mut self, old: &KernelRecord) -> Change {
         let causes = if old.stub { Vec::new() } else { vec![Cause::Vanished] };
-        Change { old: Some(old.clone()), ..self.judge(old, causes, false) }
+        Change { old: Some(old.clone()), ..self.judge(old, causes, false, false) }
     }
 
     /// `earlier` are the old Triton variants of its name.
@@ -129,13 +150,13 @@ impl<'a> Judge<'a> {
         // Triton keeps old entries in its cache, so a variant's successor can look like one more.
         let alike = earlier.iter().filter(|old| is_like_variant(old, new));
         let likest = alike.min_by(|a, b| distance(a, new).total_cmp(&distance(b, new)));
-        let as_successor = likest.map(|old| self.judge(new, causes(old, new), true));
+        let as_successor = likest.map(|old| self.judge(new, causes(old, new), true, false));
         if as_successor
             .is_some_and(|change| change.causes.iter().any(|&each| each != Cause::Budget))
         {
             self.doubt(new, "is new, but worse than an old variant that it may replace. Build into an empty TRITON_CACHE_DIR");
         }
-        Change { new: Some(new.clone()), ..self.judge(new, Vec::new(), true) }
+        Change { new: Some(new.clone()), ..self.judge(new, Vec::new(), true, false) }
     }
 
     /// Adds the budgets and waivers that had no effect, and what could not be judged.
@@ -159,7 +180,13 @@ impl<'a> Judge<'a> {
             && name::is_selected(pattern.as_slice(), &kernel.name, hash, &self.demangler)
     }
 
-    fn judge(&mut self, kernel: &KernelRecord, causes: Vec<Cause>, has_budgets: bool) -> Change {
+    fn judge(
+        &mut self,
+        kernel: &KernelRecord,
+        causes: Vec<Cause>,
+        has_budgets: bool,
+        loses_sizes: bool,
+    ) -> Change {
         let mut change = Change { causes, ..Change::default() };
         let accept = |change: &mut Change, is_meant: &dyn Fn(Cause) -> bool, reason: &String| {
             let before = change.accepted.len();
@@ -192,6 +219,8 @@ impl<'a> Judge<'a> {
                     // The size of a dynamic stack is not known, so no limit holds it.
                     None if cause == Some(Cause::Scratch) && kernel.dynamic_stack == Some(true) => {
                     }
+                    // Enough waves at a smaller size say nothing for the sizes that are lost.
+                    None if cause == Some(Cause::Occupancy) && loses_sizes => {}
                     None => drop(accept(&mut change, &|each| Some(each) == cause, &budget.reason)),
                 }
             }

@@ -15,11 +15,12 @@ use foldhash::HashMap;
 use serde::Serialize;
 
 use crate::config::{Budget, DiffWaiver};
-use crate::notice::{Completeness, Notices, Omission};
+use crate::notice::{Completeness, NoticeKind, Notices, Omission};
 use crate::read::Input;
 use crate::scan::{KernelRecord, ScanOptions};
 use devices::Devices;
 use judge::Judge;
+pub(crate) use judge::loses_sizes;
 pub use record::{Cause, Change, CodeChange, CodeFigures, LineChange};
 use side::Side;
 
@@ -105,6 +106,8 @@ pub(crate) fn diff_many(old: &Input, new: &[Input], options: &DiffOptions) -> Di
         report.notices.skipped.extend_from_slice(&side.notices.skipped);
         report.notices.warnings.extend_from_slice(&side.notices.warnings);
     }
+    // Both sides may say the same of a kernel trace.
+    report.notices.warnings.dedup_by(|a, b| a.kind == NoticeKind::Launches && a == b);
     // A build that has lost all its kernels is a regression; a file without any code is a mistake.
     let empty = [(&old, old.kernels.is_empty()), (&new, !new.has_code)];
     for (side, _) in empty.iter().filter(|(side, is_empty)| *is_empty && !side.is_incomplete()) {

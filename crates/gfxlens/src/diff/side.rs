@@ -80,7 +80,7 @@ impl Side {
             Err(cause) => self.fail(NoticeKind::Damaged, cause),
             Ok(saved) => {
                 (self.kernels, self.has_code) = (saved.kernels, saved.has_code);
-                self.omissions = saved.omissions;
+                (self.omissions, self.notices.warnings) = (saved.omissions, saved.warnings);
                 if let Some(failure) = saved.first_failure {
                     self.fail(NoticeKind::Damaged, format!("the scan was incomplete: {failure}"));
                 }

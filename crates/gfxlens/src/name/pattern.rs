@@ -86,7 +86,7 @@ pub(super) fn word_selects(
 
 /// Splits what follows a symbol's first dot from its name. Demanglers print that as `f() (.kd)`,
 /// `f() [clone .kd]` or `f().kd`.
-fn split_suffix(pattern: &str) -> (&str, String) {
+pub(super) fn split_suffix(pattern: &str) -> (&str, String) {
     let (mut name, mut suffix) = (pattern, String::new());
     loop {
         let bracketed = |open, close| name.strip_suffix(close)?.rsplit_once(open);

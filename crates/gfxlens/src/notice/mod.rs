@@ -52,6 +52,8 @@ pub enum NoticeKind {
     NoModel,
     /// Code to which a family of `check`'s rules could not be applied.
     NotCovered,
+    /// Launches of a kernel trace that fit no kernel, several, or one of another build.
+    Launches,
 }
 
 impl NoticeKind {
@@ -155,9 +157,10 @@ impl Notices {
 
     pub(crate) fn push(&mut self, notice: Notice) {
         match notice.kind {
-            NoticeKind::NoKernels | NoticeKind::UnknownDirective | NoticeKind::Mismatch => {
-                self.warnings.push(notice)
-            }
+            NoticeKind::NoKernels
+            | NoticeKind::UnknownDirective
+            | NoticeKind::Mismatch
+            | NoticeKind::Launches => self.warnings.push(notice),
             _ => self.skipped.push(notice),
         }
     }

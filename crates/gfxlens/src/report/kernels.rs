@@ -16,10 +16,11 @@ use super::html::{as_list, packed};
 use super::ranking::{Rank, Shortlist};
 use crate::functions::tasks;
 use crate::name::{demangle, plain_style};
-use crate::scan::{Identity, KernelRecord};
+use crate::scan::{Identity, KernelRecord, SizeSource};
 use crate::words::Facts;
 use crate::words::kernel::{self as words, NEAR_REGISTERS, is_within, scratch_bytes, spills};
 use crate::words::label::{bare_name, id, label_from};
+use crate::words::launches::time_cell;
 use crate::words::occupancy::assumed_launch;
 use crate::words::text::{elide, printable};
 
@@ -103,6 +104,7 @@ as_list! {
         limit: usize,
         vgprs: usize,
         next_step: usize,
+        measured_time: usize,
     }
 }
 
@@ -120,6 +122,9 @@ as_list! {
         other_findings: u32,
         /// 1 for a stub.
         stub: u32,
+        measured_time_share: Option<f64>,
+        /// 1 if the size is the largest that fits.
+        is_fitting: u32,
     }
 }
 
@@ -203,6 +208,7 @@ impl Row {
                 limit: texts.place(&kernel.limited_by.map_or("?".into(), words::limit)),
                 vgprs: texts.place(&words::vgprs(kernel)),
                 next_step: texts.place(&words::next_step(kernel)),
+                measured_time: texts.place(&time_cell(kernel).unwrap_or_default()),
             },
             counts: RowCounts {
                 workgroup_size: kernel.workgroup_size,
@@ -216,6 +222,8 @@ impl Row {
                 errors: tally.errors,
                 other_findings: tally.others,
                 stub: kernel.stub.into(),
+                measured_time_share: kernel.measured_time_share,
+                is_fitting: (kernel.workgroup_size_source == SizeSource::Fitting).into(),
             },
             waves_per_simd: kernel.waves_per_simd,
         }

@@ -11,6 +11,7 @@ use crate::words::kernel::spills;
 pub(super) struct Need {
     /// Its place among the regressions, or behind all of them.
     regression: usize,
+    measured_time_ns: Reverse<Option<u64>>,
     has_no_error: bool,
     is_stub: bool,
     can_launch: bool,
@@ -25,6 +26,7 @@ impl Need {
         let share = kernel.waves_per_simd.zip(kernel.max_waves_per_simd);
         Self {
             regression: regression.unwrap_or(usize::MAX),
+            measured_time_ns: Reverse(kernel.measured_time_ns),
             has_no_error: errors == 0,
             is_stub: kernel.stub,
             can_launch: kernel.workgroups_per_unit != Some(0),

@@ -84,6 +84,7 @@ impl KernelRecord {
 
     pub(super) fn assess(&mut self, unit: Unit) {
         self.modelled_gpu = Some(unit.gpu());
+        self.fit_size(unit);
         let used = self.used();
         let occupancy = unit.padded_occupancy(used, self.requested());
         self.workgroups_per_unit = Some(occupancy.workgroups_per_unit);

@@ -2,6 +2,7 @@
 
 mod assess;
 mod columns;
+mod launch;
 mod module;
 mod record;
 pub(crate) mod saved;
@@ -11,11 +12,12 @@ use std::collections::BTreeSet;
 use std::convert::Infallible;
 use std::sync::Arc;
 
-use gfxlens_object::{Code, Kernel};
+use gfxlens_object::{Code, Kernel, Place};
 use serde::Serialize;
 
+use crate::launch::{LaunchSummary, Launches, Matches};
 use crate::name::Demangler;
-use crate::notice::{Completeness, Notice, Notices, Omission};
+use crate::notice::{Completeness, Notice, NoticeKind, Notices, Omission};
 use crate::read::{Input, ReadOptions};
 pub(crate) use columns::Cell;
 pub(crate) use module::ModuleScan;
@@ -40,6 +42,9 @@ pub struct ScanOptions {
     pub dynamic_lds_bytes: Option<u32>,
     /// Whether to fill in [`KernelRecord::demangled`].
     pub demangle: bool,
+    /// A kernel trace. The kernels in it get their measured time, and their real launch in place of
+    /// `workgroup_size` and `dynamic_lds_bytes`. The inputs are then read twice.
+    pub launches: Option<Launches>,
     /// If there are any, only the kernels with these targets and mangled names.
     pub(crate) only: BTreeSet<(Arc<str>, String)>,
 }
@@ -60,6 +65,8 @@ pub struct ScanSummary {
     /// What was not analysed, and warnings.
     #[serde(flatten)]
     pub notices: Notices,
+    /// What became of the launches of a kernel trace, if one was given.
+    pub launches: Option<LaunchSummary>,
 }
 
 impl Completeness for ScanSummary {
@@ -122,6 +129,18 @@ pub fn scan<E>(
     Ok(summary)
 }
 
+/// Those of `inputs` that can be read twice, or held in memory for that.
+fn repeatable(inputs: &[Input], notices: &mut Notices) -> Vec<Input> {
+    let hold = |input: &Input| {
+        let place = Place::new(0, &input.name());
+        let notice = |error: std::io::Error| {
+            notices.push(Notice::new(&place, NoticeKind::Unreadable, error.to_string()));
+        };
+        input.repeatable().map_err(notice).ok()
+    };
+    inputs.iter().filter_map(hold).collect()
+}
+
 /// The walk behind every command that reports on kernels. `read` runs on the thread that opened a
 /// code object, while that is in its cache, and `sink` gets the outcomes in order. `summary`
 /// survives an error of `sink`.
@@ -132,6 +151,14 @@ pub(crate) fn scan_modules<Batch: Send, E>(
     read: impl Fn(&mut ModuleScan<'_>, Vec<Kernel>) -> Batch + Sync,
     mut sink: impl FnMut(Batch) -> Result<(), E>,
 ) -> Result<(), E> {
+    let held = options.launches.as_ref().map(|_| repeatable(inputs, &mut summary.notices));
+    let inputs = held.as_deref().unwrap_or(inputs);
+    let matches =
+        options.launches.as_ref().map(|trace| Matches::in_inputs(trace, inputs, &options.read));
+    if let Some(matches) = &matches {
+        summary.launches = Some(matches.summary.clone());
+        summary.notices.warnings.extend_from_slice(&matches.warnings);
+    }
     let demangler = Demangler::default();
     let threads = options.read.threads();
     let device = options.read.gpu.as_ref();
@@ -141,7 +168,8 @@ pub(crate) fn scan_modules<Batch: Send, E>(
             return Ok(Err(module.target.to_string()));
         }
         let kernels = std::mem::take(&mut module.kernels);
-        let mut scan = ModuleScan::new(&code, module, options, &demangler, threads);
+        let mut scan =
+            ModuleScan::new(&code, module, options, &demangler, matches.as_ref(), threads);
         let batch = read(&mut scan, kernels);
         Ok(Ok((batch, scan.kernels_read, scan.kernels_selected, scan.notices)))
     };

@@ -6,6 +6,7 @@ use gfxlens_object::{Code, CodeTarget, Descriptor, Kernel, Module, TritonLaunch}
 use gfxlens_target::{Gpu, TargetId, Unit, WaveSizeError};
 
 use super::{KernelRecord, ScanOptions};
+use crate::launch::Matches;
 use crate::name::{self, Demangler};
 use crate::notice::{Notice, NoticeKind};
 
@@ -27,6 +28,7 @@ pub(crate) struct ModuleScan<'a> {
     pub(super) kernels_selected: usize,
     options: &'a ScanOptions,
     demangler: &'a Demangler,
+    matches: Option<&'a Matches>,
 }
 
 impl<'a> ModuleScan<'a> {
@@ -35,6 +37,7 @@ impl<'a> ModuleScan<'a> {
         module: Module,
         options: &'a ScanOptions,
         demangler: &'a Demangler,
+        matches: Option<&'a Matches>,
         threads: usize,
     ) -> Self {
         let built_for = module.target.gpu();
@@ -55,6 +58,7 @@ impl<'a> ModuleScan<'a> {
             kernels_selected: 0,
             options,
             demangler,
+            matches,
             target: module.target.to_string().into(),
             version: module.version,
             // Generic code gets the figures of the GPU that it runs on.
@@ -111,7 +115,10 @@ impl<'a> ModuleScan<'a> {
 
         let mut record = KernelRecord::new(&code.place, &self.target, self.version, kernel, triton);
         record.demangled = self.demangled(&record.name);
-        record.assume_launch(options.workgroup_size, options.dynamic_lds_bytes);
+        if let Some(matches) = self.matches {
+            matches.fill(&mut record);
+        }
+        record.assume_launch(options);
         if let Some(unit) = unit {
             record.assess(unit);
         }

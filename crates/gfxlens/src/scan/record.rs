@@ -28,6 +28,10 @@ pub enum SizeSource {
     /// Nothing is known, so 256 is assumed.
     #[default]
     Default,
+    /// A kernel trace shows it.
+    Measured,
+    /// It is the largest that fits, where the kernel's maximum, or 256 without one, does not.
+    Fitting,
 }
 
 impl SizeSource {
@@ -39,6 +43,8 @@ impl SizeSource {
             Self::Given => "given",
             Self::Maximum => "maximum",
             Self::Default => "default",
+            Self::Measured => "measured",
+            Self::Fitting => "fitting",
         }
     }
 }
@@ -171,6 +177,19 @@ kernel_record! {
 
         /// The tiles that it loads and stores, such as `32x64xf16 64x64xf32`, from Triton's `.ttir`.
         pub triton_tiles: Option<String> => saved,
+
+        /// The time of all its launches. This and the following fields are from a kernel trace.
+        pub measured_time_ns: Option<u64> => saved,
+        /// That as a share of the time of all launches in the trace, from 0 to 1.
+        pub measured_time_share: Option<f64> => saved,
+        /// How often it was launched.
+        pub measured_launches: Option<u64> => saved,
+        /// With how many combinations of workgroup size and dynamic LDS.
+        pub measured_shapes: Option<u64> => saved,
+        /// The workgroup size of the shape with the most time.
+        pub measured_workgroup_size: Option<u32> => saved,
+        /// The dynamic LDS of that shape, if the trace has it.
+        pub measured_dynamic_lds_bytes: Option<u32> => saved,
     }
 }
 
@@ -272,23 +291,6 @@ impl KernelRecord {
             reserved_sgpr_first: sgprs.as_ref().map(|numbers| numbers.start),
             reserved_sgpr_count: sgprs.map(|numbers| numbers.end - numbers.start),
             ..Self::default()
-        }
-    }
-
-    /// Fills in the launch where the files leave it open.
-    pub(super) fn assume_launch(
-        &mut self,
-        workgroup_size: Option<u32>,
-        dynamic_lds_bytes: Option<u32>,
-    ) {
-        self.dynamic_lds_bytes = self.dynamic_lds_bytes.or(dynamic_lds_bytes);
-        let is_possible = |&size: &u32| match self.workgroup_size_source {
-            SizeSource::Maximum => size <= self.workgroup_size,
-            SizeSource::Default | SizeSource::Given => true,
-            SizeSource::Required | SizeSource::Triton => false,
-        };
-        if let Some(size) = workgroup_size.filter(is_possible) {
-            (self.workgroup_size, self.workgroup_size_source) = (size, SizeSource::Given);
         }
     }
 }

@@ -11,8 +11,9 @@ use serde::Deserialize;
 
 use super::record::SavedKernel;
 use super::{DEFAULT_WORKGROUP_SIZE, KernelRecord, ScanOptions, SizeSource};
+use crate::launch::Matches;
 use crate::name::{self, Demangler};
-use crate::notice::NoticeKind;
+use crate::notice::{Notice, NoticeKind};
 
 /// That of all JSON output, and so the newest that this release reads. It changes only when a reader of
 /// the old output could misread the new.
@@ -25,6 +26,7 @@ pub(crate) struct Saved {
     pub omissions: Omissions,
     /// What the scan could not read.
     pub first_failure: Option<String>,
+    pub warnings: Vec<Notice>,
 }
 
 /// What the options of a scan left out.
@@ -140,27 +142,36 @@ pub(crate) fn open(text: &str, options: &ScanOptions) -> Result<Saved, String> {
     let restore = |kernel: SavedKernel<'_>| {
         let (target, device) = (kernel.target.parse::<TargetId>().ok(), options.read.gpu);
         let loads = |device| target.is_some_and(|target| target.compatibility(&device).may_load());
-        let hash = kernel.triton_hash.as_deref();
-        if !device.is_none_or(loads)
-            || !name::is_selected(&options.kernels, &kernel.name, hash, &demangler)
-        {
+        if !device.is_none_or(loads) {
             return None;
         }
         let mut record = kernel.into_record(&mut share);
         let is_tritons = record.triton_hash.is_some() || record.num_warps.is_some();
         record.dynamic_lds_bytes = record.dynamic_lds_bytes.filter(|_| is_tritons);
-        record.demangled = options.demangle.then(|| demangler.demangle(&record.name));
-        record.assume_launch(options.workgroup_size, options.dynamic_lds_bytes);
         record.modelled_gpu = target.map(|target| device.unwrap_or(target).gpu().weakest_member());
-        record.reassess();
         Some(record)
     };
     let failure = document.skipped.into_iter().find(|each| each.kind.is_failure());
     // With a pattern of its own, the caller is taken to repeat the selection.
     let has_filter = document.kernels.len() < document.kernels_read && options.kernels.is_empty();
+    let mut kernels: Vec<_> = document.kernels.into_iter().filter_map(restore).collect();
+    // The launches that were saved hold, unless a trace is given.
+    let matches = options.launches.as_ref().map(|trace| Matches::in_records(trace, &kernels));
+    kernels.retain(|kernel| {
+        name::is_selected(&options.kernels, &kernel.name, kernel.triton_hash.as_deref(), &demangler)
+    });
+    for record in &mut kernels {
+        record.demangled = options.demangle.then(|| demangler.demangle(&record.name));
+        if let Some(matches) = &matches {
+            matches.fill(record);
+        }
+        record.assume_launch(options);
+        record.reassess();
+    }
     Ok(Saved {
+        warnings: matches.map(|matches| matches.warnings).unwrap_or_default(),
         omissions: Omissions { has_filter, targets: document.other_targets },
-        kernels: document.kernels.into_iter().filter_map(restore).collect(),
+        kernels,
         has_code,
         first_failure: failure.map(|each| format!("{}: {}", each.file, each.reason)),
     })

@@ -8,6 +8,7 @@ use gfxlens_target::Limiter;
 use super::label::label;
 use super::occupancy::limiter;
 use super::text::{elide, or_unknown, plural, printable};
+use crate::diff::loses_sizes;
 use crate::{Cause, Change, CodeChange, KernelRecord, SpillCode};
 
 const MAX_LINES: usize = 5;
@@ -25,6 +26,7 @@ fn both<T: Display>(change: &Change, of: impl Fn(&KernelRecord) -> Option<T>) ->
 pub(crate) fn gains_waves(change: &Change) -> bool {
     let waves = |side: &Option<KernelRecord>| side.as_ref()?.waves_per_simd;
     waves(&change.old).zip(waves(&change.new)).is_some_and(|(old, new)| new > old)
+        && !has_smaller_workgroups(change)
 }
 
 pub(crate) fn is_minor(change: &Change) -> bool {
@@ -46,8 +48,15 @@ fn limit(side: &Option<KernelRecord>, tense: &str) -> String {
     if names.is_empty() { String::new() } else { format!(" ({tense}{})", names.join(", ")) }
 }
 
+fn has_smaller_workgroups(change: &Change) -> bool {
+    change.old.as_ref().zip(change.new.as_ref()).is_some_and(|(old, new)| loses_sizes(old, new))
+}
+
 fn cause(change: &Change, cause: Cause) -> String {
     match cause {
+        Cause::Occupancy if has_smaller_workgroups(change) => {
+            format!("largest workgroup {}", both(change, |k| Some(k.workgroup_size)))
+        }
         Cause::Occupancy => format!("fewer waves{}", limit(&change.new, "")),
         Cause::VgprSpills => "more spills".into(),
         Cause::Scratch

@@ -15,6 +15,7 @@ pub(crate) fn facts(record: &KernelRecord) -> Facts {
     let mut facts = occupancy(record);
     facts.extend(super::facts([
         ("launch", Some(launch(record))),
+        ("measured", super::launches::measured(record)),
         ("registers", Some(registers(record))),
         ("reserved", occupancy::reserved(record).map(|reserved| format!("{reserved}, for tools"))),
         ("memory", Some(memory(record))),
@@ -67,6 +68,10 @@ fn launch(record: &KernelRecord) -> String {
         SizeSource::Given => "as given",
         SizeSource::Maximum => "assumed: the kernel's maximum",
         SizeSource::Default => "assumed",
+        SizeSource::Measured => "from the trace",
+        SizeSource::Fitting => {
+            &format!("assumed: the most that fit; {} do not", record.stated_size().0)
+        }
     };
     let lds = record
         .dynamic_lds_bytes

@@ -5,6 +5,7 @@ pub(crate) mod diff;
 pub(crate) mod findings;
 pub(crate) mod kernel;
 pub(crate) mod label;
+pub(crate) mod launches;
 pub(crate) mod occupancy;
 pub(crate) mod place;
 pub(crate) mod pressure;

@@ -121,6 +121,7 @@ pub(crate) fn assumed_launch<'a>(
     let has_size = |source| kernels.clone().any(|kernel| kernel.workgroup_size_source == source);
     let assumptions = [
         (has_size(SizeSource::Maximum), "each kernel's largest workgroup (--workgroup-size)"),
+        (has_size(SizeSource::Fitting), "the largest that fits where that one does not"),
         (has_size(SizeSource::Default), "workgroups of 256 where no size is stated"),
         (
             kernels.clone().any(|kernel| kernel.dynamic_lds_bytes.is_none()),

@@ -28,6 +28,7 @@ mod functions;
 mod inspect;
 mod instructions;
 mod instrument;
+mod launches;
 mod library;
 mod listings;
 mod liveness;

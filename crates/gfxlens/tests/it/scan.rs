@@ -110,9 +110,9 @@ fn a_kernel_that_cannot_launch_says_so() {
         ".amdhsa_next_free_vgpr 136\n.amdhsa_next_free_sgpr 1\n.amdhsa_accum_offset 136";
     let path =
         folder.write("k.s", listing("gfx942", "k", directives, ".max_flat_workgroup_size: 1024"));
-    run(&["scan", &path])
+    run(&["scan", &path, "--workgroup-size", "1024"])
         .prints(0, &["cannot launch: 136 VGPRs", "4 waves per SIMD with at most 128 VGPRs"]);
-    run(&["scan", &path, &path])
+    run(&["scan", &path, &path, "--workgroup-size", "1024"])
         .prints(0, &["0 of 8 VGPR [136] 0 ? cannot launch; 4 with -8 VGPRs"]);
 }
 

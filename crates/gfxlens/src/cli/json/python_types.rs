@@ -20,6 +20,7 @@ fn records(types: &mut Types) {
     types.add::<notice::Notice>("Notice");
     types.add::<crate::Location>("Place");
     types.add::<scan::KernelRecord>("Kernel");
+    types.add::<crate::launch::LaunchSummary>("LaunchSummary");
     types.add::<occupancy::OccupancyReport>("Occupancy");
     types.add::<occupancy::ResourceStep>("ResourceStep");
     types.add::<OccupancyWithSteps>("OccupancyWithSteps");

@@ -14,6 +14,7 @@ use crate::cli::json;
 use crate::cli::table::{Align, Cell, Table};
 use crate::cli::text::{or_unknown, plural};
 use crate::name::template_of;
+use crate::words::launches::duration;
 
 /// The figures are `None` if they are unknown for any of its kernels.
 #[derive(Serialize)]
@@ -29,13 +30,15 @@ struct Group {
     max_vgprs: Option<u32>,
     kernels_with_spills: Option<usize>,
     kernels_with_scratch: usize,
+    /// Of those of its kernels that a trace has.
+    measured_time_ns: Option<u64>,
     /// The kernel that comes first in the order that was asked for.
     #[serde(skip)]
     most_notable: Listed,
 }
 
 const CSV_HEADER: &str = "template,target,kernels,stubs,code_bytes,min_waves_per_simd,\
-    max_waves_per_simd,max_vgprs,kernels_with_spills,kernels_with_scratch";
+    max_waves_per_simd,max_vgprs,kernels_with_spills,kernels_with_scratch,measured_time_ns";
 
 impl Group {
     fn new(template: String, listed: Listed) -> Self {
@@ -52,6 +55,7 @@ impl Group {
             max_vgprs: record.known_vgprs(),
             kernels_with_spills: record.vgpr_spills.map(|_| (spills(record) != (0, 0)).into()),
             kernels_with_scratch: uses_scratch(record).into(),
+            measured_time_ns: record.measured_time_ns,
             most_notable: listed,
         }
     }
@@ -75,6 +79,8 @@ impl Group {
         both(&mut self.max_vgprs, other.max_vgprs, u32::max);
         both(&mut self.kernels_with_spills, other.kernels_with_spills, usize::saturating_add);
         self.kernels_with_scratch += other.kernels_with_scratch;
+        let times = self.measured_time_ns.into_iter().chain(other.measured_time_ns);
+        self.measured_time_ns = times.reduce(u64::saturating_add);
         self.kernels += other.kernels;
         self.stubs += other.stubs;
         if key.compare_listed(&other.most_notable, &self.most_notable).is_lt() {
@@ -113,6 +119,7 @@ impl Group {
             cell(self.max_vgprs),
             cell(self.kernels_with_spills),
             self.kernels_with_scratch.to_string(),
+            cell(self.measured_time_ns),
         ];
         let mut row = Vec::new();
         for text in [&*self.template, &self.target] {
@@ -125,7 +132,7 @@ impl Group {
 }
 
 pub(super) fn run(arguments: &Arguments, console: &mut Console<'_>) -> io::Result<()> {
-    let key = arguments.sort.unwrap_or(SortKey::Size);
+    let key = arguments.order().unwrap_or(SortKey::Size);
     let mut groups: BTreeMap<(String, Arc<str>), Group> = BTreeMap::new();
     let add = |batch: &mut Vec<Group>, listed: Listed| {
         batch.push(Group::new(template_of(&listed.record.name), listed));
@@ -144,6 +151,7 @@ pub(super) fn run(arguments: &Arguments, console: &mut Console<'_>) -> io::Resul
     match key {
         SortKey::Name => {}
         SortKey::Size => groups.sort_by_key(|group| std::cmp::Reverse(group.code_bytes)),
+        SortKey::Time => groups.sort_by_key(|group| std::cmp::Reverse(group.measured_time_ns)),
         _ => groups.sort_by(|a, b| key.compare_listed(&a.most_notable, &b.most_notable)),
     }
     let is_short = arguments.format == Format::Text && !arguments.all;
@@ -165,7 +173,7 @@ pub(super) fn run(arguments: &Arguments, console: &mut Console<'_>) -> io::Resul
 }
 
 fn print_table(console: &mut Console<'_>, groups: &[Group], limit: usize) -> io::Result<()> {
-    let header = [
+    let mut header = vec![
         ("TARGET", Align::Left),
         ("TEMPLATE", Align::Flexible),
         ("KERNELS", Align::Right),
@@ -177,6 +185,13 @@ fn print_table(console: &mut Console<'_>, groups: &[Group], limit: usize) -> io:
     ];
     let (shown, rest) = groups.split_at(limit.min(groups.len()));
     let mut rows: Vec<_> = shown.iter().map(Group::cells).collect();
+    let shows_time = groups.iter().any(|group| group.measured_time_ns.is_some());
+    if shows_time {
+        header.push(("TIME", Align::Right));
+        for (row, group) in rows.iter_mut().zip(shown) {
+            row.push(group.measured_time_ns.map_or("-".into(), duration).into());
+        }
+    }
     let kernels = |groups: &[Group]| groups.iter().map(|group| group.kernels).sum::<usize>();
     if !rest.is_empty() {
         let code_bytes: Option<u64> = rest.iter().map(|group| group.code_bytes).sum();
@@ -195,6 +210,9 @@ fn print_table(console: &mut Console<'_>, groups: &[Group], limit: usize) -> io:
          assumed launch. SPILL and SCRATCH count kernels.",
     )?;
     let total = plural(kernels(groups), "kernel");
-    console
-        .paragraph(2, &format!("{total}. -k lists a template's instances. Computed, not measured."))
+    let kind = match shows_time {
+        true => "TIME is measured, the rest computed",
+        false => "Computed, not measured",
+    };
+    console.paragraph(2, &format!("{total}. -k lists a template's instances. {kind}."))
 }

@@ -67,7 +67,20 @@ pub(super) struct Arguments {
     filters: Filters,
 }
 
+impl Arguments {
+    fn has_launches(&self) -> bool {
+        self.kernels.launch.launches.is_some()
+    }
+
+    fn order(&self) -> Option<SortKey> {
+        self.sort.or(self.has_launches().then_some(SortKey::Time))
+    }
+}
+
 pub(super) fn run(arguments: &Arguments, console: &mut Console<'_>) -> io::Result<()> {
+    if arguments.sort == Some(SortKey::Time) && !arguments.has_launches() {
+        return super::refuse(console, "--sort time needs a kernel trace: --launches FILE");
+    }
     if arguments.sites {
         return sites::run(arguments, console);
     }
@@ -116,11 +129,11 @@ fn encode(
     encode: impl Fn(&mut Vec<u8>, &Listed) + Sync,
     mut write: impl FnMut(&mut dyn Write, &[u8]) -> io::Result<()>,
 ) -> io::Result<ScanSummary> {
-    if arguments.sort.is_none() && arguments.top.is_none() {
+    if arguments.order().is_none() && arguments.top.is_none() {
         let add = |bytes: &mut Vec<u8>, record| encode(bytes, &record);
         return scan(arguments, console, add, |console, bytes| write(&mut console.out, &bytes));
     }
-    let mut ranking = Ranking::new(arguments.sort, arguments.top);
+    let mut ranking = Ranking::new(arguments.order(), arguments.top);
     let summary = scan(arguments, console, Vec::push, |_, records| {
         records.into_iter().for_each(|record| ranking.offer(record));
         Ok(())

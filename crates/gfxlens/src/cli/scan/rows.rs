@@ -7,13 +7,14 @@ use gfxlens_target::Limiter;
 
 use super::selection::{is_within, scratch_bytes, spills, uses_scratch};
 use super::text::NEAR_REGISTERS;
-use crate::KernelRecord;
 use crate::cli::console::{BAD, Console, DOUBTFUL, GOOD};
 use crate::cli::phrases::reserved;
 use crate::cli::table::{Align, Cell, Table};
 use crate::cli::text::{PAGE_COLUMNS, columns, elide, or_unknown, printable};
 use crate::words::kernel::{limit, next_step, stated_vgprs, vgprs};
 use crate::words::label::{bare_name, label};
+use crate::words::launches::share;
+use crate::{KernelRecord, SizeSource};
 
 /// After the target and the name.
 const CODE_COLUMN: usize = 2;
@@ -37,6 +38,8 @@ pub(super) struct Legend {
     descriptor_only: bool,
     padding: bool,
     code_bytes: bool,
+    time: bool,
+    fitting: bool,
 }
 
 impl Rows {
@@ -62,6 +65,10 @@ impl Rows {
         ];
         header.extend(shows_scratch.then_some(("SCRATCH", Align::Right)));
         header.push(("NEXT STEP", Align::Left));
+        let shows_time = first.iter().any(|record| record.measured_time_ns.is_some());
+        if shows_time {
+            header.insert(CODE_COLUMN, ("TIME", Align::Right));
+        }
         if code_bytes.is_some() {
             header.insert(CODE_COLUMN, ("CODE", Align::Right));
         }
@@ -73,7 +80,11 @@ impl Rows {
             shows_scratch,
             label_columns: Table::room_after(widest_target.unwrap_or_default()),
             origin: shows_files.then(String::new),
-            legend: Legend { code_bytes: code_bytes.is_some(), ..Legend::default() },
+            legend: Legend {
+                code_bytes: code_bytes.is_some(),
+                time: shows_time,
+                ..Legend::default()
+            },
         };
         // Overloads differ only in their parameters.
         let names: Vec<_> = first.iter().map(bare_name).collect();
@@ -136,6 +147,8 @@ impl Rows {
         let has_stack = record.dynamic_stack == Some(true);
         let scratch = or_unknown(scratch_bytes(record)) + if has_stack { "+" } else { "" };
 
+        let is_fitting = record.workgroup_size_source == SizeSource::Fitting;
+        self.legend.fitting |= is_fitting;
         self.legend.dynamic_lds |= is_lowered;
         self.legend.sgpr_spills |= sgpr_spills > 0;
         self.legend.dynamic_stack |= has_stack;
@@ -147,13 +160,16 @@ impl Rows {
         let mut cells = vec![
             elide(&printable(&record.target), 20, 24).into(),
             label(record, self.label_columns, is_ambiguous).into(),
-            record.workgroup_size.into(),
+            format!("{}{}", if is_fitting { "<=" } else { "" }, record.workgroup_size).into(),
             Cell::from(or_unknown(waves)).styled(BAD, record.workgroups_per_unit == Some(0)),
             or_unknown(record.limited_by.map(limit)).into(),
             vgprs(record).into(),
             or_unknown(lds_bytes).into(),
             Cell::from(spills).styled(BAD, vgpr_spills > 0),
         ];
+        if self.legend.time {
+            cells.insert(CODE_COLUMN, record.measured_time_share.map_or("-".into(), share).into());
+        }
         cells.extend(
             self.shows_scratch.then(|| Cell::from(scratch).styled(DOUBTFUL, uses_scratch(record))),
         );
@@ -176,10 +192,14 @@ impl Legend {
         self.descriptor_only |= other.descriptor_only;
         self.padding |= other.padding;
         self.code_bytes |= other.code_bytes;
+        self.time |= other.time;
+        self.fitting |= other.fitting;
     }
 
     pub fn print(self, console: &mut Console<'_>) -> io::Result<()> {
         let notes = [
+            (self.time, "TIME is measured: the kernel's share of all kernel time in the trace."),
+            (self.fitting, "<= The kernel allows larger workgroups, but its registers do not."),
             (
                 self.dynamic_lds,
                 "* Lowered by the dynamic LDS in Triton's JSON, which the compiler's own figure leaves out.",

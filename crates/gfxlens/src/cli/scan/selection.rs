@@ -76,6 +76,8 @@ pub(super) enum SortKey {
     Size,
     /// Mangled name
     Name,
+    /// Most measured time, which is the default with --launches
+    Time,
 }
 
 impl SortKey {
@@ -101,6 +103,7 @@ impl SortKey {
             Self::Sgprs => by([a, b], |r| r.sgprs.or(r.sgprs_requested)),
             Self::Lds => by([a, b], |r| r.requested().lds_bytes),
             Self::Size => by([a, b], |r| r.symbol_bytes),
+            Self::Time => by([a, b], |r| r.measured_time_ns),
             Self::Name => a.name.cmp(&b.name),
         }
     }

@@ -43,6 +43,10 @@ struct Tally {
     has_several_files: bool,
     at_maximum_size: usize,
     at_default_size: usize,
+    at_fitting_size: usize,
+    launched: usize,
+    in_several_shapes: usize,
+    lacks_traced_lds: bool,
     unknown_lds: usize,
     least_lds_headroom_bytes: Option<u32>,
     generic: usize,
@@ -57,6 +61,11 @@ impl Tally {
         self.has_several_files |= *file != record.file || *member != record.member;
         self.at_maximum_size += usize::from(record.workgroup_size_source == SizeSource::Maximum);
         self.at_default_size += usize::from(record.workgroup_size_source == SizeSource::Default);
+        self.at_fitting_size += usize::from(record.workgroup_size_source == SizeSource::Fitting);
+        self.launched += usize::from(record.measured_time_ns.is_some());
+        self.in_several_shapes += usize::from(record.measured_shapes > Some(1));
+        self.lacks_traced_lds |=
+            record.measured_shapes.is_some() && record.dynamic_lds_bytes.is_none();
         self.unknown_spills += usize::from(record.vgpr_spills.is_none());
         self.generic += usize::from(record.target.contains("generic"));
         if record.dynamic_lds_bytes.is_none() {
@@ -81,6 +90,18 @@ impl Tally {
                 "The workgroup size is assumed to be the kernel's maximum{of} (--workgroup-size)."
             ));
         }
+        if self.at_fitting_size > 0 {
+            notes.push(format!(
+                "The workgroup size is lowered to the largest that fits{} (--workgroup-size).",
+                of(self.at_fitting_size)
+            ));
+        }
+        if self.in_several_shapes > 0 && self.kernels > 1 {
+            let kernels = plural(self.in_several_shapes, "kernel");
+            notes.push(format!(
+                "{kernels} ran in several shapes; that with the most time is shown."
+            ));
+        }
         if self.at_default_size > 0 {
             notes.push(format!(
                 "The workgroup size is unknown{} and taken as 256 (--workgroup-size).",
@@ -96,6 +117,10 @@ impl Tally {
                 "Dynamic LDS is unknown{} and taken as 0{holds} (--dynamic-lds).",
                 of(self.unknown_lds)
             ));
+        }
+        if self.lacks_traced_lds {
+            let cure = "`rocpd convert --output-format csv` writes one that has it";
+            notes.push(format!("This trace has no dynamic LDS; {cure}."));
         }
         if self.unknown_spills > 0 {
             notes.push(format!(
@@ -123,11 +148,11 @@ impl Text {
             explains: arguments.details,
             shows_code_bytes: arguments.sort == Some(SortKey::Size),
             held: Ranking::new(
-                arguments.sort,
+                arguments.order(),
                 arguments.top.or((!arguments.all).then_some(MAX_ROWS)),
             ),
             overview: is_open.then(Overview::new),
-            may_stream: arguments.all && !arguments.details && arguments.sort.is_none(),
+            may_stream: arguments.all && !arguments.details && arguments.order().is_none(),
             streaming: None,
             first_stubs: Vec::new(),
             tally: Tally::default(),
@@ -136,14 +161,18 @@ impl Text {
 
     /// Prints what is still held, and returns the legend with the number of kernels not listed.
     fn print_body(&mut self, console: &mut Console<'_>) -> io::Result<(Legend, usize)> {
-        let Tally { kernels, has_several_files, .. } = self.tally;
+        let Tally { kernels, has_several_files, launched, .. } = self.tally;
         if let Some(rows) = &self.streaming {
             return Ok((rows.legend, 0));
         }
-        if let Some(overview) = self.overview.as_ref().filter(|_| kernels > MAX_ROWS) {
+        let is_brief = self.overview.is_some() && kernels > MAX_ROWS;
+        if let Some(overview) = self.overview.as_ref().filter(|_| is_brief && launched == 0) {
             return Ok((overview.print(console, has_several_files)?, kernels));
         }
-        let (records, code_bytes) = self.take_held();
+        let (mut records, code_bytes) = self.take_held();
+        if is_brief {
+            records.truncate(launched);
+        }
         let mut legend = Legend::default();
         if records.is_empty() {
             console.paragraph(0, "No kernel is left to list.")?;
@@ -167,7 +196,7 @@ impl Text {
 
     pub fn record(&mut self, console: &mut Console<'_>, listed: Listed) -> io::Result<()> {
         let record = &listed.record;
-        if record.stub && !self.lists_stubs {
+        if record.stub && !self.lists_stubs && record.measured_time_ns.is_none() {
             self.tally.folded_stubs += 1;
             self.first_stubs.extend((self.first_stubs.len() < MAX_ROWS).then_some(listed));
             return Ok(());
@@ -200,6 +229,9 @@ impl Text {
         console.blank_line()?;
         legend.print(console)?;
         self.tally.assumptions().iter().try_for_each(|note| console.paragraph(2, note))?;
+        if let Some(launches) = &summary.launches {
+            console.paragraph(2, &crate::words::launches::totals(launches))?;
+        }
         console.paragraph(2, &totals(summary, &self.tally))?;
         if unlisted > 0 || self.tally.folded_stubs > 0 {
             console.paragraph(
@@ -232,9 +264,10 @@ fn totals(summary: &ScanSummary, tally: &Tally) -> String {
     let remarks: Vec<_> =
         remarks.into_iter().filter(|remark| remark.0 > 0).map(|remark| remark.1).collect();
     format!(
-        "{} in {}; {}. Computed, not measured.",
+        "{} in {}; {}. {}, not measured.",
         plural(summary.kernels_read, "kernel"),
         plural(summary.code_objects, "code object"),
         remarks.join(", "),
+        if summary.launches.is_some() { "Occupancy is computed" } else { "Computed" },
     )
 }

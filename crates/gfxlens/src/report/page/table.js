@@ -11,6 +11,7 @@ const ROW_TEXTS = [
   "limit",
   "vgprText",
   "nextStep",
+  "timeText",
 ];
 const ROW_COUNTS = [
   "size",
@@ -24,6 +25,8 @@ const ROW_COUNTS = [
   "errors",
   "otherFindings",
   "isStub",
+  "timeShare",
+  "isFitting",
 ];
 
 const kernels = data.rows.map(([texts, counts, waves], row) => {
@@ -71,11 +74,19 @@ const COLUMNS = [
     ],
   },
   {
+    title: "Measured time",
+    kind: "number",
+    isFalling: true,
+    isOptional: true,
+    by: (k) => k.timeShare,
+    cell: (k) => k.timeText && [k.timeText, meter(k.timeShare)],
+  },
+  {
     title: "Size",
     kind: "number",
     isFalling: true,
     by: (k) => k.size,
-    cell: (k) => number(k.size),
+    cell: (k) => (k.isFitting ? "at most " : "") + number(k.size),
   },
   { title: "Waves", kind: "number", by: (k) => k.waves, cell: wavesCell },
   { title: "Limit", by: (k) => k.limit, cell: (k) => k.limit },
@@ -222,8 +233,9 @@ function kernelTable() {
     let list = kernels.filter((kernel) => tests.every((test) => test(kernel)));
     if (order) list = sorted(list, order.column, order.isFalling);
     const part = list.length < data.counts.kernels ? `${number(list.length)} of ` : "";
+    const first = kernels[0]?.timeText ? "the most measured time" : "those most in need";
     status.textContent =
-      part + plural(data.counts.kernels, "kernel") + (order ? "" : ", those most in need first");
+      part + plural(data.counts.kernels, "kernel") + (order ? "" : `, ${first} first`);
     results.replaceChildren(inPortions(list, 100, table));
   }
   update();
