@@ -181,6 +181,12 @@ def timeline(
     /,
     *,
     loop: Names = (),
+    waves: int | None = None,
+    stagger: int | None = None,
+    cu_mode: bool | None = None,
+    wave_size: int | None = None,
+    simds: int | None = None,
+    lds_conflict_ways: int | None = None,
     counters: Literal["isa", "simulator"] = "isa",
     memory: Literal["default", "fast"] = "default",
     memory_constants: MemoryConstants | None = None,
@@ -195,10 +201,11 @@ def timeline(
     search_embedded: bool = False,
     jobs: int | None = None,
 ) -> TimelineReport:
-    """How busy is the matrix unit in each loop, and why not more? A model, not a measurement.
+    """How long does each loop take, which unit limits it, and why? A model, not a measurement.
 
-    `loop` selects by label. `memory` names the set of constants, and `memory_constants` changes
-    some of them. The rest is as in `regs`; it raises too if nothing could be modelled.
+    `loop` selects by label. `waves` (on each SIMD) to `lds_conflict_ways` replace what the files
+    show. `memory` names the set of constants, and `memory_constants` changes some of them. The
+    rest is as in `regs`; it raises too if nothing could be modelled.
     """
     fields, gaps, remarks = _native.timeline(several(inputs), locals())
     report = TimelineReport(**fields)

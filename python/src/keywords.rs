@@ -311,6 +311,15 @@ impl<'py> Keywords<'py> {
             self.choice("memory", &[("default", MemorySet::Default), ("fast", MemorySet::Fast)])?;
         options.memory = self.memory_constants()?;
         options.annotate = self.flag("annotate")?;
+        options.waves_per_simd = self.count("waves", 1..=20)?;
+        options.simds = self.count("simds", 1..=4)?;
+        options.stagger = self.count("stagger", 0..=gfxlens::timeline::MAX_STAGGER)?;
+        options.cu_mode = self.get("cu_mode")?.map(|_| self.flag("cu_mode")).transpose()?;
+        options.wave_size = self.count("wave_size", 32..=64)?;
+        if let Some(lanes @ 33..64) = options.wave_size {
+            return Err(PyValueError::new_err(format!("wave_size must be 32 or 64, not {lanes}")));
+        }
+        options.lds_conflict_ways = self.count("lds_conflict_ways", 1..=64)?;
         Ok(options)
     }
 

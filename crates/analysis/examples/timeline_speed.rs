@@ -7,7 +7,7 @@ use std::hint::black_box;
 use std::io::Write;
 use std::time::{Duration, Instant};
 
-use gfxlens_analysis::timeline::{self, Body, ComputeUnit, Counting};
+use gfxlens_analysis::timeline::{self, Body, Counting, LoneWave};
 use gfxlens_isa::Reader;
 use gfxlens_machine::{Machine, Silicon};
 use gfxlens_target::Gpu;
@@ -37,7 +37,7 @@ fn main() -> Result<(), Box<dyn Error>> {
             .ok()
             .flatten()
             .ok_or("not modelled")?;
-        let mut unit = ComputeUnit::new(&body, memory);
+        let mut unit = LoneWave::new(&body, memory);
 
         let (region, start) = (Region::new(ALLOCATOR), Instant::now());
         for _ in 0..ITERATIONS {

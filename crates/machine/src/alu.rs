@@ -47,6 +47,8 @@ pub enum Alu {
     ConvertToByte,
     /// A conversion with stochastic rounding that writes one byte of FP4 values.
     ConvertToFp4Byte,
+    /// `s_setprio`.
+    SetPriority,
     /// Anything else.
     Other,
 }
@@ -104,6 +106,7 @@ impl AluOp {
             "v_writelane" => Alu::WriteLane,
             "v_div_fmas" => Alu::DivFmas,
             "v_fma" | "v_fmac" if number_type == "f64" => Alu::FmaF64,
+            _ if stem == "s_setprio" => Alu::SetPriority,
             _ if name.starts_with("v_accvgpr_") => Alu::AgprMov,
             _ if name.ends_with("_co_ci")
                 || name.starts_with("v_addc")

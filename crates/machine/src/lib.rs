@@ -5,6 +5,7 @@
 
 mod alu;
 pub mod counters;
+mod demand;
 mod effects;
 mod gpus;
 pub mod hazards;
@@ -19,10 +20,12 @@ mod opcodes;
 mod pattern;
 mod queue;
 pub mod sequences;
+pub mod sharing;
 mod span;
 pub mod timing;
 
 pub use alu::{Alu, AluOp, ExecForm};
+pub use demand::{Demand, Mode};
 pub use effects::{Described, Effects, Events, Mobility};
 pub use kinds::Kinds;
 pub use machine::{Family, Machine, Silicon};

@@ -6,6 +6,7 @@ use std::sync::OnceLock;
 use gfxlens_target::Gpu;
 
 use crate::counters::Scheme;
+use crate::demand::VectorFacts;
 use crate::gpus::{FAMILIES, UNKNOWN};
 use crate::hazards::{Rule, SpacingRule};
 use crate::matrix::{self, Formats};
@@ -40,8 +41,7 @@ pub struct Family {
     pub(crate) other_rules: &'static [Rule],
     /// Its matrix instructions. The first row that matches holds.
     pub(crate) matrix: &'static [&'static [matrix::Row]],
-    /// Whether a matrix instruction keeps the VALU from other work.
-    pub matrix_takes_valu: bool,
+
     /// How a wave issues. `None` if that is not modelled.
     pub timing: Option<&'static Pipeline>,
 }
@@ -51,6 +51,7 @@ pub struct Machine {
     family: &'static Family,
     pub(crate) silicon: Silicon,
     pub(crate) costs: ByOpcode<Cost>,
+    pub(crate) vector_facts: ByOpcode<VectorFacts>,
     pub(crate) forms: ByOpcode<[Option<&'static matrix::Row>; Formats::COUNT]>,
 }
 
@@ -62,7 +63,13 @@ impl Machine {
         let index = FAMILIES.iter().position(|family| (family.has_member)(gpu.isa_version()));
         MACHINES[index.unwrap_or(FAMILIES.len())][silicon as usize].get_or_init(|| {
             let family = index.map_or(&UNKNOWN, |index| FAMILIES[index]);
-            Box::new(Self { family, silicon, costs: ByOpcode::new(), forms: ByOpcode::new() })
+            Box::new(Self {
+                family,
+                silicon,
+                costs: ByOpcode::new(),
+                vector_facts: ByOpcode::new(),
+                forms: ByOpcode::new(),
+            })
         })
     }
 
@@ -114,8 +121,13 @@ impl Family {
         self.other_rules.contains(&rule)
     }
 
-    /// Whether the time of its matrix instructions is known.
-    pub fn has_matrix_timing(&self) -> bool {
-        !self.matrix.is_empty()
+    /// Whether its loops get at least bounds on their time.
+    pub fn has_bounds(&self) -> bool {
+        self.timing.is_some() || !self.matrix.is_empty()
+    }
+
+    /// Whether its loops get a timeline.
+    pub fn has_timeline(&self) -> bool {
+        self.timing.is_some_and(|timing| timing.sharing.is_none_or(|sharing| sharing.has_timeline))
     }
 }

@@ -100,7 +100,7 @@ impl Formats {
     pub(crate) const COUNT: usize = 3;
 
     /// The narrowest case that holds for `instruction`.
-    fn of(instruction: &Instruction) -> Self {
+    pub(crate) fn of(instruction: &Instruction) -> Self {
         // The format numbers of both families: 0 and 1 have 8 bits, 2 and 3 have 6, and 4 has 4.
         let names = match instruction.is(Flags::MAI) {
             true => [Modifier::Cbsz, Modifier::Blgp],

@@ -3,11 +3,14 @@
 use gfxlens_isa::syntax::{DELAY_CAUSES, DELAY_FIELDS, DELAY_SKIPS};
 use gfxlens_isa::{Instruction, Name};
 
-use crate::effects::Described;
+use crate::effects::{Described, immediate};
 use crate::op::{Op, Wait};
 
 /// The longest entry prologue of gfx1250, that of LLVM 24 in expert mode.
 pub const MAX_PROLOGUE_INSTRUCTIONS: usize = 5;
+
+/// The highest priority of a wave.
+pub const MAX_PRIORITY: u8 = 3;
 
 /// The most instructions that an `s_clause` can cover.
 pub const MAX_CLAUSE_INSTRUCTIONS: usize = 63;
@@ -71,6 +74,18 @@ pub fn is_bound_filler(op: Op) -> bool {
 
 const ASYNC_BARRIER_ARRIVE: &str = "ds_atomic_async_barrier_arrive_b64";
 
+/// The priority that an `s_setprio` gives its wave, from 0 to [`MAX_PRIORITY`].
+pub fn new_priority(setprio: &Instruction) -> u8 {
+    immediate(setprio) as u8 & MAX_PRIORITY
+}
+
+/// Whether an `s_barrier_signal` or `s_barrier_wait` is about the workgroup's own barrier, and not that
+/// of a cluster or a named one.
+pub fn is_workgroup_barrier(instruction: &Instruction) -> bool {
+    let number = instruction.integer(Name::Src0).or(instruction.integer(Name::Immediate));
+    number.is_some_and(|number| number as i16 == -1)
+}
+
 /// Whether `instskip` counts it.
 pub fn counts_for_hints(op: Op) -> bool {
     !matches!(op, Op::SetVgprMsb | Op::Wait(Wait::Alu))
@@ -95,7 +110,18 @@ impl Delay {
 
     /// That of the first instruction behind `hint`. `None` if it is none of these.
     pub fn first_of(hint: &Instruction) -> Option<Self> {
-        let code = usize::from(DELAY_FIELDS[0].extract(hint.integer(Name::Immediate)? as u16));
+        Self::from_field(DELAY_FIELDS[0].extract(hint.integer(Name::Immediate)? as u16))
+    }
+
+    /// The second of `hint`, and how far behind the first instruction the one that it is for stands.
+    pub fn second_of(hint: &Instruction) -> Option<(usize, Self)> {
+        let bits = hint.integer(Name::Immediate)? as u16;
+        let delay = Self::from_field(DELAY_FIELDS[2].extract(bits))?;
+        Some((DELAY_FIELDS[1].extract(bits).into(), delay))
+    }
+
+    fn from_field(code: u16) -> Option<Self> {
+        let code = usize::from(code);
         match code.checked_sub(Self::MAX_VALU) {
             None | Some(0) => (code > 0).then_some(Self::Valu(code)),
             Some(back) => (back <= Self::MAX_TRANS).then_some(Self::Trans(back)),

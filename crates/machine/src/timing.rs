@@ -4,12 +4,17 @@ use gfxlens_isa::{Flags, Instruction};
 
 use crate::machine::Machine;
 use crate::pattern::matches_any;
+use crate::sharing::Sharing;
 
 /// The most operations that a queue can be set to hold. No counter counts further.
 pub const MAX_IN_FLIGHT: u8 = 64;
 
+/// Most of the traced loops that wait for memory, on CDNA and on RDNA, took no longer than the model gives
+/// with this latency.
+pub const SLOW_GLOBAL_LATENCY_CLOCKS: u16 = 1500;
+
 /// The constants of the memory system, the least certain part of the model.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Memory {
     /// Of a global load, store or async copy.
     pub global_latency_clocks: u16,
@@ -37,6 +42,14 @@ impl Memory {
     /// The second named set. A figure that holds under both does not hang on these constants.
     pub fn fast(self) -> Self {
         Self { global_latency_clocks: 50, lds_latency_clocks: 20, va_vdst_multiplier: 1, ..self }
+    }
+
+    /// The slow end of a loop's range.
+    pub fn slow(self) -> Self {
+        Self {
+            global_latency_clocks: self.global_latency_clocks.max(SLOW_GLOBAL_LATENCY_CLOCKS),
+            ..self
+        }
     }
 }
 
@@ -88,6 +101,8 @@ pub struct Pipeline {
     pub has_long_nops: bool,
     /// Whether AMD's static simulator models the GPU, so that its way of counting is a choice.
     pub has_simulator: bool,
+    /// How waves share a compute unit. `None` if only the rules of that simulator are known.
+    pub sharing: Option<&'static Sharing>,
     pub(crate) costs: &'static Costs,
 }
 

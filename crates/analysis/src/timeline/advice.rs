@@ -4,16 +4,17 @@ use gfxlens_isa::Instruction;
 
 use super::body::Body;
 use super::bounds::Bounds;
-use super::compute_unit::Cause;
+use super::cause::Cause;
 use super::op::{Class, bit};
-use super::profile::{Profile, Timing, clocks};
+use super::profile::{Profile, Timing};
+use super::unit::Unit;
 use crate::spills::SpillKind;
 use gfxlens_machine::counters::Counter;
 use gfxlens_machine::timing::Memory;
-use gfxlens_machine::{Direction, Machine, Op};
+use gfxlens_machine::{Direction, Op};
 
 /// Stalls below this share of the iteration are not worth a word.
-const MIN_PERCENT: u64 = 3;
+pub(super) const MIN_PERCENT: u64 = 3;
 
 /// A kind of advice.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -38,6 +39,16 @@ pub enum Topic {
     Dependences,
     /// `v_nop`s and `s_nop`s.
     Nops,
+    /// VALU instructions that wait for the matrix unit to finish, although others need not.
+    BehindMatrix,
+    /// The gaps at each change between vector and memory instructions.
+    Changes,
+    /// Instructions that read too many registers of one bank.
+    RegisterBanks,
+    /// A unit other than the matrix unit that has next to no time to spare.
+    Limit(Unit),
+    /// The LDS limits, and would less so if each CU had its own.
+    WgpMode,
 }
 
 /// One thing to try.
@@ -54,37 +65,38 @@ pub struct Advice {
     pub clocks: Option<u64>,
 }
 
-/// The advice on spill code and AGPR copies. `kinds` has an entry for each of `instructions`.
+/// The advice on spill code and AGPR copies. `kinds` has an entry for each instruction, and
+/// `saved_clocks` says what it gains to keep only some of them.
 pub fn on_spills(
-    machine: &Machine,
-    instructions: &[&Instruction],
     kinds: &[Option<SpillKind>],
-    timed: Option<(&Profile, Memory)>,
+    saved_clocks: impl Fn(&[usize]) -> Option<u64>,
 ) -> Vec<Advice> {
     let topic_of =
         |kind| if kind == SpillKind::AgprCopy { Topic::AgprCopies } else { Topic::Spills };
     let advice = |topic| {
         let is_meant = |at: &usize| kinds[*at].map(topic_of) == Some(topic);
         let at = (0..kinds.len()).find(is_meant)?;
-        let rest: Vec<_> =
-            (0..kinds.len()).filter(|at| !is_meant(at)).map(|at| instructions[at]).collect();
-        let saved = timed.and_then(|(profile, memory)| {
-            let body = Body::new(machine, &rest, super::Counting::Isa).ok()??;
-            Some(profile.clocks.saturating_sub(clocks(&body, None, memory)))
-        });
-        Some(Advice { topic, at, instructions: kinds.len() - rest.len(), clocks: saved })
+        let rest: Vec<_> = (0..kinds.len()).filter(|at| !is_meant(at)).collect();
+        Some(Advice {
+            topic,
+            at,
+            instructions: kinds.len() - rest.len(),
+            clocks: saved_clocks(&rest),
+        })
     };
     [Topic::Spills, Topic::AgprCopies].into_iter().filter_map(advice).collect()
 }
 
 /// The advice that follows from the stalls. Each stall counts for at most one topic, and none that
-/// waits for spill code. `spills` has an entry for each of `instructions`.
+/// waits for spill code. `spills` has an entry for each of `instructions`. No order is quicker than
+/// `busiest_clocks`.
 pub fn on_stalls(
     body: &Body,
     instructions: &[&Instruction],
     spills: &[Option<SpillKind>],
     profile: &Profile,
     memory: Memory,
+    busiest_clocks: u64,
 ) -> Vec<Advice> {
     let threshold = (profile.clocks * MIN_PERCENT).div_ceil(100);
     // Each with the clocks of its costliest instruction.
@@ -111,11 +123,8 @@ pub fn on_stalls(
         }
     }
 
-    // A stall that the matrix unit hides costs nothing, and no new order gets below the other bounds.
+    // A stall that the busiest unit hides costs nothing, and no new order gets below the other bounds.
     let Bounds { issue_clocks, queue_clocks, dependence_clocks } = Bounds::new(body, memory);
-    let matrix = body.ops.iter().filter(|op| op.class == Class::Matrix);
-    let matrix_clocks =
-        matrix.map(|op| u64::from(op.unit_steps) * u64::from(body.pipeline.clocks_per_step)).sum();
     let capped = |(advice, _): (Advice, u64)| {
         let floor: u64 = match advice.topic {
             Topic::Exclusive => queue_clocks.max(dependence_clocks),
@@ -123,7 +132,7 @@ pub fn on_stalls(
             Topic::LdsQueue | Topic::GlobalQueue => issue_clocks.max(dependence_clocks),
             _ => issue_clocks.max(queue_clocks).max(dependence_clocks),
         };
-        let spare = profile.clocks.saturating_sub(floor.max(matrix_clocks));
+        let spare = profile.clocks.saturating_sub(floor.max(busiest_clocks));
         Advice { clocks: advice.clocks.min(Some(spare)), ..advice }
     };
     found.into_iter().map(capped).filter(|advice| advice.clocks >= Some(threshold)).collect()
@@ -165,7 +174,10 @@ fn stall(
             let is_lds = matches!(class, Class::LdsLoad | Class::LdsStore);
             (if is_lds { Topic::LdsQueue } else { Topic::GlobalQueue }, of(Cause::Queue))
         }
-        None if class == Class::MultiCycleValu && of(Cause::Slot) > 0 => {
+        None if class == Class::MultiCycleValu
+            && body.pipeline.has_simulator
+            && of(Cause::Slot) > 0 =>
+        {
             (Topic::Exclusive, of(Cause::Slot))
         }
         None => (Topic::Dependences, of(Cause::Dep)),
@@ -197,8 +209,7 @@ fn drain(
         let is_use =
             |at: &usize| instructions[*at].accesses().any(|(other, _)| other.overlaps(result));
         let before_use = around().take_while(|at| !is_use(at));
-        let spare: u64 =
-            before_use.map(|at| timings[at].issue_clocks + timings[at].stalled_clocks()).sum();
+        let spare: u64 = before_use.map(|at| timings[at].clocks()).sum();
         return Some((Topic::DrainedLoad(counter), stalled.min(spare)));
     }
     let is_matrix = |at: usize| ops[at].class == Class::Matrix;

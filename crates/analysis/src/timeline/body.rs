@@ -24,7 +24,7 @@ pub struct Body {
 }
 
 impl Body {
-    /// `None` if the GPU has no timeline. `counting` applies only where there is a simulator.
+    /// `None` if the GPU's costs are not known. `counting` applies only where there is a simulator.
     ///
     /// # Errors
     /// If the timing of an instruction is not known.
@@ -48,7 +48,9 @@ impl Body {
             body.ops.push(op);
         }
         body.find_producers(instructions);
-        body.share_producers_with_hints(instructions);
+        if pipeline.has_simulator {
+            body.share_producers_with_hints(instructions);
+        }
         Ok(Some(body))
     }
 
@@ -60,6 +62,11 @@ impl Body {
     /// The steps until an ALU instruction's result is ready.
     pub fn latency_steps(&self, at: usize) -> u8 {
         self.ops[at].latency_steps
+    }
+
+    /// The letters of the window that `op` opens, if it is a matrix instruction.
+    pub(super) fn window_of(&self, op: &TimedOp) -> Option<&'static str> {
+        (op.class == Class::Matrix).then(|| self.windows[usize::from(op.window)].stages)
     }
 
     /// The ALU instructions whose results `op` reads.

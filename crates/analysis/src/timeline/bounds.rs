@@ -1,13 +1,10 @@
 //! What no order of a loop's instructions can beat. Nops, waits and hints are left out, since
 //! another order needs other ones.
 
-use gfxlens_isa::{Flags, Instruction};
-
 use super::body::Body;
-use super::compute_unit::{Latencies, QUEUES};
+use super::lone_wave::{Latencies, QUEUES};
 use super::op::Class;
 use gfxlens_machine::timing::Memory;
-use gfxlens_machine::{Machine, Op};
 
 /// Rounds of the search for the slowest chain. Any chain that it ends on is a true bound.
 const CHAIN_ROUNDS: usize = 8;
@@ -24,31 +21,15 @@ pub struct Bounds {
 }
 
 impl Bounds {
-    /// Of a loop that has a timeline.
+    /// For one wave.
     pub fn new(body: &Body, memory: Memory) -> Self {
         let step_clocks = u64::from(body.pipeline.clocks_per_step);
         Self {
             issue_clocks: issue_steps(body) * step_clocks,
-            queue_clocks: queue_steps(body, memory) * step_clocks,
+            queue_clocks: queue_steps(body, memory).into_iter().max().unwrap_or(0) * step_clocks,
             dependence_clocks: chain_steps(body) * step_clocks,
         }
     }
-}
-
-/// The issue bound of a loop on a GPU without a timeline, where a step is at least a clock.
-pub fn issue_clocks_without_timeline(
-    machine: &Machine,
-    instructions: &[&Instruction],
-    matrix_clocks: u64,
-) -> u64 {
-    let work = || instructions.iter().filter(|each| !Op::of(each).is_filler());
-    let is_valu = |each: &&&Instruction| each.is(Flags::VALU) && !each.opcode.is_matrix();
-    let beside_matrix = if machine.matrix_takes_valu {
-        matrix_clocks + work().filter(is_valu).count() as u64
-    } else {
-        0
-    };
-    beside_matrix.max(work().count() as u64)
 }
 
 /// The stages of all windows that admit a vector instruction.
@@ -62,9 +43,12 @@ fn issue_steps(body: &Body) -> u64 {
     let of = |class| work().filter(move |op| op.class == class);
     let count = |class| of(class).count() as u64;
     let unit_steps = |class| of(class).map(|op| u64::from(op.unit_steps)).sum::<u64>();
-    let exclusive =
-        count(Class::MultiCycleValu) + count(Class::AsyncCopy) + count(Class::TensorCopy);
-    let unhidden = (count(Class::Valu) + count(Class::Trans)).saturating_sub(vector_slots(body));
+    let mut exclusive = count(Class::AsyncCopy) + count(Class::TensorCopy);
+    let mut hideable = count(Class::Valu) + count(Class::Trans);
+    // Only in AMD's simulator does no window admit these.
+    *if body.pipeline.has_simulator { &mut exclusive } else { &mut hideable } +=
+        count(Class::MultiCycleValu);
+    let unhidden = hideable.saturating_sub(vector_slots(body));
     let bounds = [
         work().count() as u64,
         unit_steps(Class::Matrix) + exclusive + unhidden,
@@ -74,15 +58,15 @@ fn issue_steps(body: &Body) -> u64 {
     bounds.into_iter().max().unwrap_or(0)
 }
 
-/// Little's law.
-fn queue_steps(body: &Body, memory: Memory) -> u64 {
+/// For the LDS, tensor and global queues, by Little's law.
+pub(super) fn queue_steps(body: &Body, memory: Memory) -> [u64; QUEUES] {
     let latencies = Latencies::new(body, memory);
     let mut loads = [(0, 1); QUEUES];
     for op in body.ops.iter().filter(|op| op.is_queued) {
         let (queue, places) = latencies.queue(op.class);
         loads[queue] = (loads[queue].0 + latencies.of(op.class), places.into());
     }
-    loads.into_iter().map(|(steps, places)| steps / places).max().unwrap_or(0)
+    loads.map(|(steps, places)| steps / places)
 }
 
 /// Runs the dependences alone for some iterations. Each instruction then has one producer that came

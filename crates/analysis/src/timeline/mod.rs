@@ -1,32 +1,40 @@
-//! A model of one wave running a loop: when each instruction issues, and why no sooner.
+//! Models of a loop's time: when each instruction issues, and why no sooner.
 //!
-//! On gfx1250 the rules are those of AMD's static simulator, except that dependences come from the
-//! registers and not from `s_delay_alu`, and that completions stay in order. On CDNA the same rules
-//! run on LLVM's latencies. Other waves, caches, banks and instruction fetch are not modelled.
+//! [`unit`] runs all the waves that are resident on a compute unit. On CDNA and RDNA its rules are those
+//! that measurements show. On gfx1250 they are those of AMD's static simulator, except that dependences
+//! come from the registers and not from `s_delay_alu`, and that completions stay in order. [`LoneWave`]
+//! runs those for one wave with no arbitration, which is what that simulator does and the scheduler needs.
+//!
+//! Caches, conflicts of LDS banks and instruction fetch are not modelled.
 
 pub mod advice;
 mod body;
 mod bounds;
-mod compute_unit;
+mod cause;
+mod completions;
 mod conditions;
+mod lone_wave;
 mod op;
 mod path;
-
 mod profile;
 mod simulator;
+mod stagger;
+pub mod unit;
 mod window;
 
 use gfxlens_isa::Instruction;
+use gfxlens_machine::matrix::Form;
 use gfxlens_machine::{Machine, Op};
 
 pub use body::Body;
-pub use bounds::{Bounds, issue_clocks_without_timeline};
-pub use compute_unit::{Cause, ComputeUnit};
-use gfxlens_machine::matrix::Form;
+pub use bounds::Bounds;
+pub use cause::Cause;
+pub use lone_wave::LoneWave;
 pub use op::Class;
-pub use path::{Path, paths, whole};
+pub use path::{MAX_INNER_LEVELS, Path, paths, whole};
 pub use profile::{Profile, Slots, Timing, clocks};
 pub use simulator::{Hint, Item, Simulator};
+pub use stagger::Staggers;
 
 /// Which instructions count in which wait counter.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -7,13 +7,15 @@ use gfxlens_machine::sequences::nop_wait_states;
 use gfxlens_machine::{Barrier, Described, Direction, Kinds, Machine, Op, Path, Queue, Wait};
 
 use super::Counting;
+use super::unit::Control;
 use super::window::Slot;
 use gfxlens_machine::counters::Counter;
 use gfxlens_machine::matrix::Form;
+use gfxlens_machine::sharing::Port;
 use gfxlens_machine::timing::Pipeline;
 
 /// The unit that an instruction goes to.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Class {
     /// WMMA, SWMMAC, MFMA or SMFMAC.
     Matrix,
@@ -104,6 +106,8 @@ pub(super) const fn bit(counter: Counter) -> CounterSet {
 pub(super) struct TimedOp {
     pub class: Class,
     pub slot: Slot,
+    pub port: Port,
+    pub control: Control,
     /// For a matrix instruction, its unit's time; for `s_nop`, the steps that it adds.
     pub unit_steps: u8,
     /// For an ALU instruction.
@@ -145,6 +149,8 @@ impl TimedOp {
         let mut op = Self {
             class,
             slot: if is_scaled { Slot::ScaledMatrix } else { class.slot() },
+            port: Port::of(described.op),
+            control: Control::of(instruction, described.op),
             unit_steps: match described.op {
                 Op::SNop if pipeline.has_long_nops => nop_wait_states(instruction),
                 _ => matrix_steps.unwrap_or(cost.unit),
@@ -190,6 +196,8 @@ impl TimedOp {
         Self {
             class,
             slot: class.slot(),
+            port: Port::Internal,
+            control: Control::None,
             unit_steps: 1,
             latency_steps,
             holds_salu: false,

@@ -4,22 +4,28 @@ use std::cmp::Reverse;
 use std::ops::Range;
 
 use foldhash::HashMap;
-use gfxlens_isa::{BlockId, Flow, Function, IdVec, Ids, InstId, Loop, LoopId};
+use gfxlens_isa::{BlockId, Flow, Function, IdVec, Ids, InstId, LoopId};
 
 use super::conditions::Conditions;
 
 /// The most instructions before a loop that are run to fill its queues.
 const MAX_LEAD_IN_INSTRUCTIONS: usize = 2_000;
 
+/// A path runs through the inner loops too, so without a limit the time would grow with the square of
+/// the depth.
+pub const MAX_INNER_LEVELS: usize = 8;
+
 /// One way around a loop.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Path {
-    /// From the header to a block that branches back to it.
+    /// From the header to a block that branches back to it. If `is_too_deep`, the header alone.
     pub blocks: Vec<BlockId>,
     /// The blocks of the loop, those off the path included.
     pub blocks_in_loop: usize,
     /// The loops inside it. The path passes through each at most once.
     pub inner_loops: usize,
+    /// Whether more than [`MAX_INNER_LEVELS`] levels of loops lie inside it.
+    pub is_too_deep: bool,
 }
 
 impl Path {
@@ -88,9 +94,26 @@ pub fn paths(function: &Function) -> Vec<Path> {
         }
     }
 
-    let timed =
-        loops.iter().zip(is_timed).filter_map(|(found, is_timed)| is_timed.then_some(found));
-    let path = |found: &Loop| {
+    // A loop stands before those inside it.
+    let mut inner_levels = IdVec::filled(0, loops.len());
+    for index in loops.ids().rev() {
+        if let Some(parent) = loops[index].parent {
+            inner_levels[parent] = inner_levels[parent].max(inner_levels[index] + 1);
+        }
+    }
+
+    let path = |index: LoopId| {
+        let found = &loops[index];
+        let inner_loops = found.nest.len() - 1;
+        if inner_levels[index] > MAX_INNER_LEVELS {
+            let blocks_in_loop = own_blocks[index].len();
+            return Path {
+                blocks: vec![found.header],
+                blocks_in_loop,
+                inner_loops,
+                is_too_deep: true,
+            };
+        }
         let mut ranked = own_blocks[found.nest.clone()].concat();
         ranked.sort_unstable();
         let blocks: Vec<BlockId> = ranked.into_iter().map(|(_, block)| block).collect();
@@ -98,10 +121,11 @@ pub fn paths(function: &Function) -> Vec<Path> {
         Path {
             blocks: search.heaviest(),
             blocks_in_loop: blocks.len(),
-            inner_loops: found.nest.len() - 1,
+            inner_loops,
+            is_too_deep: false,
         }
     };
-    timed.map(path).collect()
+    loops.ids().filter(|&index| is_timed[index]).map(path).collect()
 }
 
 /// The heaviest path from the start to the end of a function without loops, taken as a loop's body.
@@ -110,7 +134,12 @@ pub fn whole(function: &Function) -> Path {
         function.blocks.ids().map(|b| Weight::of(function, b)).collect();
     let ends = [function.blocks.end().saturating_sub(1)];
     let search = Search { function, weights: &weights, blocks: &function.order, ends: &ends };
-    Path { blocks: search.heaviest(), blocks_in_loop: function.blocks.len(), inner_loops: 0 }
+    Path {
+        blocks: search.heaviest(),
+        blocks_in_loop: function.blocks.len(),
+        inner_loops: 0,
+        is_too_deep: false,
+    }
 }
 
 /// The ways to a block that are kept, if they leave different conditions.

@@ -10,7 +10,8 @@ use gfxlens_isa::Instruction;
 
 use super::Counting;
 use super::body::Body;
-use super::compute_unit::{Cause, ComputeUnit, Issue};
+use super::cause::Cause;
+use super::lone_wave::{Issue, LoneWave};
 use super::op::Class;
 use gfxlens_machine::counters::Counter;
 use gfxlens_machine::timing::Memory;
@@ -26,7 +27,7 @@ pub struct Timing {
     pub issue_clock: u64,
     /// The clocks that it stalled, indexed by [`Cause`]. Those of a long `s_nop` follow its issue.
     pub stall_clocks: [u64; Cause::ALL.len()],
-    /// The clocks that issuing it takes: one step, or none for `s_set_vgpr_msb`.
+    /// The clocks that issuing it takes. Most instructions take one step.
     pub issue_clocks: u64,
     /// The number and letter of the stage in which it issues, if a window is open.
     pub stage: Option<(u8, char)>,
@@ -38,6 +39,20 @@ impl Timing {
     /// Its stalls of all causes.
     pub fn stalled_clocks(&self) -> u64 {
         self.stall_clocks.iter().sum()
+    }
+
+    /// Its share of the iteration.
+    pub fn clocks(&self) -> u64 {
+        self.issue_clocks + self.stalled_clocks()
+    }
+
+    /// Sets when each issues, and returns the clocks that they take together.
+    pub(super) fn line_up(timings: &mut [Self]) -> u64 {
+        timings.iter_mut().fold(0, |clocks, timing| {
+            let stalled = timing.stalled_clocks();
+            timing.issue_clock = clocks + stalled - timing.stall_clocks[Cause::Nop as usize];
+            clocks + stalled + timing.issue_clocks
+        })
     }
 }
 
@@ -55,7 +70,7 @@ pub struct Slots {
 }
 
 /// One iteration in the steady state. The stalls and issue clocks of its timings add up to `clocks`.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Profile {
     /// Its length.
     pub clocks: u64,
@@ -68,8 +83,8 @@ pub struct Profile {
 }
 
 /// A wave in the steady state of `body`, and the iterations to take the mean of.
-fn settle(body: &Body, lead_in: Option<&Body>, memory: Memory) -> (ComputeUnit, usize) {
-    let mut unit = ComputeUnit::new(lead_in.unwrap_or(body), memory);
+fn settle(body: &Body, lead_in: Option<&Body>, memory: Memory) -> (LoneWave, usize) {
+    let mut unit = LoneWave::new(lead_in.unwrap_or(body), memory);
     if let Some(lead_in) = lead_in {
         unit.run(lead_in);
         unit.enter(body);
@@ -118,14 +133,12 @@ impl Profile {
             });
         }
 
-        let (mut mean, mut clocks) = (Mean::over(iterations), 0);
+        let mut mean = Mean::over(iterations);
         for (timing, op) in timings.iter_mut().zip(&body.ops) {
             timing.stall_clocks = timing.stall_clocks.map(|sum| mean.next(sum));
             timing.issue_clocks = if op.class == Class::Msb { 0 } else { step_clocks };
-            timing.issue_clock =
-                clocks + timing.stalled_clocks() - timing.stall_clocks[Cause::Nop as usize];
-            clocks += timing.stalled_clocks() + timing.issue_clocks;
         }
+        let clocks = Timing::line_up(&mut timings);
         let mut mean = Mean::over(iterations);
         let [vector, v_nop, other] =
             [used.vector, used.v_nop, used.other].map(|sum| mean.next(sum));

@@ -4,7 +4,7 @@
 //! for the result of another.
 
 use super::body::Body;
-use super::compute_unit::ComputeUnit;
+use super::lone_wave::LoneWave;
 use super::op::{Class, TimedOp};
 use gfxlens_machine::counters::Counter;
 use gfxlens_machine::sequences::MAX_HINT_SKIP;
@@ -48,7 +48,7 @@ pub struct Hint {
 /// A wave that is given its instructions piece by piece.
 #[derive(Clone, Debug)]
 pub struct Simulator {
-    unit: ComputeUnit,
+    unit: LoneWave,
     /// The instructions since the last hint that has room for a second.
     since_hint: u8,
 }
@@ -56,7 +56,7 @@ pub struct Simulator {
 impl Simulator {
     /// An idle unit.
     pub fn new(body: &Body, memory: Memory) -> Self {
-        Self { unit: ComputeUnit::new(body, memory), since_hint: u8::MAX }
+        Self { unit: LoneWave::new(body, memory), since_hint: u8::MAX }
     }
 
     /// The steps so far.

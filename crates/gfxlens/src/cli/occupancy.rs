@@ -53,7 +53,7 @@ pub(super) struct Arguments {
     format: Format,
 }
 
-fn parse_wave_size(text: &str) -> Result<WaveSize, &'static str> {
+pub(super) fn parse_wave_size(text: &str) -> Result<WaveSize, &'static str> {
     let lanes = text.trim().trim_start_matches("wave").parse().ok();
     lanes.and_then(WaveSize::from_lanes).ok_or("expected 32 or 64")
 }

@@ -10,26 +10,34 @@ use super::side::Side;
 use crate::functions::{Visit, Walk, analyse_each};
 use crate::regs::{self, RegsOptions, RegsRecord};
 use crate::scan::{KernelRecord, ModuleScan, ScanOptions, scan_modules};
-use crate::timeline::{self, KernelLoops, LoopRecord, TimelineOptions};
+use crate::timeline::{self, Cache, KernelLoops, LoopRecord, Subject, TimelineOptions};
 
 /// `None` for a kernel that cannot be decoded. Its change then has no code, and fails nothing.
-fn analyse(visit: &mut Visit<'_>) -> Option<(RegsRecord, KernelLoops)> {
+fn analyse(visit: &mut Visit<'_>, cache: &Cache) -> Option<(RegsRecord, [Vec<LoopRecord>; 2])> {
     let (reader, decoded) = visit.decode()?;
     let (function, gpu) = (&decoded.function, visit.module.built_for?);
     let mut pressure = RegsRecord::new(KernelRecord::clone(visit.record));
     visit.note(regs::analyse(reader, function, gpu, &RegsOptions::default(), &mut pressure));
-    let mut timed = KernelLoops::new(visit.record.clone());
-    if let Some(machine) = visit.module.runs_on.and_then(timeline::modelled) {
-        let (entrance, options) = (visit.entry.entrance, TimelineOptions::default());
-        visit.note(timeline::analyse(reader, function, entrance, machine, &options, &mut timed));
-    }
-    Some((pressure, timed))
+    let resident = visit.record.waves_per_simd.map(|waves| waves.ceil() as u32);
+    let loops = [Some(1), resident].map(|waves_per_simd| {
+        let mut timed = KernelLoops::new(visit.record.clone());
+        if let Some(gpu) = visit.module.runs_on.filter(|gpu| timeline::has_model(gpu)) {
+            let (entrance, wave_size) = (visit.entry.entrance, decoded.wave_size);
+            let subject = Subject { reader, function, entrance, wave_size, gpu };
+            let options = TimelineOptions { waves_per_simd, ..TimelineOptions::default() };
+            visit.note(timeline::analyse(subject, &options, cache, &mut timed));
+        }
+        timed.loops
+    });
+    Some((pressure, loops))
 }
 
 struct Analysed {
     pressures: Vec<RegsRecord>,
-    /// The hottest first.
+    /// With one wave on each SIMD, the hottest first.
     loops: Vec<LoopRecord>,
+    /// With the waves that fit.
+    resident_loops: Vec<LoopRecord>,
 }
 
 impl Analysed {
@@ -40,19 +48,21 @@ impl Analysed {
     ) -> Self {
         let only = kernels.map(|kernel| (kernel.target.clone(), kernel.name.clone())).collect();
         let scan = ScanOptions { only, ..scan.clone() };
-        let (mut pressures, mut loops) = (Vec::new(), Vec::new());
+        let (mut pressures, mut loops, mut resident_loops) = (Vec::new(), Vec::new(), Vec::new());
+        let cache = Cache::default();
         let read = |module: &mut ModuleScan<'_>, kernels| {
-            analyse_each(module, kernels, Walk::Kernels, analyse).kernels
+            analyse_each(module, kernels, Walk::Kernels, |visit| analyse(visit, &cache)).kernels
         };
         let Ok(()) = scan_modules(&side.inputs, &scan, &mut Default::default(), read, |kernels| {
-            for (pressure, mut timed) in kernels.into_iter().flatten() {
+            for (pressure, [alone, resident]) in kernels.into_iter().flatten() {
                 pressures.push(pressure);
-                loops.append(&mut timed.loops);
+                loops.extend(alone);
+                resident_loops.extend(resident);
             }
             Ok::<(), Infallible>(())
         });
         timeline::sort(&mut loops);
-        Self { pressures, loops }
+        Self { pressures, loops, resident_loops }
     }
 
     fn figures(&self, kernel: &KernelRecord) -> Option<(CodeFigures, &RegsRecord)> {
@@ -67,6 +77,11 @@ impl Analysed {
                 || longest.is_some_and(|span| span.location.spot() == each.location.spot())
         });
         let matrix_loop = hottest.filter(|each| each.matrix_instructions > 0);
+        let resident = hottest.and_then(|hottest| {
+            self.resident_loops.iter().find(|each| {
+                each.kernel.identity() == kernel.identity() && each.label == hottest.label
+            })
+        });
         let figures = CodeFigures {
             peak_live_vgprs: pressure.peak_live_vgprs?,
             in_loops: pressure.in_loops?,
@@ -74,6 +89,10 @@ impl Analysed {
                 .map(|each| each.instructions)
                 .or(longest.map(|span| span.instructions)),
             loop_cycles: hottest.and_then(|each| each.cycles),
+            loop_cycles_resident: resident.and_then(|each| each.cycles),
+            loop_resident_waves_per_simd: resident
+                .and_then(|each| each.modelled_waves)
+                .map(|waves| waves.count / waves.simds),
         };
         Some((figures, pressure))
     }

@@ -87,8 +87,12 @@ pub struct CodeFigures {
     pub in_loops: SpillCode,
     /// The length of the loop with the most matrix work or, without any, of the longest.
     pub loop_instructions: Option<usize>,
-    /// Its cycles, if the timeline models it.
+    /// Its cycles with one wave on each SIMD, if the timeline models it.
     pub loop_cycles: Option<u64>,
+    /// Its cycles with all the waves that fit. Each of them does an iteration in that time.
+    pub loop_cycles_resident: Option<u64>,
+    /// Those waves, rounded up.
+    pub loop_resident_waves_per_simd: Option<u32>,
 }
 
 /// The registers that one source line holds at the peak.

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::io;
 use std::sync::{Arc, Mutex};
 
-use gfxlens_isa::{Function, Reader};
+use gfxlens_isa::Reader;
 use gfxlens_object::Body;
 use serde::Serialize;
 
@@ -14,11 +14,11 @@ use super::findings::Item;
 use super::html::packed;
 use super::ranking::{Rank, Shortlist};
 use super::survey::{Candidate, HeldModule};
-use crate::functions::{Refusal, tasks};
+use crate::functions::{Decoded, Refusal, tasks};
 use crate::notice::{Notice, NoticeKind};
 use crate::regs::{self, RegsOptions, RegsRecord};
 use crate::scan::KernelRecord;
-use crate::timeline::{self, KernelLoops, TimelineOptions};
+use crate::timeline::{self, KernelLoops, Subject, TimelineOptions};
 use crate::words::source_text::SourceText;
 use crate::words::timing;
 
@@ -55,6 +55,7 @@ pub(super) fn gather(
     let analyst = Analyst {
         regs: RegsOptions { frames, annotate: true, ..RegsOptions::default() },
         timeline: TimelineOptions { frames, annotate: true, ..TimelineOptions::default() },
+        cache: timeline::Cache::default(),
         sources: options.with_source_text.then(Mutex::default),
     };
     let (mut codes, mut notices) = (BTreeMap::new(), Vec::new());
@@ -122,6 +123,7 @@ fn instructions(candidate: &Candidate) -> usize {
 struct Analyst {
     regs: RegsOptions,
     timeline: TimelineOptions,
+    cache: timeline::Cache,
     sources: Option<Mutex<SourceText>>,
 }
 
@@ -162,9 +164,7 @@ impl Analyst {
     fn kernel(&self, reader: &Reader<'_>, module: &HeldModule, candidate: &Candidate) -> Outcome {
         let mut refusals = Vec::new();
         let code = match &candidate.decoded {
-            Some(decoded) => {
-                self.code(reader, module, candidate, &decoded.function, &mut refusals)?
-            }
+            Some(decoded) => self.code(reader, module, candidate, decoded, &mut refusals)?,
             None => {
                 // `check` does not even try on a GPU without tables, so the cause is not known yet.
                 let fault = candidate.entry.decode(reader, module.built_for).err();
@@ -183,9 +183,10 @@ impl Analyst {
         reader: &Reader<'_>,
         module: &HeldModule,
         candidate: &Candidate,
-        function: &Function,
+        decoded: &Decoded,
         refusals: &mut Vec<Refusal>,
     ) -> io::Result<Code> {
+        let function = &decoded.function;
         if function.gaps.is_empty() && function.instructions.len() > MAX_INSTRUCTIONS {
             return Ok(absent(format!("It has more than {MAX_INSTRUCTIONS} instructions.")));
         }
@@ -197,24 +198,18 @@ impl Analyst {
             return Ok(absent(NOT_WHOLLY_READ));
         }
         let mut timed = KernelLoops::new(candidate.record.clone());
-        let machine = timeline::modelled(module.runs_on);
-        if let Some(machine) = machine {
-            let entrance = candidate.entry.entrance;
-            refusals.extend(
-                timeline::analyse(reader, function, entrance, machine, &self.timeline, &mut timed)
-                    .err(),
-            );
+        let has_model = timeline::has_model(module.runs_on);
+        if has_model {
+            let (entrance, wave_size) = (candidate.entry.entrance, decoded.wave_size);
+            let subject = Subject { reader, function, entrance, wave_size, gpu: module.runs_on };
+            refusals
+                .extend(timeline::analyse(subject, &self.timeline, &self.cache, &mut timed).err());
         }
         timeline::sort(&mut timed.loops);
 
         let findings = candidate.findings.iter().map(|finding| Item::new(finding, None)).collect();
-        let detail = Detail::new(
-            &pressure,
-            &timed.loops,
-            machine.is_some(),
-            findings,
-            self.sources.as_ref(),
-        );
+        let detail =
+            Detail::new(&pressure, &timed.loops, has_model, findings, self.sources.as_ref());
         let hottest = timed.loops.first().filter(|each| each.matrix_instructions > 0);
         let matrix_efficiency = hottest.and_then(|each| each.matrix_efficiency);
         let matrix_percent = matrix_efficiency.map(timing::percent);

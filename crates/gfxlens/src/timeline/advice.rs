@@ -1,8 +1,10 @@
 //! Advice in words.
 
 use gfxlens_analysis::timeline::advice::{self, Topic};
+use gfxlens_analysis::timeline::unit::Unit;
 use gfxlens_isa::Instruction;
 use gfxlens_machine::counters::Counter;
+use gfxlens_machine::sharing::LoadPlacement;
 
 use super::stalls::Places;
 use super::{Advice, AdviceKind};
@@ -11,6 +13,7 @@ use crate::scan::KernelRecord;
 pub(super) fn word(
     advice: &advice::Advice,
     kernel: &KernelRecord,
+    placement: Option<LoadPlacement>,
     places: &Places<'_>,
     instructions: &[&Instruction],
 ) -> Advice {
@@ -79,7 +82,10 @@ pub(super) fn word(
         Topic::LdsQueue => (
             AdviceKind::FullQueue,
             some("LDS access finds its queue full", "LDS accesses find their queue full"),
-            "Spread them between the matrix instructions, or make them fewer and wider",
+            match placement {
+                Some(LoadPlacement::Grouped) => "Make them fewer and wider, or issue them earlier",
+                _ => "Spread them between the matrix instructions, or make them fewer and wider",
+            },
         ),
         Topic::GlobalQueue => (
             AdviceKind::FullQueue,
@@ -87,7 +93,12 @@ pub(super) fn word(
                 "global access or copy finds its queue full",
                 "global accesses or copies find their queue full",
             ),
-            "Make them fewer and wider",
+            match placement {
+                Some(LoadPlacement::Spread) => {
+                    "Spread them between the matrix instructions, or load less"
+                }
+                _ => "Make them fewer and wider",
+            },
         ),
         Topic::Exclusive => (
             AdviceKind::MultiCycleValu,
@@ -106,6 +117,50 @@ pub(super) fn word(
             AdviceKind::Nops,
             some("nop", "nops"),
             "Independent instructions could keep the same distances",
+        ),
+        Topic::BehindMatrix => (
+            AdviceKind::PackedF32,
+            some(
+                "packed f32 instruction waits for the matrix unit",
+                "packed f32 instructions wait for the matrix unit",
+            ),
+            "Beside MFMAs, two unpacked ones are quicker: try -fno-slp-vectorize, or group them away from the MFMAs",
+        ),
+        Topic::Changes => (
+            AdviceKind::ScatteredLoads,
+            some(
+                "change between vector and memory instructions costs a gap",
+                "changes between vector and memory instructions each cost a gap",
+            ),
+            "Group the loads, or let more waves fill the gaps",
+        ),
+        Topic::RegisterBanks => (
+            AdviceKind::RegisterBanks,
+            some(
+                "instruction may wait for a register bank",
+                "instructions may wait for a register bank",
+            ),
+            "By a rough rule: give an instruction and its neighbours sources whose numbers differ modulo 4",
+        ),
+        Topic::WgpMode => (
+            AdviceKind::WgpMode,
+            "LDS limits the loop, and in WGP mode all four SIMDs share its rate".into(),
+            "Try -mcumode, or read less: give each wave a larger tile",
+        ),
+        Topic::Limit(Unit::Scalar) => (
+            AdviceKind::LimitingUnit,
+            some("scalar instruction limits the loop", "scalar instructions limit the loop"),
+            "Unroll it, or compute addresses and conditions before it",
+        ),
+        Topic::Limit(Unit::Lds) => (
+            AdviceKind::LimitingUnit,
+            some("LDS access limits the loop", "LDS accesses limit the loop"),
+            "No order helps: make them wider, or reuse more in registers with a larger tile for each wave",
+        ),
+        Topic::Limit(_) => (
+            AdviceKind::LimitingUnit,
+            some("global access limits the loop", "global accesses limit the loop"),
+            "No order helps: move fewer bytes, or share them through LDS with a larger tile",
         ),
     };
     Advice {

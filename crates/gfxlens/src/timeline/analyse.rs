@@ -2,31 +2,44 @@
 
 use gfxlens_analysis::check::Entrance;
 use gfxlens_analysis::spills::SpillKind;
-use gfxlens_analysis::timeline::{self, Body, Bounds, Counting, Path, Profile, advice};
+use gfxlens_analysis::timeline::unit::Cache;
+use gfxlens_analysis::timeline::{self, MAX_INNER_LEVELS, Path, Profile, Staggers};
 use gfxlens_isa::{BlockId, Flags, Flow, Function, Gap, GapKind, InstId, Instruction, Reader};
 use gfxlens_machine::hwreg::{self, Write};
 use gfxlens_machine::matrix::Form;
-use gfxlens_machine::{Barrier, Machine, Op, timing::Memory};
+use gfxlens_machine::{Barrier, Machine, Op, Silicon};
+use gfxlens_target::{Gpu, WaveSize};
 
 use super::stalls::Places;
+use super::timed::Run;
 use super::{
-    BlockOnPath, Counters, KernelLoops, LoopRecord, LowerBounds, MemoryConstants, Slots, Stalls,
-    TimedInstruction, TimelineOptions,
+    BlockOnPath, KernelLoops, LoopRecord, ModelledWaves, Stalls, TimedInstruction, TimelineOptions,
 };
 use crate::functions::{self, Refusal};
 use crate::notice::NoticeKind;
 use crate::sources::Sources;
 
+/// A decoded function whose loops are to be modelled.
+#[derive(Clone, Copy)]
+pub(crate) struct Subject<'a> {
+    pub reader: &'a Reader<'a>,
+    pub function: &'a Function,
+    pub entrance: Entrance,
+    /// That in which it was decoded.
+    pub wave_size: WaveSize,
+    /// The GPU that it runs on, which [`has_model`](super::has_model).
+    pub gpu: &'static Gpu,
+}
+
 /// Fills in `found`, or says why not.
 pub(crate) fn analyse(
-    reader: &Reader<'_>,
-    function: &Function,
-    entrance: Entrance,
-    machine: &'static Machine,
+    subject: Subject<'_>,
     options: &TimelineOptions,
+    cache: &Cache,
     found: &mut KernelLoops,
 ) -> Result<(), Refusal> {
-    let is_bare = entrance == Entrance::Unknown;
+    let function = subject.function;
+    let is_bare = subject.entrance == Entrance::Unknown;
     // What people cut out of a listing has branches to what they left behind.
     let matters = |gap: &&Gap| !is_bare || gap.kind != GapKind::UndefinedLabel;
     functions::require_whole(function.gaps.iter().filter(matters))?;
@@ -43,9 +56,24 @@ pub(crate) fn analyse(
             instructions.filter(|each| each.opcode.is_matrix()).count();
         timeline::paths(function)
     };
+    let outcome = analyse_paths(subject, &paths, options, cache, found);
+    found.loops.iter_mut().for_each(|record| record.is_whole_input = is_whole_input);
+    outcome
+}
+
+/// Gives `found` a loop for each of `paths`.
+pub(crate) fn analyse_paths(
+    subject: Subject<'_>,
+    paths: &[Path],
+    options: &TimelineOptions,
+    cache: &Cache,
+    found: &mut KernelLoops,
+) -> Result<(), Refusal> {
     if paths.is_empty() {
         return Ok(());
     }
+    let Subject { reader, function, entrance, gpu, .. } = subject;
+    let machine = Machine::of(gpu, Silicon::B0);
 
     let sets_mode = |bits| {
         let mut writes = function.instructions.iter().filter_map(Write::of);
@@ -56,14 +84,14 @@ pub(crate) fn analyse(
     let blank = LoopRecord {
         kernel: found.kernel.clone(),
         is_function: entrance == Entrance::Call,
-        is_whole_input,
         expert_scheduling: sets_mode(hwreg::EXPERT_MODE_BITS),
         sets_xdl_arbitration: sets_mode(hwreg::XDL_ARBITRATION_BITS),
         ..LoopRecord::default()
     };
     let sources = Sources::new(reader, function, options.frames);
     let spills = functions::spill_code(function, &found.kernel);
-    let context = Context { reader, function, sources: &sources, machine, options, spills };
+    let staggers = Staggers::of(function);
+    let context = Context { subject, sources: &sources, machine, options, cache, spills, staggers };
     found.loops = paths.iter().filter_map(|path| context.record(path, &blank)).collect();
     if function.has_subroutines {
         // Each call has its own copy of a subroutine, but a reader sees one.
@@ -95,22 +123,23 @@ fn is_loop_body(function: &Function) -> bool {
 }
 
 struct Context<'a> {
-    reader: &'a Reader<'a>,
-    function: &'a Function,
+    subject: Subject<'a>,
     sources: &'a Sources<'a>,
     machine: &'static Machine,
     options: &'a TimelineOptions,
+    cache: &'a Cache,
     spills: Vec<(InstId, SpillKind)>,
+    staggers: Staggers,
 }
 
 impl Context<'_> {
     /// `None` if the loop is not asked for.
     fn record(&self, path: &Path, blank: &LoopRecord) -> Option<LoopRecord> {
-        let (function, options) = (self.function, self.options);
+        let (function, options) = (self.subject.function, self.options);
         let block = |&block: &BlockId| {
             let range = &function.blocks[block].instructions;
             BlockOnPath {
-                label: self.reader.label(function, range.start),
+                label: self.subject.reader.label(function, range.start),
                 instructions: range.len(),
             }
         };
@@ -139,6 +168,14 @@ impl Context<'_> {
             }),
             ..blank.clone()
         };
+        if path.is_too_deep {
+            record.not_modelled =
+                Some(format!("it has more than {MAX_INNER_LEVELS} levels of loops inside"));
+            // Only the header was looked at, and the loops further in have their own records.
+            (record.instructions, record.matrix_instructions, record.barriers) = (0, 0, 0);
+            record.path.clear();
+            return Some(record);
+        }
         match timeline::forms(self.machine, &instructions) {
             Ok(forms) => self.model(&mut record, path, &places, &instructions, &forms),
             Err(unmodelled) => {
@@ -166,7 +203,7 @@ impl Context<'_> {
         let assumed = instructions
             .iter()
             .zip(forms)
-            .filter(|(_, form)| form.is_some_and(|form| form.is_assumed));
+            .filter(|(_, form)| form.is_some_and(|form| form.is_assumed) && machine.has_timeline());
         record.assumed_windows = assumed.map(|(each, _)| each.opcode.stem()).collect();
         record.assumed_windows.sort_unstable();
         record.assumed_windows.dedup();
@@ -176,43 +213,43 @@ impl Context<'_> {
             Some(self.spills[index].1)
         };
         let spills: Vec<_> = places.indices.iter().map(spill_kind).collect();
-        let (shown, found) = match Timed::new(self, path, instructions) {
-            Some(timed) => {
-                timed.fill(record, places, instructions);
-                let basis = timed.by_isa.as_ref().unwrap_or(&timed.shown);
-                let mut found = advice::on_spills(
-                    machine,
-                    instructions,
-                    &spills,
-                    Some((&basis.1, timed.memory)),
-                );
-                found.extend(advice::on_stalls(
-                    &basis.0,
-                    instructions,
-                    &spills,
-                    &basis.1,
-                    timed.memory,
-                ));
-                (Some(timed.shown.1), found)
-            }
-            None => {
-                let issue_cycles =
-                    timeline::issue_clocks_without_timeline(machine, instructions, matrix_cycles);
-                record.lower_bounds =
-                    Some(LowerBounds { matrix_cycles, issue_cycles, ..LowerBounds::default() });
-                record.not_modelled =
-                    Some("for this GPU only the time of the matrix unit is known".into());
-                (None, advice::on_spills(machine, instructions, &spills, None))
-            }
+        let Subject { function, gpu, wave_size, .. } = self.subject;
+        let sharing = machine.timing.and_then(|timing| timing.sharing);
+        let stagger = path
+            .blocks
+            .first()
+            .filter(|_| record.barriers > 0)
+            .map_or(0, |&header| self.staggers.at(header));
+        let run = Run {
+            machine,
+            function,
+            indices: &places.indices,
+            lead_in: &function.instructions[path.lead_in(function)],
+            waves: ModelledWaves::new(
+                &record.kernel,
+                (gpu, wave_size),
+                stagger,
+                sharing.is_none(),
+                self.options,
+            ),
+            options: self.options,
+            cache: self.cache,
         };
-        record.clocks_per_step = machine.timing.map(|timing| timing.clocks_per_step);
+        let (found, runs) = run.fill(record, places, &spills);
+        let placement = sharing.map(|sharing| sharing.load_placement);
+        record.clocks_per_step =
+            machine.timing.filter(|_| runs.is_some()).map(|timing| timing.clocks_per_step);
         record.advice = found
             .iter()
-            .map(|advice| super::advice::word(advice, &record.kernel, places, instructions))
+            .map(|advice| {
+                super::advice::word(advice, &record.kernel, placement, places, instructions)
+            })
             .collect();
         record.advice.sort_by_key(|advice| std::cmp::Reverse(advice.cycles));
-        record.annotation =
-            self.options.annotate.then(|| self.annotate(places, forms, shown.as_ref()));
+        record.annotation = self
+            .options
+            .annotate
+            .then(|| self.annotate(places, forms, runs.as_deref().map(|runs| &runs.profile)));
     }
 
     fn annotate(
@@ -226,8 +263,13 @@ impl Context<'_> {
             let (stage, stage_kind) = timing.and_then(|timing| timing.stage).unzip();
             TimedInstruction {
                 location: places.location(at),
-                text: self.reader.spelling(self.function, places.indices[at]).into_owned(),
+                text: self
+                    .subject
+                    .reader
+                    .spelling(self.subject.function, places.indices[at])
+                    .into_owned(),
                 cycle: timing.map(|timing| timing.issue_clock),
+                issue_cycles: timing.map(|timing| timing.issue_clocks),
                 stage,
                 stage_kind,
                 stalls: timing.map(|timing| Stalls::new(timing.stall_clocks)),
@@ -236,86 +278,5 @@ impl Context<'_> {
             }
         };
         forms.iter().enumerate().map(timed).collect()
-    }
-}
-
-/// The runs of one loop through the model.
-struct Timed {
-    memory: Memory,
-    counters: Counters,
-    /// With the counters that were asked for.
-    shown: (Body, Profile),
-    fast_clocks: u64,
-    /// With the ISA's counters, if those were not the ones.
-    by_isa: Option<(Body, Profile)>,
-    simulator_clocks: Option<u64>,
-}
-
-impl Timed {
-    /// `None` if the GPU has no timeline.
-    fn new(context: &Context<'_>, path: &Path, instructions: &[&Instruction]) -> Option<Self> {
-        let (machine, function) = (context.machine, context.function);
-        let memory = context.options.resolve_memory(machine.timing?.memory);
-        let body = |instructions: &[&Instruction], counting| {
-            Body::new(machine, instructions, counting).ok()?
-        };
-        let profiled = |body: Body, lead_in| {
-            let profile = Profile::new(&body, instructions, lead_in, memory);
-            (body, profile)
-        };
-        let by_isa = profiled(body(instructions, Counting::Isa)?, None);
-        let by_simulator = machine
-            .timing
-            .is_some_and(|timing| timing.has_simulator)
-            .then(|| body(instructions, Counting::Simulator))
-            .flatten();
-        // The simulator's second iteration still feels what was loaded before the loop.
-        let lead_in = by_simulator.as_ref().and_then(|_| {
-            body(
-                &function.instructions[path.lead_in(function)].iter().collect::<Vec<_>>(),
-                Counting::Simulator,
-            )
-        });
-        let lead_in = lead_in.as_ref();
-        let simulator_clocks =
-            by_simulator.as_ref().map(|body| timeline::clocks(body, lead_in, memory));
-        let (counters, shown, by_isa, lead_in) = match by_simulator {
-            Some(body) if context.options.counters == Counters::Simulator => {
-                (Counters::Simulator, profiled(body, lead_in), Some(by_isa), lead_in)
-            }
-            _ => (Counters::Isa, by_isa, None, None),
-        };
-        let fast_clocks = timeline::clocks(&shown.0, lead_in, memory.fast());
-        Some(Self { memory, counters, shown, fast_clocks, by_isa, simulator_clocks })
-    }
-
-    fn fill(&self, record: &mut LoopRecord, places: &Places<'_>, instructions: &[&Instruction]) {
-        let (body, profile) = &self.shown;
-        let matrix_cycles = record.matrix_cycles.unwrap_or(0);
-        record.counters = Some(self.counters);
-        record.memory = Some(MemoryConstants::of(self.memory));
-        record.cycles = Some(profile.clocks);
-        record.cycles_fast_memory = Some(self.fast_clocks);
-        record.cycles_isa_counters = Some(self.by_isa.as_ref().unwrap_or(&self.shown).1.clocks);
-        record.cycles_simulator_counters = self.simulator_clocks;
-        record.matrix_efficiency = Some(matrix_cycles as f64 / profile.clocks.max(1) as f64);
-        record.iterations_averaged = Some(profile.iterations);
-        let stall_cycles = profile.timings.iter().map(|timing| timing.stalled_clocks()).sum();
-        record.issue_cycles = Some(profile.clocks - stall_cycles);
-        record.stall_cycles = Some(stall_cycles);
-        record.stalls = Some(super::stalls::sum(profile.timings.iter()));
-        record.stalls_by_line = places.stalls_by_line(instructions, profile);
-        record.longest_matrix_gap = places.longest_matrix_gap(instructions, profile);
-        let timeline::Slots { vector, v_nop, other, empty } = profile.slots;
-        record.slots = Some(Slots { vector, v_nop, other, empty });
-        let bounds = Bounds::new(body, self.memory);
-        record.lower_bounds = Some(LowerBounds {
-            matrix_cycles,
-            issue_cycles: bounds.issue_clocks,
-            // The simulator's second iteration may come before a queue has filled.
-            queue_cycles: Some(bounds.queue_clocks)
-                .filter(|&bound| self.counters == Counters::Isa || bound <= profile.clocks),
-            dependence_cycles: Some(bounds.dependence_clocks),
-        });
     }
 }

@@ -1,16 +1,20 @@
-//! `timeline`: how busy is the matrix unit in each loop, and why not more?
+//! `timeline`: how long does each loop take, which unit limits it, and why?
 
 mod advice;
 mod analyse;
 mod options;
 mod record;
 mod stalls;
+mod timed;
+mod units;
+mod waves;
 
 use std::cmp::Reverse;
 use std::collections::BTreeSet;
 use std::convert::Infallible;
 use std::sync::Arc;
 
+pub(crate) use gfxlens_analysis::timeline::unit::Cache;
 use gfxlens_machine::{Machine, Silicon};
 use gfxlens_object::Kernel;
 use gfxlens_target::Gpu;
@@ -20,15 +24,20 @@ use crate::functions::{Walk, analyse_each};
 use crate::notice::{Completeness, Notice, NoticeKind, Omission};
 use crate::read::Input;
 use crate::scan::{KernelRecord, ModuleScan, ScanSummary, scan_modules};
-pub(crate) use analyse::analyse;
-pub use options::{Counters, MemoryConstants, MemorySet, TimelineOptions};
+pub(crate) use analyse::{Subject, analyse};
+pub use options::{Counters, MAX_STAGGER, MemoryConstants, MemorySet, TimelineOptions};
 pub use record::{
-    Advice, AdviceKind, BlockOnPath, LineStalls, LoopRecord, LowerBounds, MatrixGap, Slots, Stalls,
-    TimedInstruction,
+    Advice, AdviceKind, BlockOnPath, LineCycles, LineStalls, LoopRecord, LowerBounds, MatrixGap,
+    Slots, Stalls, TimedInstruction,
 };
+pub use units::{Evidence, ExecutionUnit, UnitCycles};
+pub use waves::{ModelledWaves, WavesSource};
 
 /// What every output says of itself.
-pub(crate) const CAVEAT: &str = "a model of one wave, not a measurement";
+const CAVEAT: &str = "a model of a compute unit, not a measurement";
+
+/// The same, if no loop was modelled with more than one wave.
+pub(crate) const CAVEAT_FOR_ONE_WAVE: &str = "a model of one wave, not a measurement";
 
 /// The loops of the inputs.
 #[derive(Clone, Debug, Default, Serialize)]
@@ -47,7 +56,7 @@ pub struct TimelineReport {
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct TimelineSummary {
-    /// The kind of figure: a model of one wave, not a measurement.
+    /// The kind of figure: a model, not a measurement.
     pub model: &'static str,
     /// The kernels whose loops were looked for.
     pub kernels_analysed: usize,
@@ -79,6 +88,9 @@ impl TimelineSummary {
         seen.unmodelled_gpus.extend(found.unmodelled_gpu.map(Gpu::name));
         for record in &found.loops {
             seen.loops += 1;
+            if record.modelled_waves.is_some_and(|waves| waves.count > 1) {
+                self.model = CAVEAT;
+            }
             seen.matrix_loops += usize::from(record.matrix_instructions > 0);
             if record.lower_bounds.is_none() {
                 let LoopRecord { kernel, label, not_modelled, .. } = record;
@@ -118,10 +130,11 @@ pub(crate) fn timeline_with(
     mut on_kernel: impl FnMut(&KernelLoops, &mut Vec<LoopRecord>),
 ) -> TimelineReport {
     let mut loops = Vec::new();
-    let mut summary = TimelineSummary { model: CAVEAT, ..TimelineSummary::default() };
+    let mut summary = TimelineSummary { model: CAVEAT_FOR_ONE_WAVE, ..TimelineSummary::default() };
     summary.seen.asks_for_labels = !options.loops.is_empty();
     let mut scan = ScanSummary::default();
-    let read = |module: &mut ModuleScan<'_>, kernels| read_module(module, kernels, options);
+    let cache = Cache::default();
+    let read = |module: &mut ModuleScan<'_>, kernels| read_module(module, kernels, options, &cache);
     let Ok(()) = scan_modules(inputs, &options.scan, &mut scan, read, |kernels| {
         for mut kernel in kernels {
             on_kernel(&kernel, &mut loops);
@@ -164,16 +177,19 @@ fn read_module(
     module: &mut ModuleScan<'_>,
     kernels: Vec<Kernel>,
     options: &TimelineOptions,
+    cache: &Cache,
 ) -> Vec<KernelLoops> {
-    let machine = module.runs_on.and_then(modelled);
-    let unmodelled_gpu = module.runs_on.filter(|_| machine.is_none());
+    let gpu = module.runs_on.filter(|gpu| has_model(gpu));
+    let unmodelled_gpu = module.runs_on.filter(|_| gpu.is_none());
     let analysed = analyse_each(module, kernels, Walk::WithCallees, |visit| {
         let mut found = KernelLoops::new(visit.record.clone());
-        if let Some(machine) = machine
+        if let Some(gpu) = gpu
             && let Some((reader, decoded)) = visit.decode()
         {
-            let entrance = visit.entry.entrance;
-            visit.note(analyse(reader, &decoded.function, entrance, machine, options, &mut found));
+            let (function, wave_size) = (&decoded.function, decoded.wave_size);
+            let subject =
+                Subject { reader, function, entrance: visit.entry.entrance, wave_size, gpu };
+            visit.note(analyse(subject, options, cache, &mut found));
         }
         KernelLoops { unmodelled_gpu, ..found }
     });
@@ -187,7 +203,7 @@ fn read_module(
     found
 }
 
-/// `None` if not even the time of the GPU's matrix instructions is known.
-pub(crate) fn modelled(gpu: &Gpu) -> Option<&'static Machine> {
-    Some(Machine::of(gpu, Silicon::B0)).filter(|machine| machine.has_matrix_timing())
+/// Whether the GPU's loops get at least bounds on their time.
+pub(crate) fn has_model(gpu: &Gpu) -> bool {
+    Machine::of(gpu, Silicon::B0).has_bounds()
 }

@@ -23,7 +23,7 @@ pub enum Counters {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum MemorySet {
-    /// Those of AMD's simulator or, on CDNA, of LLVM.
+    /// Those that measurements suggest or, on gfx1250, those of AMD's simulator.
     #[default]
     Default,
     /// Global latency 50, LDS latency 20 and a `va_vdst` multiplier of 1.
@@ -75,6 +75,9 @@ constants! {
     tensor_in_flight: u8,
 }
 
+/// The most barriers that the halves of a workgroup can be set apart.
+pub const MAX_STAGGER: u32 = 8;
+
 /// What to model, and under which assumptions.
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
@@ -93,6 +96,20 @@ pub struct TimelineOptions {
     pub memory: MemoryConstants,
     /// Whether to fill in [`LoopRecord::annotation`](crate::LoopRecord::annotation).
     pub annotate: bool,
+    /// The waves on each SIMD, up to the GPU's slots. By default those of the kernel's occupancy, but one
+    /// on gfx1250 and where the occupancy is not known.
+    pub waves_per_simd: Option<u32>,
+    /// The SIMDs that have waves, if some are idle.
+    pub simds: Option<u32>,
+    /// How many more barriers one half of a workgroup has passed before the loop, up to
+    /// [`MAX_STAGGER`]. By default what the code shows.
+    pub stagger: Option<u32>,
+    /// Whether a workgroup keeps to one CU of a WGP. By default what the descriptor says, or else not.
+    pub cu_mode: Option<bool>,
+    /// The lanes of a wave, for code without a descriptor on a GPU that has the choice.
+    pub wave_size: Option<u32>,
+    /// The passes that each LDS access takes through conflicts of banks, on CDNA and RDNA. By default one.
+    pub lds_conflict_ways: Option<u8>,
 }
 
 impl TimelineOptions {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use gfxlens_analysis::timeline::Cause;
 use serde::Serialize;
 
-use super::{Counters, MemoryConstants};
+use super::{Counters, Evidence, ExecutionUnit, MemoryConstants, ModelledWaves, UnitCycles};
 use crate::scan::KernelRecord;
 use crate::sources::Location;
 
@@ -34,21 +34,57 @@ pub struct Stalls {
     pub va_vdst: u64,
     /// An `s_nop` lasts beyond its issue.
     pub nop: u64,
+    /// A fixed distance from an earlier instruction of the wave, such as that behind a taken branch.
+    pub gap: u64,
+    /// The other waves of the workgroup have not reached the barrier.
+    pub barrier: u64,
+    /// Another wave of the SIMD issues. This is no waste.
+    pub other_waves: u64,
 }
 
 impl Stalls {
     pub(super) fn new(clocks: [u64; Cause::ALL.len()]) -> Self {
-        let [xdl, slot, unit, dep, ssrc, msb, wait, queue, va_vdst, nop] = clocks;
-        Self { xdl, slot, unit, dep, ssrc, msb, wait, queue, va_vdst, nop }
+        let [xdl, slot, unit, dep, ssrc, msb, wait, queue, va_vdst, nop, gap, barrier, other_waves] =
+            clocks;
+        Self {
+            xdl,
+            slot,
+            unit,
+            dep,
+            ssrc,
+            msb,
+            wait,
+            queue,
+            va_vdst,
+            nop,
+            gap,
+            barrier,
+            other_waves,
+        }
     }
 
     /// The causes that have cycles, by their field names, the most cycles first.
     pub fn ranked(&self) -> Vec<(&'static str, u64)> {
-        let Self { xdl, slot, unit, dep, ssrc, msb, wait, queue, va_vdst, nop } = *self;
+        let Self {
+            xdl,
+            slot,
+            unit,
+            dep,
+            ssrc,
+            msb,
+            wait,
+            queue,
+            va_vdst,
+            nop,
+            gap,
+            barrier,
+            other_waves,
+        } = *self;
         #[rustfmt::skip]
         let mut causes = vec![
             ("xdl", xdl), ("slot", slot), ("unit", unit), ("dep", dep), ("ssrc", ssrc), ("msb", msb),
-            ("wait", wait), ("queue", queue), ("va_vdst", va_vdst), ("nop", nop),
+            ("wait", wait), ("queue", queue), ("va_vdst", va_vdst), ("nop", nop), ("gap", gap),
+            ("barrier", barrier), ("other_waves", other_waves),
         ];
         causes.retain(|&(_, cycles)| cycles > 0);
         causes.sort_by_key(|&(_, cycles)| std::cmp::Reverse(cycles));
@@ -72,6 +108,26 @@ pub struct LineStalls {
     pub stalls: Stalls,
 }
 
+/// The cycles of one source line, or of all instructions that have none.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[non_exhaustive]
+pub struct LineCycles {
+    /// The line, with the place of its instruction that takes longest.
+    #[serde(flatten)]
+    pub location: Location,
+    /// The mnemonic of that instruction.
+    pub instruction: &'static str,
+    /// Its instructions on the path.
+    pub instructions: usize,
+    /// What issuing them takes.
+    pub issue_cycles: u64,
+    /// What they stall: the sum of `stalls`.
+    pub stall_cycles: u64,
+    /// The stall cycles by cause.
+    pub stalls: Stalls,
+}
+
 /// The stages of the windows that admit a vector instruction, by what issues in them.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
@@ -87,7 +143,7 @@ pub struct Slots {
     pub empty: u64,
 }
 
-/// Cycles that no order of the same instructions can beat in the model.
+/// Cycles that no order of the same instructions can beat in the model, even for a wave alone.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 #[non_exhaustive]
@@ -161,6 +217,16 @@ pub enum AdviceKind {
     Dependences,
     /// Nops.
     Nops,
+    /// Packed f32 instructions that wait for the matrix unit.
+    PackedF32,
+    /// Loads and stores that are spread between vector instructions, on a GPU that wants them grouped.
+    ScatteredLoads,
+    /// Instructions that read too many VGPRs of one bank.
+    RegisterBanks,
+    /// A unit that is always busy.
+    LimitingUnit,
+    /// The LDS limits, and CU mode would give each CU its own.
+    WgpMode,
 }
 
 /// Something to try.
@@ -193,6 +259,8 @@ pub struct TimedInstruction {
     pub text: String,
     /// When it issues, from the start of the iteration.
     pub cycle: Option<u64>,
+    /// What issuing it takes. With its stalls, that is its share of the iteration.
+    pub issue_cycles: Option<u64>,
     /// The stage of the window that is open then, counted from 0.
     pub stage: Option<u8>,
     /// That stage's letter.
@@ -205,7 +273,7 @@ pub struct TimedInstruction {
     pub window: Option<&'static str>,
 }
 
-/// One iteration of a loop, modelled for one wave. What the GPU's model cannot give is `None`.
+/// One iteration of a loop for one of the modelled waves. What the GPU's model cannot give is `None`.
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 #[non_exhaustive]
@@ -234,20 +302,39 @@ pub struct LoopRecord {
     pub instructions: usize,
     /// The matrix instructions among them.
     pub matrix_instructions: usize,
-    /// For how long they keep the matrix unit.
+    /// For how long they keep the matrix unit, for one wave.
     pub matrix_cycles: Option<u64>,
     /// Why there are no `cycles`.
     pub not_modelled: Option<String>,
 
-    /// The cycles of an iteration: `issue_cycles` plus `stall_cycles`.
+    /// From one start of an iteration to the next, for one wave: `issue_cycles` plus `stall_cycles`. The
+    /// other modelled waves do an iteration in that time too.
     pub cycles: Option<u64>,
+    /// `cycles` with a global latency of 1,500.
+    pub cycles_slow_memory: Option<u64>,
+    /// Whether that is more than a tenth above `cycles`. The two are then a range, and neither is an answer.
+    pub depends_on_memory: Option<bool>,
+    /// On RDNA from four waves on a SIMD: `cycles` from the units' work alone, with no timeline.
+    pub cycles_estimate: Option<u64>,
+    /// The waves on each SIMD that has any; may be fractional.
+    pub modelled_waves_per_simd: Option<f64>,
+    /// More about them.
+    pub modelled_waves: Option<ModelledWaves>,
+    /// The work of each unit for all those waves.
+    pub unit_cycles: Option<UnitCycles>,
+    /// The busiest unit. If it is far from always busy, the stalls say more.
+    pub limiting_unit: Option<ExecutionUnit>,
+    /// On RDNA3 and later in wave32: the share of the VALU's operations that are in VOPD pairs.
+    pub dual_issue_share: Option<f64>,
+    /// What the model was judged against.
+    pub evidence: Option<Evidence>,
     /// `cycles` under the "fast memory" constants.
     pub cycles_fast_memory: Option<u64>,
     /// `cycles` with [`Counters::Isa`].
     pub cycles_isa_counters: Option<u64>,
     /// `cycles` with [`Counters::Simulator`], on the GPUs that AMD's simulator models.
     pub cycles_simulator_counters: Option<u64>,
-    /// `matrix_cycles` over `cycles`.
+    /// The busy share of a SIMD's matrix unit: `matrix_cycles` for all its waves, over `cycles`.
     pub matrix_efficiency: Option<f64>,
     /// Above 1 if the iterations differ, so that the figures are their mean.
     pub iterations_averaged: Option<usize>,
@@ -259,6 +346,8 @@ pub struct LoopRecord {
     pub stalls: Option<Stalls>,
     /// The most cycles first.
     pub stalls_by_line: Vec<LineStalls>,
+    /// The issue cycles and the stalls, the most cycles first. They add up to `cycles`.
+    pub cycles_by_line: Vec<LineCycles>,
     /// How the co-execution slots are used.
     pub slots: Option<Slots>,
     /// What no order can beat.
@@ -276,7 +365,7 @@ pub struct LoopRecord {
     pub clocks_per_step: Option<u32>,
     /// The mnemonics in it whose windows are assumed.
     pub assumed_windows: Vec<&'static str>,
-    /// Its barriers. They cost a cycle, since no other wave is modelled.
+    /// Its barriers.
     pub barriers: usize,
     /// On gfx1250, whether the kernel turns on expert scheduling. If not, the hardware adds waits that
     /// the model lacks.

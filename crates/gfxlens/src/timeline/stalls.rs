@@ -4,9 +4,9 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use gfxlens_analysis::timeline::{Profile, Timing};
-use gfxlens_isa::{InstId, Instruction};
+use gfxlens_isa::{Frame, InstId, Instruction};
 
-use super::{LineStalls, MatrixGap, Stalls};
+use super::{LineCycles, LineStalls, MatrixGap, Stalls};
 use crate::sources::{Location, Sources};
 
 pub(super) fn sum<'a>(timings: impl Iterator<Item = &'a Timing>) -> Stalls {
@@ -21,15 +21,17 @@ pub(super) struct Places<'a> {
     sources: &'a Sources<'a>,
     /// Their indices in the function.
     pub indices: Vec<InstId>,
+    frames: Vec<Option<Frame>>,
 }
 
 impl<'a> Places<'a> {
     pub fn new(sources: &'a Sources<'a>, indices: Vec<InstId>) -> Self {
-        Self { sources, indices }
+        let frames = indices.iter().map(|&index| sources.frame(index)).collect();
+        Self { sources, indices, frames }
     }
 
     pub fn location(&self, at: usize) -> Location {
-        self.sources.location(self.indices[at], self.sources.frame(self.indices[at]))
+        self.sources.location(self.indices[at], self.frames[at].clone())
     }
 
     /// The place of the first of `run` with the lowest of their source lines, and the highest.
@@ -51,7 +53,7 @@ impl<'a> Places<'a> {
         // An instruction without a line is a group of its own.
         let mut groups: BTreeMap<_, Vec<usize>> = BTreeMap::new();
         for at in (0..instructions.len()).filter(|&at| stalled(at) > 0) {
-            groups.entry(self.sources.frame(self.indices[at]).ok_or(at)).or_default().push(at);
+            groups.entry(self.frames[at].as_ref().ok_or(at)).or_default().push(at);
         }
         let row = |members: Vec<usize>| {
             let longest = members.iter().copied().min_by_key(|&at| Reverse(stalled(at)))?;
@@ -67,6 +69,34 @@ impl<'a> Places<'a> {
         rows
     }
 
+    pub fn cycles_by_line(
+        &self,
+        instructions: &[&Instruction],
+        profile: &Profile,
+    ) -> Vec<LineCycles> {
+        let mut groups: BTreeMap<_, Vec<usize>> = BTreeMap::new();
+        self.frames
+            .iter()
+            .enumerate()
+            .for_each(|(at, frame)| groups.entry(frame).or_default().push(at));
+        let row = |members: Vec<usize>| {
+            let timings = || members.iter().map(|&at| &profile.timings[at]);
+            let longest =
+                members.iter().copied().min_by_key(|&at| Reverse(profile.timings[at].clocks()))?;
+            Some(LineCycles {
+                location: self.location(longest),
+                instruction: instructions[longest].opcode.stem(),
+                instructions: members.len(),
+                issue_cycles: timings().map(|timing| timing.issue_clocks).sum(),
+                stall_cycles: timings().map(Timing::stalled_clocks).sum(),
+                stalls: sum(timings()),
+            })
+        };
+        let mut rows: Vec<LineCycles> = groups.into_values().filter_map(row).collect();
+        rows.sort_by_key(|row| Reverse(row.issue_cycles + row.stall_cycles));
+        rows
+    }
+
     pub fn longest_matrix_gap(
         &self,
         instructions: &[&Instruction],
@@ -75,8 +105,7 @@ impl<'a> Places<'a> {
         let is_matrix = |at: &usize| instructions[*at].opcode.is_matrix();
         let first = (0..instructions.len()).find(is_matrix)?;
         let around: Vec<usize> = (first..instructions.len()).chain(0..first).collect();
-        let clocks =
-            |at: &usize| profile.timings[*at].issue_clocks + profile.timings[*at].stalled_clocks();
+        let clocks = |at: &usize| profile.timings[*at].clocks();
         let runs = around.split(is_matrix).filter(|run| !run.is_empty());
         let (run, cycles) = runs
             .map(|run| (run, run.iter().map(clocks).sum::<u64>()))

@@ -9,7 +9,7 @@ use super::label::label;
 use super::occupancy::limiter;
 use super::text::{elide, or_unknown, plural, printable};
 use crate::diff::loses_sizes;
-use crate::{Cause, Change, CodeChange, KernelRecord, SpillCode};
+use crate::{Cause, Change, CodeChange, CodeFigures, KernelRecord, SpillCode};
 
 const MAX_LINES: usize = 5;
 const MARK_COLUMNS: usize = 36;
@@ -195,6 +195,7 @@ pub(crate) fn details(code: &CodeChange) -> Vec<String> {
         let instructions =
             arrow(old.loop_instructions.unwrap_or(0), new.loop_instructions.unwrap_or(0));
         lines.push(format!("hot loop: {instructions} instructions{}", cycles.unwrap_or_default()));
+        lines.extend(resident_cycles(old, new));
     }
     let spills = |code: SpillCode| code.spill_stores + code.spill_reloads;
     for (what, old, new) in [
@@ -204,4 +205,19 @@ pub(crate) fn details(code: &CodeChange) -> Vec<String> {
         lines.extend((old != new).then(|| format!("{what} in loops: {old} -> {new}")));
     }
     lines
+}
+
+/// The hot loop with all the waves that fit, unless that is one on both sides.
+fn resident_cycles(old: CodeFigures, new: CodeFigures) -> Option<String> {
+    let figures =
+        |side: CodeFigures| side.loop_cycles_resident.zip(side.loop_resident_waves_per_simd);
+    let ((old_cycles, old_waves), (new_cycles, new_waves)) = figures(old).zip(figures(new))?;
+    let share = |cycles: u64, waves: u32| cycles / u64::from(waves.max(1));
+    (old_waves.max(new_waves) > 1).then(|| {
+        format!(
+            "with the {} waves that fit on a SIMD: {} modelled cycles for each",
+            arrow(old_waves, new_waves),
+            arrow(share(old_cycles, old_waves), share(new_cycles, new_waves))
+        )
+    })
 }

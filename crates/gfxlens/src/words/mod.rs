@@ -12,6 +12,7 @@ pub(crate) mod pressure;
 pub(crate) mod source_text;
 pub(crate) mod text;
 pub(crate) mod timing;
+pub(crate) mod units;
 
 /// Labels with their texts.
 pub(crate) type Facts = Vec<(&'static str, String)>;

@@ -1,9 +1,12 @@
 //! One loop's timeline in words.
 
+use gfxlens_machine::timing::SLOW_GLOBAL_LATENCY_CLOCKS;
+
 use super::Facts;
 use super::place::{line_range, position};
 use super::text::{and_list, plural};
-use crate::timeline::{Counters, LoopRecord, LowerBounds, Stalls};
+use super::units;
+use crate::timeline::{Counters, Evidence, LoopRecord, LowerBounds, Stalls};
 
 const MAX_BLOCKS_NAMED: usize = 12;
 
@@ -30,29 +33,67 @@ pub(crate) fn facts(record: &LoopRecord) -> Facts {
     super::facts(overview(record).into_iter().chain(notes(record).map(|note| ("note", Some(note)))))
 }
 
-fn overview(record: &LoopRecord) -> [(&'static str, Option<String>); 8] {
-    let matrix_cycles = record.matrix_cycles.unwrap_or(0);
-    let busy = |cycles: u64| percent(matrix_cycles as f64 / cycles.max(1) as f64);
-    let with_share = |cycles: u64| match matrix_cycles {
-        0 => plural(cycles, "cycle"),
-        _ => format!("{}, {} busy", plural(cycles, "cycle"), busy(cycles)),
-    };
-    let answer = match (record.cycles, record.lower_bounds) {
-        (Some(cycles), _) if matrix_cycles == 0 => {
-            format!("{} per iteration, with no matrix instruction", plural(cycles, "cycle"))
-        }
-        (Some(cycles), _) => {
+fn is_alone(record: &LoopRecord) -> bool {
+    record.modelled_waves.is_none_or(|waves| waves.count == 1)
+        || record.evidence == Some(Evidence::Simulator)
+}
+
+/// Of all the waves on a SIMD.
+fn simd_matrix_cycles(record: &LoopRecord) -> u64 {
+    (record.matrix_cycles.unwrap_or(0) as f64 * record.modelled_waves_per_simd.unwrap_or(1.0))
+        as u64
+}
+
+fn busy(record: &LoopRecord, cycles: u64) -> String {
+    percent(simd_matrix_cycles(record) as f64 / cycles.max(1) as f64)
+}
+
+fn answer(record: &LoopRecord) -> String {
+    let matrix_cycles = simd_matrix_cycles(record);
+    // The judge of a lone wave has one latency, so its figure stands first.
+    let is_range =
+        record.depends_on_memory == Some(true) && record.evidence != Some(Evidence::Simulator);
+    match (
+        record.cycles,
+        record.cycles_slow_memory.filter(|_| is_range),
+        units::least_cycles(record),
+    ) {
+        (Some(cycles), Some(slow), _) => {
+            let matrix = (matrix_cycles > 0).then(|| {
+                format!("; matrix unit busy {} to {}", busy(record, slow), busy(record, cycles))
+            });
             format!(
-                "matrix unit busy {}: {matrix_cycles} of {cycles} cycles per iteration",
-                busy(cycles)
+                "{cycles} to {slow} cycles per iteration, depending on memory{}",
+                matrix.unwrap_or_default()
             )
         }
-        (None, Some(bounds)) => format!(
-            "matrix unit busy for {} per iteration, at most {} of the time. This GPU has no timeline",
-            plural(matrix_cycles, "cycle"),
-            busy(bounds.highest())
+        (Some(cycles), ..) if matrix_cycles == 0 => {
+            format!("{} per iteration, with no matrix instruction", plural(cycles, "cycle"))
+        }
+        (Some(cycles), ..) => format!(
+            "matrix unit busy {}: {matrix_cycles} of {cycles} cycles per iteration",
+            busy(record, cycles)
         ),
-        (None, None) => format!("nothing: {}", record.not_modelled.as_deref().unwrap_or_default()),
+        (None, _, Some(least)) => {
+            let matrix = (matrix_cycles > 0)
+                .then(|| format!("; matrix unit busy at most {} of the time", busy(record, least)));
+            format!(
+                "at least {} per iteration{}. This GPU has no timeline",
+                plural(least, "cycle"),
+                matrix.unwrap_or_default()
+            )
+        }
+        (None, _, None) => {
+            format!("nothing: {}", record.not_modelled.as_deref().unwrap_or_default())
+        }
+    }
+}
+
+fn overview(record: &LoopRecord) -> [(&'static str, Option<String>); 12] {
+    let matrix_cycles = simd_matrix_cycles(record);
+    let with_share = |cycles: u64| match matrix_cycles {
+        0 => plural(cycles, "cycle"),
+        _ => format!("{}, {} busy", plural(cycles, "cycle"), busy(record, cycles)),
     };
     let (other_cycles, whose) = match record.counters {
         Some(Counters::Simulator) => {
@@ -67,14 +108,28 @@ fn overview(record: &LoopRecord) -> [(&'static str, Option<String>); 8] {
         shown.abs_diff(other) * 100 > shown.min(other) * NOTABLE_PERCENT
     };
     let counters = record.cycles.zip(other_cycles).filter(differs);
-    let fast = record.cycles_fast_memory.zip(record.memory).map(|(cycles, memory)| {
+    let memory = record.memory.zip(record.cycles_slow_memory.zip(record.cycles_fast_memory));
+    let memory = memory.map(|(memory, (slow, fast))| {
         let (global, lds) =
             (memory.global_latency_clocks.unwrap_or(0), memory.lds_latency_clocks.unwrap_or(0));
+        let slow = (Some(slow) != record.cycles).then(|| {
+            format!(" With slow memory ({SLOW_GLOBAL_LATENCY_CLOCKS}): {}.", with_share(slow))
+        });
         format!(
-            "latency {global} global, {lds} LDS. With fast memory (50, 20): {}",
-            with_share(cycles)
+            "latency {global} global, {lds} LDS.{} With fast memory (50, 20): {}",
+            slow.unwrap_or_default(),
+            with_share(fast)
         )
     });
+    let estimate = record.cycles_estimate.map(|cycles| {
+        format!(
+            "{} from the units' work alone, if the waves hide all stalls",
+            plural(cycles, "cycle")
+        )
+    });
+    let dual_issue = record
+        .dual_issue_share
+        .map(|share| format!("{} of the VALU's operations are in VOPD pairs", percent(share)));
     let slots =
         record.slots.map(|slots| (slots, slots.vector + slots.v_nop + slots.other + slots.empty));
     let slots = slots.filter(|&(_, all)| all > 0).map(|(slots, all)| {
@@ -83,8 +138,11 @@ fn overview(record: &LoopRecord) -> [(&'static str, Option<String>); 8] {
             slots.vector, slots.v_nop, slots.other, slots.empty
         )
     });
-    let gap = record.longest_matrix_gap.as_ref().filter(|gap| gap.cycles > matrix_cycles / 10).map(
-        |gap| {
+    let gap = record
+        .longest_matrix_gap
+        .as_ref()
+        .filter(|gap| gap.cycles > record.matrix_cycles.unwrap_or(0) / 10)
+        .map(|gap| {
             let lines = gap
                 .location
                 .source_line
@@ -96,20 +154,23 @@ fn overview(record: &LoopRecord) -> [(&'static str, Option<String>); 8] {
                 position(&gap.location),
                 lines.unwrap_or_default()
             )
-        },
-    );
+        });
     let size = format!(
         "{}, {} of them matrix",
         plural(record.instructions, "instruction"),
         record.matrix_instructions
     );
     [
-        ("modelled", Some(answer)),
-        ("memory", fast),
+        ("modelled", Some(answer(record))),
+        ("waves", units::waves(record)),
+        ("busy", units::busy(record)),
+        ("estimate", estimate),
+        ("memory", memory),
         ("counters", counters.map(|(_, other)| format!("{} {whose}", with_share(other)))),
-        ("body", Some(size)),
+        ("body", Some(size).filter(|_| !record.path.is_empty())),
+        ("dual issue", dual_issue),
         ("path", path(record)),
-        ("at least", record.lower_bounds.map(bounds)),
+        ("at least", record.lower_bounds.filter(|_| is_alone(record)).map(bounds)),
         ("slots", slots),
         ("worst gap", gap),
     ]
@@ -137,7 +198,8 @@ fn path(record: &LoopRecord) -> Option<String> {
         0 => String::new(),
         count => format!(". {} counted at most once", plural(count, "inner loop")),
     };
-    (record.blocks > 1).then(|| format!("{blocks}: {}{inner}", labels.join(", ")))
+    (record.blocks > 1 && !record.path.is_empty())
+        .then(|| format!("{blocks}: {}{inner}", labels.join(", ")))
 }
 
 fn notes(record: &LoopRecord) -> impl Iterator<Item = String> {
@@ -145,6 +207,8 @@ fn notes(record: &LoopRecord) -> impl Iterator<Item = String> {
     let averaged = record.iterations_averaged.filter(|&count| count > 1);
     let is_timed = record.cycles.is_some();
     [
+        units::evidence(record).map(String::from),
+        units::lds_conflicts(record),
         record.is_function.then(|| "the loop is in a called function, not in a kernel".into()),
         (record.counters == Some(Counters::Simulator)).then(|| {
             "like AMD's simulator, this is the second iteration and not the steady state".into()
@@ -152,7 +216,7 @@ fn notes(record: &LoopRecord) -> impl Iterator<Item = String> {
         (!windows.is_empty()).then(|| format!("the window is assumed for {}", and_list(&windows))),
         averaged
             .map(|count| format!("the iterations differ; these figures are the mean of {count}")),
-        (is_timed && record.barriers > 0).then(|| {
+        (is_timed && is_alone(record) && record.barriers > 0).then(|| {
             format!("{} with no wait for other waves", plural(record.barriers, "barrier"))
         }),
         (is_timed && record.expert_scheduling == Some(false)).then(|| {
@@ -177,6 +241,9 @@ pub(crate) fn meaning(cause: &str) -> &'static str {
         "wait" => "a wait for memory",
         "queue" => "a memory queue is full",
         "va_vdst" => "a wait until vector results are written",
+        "gap" => "a fixed distance behind a branch, or between two kinds of instruction",
+        "barrier" => "other waves have not reached the barrier",
+        "other_waves" => "another wave issues, which is no waste",
         _ => "an s_nop lasts",
     }
 }

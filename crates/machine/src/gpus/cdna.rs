@@ -3,7 +3,7 @@
 use gfxlens_isa::Name::{Dst, ScalarOffset, Src0, Src1};
 use gfxlens_isa::{Flags, Register};
 
-use super::{UNKNOWN, gfx1250, mfma};
+use super::{UNKNOWN, cdna_timing, mfma};
 use crate::effects::Described;
 use crate::hazards::Needed::{By, Fixed};
 use crate::hazards::Operands::*;
@@ -11,8 +11,7 @@ use crate::hazards::Rule::*;
 use crate::hazards::{Operands, Pair, Severity, SpacingRule, states};
 use crate::kinds::Kinds as K;
 use crate::machine::{Family, Machine};
-use crate::matrix::{CLOCKS_PER_PASS, Formats, Row, passes};
-use crate::timing::{Costs, Memory, Pipeline, cost};
+use crate::matrix::{Formats, Row, passes};
 
 pub(super) const GFX90A: Family = Family {
     name: "gfx90a",
@@ -21,7 +20,7 @@ pub(super) const GFX90A: Family = Family {
     spacing: Some(&[&mfma_rules::<2>(), SPACING, GFX90A_SPACING]),
     other_rules: &[SoftClause],
     matrix: &[GFX90A_MATRIX],
-    timing: Some(&TIMING),
+    timing: Some(&cdna_timing::GFX90A),
     ..UNKNOWN
 };
 
@@ -30,6 +29,7 @@ pub(super) const GFX942: Family = Family {
     has_member: |version| matches!(version, (9, 4, _)),
     spacing: Some(&[&mfma_rules::<3>(), SPACING, FROM_GFX942_SPACING]),
     matrix: &[GFX942_MATRIX],
+    timing: Some(&cdna_timing::GFX942),
     ..GFX90A
 };
 
@@ -38,6 +38,7 @@ pub(super) const GFX950: Family = Family {
     has_member: |version| matches!(version, (9, 5, _)),
     spacing: Some(&[&mfma_rules::<4>(), SPACING, FROM_GFX942_SPACING, GFX950_SPACING]),
     matrix: &[GFX950_MATRIX, GFX942_MATRIX],
+    timing: Some(&cdna_timing::GFX950),
     ..GFX90A
 };
 
@@ -143,7 +144,7 @@ fn wide_store<const WAIT_STATES: u8>(store: Described<'_>, _: &Machine) -> u8 {
 
 // On CDNA the passes are those of LLVM's scheduling models. When the VALU may issue is from AMD's
 // matrix instruction calculator; that other instructions may issue after one pass is assumed.
-const GFX90A_MATRIX: &[Row] = &[
+pub(super) const GFX90A_MATRIX: &[Row] = &[
     passes(&["v_mfma_f64_4x4x*"], 4, "0EEE").assumed(),
     passes(&["v_mfma_f64_16x16x*"], 8, "0EEEEEEE").assumed(),
     passes(&["v_mfma_*_4x4x*"], 2, "0I").assumed(),
@@ -177,30 +178,3 @@ const GFX950_MATRIX: &[Row] = &[
     passes(&["v_smfmac_f32_16x16x64_*f16", "v_smfmac_*_16x16x128_*"], 4, "0CII"),
     passes(&["v_smfmac_f32_32x32x32_*f16", "v_smfmac_*_32x32x64_*"], 8, "0CCCIIIII"),
 ];
-
-/// LLVM's scheduling model of gfx942: 80 and 5 passes. The queues are as long as the counters count.
-const MEMORY: Memory = Memory {
-    global_latency_clocks: 320,
-    lds_latency_clocks: 20,
-    lds_store_latency_clocks: 20,
-    scalar_latency_clocks: 20,
-    global_in_flight: 63,
-    lds_in_flight: 15,
-    ..gfx1250::MEMORY
-};
-
-/// LLVM's scheduling model of gfx942.
-const TIMING: Pipeline = Pipeline {
-    clocks_per_step: CLOCKS_PER_PASS,
-    memory: MEMORY,
-    salu_waits_for_valu: false,
-    has_long_nops: true,
-    has_simulator: false,
-    costs: &Costs {
-        rows: &[],
-        salu: cost(1, 1),
-        valu: cost(1, 1),
-        vopd: cost(1, 1),
-        trans: cost(1, 4),
-    },
-};

@@ -240,6 +240,7 @@ const TIMING: Pipeline = Pipeline {
     salu_waits_for_valu: true,
     has_long_nops: false,
     has_simulator: true,
+    sharing: None,
     costs: &COSTS,
 };
 

@@ -1,11 +1,13 @@
 //! The families of GPUs. A GPU that none of them names inherits nothing.
 
 mod cdna;
+mod cdna_timing;
 mod gcn;
 mod gfx1250;
 mod gfx13;
 mod mfma;
 mod rdna;
+mod rdna_timing;
 
 use crate::counters::Scheme;
 use crate::machine::Family;
@@ -35,7 +37,7 @@ pub(crate) const UNKNOWN: Family = Family {
     spacing: None,
     other_rules: &[],
     matrix: &[],
-    matrix_takes_valu: false,
+
     timing: None,
 };
 

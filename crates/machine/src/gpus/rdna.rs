@@ -3,7 +3,7 @@
 use gfxlens_isa::Name::Dst;
 use gfxlens_isa::Register;
 
-use super::UNKNOWN;
+use super::{UNKNOWN, rdna_timing};
 use crate::counters::{Counter, Scheme};
 use crate::hazards::Needed::Fixed;
 use crate::hazards::Operands::*;
@@ -19,7 +19,7 @@ pub(super) const GFX10: Family = Family {
     has_member: |version| matches!(version, (10, 1 | 3, _)),
     counters: Scheme::Gfx10,
     covers_counters: true,
-    matrix_takes_valu: true,
+    timing: Some(&rdna_timing::RDNA2),
     ..UNKNOWN
 };
 
@@ -27,16 +27,18 @@ pub(super) const GFX110X: Family = Family {
     name: "RDNA3",
     has_member: |version| matches!(version, (11, 0, _)),
     spacing: Some(&[SPACING, &[TRANS_USE]]),
+    matrix: &[RDNA3],
     ..GFX115X
 };
 
 pub(super) const GFX115X: Family = Family {
-    name: "RDNA3",
+    name: "RDNA3.5",
     has_member: |version| matches!(version, (11, 5, _)),
     counters: Scheme::Gfx11,
     spacing: Some(&[SPACING]),
     other_rules: &[MaskRewritten, PartialForwarding, ClauseExtent],
-    matrix: &[RDNA3],
+    matrix: &[RDNA3_5],
+    timing: Some(&rdna_timing::RDNA3),
     ..GFX10
 };
 
@@ -45,6 +47,7 @@ pub(super) const GFX117X: Family = Family {
     name: "gfx117x",
     has_member: |version| matches!(version, (11, 7, _)),
     matrix: &[],
+    timing: None,
     ..GFX115X
 };
 
@@ -55,6 +58,7 @@ pub(super) const GFX120X: Family = Family {
     spacing: Some(&[SPACING]),
     other_rules: &[SgprRewritten, ClauseExtent],
     matrix: &[RDNA4],
+    timing: Some(&rdna_timing::RDNA4),
     ..GFX10
 };
 
@@ -78,3 +82,6 @@ const TRANS_USE: SpacingRule =
 // From AMD's matrix instruction calculator. These WMMAs occupy the VALU.
 const RDNA3: &[Row] = &[row(&["v_wmma_*_iu4"], 16, ""), row(&["v_wmma_*"], 32, "")];
 const RDNA4: &[Row] = &[row(&["v_*f16"], 16, ""), row(&["v_*"], 8, "")];
+
+/// Busy cycles of a gfx1151, measured by hisamiii/yet-another-halo-engine.
+const RDNA3_5: &[Row] = &[row(&["v_wmma_*_iu4"], 17, ""), row(&["v_wmma_*"], 34, "")];

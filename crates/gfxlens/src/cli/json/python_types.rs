@@ -40,6 +40,9 @@ fn records(types: &mut Types) {
     types.add::<check::NotCovered>("NotCovered");
     types.add::<timeline::BlockOnPath>("Block");
     types.add::<timeline::LineStalls>("LineStalls");
+    types.add::<timeline::LineCycles>("LineCycles");
+    types.add::<timeline::ModelledWaves>("ModelledWaves");
+    types.add::<timeline::UnitCycles>("UnitCycles");
     types.add::<timeline::LowerBounds>("LowerBounds");
     types.add::<timeline::MatrixGap>("MatrixGap");
     types.add::<timeline::Advice>("Advice");

@@ -7,7 +7,8 @@ use crate::cli::phrases;
 use crate::cli::source_text::SourceText;
 use crate::cli::table::{Align, Cell, Table};
 use crate::cli::text::{PAGE_COLUMNS, elide, printable};
-use crate::timeline::{LineStalls, LoopRecord};
+use crate::sources::Location;
+use crate::timeline::{LineCycles, LineStalls, LoopRecord, Stalls};
 use crate::words::label::label;
 use crate::words::place::{NO_LINES, place, position};
 use crate::words::timing::{causes, facts, meaning, title};
@@ -53,35 +54,53 @@ fn print_lines(
     record: &LoopRecord,
     lists_all: bool,
 ) -> io::Result<()> {
-    let lines = &record.stalls_by_line;
+    let has_lines = record.cycles_by_line.iter().any(|line| line.location.source_line.is_some());
+    let mut describe = |location: &Location, stalls: Stalls, instruction: &str| -> [Cell; 3] {
+        let text = sources.line(location).unwrap_or_else(|| instruction.into());
+        let at = if has_lines && location.source_line.is_none() {
+            "no line".into()
+        } else {
+            place(location)
+        };
+        [
+            at.into(),
+            causes(stalls, if has_lines { 1 } else { 2 }).into(),
+            elide(&printable(&text), SOURCE_COLUMNS, SOURCE_COLUMNS).into(),
+        ]
+    };
+    // Without lines, the instructions that stall say more than one row for them all.
+    let (titles, lines): (&[&str], Vec<(Vec<u64>, [Cell; 3])>) = if has_lines {
+        let row = |line: &LineCycles| {
+            (
+                vec![line.issue_cycles, line.stall_cycles],
+                describe(&line.location, line.stalls, line.instruction),
+            )
+        };
+        (&["ISSUE", "STALLS"], record.cycles_by_line.iter().map(row).collect())
+    } else {
+        let row = |line: &LineStalls| {
+            (vec![line.stall_cycles], describe(&line.location, line.stalls, line.instruction))
+        };
+        (&["STALLS"], record.stalls_by_line.iter().map(row).collect())
+    };
     if lines.is_empty() {
         return Ok(());
     }
     // Folding a single row would save nothing.
     let count =
         if lists_all || lines.len() <= MAX_LINE_ROWS + 1 { lines.len() } else { MAX_LINE_ROWS };
-    let (shown, rest) = lines.split_at(count);
-    let row = |line: &LineStalls| -> Vec<Cell> {
-        let text = sources.line(&line.location).unwrap_or_else(|| line.instruction.into());
-        vec![
-            line.stall_cycles.into(),
-            place(&line.location).into(),
-            causes(line.stalls, 2).into(),
-            elide(&printable(&text), SOURCE_COLUMNS, SOURCE_COLUMNS).into(),
-        ]
-    };
-    let mut rows: Vec<_> = shown.iter().map(row).collect();
-    if !rest.is_empty() {
-        let cycles: u64 = rest.iter().map(|line| line.stall_cycles).sum();
-        rows.push(vec![cycles.into(), format!("{} more (--all)", rest.len()).into()]);
-    }
-    let header = [
-        ("STALLS", Align::Right),
-        ("AT", Align::Left),
-        ("CAUSES", Align::Left),
-        ("SOURCE OR LONGEST STALL", Align::Left),
-    ];
-    Table::print(console, &header, &rows)?;
+    let rest = &lines[count..];
+    let sums =
+        (0..titles.len()).map(|column| rest.iter().map(|line| line.0[column]).sum::<u64>().into());
+    let folded = (!rest.is_empty())
+        .then(|| sums.chain([format!("{} more (--all)", rest.len()).into()]).collect());
+    let shown = lines.into_iter().take(count);
+    let rows =
+        shown.map(|(cycles, texts)| cycles.into_iter().map(Cell::from).chain(texts).collect());
+    let header: Vec<_> = (titles.iter().map(|&title| (title, Align::Right)))
+        .chain(["AT", "CAUSES", "SOURCE OR LONGEST STALL"].map(|title| (title, Align::Left)))
+        .collect();
+    Table::print(console, &header, &rows.chain(folded).collect::<Vec<Vec<Cell>>>())?;
     if record.location.source_line.is_none() && record.kernel.vgprs.is_some() {
         console.paragraph(0, NO_LINES)?;
     }

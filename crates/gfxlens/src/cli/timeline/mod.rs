@@ -3,6 +3,7 @@
 mod annotate;
 mod explain;
 mod options;
+mod rows;
 
 use gfxlens_machine::Family;
 use std::io;
@@ -11,13 +12,12 @@ use super::arguments::Format;
 use super::console::{Console, Status};
 use super::json;
 use super::source_text::SourceText;
-use super::table::{Align, Cell, Table};
-use super::text::{and_list, or_unknown, plural};
+
+use super::text::{and_list, plural};
 use crate::notice::{Completeness, Omission};
-use crate::timeline::{CAVEAT, sort, timeline_with};
-use crate::words::label::label;
-use crate::words::timing::percent;
-use crate::{LoopRecord, LowerBounds, TimelineReport, TimelineSummary};
+use crate::timeline::{CAVEAT_FOR_ONE_WAVE, sort, timeline_with};
+
+use crate::{TimelineReport, TimelineSummary};
 pub(super) use options::Arguments;
 
 /// Up to this many loops are explained without being asked to; more get a row each.
@@ -64,7 +64,7 @@ pub(super) fn run(arguments: &Arguments, console: &mut Console<'_>) -> io::Resul
         }
     } else {
         loops.truncate(MAX_ROWS);
-        print_table(console, &loops, listed)?;
+        rows::print(console, &loops, listed)?;
     }
     print_summary(console, &summary, counts.loops - listed)
 }
@@ -84,7 +84,10 @@ fn complain(arguments: &Arguments, console: &mut Console<'_>, summary: &Timeline
         console.raise(Status::CannotTell);
         match omission {
             Omission::NoModel(gpus) if !gpus.is_empty() => console.error(format!(
-                "there is no timing model of {}; there is one of {}, and of the matrix unit alone for {}", and_list(&unmodelled_gpus(summary)), families(|family| family.timing.is_some()), families(|family| family.timing.is_none() && family.has_matrix_timing())
+                "there is no timing model of {}; there is one of {}, and there are bounds for {}",
+                and_list(&unmodelled_gpus(summary)),
+                families(Family::has_timeline),
+                families(|family| !family.has_timeline() && family.has_bounds())
             )),
             Omission::NoSuchLoop => console.error(format!(
                 "no loop that is modelled starts at '{}'; --all lists them",
@@ -97,50 +100,6 @@ fn complain(arguments: &Arguments, console: &mut Console<'_>, summary: &Timeline
 
 fn unmodelled_gpus(summary: &TimelineSummary) -> Vec<String> {
     summary.seen.unmodelled_gpus.iter().map(|&name| name.into()).collect()
-}
-
-fn print_table(console: &mut Console<'_>, records: &[LoopRecord], of: usize) -> io::Result<()> {
-    let row = |record: &LoopRecord| -> Vec<Cell> {
-        let kernel = &record.kernel;
-        let stalls = record.stalls.map(|stalls| stalls.ranked()).unwrap_or_default();
-        let share =
-            |bounds: LowerBounds| bounds.matrix_cycles as f64 / bounds.highest().max(1) as f64;
-        let at_most = || record.lower_bounds.map(|bounds| format!("<={}", percent(share(bounds))));
-        let worst = stalls.iter().find(|(cause, _)| *cause != "xdl");
-        vec![
-            (&kernel.target).into(),
-            label(kernel, Table::room_after(&kernel.target), true).into(),
-            (&record.label).into(),
-            or_unknown(record.matrix_cycles).into(),
-            or_unknown(record.cycles).into(),
-            or_unknown(record.matrix_efficiency.map(percent).or_else(at_most)).into(),
-            or_unknown(record.cycles_fast_memory).into(),
-            worst.map(|(cause, cycles)| format!("{cycles} {cause}")).unwrap_or_default().into(),
-        ]
-    };
-    let header = [
-        ("TARGET", Align::Left),
-        ("KERNEL", Align::Flexible),
-        ("LOOP", Align::Left),
-        ("MATRIX", Align::Right),
-        ("CYCLES", Align::Right),
-        ("BUSY", Align::Right),
-        ("FAST", Align::Right),
-        ("WORST STALL", Align::Left),
-    ];
-    Table::print(console, &header, &records.iter().map(row).collect::<Vec<_>>())?;
-    console.blank_line()?;
-    let which = match records.len() {
-        shown if shown < of => format!("The first {shown} of {of} loops"),
-        _ => "The loops".into(),
-    };
-    console.paragraph(
-        2,
-        &format!(
-            "{which}, by matrix cycles in an iteration. FAST is the cycles with fast memory; ? means no timeline. -k with \
-             a name or ID explains one kernel, and --all each loop."
-        ),
-    )
 }
 
 fn print_summary(
@@ -165,5 +124,7 @@ fn print_summary(
     let loops = if counts.loops == 0 { "No loop".into() } else { plural(counts.loops, "loop") };
     let kernels = plural(summary.kernels_analysed, "kernel");
     console.paragraph(2, &format!("{loops} in {kernels}{remarks}."))?;
-    console.paragraph(2, &format!("This is {CAVEAT}. Other waves can fill its stalls."))
+    let is_alone = summary.model == CAVEAT_FOR_ONE_WAVE;
+    let more = if is_alone { " Other waves can fill its stalls." } else { "" };
+    console.paragraph(2, &format!("This is {}.{more}", summary.model))
 }

@@ -2,8 +2,11 @@
 
 use clap::{Args, ValueEnum, value_parser};
 use gfxlens_machine::timing::MAX_IN_FLIGHT;
+use gfxlens_target::WaveSize;
 
 use crate::cli::arguments::{Format, FramesChoice, KernelArguments};
+use crate::cli::occupancy::parse_wave_size;
+use crate::timeline::MAX_STAGGER;
 use crate::{Counters, MemoryConstants, MemorySet, TimelineOptions};
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -16,7 +19,7 @@ enum CountersChoice {
 
 #[derive(Clone, Copy, ValueEnum)]
 enum MemoryChoice {
-    /// Those of AMD's simulator or, on CDNA, of LLVM
+    /// Those that measurements suggest or, on gfx1250, those of AMD's simulator
     Default,
     /// Global latency 50, LDS latency 20, va_vdst multiplier 1
     Fast,
@@ -32,16 +35,16 @@ struct MemoryArguments {
     /// The set to start from
     #[arg(long, value_name = "SET", default_value = "default")]
     memory: MemoryChoice,
-    /// Of a global access or async copy [default: 500; on CDNA 320]
+    /// Of a global access or async copy [default: 320; on gfx1250 500]
     #[arg(long, value_name = "CYCLES")]
     global_latency: Option<u16>,
-    /// Of an LDS load [default: 50; on CDNA 20]
+    /// Of an LDS load [default: by GPU, 31 to 50]
     #[arg(long, value_name = "CYCLES")]
     lds_latency: Option<u16>,
-    /// Of an LDS store [default: 8; on CDNA 20]
+    /// Of an LDS store [default: by GPU, 8 to 48]
     #[arg(long, value_name = "CYCLES")]
     lds_store_latency: Option<u16>,
-    /// Of a scalar load [default: 20]
+    /// Of a scalar load [default: by GPU, 20 to 48]
     #[arg(long, value_name = "CYCLES")]
     scalar_latency: Option<u16>,
     /// Of a tensor copy [default: 320]
@@ -53,15 +56,38 @@ struct MemoryArguments {
     /// A vector instruction leaves va_vdst after N times its latency [default: 4]
     #[arg(long, value_name = "N")]
     va_vdst_multiplier: Option<u8>,
-    /// The global accesses and async copies that can be in flight [default: 16; on CDNA 63]
+    /// The global accesses and async copies that a wave can have in flight [default: 63; on gfx1250 16]
     #[arg(long, value_name = "N", value_parser = places())]
     global_in_flight: Option<u8>,
-    /// The LDS instructions that can be in flight [default: 16; on CDNA 15]
+    /// The LDS instructions that a wave can have in flight [default: by GPU, 15 to 63]
     #[arg(long, value_name = "N", value_parser = places())]
     lds_in_flight: Option<u8>,
     /// The tensor copies that can be in flight [default: 4]
     #[arg(long, value_name = "N", value_parser = places())]
     tensor_in_flight: Option<u8>,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Waves")]
+struct WaveArguments {
+    /// The waves on each SIMD [default: the kernel's occupancy; 1 on gfx1250 and without a descriptor]
+    #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(1..=20))]
+    waves: Option<u32>,
+    /// The barriers between the halves of a workgroup, as in ping-pong [default: from the code]
+    #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(..=i64::from(MAX_STAGGER)))]
+    stagger: Option<u32>,
+    /// On RDNA, keep each workgroup to one CU, as -mcumode does [default: from the descriptor]
+    #[arg(long)]
+    cu_mode: bool,
+    /// 32 or 64, for code without a descriptor [default: what the code shows]
+    #[arg(long, value_name = "N", value_parser = parse_wave_size)]
+    wave_size: Option<WaveSize>,
+    /// The SIMDs that have waves, if some are idle [default: all]
+    #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(1..=4))]
+    simds: Option<u32>,
+    /// Let each LDS access take N passes, as a conflict of banks does [default: 1]
+    #[arg(long, value_name = "N", value_parser = value_parser!(u8).range(1..=64))]
+    lds_conflict_ways: Option<u8>,
 }
 
 #[derive(Args)]
@@ -90,12 +116,14 @@ pub(in crate::cli) struct Arguments {
     #[arg(long)]
     demangle: bool,
     #[command(flatten)]
+    waves: WaveArguments,
+    #[command(flatten)]
     memory: MemoryArguments,
 }
 
 impl Arguments {
     pub(super) fn options(&self) -> TimelineOptions {
-        let memory = &self.memory;
+        let (memory, waves) = (&self.memory, &self.waves);
         TimelineOptions {
             scan: self.kernels.options(self.demangle),
             loops: self.loops.clone(),
@@ -121,6 +149,12 @@ impl Arguments {
                 tensor_in_flight: memory.tensor_in_flight,
             },
             annotate: self.annotate,
+            waves_per_simd: waves.waves,
+            simds: waves.simds,
+            stagger: waves.stagger,
+            cu_mode: waves.cu_mode.then_some(true),
+            wave_size: waves.wave_size.map(WaveSize::lanes),
+            lds_conflict_ways: waves.lds_conflict_ways,
         }
     }
 }

@@ -1,8 +1,10 @@
-//! A wave that issues in order, and the units that it would share with others.
+//! The rules of AMD's simulator: a wave that issues in order, alone on its SIMD.
 //!
 //! All times are steps, and nothing here allocates after the start.
 
 use super::body::Body;
+use super::cause::Cause;
+use super::completions::Completions;
 use super::op::{Class, TimedOp, members};
 use super::window::{Slot, Window};
 use gfxlens_machine::counters::Counter;
@@ -14,39 +16,6 @@ const UNIT_CHANGE_STEPS: u64 = 2;
 
 /// An async or tensor copy holds its unit for this long (AMD's simulator).
 const COPY_UNIT_STEPS: u64 = 2;
-
-/// Why an instruction issued later than the step after the one before it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Cause {
-    /// The matrix unit is busy. This is no waste.
-    Xdl,
-    /// The window does not admit it yet.
-    Slot,
-    /// Its own unit is busy.
-    Unit,
-    /// An ALU result that it reads is not ready.
-    Dep,
-    /// The SALU waits for a vector instruction that names an SGPR.
-    Ssrc,
-    /// An `s_set_vgpr_msb` that the instruction before it does not hide.
-    Msb,
-    /// A wait for a memory counter.
-    Wait,
-    /// A memory queue is full.
-    Queue,
-    /// A wait for `va_vdst`.
-    VaVdst,
-    /// It is an `s_nop` that lasts several steps.
-    Nop,
-}
-
-impl Cause {
-    /// All, in the order of their numbers.
-    pub const ALL: [Self; 10] = {
-        use Cause::*;
-        [Xdl, Slot, Unit, Dep, Ssrc, Msb, Wait, Queue, VaVdst, Nop]
-    };
-}
 
 /// The issue of one instruction.
 #[derive(Clone, Copy, Debug)]
@@ -61,31 +30,6 @@ pub(super) struct Issue<'a> {
     /// The window that was open, and the stage, which may lie beyond its end.
     pub window: &'a Window,
     pub stage: u64,
-}
-
-/// The completions of the latest operations. None completes before an older one.
-#[derive(Clone, Debug)]
-struct Completions {
-    completions: [u64; MAX_IN_FLIGHT as usize],
-    pushed: usize,
-}
-
-impl Completions {
-    const EMPTY: Self = Self { completions: [0; MAX_IN_FLIGHT as usize], pushed: 0 };
-
-    /// When no more than `count` are left.
-    #[inline]
-    fn drained_to(&self, count: u8) -> u64 {
-        let index = self.pushed.wrapping_sub(1 + usize::from(count));
-        self.completions[index % self.completions.len()]
-    }
-
-    #[inline]
-    fn push(&mut self, completion: u64) {
-        let index = self.pushed % self.completions.len();
-        self.completions[index] = completion.max(self.drained_to(0));
-        self.pushed = self.pushed.wrapping_add(1);
-    }
 }
 
 /// The first step in which each unit takes an instruction.
@@ -160,9 +104,17 @@ struct Wave {
     counters: [Completions; Counter::ALL.len()],
 }
 
-/// The units and memory queues between two instructions, with the one wave that is modelled.
+/// The state of a SIMD's units, which several waves can hand to each other.
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct Units {
+    free: Free,
+    window: Window,
+    window_start: u64,
+}
+
+/// A wave between two instructions, with its memory queues and its SIMD's units.
 #[derive(Clone, Debug)]
-pub struct ComputeUnit {
+pub struct LoneWave {
     latencies: Latencies,
     free: Free,
     window: Window,
@@ -171,7 +123,7 @@ pub struct ComputeUnit {
     wave: Wave,
 }
 
-impl ComputeUnit {
+impl LoneWave {
     /// An idle one whose wave is to run `body`.
     pub fn new(body: &Body, memory: Memory) -> Self {
         Self {
@@ -220,6 +172,16 @@ impl ComputeUnit {
         self.wave.now - start
     }
 
+    pub(super) fn units(&self) -> Units {
+        Units { free: self.free, window: self.window, window_start: self.window_start }
+    }
+
+    /// Goes on at `step` or later, with the units as other waves have left them.
+    pub(super) fn resume(&mut self, units: Units, step: u64) {
+        Units { free: self.free, window: self.window, window_start: self.window_start } = units;
+        self.wave.now = self.wave.now.max(step);
+    }
+
     /// The next step in which nothing has issued.
     #[inline]
     pub fn now(&self) -> u64 {
@@ -254,7 +216,7 @@ impl ComputeUnit {
     /// The first step in which `op` could issue if there were no window, and what decides that. Of
     /// equal bounds the first wins.
     #[inline(always)]
-    fn earliest(&self, op: &TimedOp, ready: u64) -> (Cause, Option<usize>, u64) {
+    pub(super) fn earliest(&self, op: &TimedOp, ready: u64) -> (Cause, Option<usize>, u64) {
         let mut latest = (Cause::Dep, None, self.wave.now);
         let mut bound = |cause, counter, step| {
             if step > latest.2 {

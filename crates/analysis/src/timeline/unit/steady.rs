@@ -1,0 +1,61 @@
+//! Runs a compute unit until its rate is steady.
+//!
+//! The waves need not keep pace with each other, so time is counted in rounds: a round is as many
+//! instructions as one iteration of every wave. A stretch of rounds is taken if its halves last equally
+//! long. Otherwise the next one is twice as long.
+
+use super::arbiter::{ComputeUnit, Rules};
+use super::residents::Sample;
+use super::tally::Tally;
+use super::turn::Script;
+use crate::timeline::{Profile, Timing};
+
+/// The rounds that fill the queues. Deep prefetches lengthen this and the stretches.
+const WARM_UP_ROUNDS: u64 = 2;
+
+/// The rounds in each half of the stretches. The last stretch is taken in any case.
+const HALF_ROUNDS: [u64; 3] = [1, 2, 4];
+
+/// The halves may differ by one part in so many.
+const TOLERANCE_PARTS: u64 = 300;
+
+/// Without `is_profiled`, only the clocks are filled in. No steady state is quicker than `least_clocks`,
+/// although a queue that fills slowly can hide that for a long time.
+pub(super) fn run(
+    rules: impl Rules,
+    script: &Script,
+    sample: Sample,
+    least_clocks: u64,
+    is_profiled: bool,
+) -> Profile {
+    if script.turns.is_empty() {
+        let timings = vec![Timing::default(); script.instructions];
+        return Profile { timings, iterations: 1, ..Profile::default() };
+    }
+    let mut unit = ComputeUnit::new(rules, script, sample);
+    let round = (script.turns.len() * sample.waves) as u64;
+    let stretch = 1 + script.prefetch_iterations as u64;
+    let mut done = WARM_UP_ROUNDS * stretch + u64::from(sample.stagger.saturating_sub(1));
+    let mut end = unit.run_until(done * round);
+    unit.tally = is_profiled.then(|| Tally::new(script, sample));
+    let (mut start, mut rounds) = (end, 0);
+    for half in HALF_ROUNDS.map(|half| half * stretch) {
+        (start, rounds) = (end, 2 * half);
+        unit.tally.iter_mut().for_each(|tally| tally.restart(start));
+        let middle = unit.run_until((done + half) * round);
+        done += rounds;
+        end = unit.run_until(done * round);
+        if (middle - start).abs_diff(end - middle) * TOLERANCE_PARTS <= end - middle {
+            break;
+        }
+    }
+    let own_clocks = script.turns.iter().map(|turn| u64::from(turn.issue_clocks + turn.nop_clocks));
+    let clocks = ((end - start + rounds / 2) / rounds).max(least_clocks).max(own_clocks.sum());
+    unit.flush_tally(end - (end - start) / rounds);
+    match unit.tally {
+        Some(tally) => {
+            tally.into_profile(clocks, rounds * sample.waves as u64, sample.waves > sample.simds)
+        }
+        None => Profile { clocks, ..Profile::default() },
+    }
+}

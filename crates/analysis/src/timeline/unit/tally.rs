@@ -1,0 +1,149 @@
+//! Charges the time of all waves to the instructions of the loop.
+
+use gfxlens_machine::counters::Counter;
+use gfxlens_machine::sharing::Port;
+
+use super::arbiter::{Attempt, Hold};
+use super::residents::Sample;
+use super::turn::Script;
+use crate::timeline::{Cause, Profile, Slots, Timing};
+
+/// The time between two instructions of a wave.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Stall {
+    pub from: u64,
+    pub hold: Hold,
+    /// For what remains after `hold`.
+    pub shared_cause: Cause,
+    pub until: u64,
+}
+
+#[derive(Clone, Default)]
+struct Sums {
+    stall_clocks: [u64; Cause::ALL.len()],
+    stage: Option<(u8, char)>,
+    counter: Option<u8>,
+}
+
+/// The window of a SIMD's latest matrix instruction.
+#[derive(Clone, Copy, Default)]
+struct Open {
+    letters: &'static str,
+    since: u64,
+    /// The stages before this one are counted.
+    counted: usize,
+}
+
+pub(super) struct Tally<'a> {
+    script: &'a Script,
+    since: u64,
+    sums: Vec<Sums>,
+    windows: Vec<Open>,
+    slots: Slots,
+}
+
+fn admits_vector(letter: &u8) -> bool {
+    matches!(letter, b'I' | b'S')
+}
+
+impl<'a> Tally<'a> {
+    pub fn new(script: &'a Script, sample: Sample) -> Self {
+        let windows = vec![Open::default(); sample.simds];
+        let sums = vec![Sums::default(); script.turns.len()];
+        Self { script, since: 0, sums, windows, slots: Slots::default() }
+    }
+
+    /// Forgets what came before `now`.
+    pub fn restart(&mut self, now: u64) {
+        self.sums.fill(Sums::default());
+        (self.since, self.slots) = (now, Slots::default());
+    }
+
+    pub fn add_stall(&mut self, turn: usize, stall: Stall) {
+        let from = stall.from.max(self.since).min(stall.until);
+        let held_until = stall.hold.until.clamp(from, stall.until);
+        let sums = &mut self.sums[turn];
+        sums.stall_clocks[stall.hold.cause as usize] += held_until - from;
+        sums.stall_clocks[stall.shared_cause as usize] += stall.until - held_until;
+        if held_until > from {
+            sums.counter = stall.hold.counter.or(sums.counter);
+        }
+    }
+
+    pub fn add_issue(&mut self, attempt: Attempt, stall: Stall) {
+        self.add_stall(attempt.turn, stall);
+        let (turn, open) = (&self.script.turns[attempt.turn], &mut self.windows[attempt.simd]);
+        let step_bits = self.script.step_clocks.trailing_zeros();
+        let stage = ((stall.until - open.since) >> step_bits) as usize;
+        let letters = open.letters.as_bytes().get(stage..).unwrap_or_default();
+        self.sums[attempt.turn].stage = letters.first().map(|&letter| (stage as u8, letter.into()));
+        if let Some(letters) = turn.window {
+            *open = Open { letters, since: stall.until, counted: 0 };
+        } else if stage >= open.counted && !letters.is_empty() {
+            let steps = usize::from(turn.vector_clocks >> step_bits).max(1);
+            open.counted = stage + steps;
+            *match turn.port {
+                Port::Vector if turn.is_v_nop => &mut self.slots.v_nop,
+                Port::Vector => &mut self.slots.vector,
+                _ => &mut self.slots.other,
+            } += letters.iter().take(steps).filter(|letter| admits_vector(letter)).count() as u64;
+        }
+    }
+
+    /// The mean of `iterations` of one wave or another, which took `clocks` each.
+    pub fn into_profile(self, clocks: u64, iterations: u64, has_rivals: bool) -> Profile {
+        let turns = &self.script.turns;
+        let own_clocks = turns.iter().map(|turn| u64::from(turn.issue_clocks + turn.nop_clocks));
+        let stalled = clocks.saturating_sub(own_clocks.sum()) as f64;
+        let seen: u64 = self.sums.iter().flat_map(|sums| sums.stall_clocks).sum();
+        let seen_mean = seen as f64 / iterations as f64;
+        // While older waves fill a unit, the youngest stand still at some instruction that is not to blame.
+        // That time goes to the instructions that fill the vector port.
+        let starved = if has_rivals || seen == 0 { (stalled - seen_mean).max(0.0) } else { 0.0 };
+        let has_vector_work = turns.iter().any(|turn| turn.vector_clocks > 0);
+        let weight = |at: usize| if has_vector_work { turns[at].vector_clocks.into() } else { 1.0 };
+        let starved_share = starved / (0..turns.len()).map(weight).sum::<f64>();
+        let scale = (stalled - starved) / seen.max(1) as f64;
+
+        let mut timings = vec![Timing::default(); self.script.instructions];
+        let mut rounding = Rounding::default();
+        for (at, (turn, sums)) in turns.iter().zip(&self.sums).enumerate() {
+            let mut stall_clocks = sums.stall_clocks.map(|sum| rounding.next(sum as f64 * scale));
+            stall_clocks[Cause::OtherWaves as usize] += rounding.next(weight(at) * starved_share);
+            stall_clocks[Cause::Nop as usize] += u64::from(turn.nop_clocks);
+            timings[turn.at as usize] = Timing {
+                issue_clock: 0,
+                stall_clocks,
+                issue_clocks: turn.issue_clocks.into(),
+                stage: sums.stage,
+                counter: sums.counter.map(|number| Counter::ALL[usize::from(number)]),
+            };
+        }
+        let clocks = Timing::line_up(&mut timings);
+
+        let letters = turns.iter().filter_map(|turn| turn.window).flat_map(str::bytes);
+        let mut empty = letters.filter(admits_vector).count() as u64;
+        let [vector, v_nop, other] =
+            [self.slots.vector, self.slots.v_nop, self.slots.other].map(|sum| {
+                let used = ((sum + iterations / 2) / iterations).min(empty);
+                empty -= used;
+                used
+            });
+        Profile { clocks, iterations: 1, timings, slots: Slots { vector, v_nop, other, empty } }
+    }
+}
+
+/// Rounds a series so that the results add up to its rounded sum.
+#[derive(Default)]
+struct Rounding {
+    exact: f64,
+    given: u64,
+}
+
+impl Rounding {
+    fn next(&mut self, value: f64) -> u64 {
+        self.exact += value;
+        let total = (self.exact + 0.5) as u64;
+        total - std::mem::replace(&mut self.given, total)
+    }
+}
