@@ -63,6 +63,7 @@ class TimelineFields:
     model: str
     kernels_analysed: int
     matrix_instructions_outside_loops: int
+    traces: list[records.Trace]
     code_objects: int
     kernels_read: int
     kernels_selected: int

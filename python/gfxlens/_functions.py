@@ -206,6 +206,9 @@ def timeline(
     `loop` selects by label. `waves` (on each SIMD) to `lds_conflict_ways` replace what the files
     show. `memory` names the set of constants, and `memory_constants` changes some of them. The
     rest is as in `regs`; it raises too if nothing could be modelled.
+
+    An input may be a thread trace or PC samples of rocprofv3. Its loops then have `measured`, and
+    its totals are in `traces`.
     """
     fields, gaps, remarks = _native.timeline(several(inputs), locals())
     report = TimelineReport(**fields)

@@ -23,6 +23,7 @@ __all__ = [
     "Kernel",
     "LaunchSummary",
     "LineChange",
+    "LineCycles",
     "LineMix",
     "LineStalls",
     "LiveInstruction",
@@ -30,7 +31,11 @@ __all__ = [
     "LoopCycles",
     "LowerBounds",
     "MatrixGap",
+    "Measured",
+    "MeasuredCost",
+    "MeasuredWait",
     "MemoryConstants",
+    "ModelledWaves",
     "NotCovered",
     "Notice",
     "Occupancy",
@@ -50,6 +55,9 @@ __all__ = [
     "Spot",
     "Target",
     "TimedInstruction",
+    "Trace",
+    "TraceTotals",
+    "UnitCycles",
     "UnreadFunction",
     "Writer",
 ]
@@ -286,6 +294,8 @@ class CodeFigures(TypedDict):
     in_loops: SpillCode
     loop_instructions: int | None
     loop_cycles: int | None
+    loop_cycles_resident: int | None
+    loop_resident_waves_per_simd: int | None
 
 
 class LineChange(TypedDict):
@@ -376,8 +386,43 @@ class LineStalls(Place):
     stalls: dict[str, int]
 
 
+class LineCycles(Place):
+    """The cycles of one source line, or of all instructions that have none."""
+
+    instruction: str
+    instructions: int
+    issue_cycles: int
+    stall_cycles: int
+    stalls: dict[str, int]
+
+
+class ModelledWaves(TypedDict):
+    """The waves that a loop was modelled with."""
+
+    count: int
+    source: str
+    simds: int
+    per_workgroup: int
+    stagger: int
+    is_stagger_given: bool
+    wave_size: int
+    cu_mode: bool | None
+    lds_conflict_ways: int
+
+
+class UnitCycles(TypedDict):
+    """For how long each `ExecutionUnit` works while every modelled wave does one iteration."""
+
+    matrix: int
+    trans: int
+    vector: int
+    scalar: int
+    lds: int
+    global: int
+
+
 class LowerBounds(TypedDict):
-    """Cycles that no order of the same instructions can beat in the model."""
+    """Cycles that no order of the same instructions can beat in the model, even for a wave alone."""
 
     matrix_cycles: int
     issue_cycles: int
@@ -422,6 +467,7 @@ class TimedInstruction(Place):
 
     text: str
     cycle: int | None
+    issue_cycles: int | None
     stage: int | None
     stage_kind: str | None
     stalls: dict[str, int] | None
@@ -429,12 +475,101 @@ class TimedInstruction(Place):
     window: str | None
 
 
+class MeasuredCost(Place):
+    """A source line or an instruction of a loop, measured and modelled."""
+
+    text: str
+    instructions: int
+    hits: float | None
+    cycles: float | None
+    stall_cycles: float | None
+    charged_cycles: float | None
+    samples: int | None
+    charged_samples: int | None
+    modelled_cycles: int | None
+
+
+class MeasuredWait(Place):
+    """The time that one wait spent on one access."""
+
+    text: str
+    access: Place
+    access_text: str
+    cycles: float | None
+    samples: int | None
+
+
+class _MeasuredExtras(TypedDict, total=False):
+    annotation: list[MeasuredCost]
+
+
+class Measured(_MeasuredExtras):
+    """What a trace measured of a loop, with the loops inside it."""
+
+    basis: str
+    iterations: int | None
+    cycles_median: float | None
+    cycles_mean: float | None
+    cycles_p10: int | None
+    cycles_p90: int | None
+    cycles_from_totals: float | None
+    samples: int | None
+    share: float | None
+    path_share: float | None
+    stagger: int | None
+    lines: list[MeasuredCost]
+    hottest: list[MeasuredCost]
+    waits: list[MeasuredWait]
+
+
+class TraceTotals(Place):
+    """The totals of a source line or an instruction, over all traced waves."""
+
+    text: str
+    instructions: int
+    cycles: int | None
+    charged_cycles: int | None
+    hits: int | None
+    latency_cycles: int | None
+    stall_cycles: int | None
+    idle_cycles: int | None
+    samples: int | None
+    charged_samples: int | None
+    issued_samples: int | None
+    stalled_samples: int | None
+    stall_reasons: dict[str, int] | None
+
+
+class _TraceExtras(TypedDict, total=False):
+    annotation: list[TraceTotals]
+
+
+class Trace(_TraceExtras):
+    """One traced dispatch, or one file of PC samples."""
+
+    file: str
+    name: str | None
+    target: str | None
+    gpu_source: str | None
+    basis: str
+    waves: int
+    waves_unread: int
+    waves_per_simd: int | None
+    waves_per_workgroup: int | None
+    cycles: int | None
+    lacks_idle: bool
+    samples: int | None
+    lines: list[TraceTotals]
+    hottest: list[TraceTotals]
+    waits: list[MeasuredWait]
+
+
 class _LoopExtras(TypedDict, total=False):
     annotation: list[TimedInstruction]
 
 
 class Loop(Kernel, Place, _LoopExtras):
-    """One iteration of a loop, modelled for one wave."""
+    """One iteration of a loop for one of the modelled waves."""
 
     is_function: bool
     label: str
@@ -448,6 +583,15 @@ class Loop(Kernel, Place, _LoopExtras):
     matrix_cycles: int | None
     not_modelled: str | None
     cycles: int | None
+    cycles_slow_memory: int | None
+    depends_on_memory: bool | None
+    cycles_estimate: int | None
+    modelled_waves_per_simd: float | None
+    modelled_waves: ModelledWaves | None
+    unit_cycles: UnitCycles | None
+    limiting_unit: str | None
+    dual_issue_share: float | None
+    evidence: str | None
     cycles_fast_memory: int | None
     cycles_isa_counters: int | None
     cycles_simulator_counters: int | None
@@ -457,6 +601,7 @@ class Loop(Kernel, Place, _LoopExtras):
     stall_cycles: int | None
     stalls: dict[str, int] | None
     stalls_by_line: list[LineStalls]
+    cycles_by_line: list[LineCycles]
     slots: dict[str, int] | None
     lower_bounds: LowerBounds | None
     longest_matrix_gap: MatrixGap | None
@@ -468,6 +613,7 @@ class Loop(Kernel, Place, _LoopExtras):
     barriers: int
     expert_scheduling: bool | None
     sets_xdl_arbitration: bool | None
+    measured: Measured | None
 
 
 class LoopCycles(TypedDict):

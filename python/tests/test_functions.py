@@ -231,3 +231,22 @@ def test_a_scan_is_saved_and_compared(tmp_path):
     (tmp_path / "saved.json").write_text(baseline.to_json())
     for old in (baseline, tmp_path / "saved.json"):
         assert [gfxlens.diff(old, new).verdict for new in (ROOMY, SPILLING)] == ["pass", "fail"]
+
+
+def test_timeline_reads_a_trace_and_raises_for_a_cut_one(tmp_path):
+    rows = [
+        "CodeObj,Vaddr,Instruction,Hitcount,Latency,Stall,Idle,Source",
+        '1,0,"global_load_dword v1, v[2:3], off",10,40,0,0,k.hip:1',
+        "1,8,s_waitcnt vmcnt(0),10,7000,7000,0,k.hip:2",
+        "1,12,s_cbranch_scc1 65532,10,40,0,0,k.hip:3",
+        "1,16,s_endpgm,1,4,0,0,k.hip:4",
+    ]
+    totals = tmp_path / "totals.csv"
+    totals.write_text("\n".join(rows))
+    for source in (totals, Text("\n".join(rows))):
+        report = gfxlens.timeline(source, gpu="gfx950")
+        assert report[0]["measured"]["cycles_mean"] == 708
+        assert report.traces[0]["lines"][0]["source_line"] == 2
+    totals.write_text("\n".join(rows[:3]))
+    with pytest.raises(IncompleteError, match=r"totals\.csv: it is cut short"):
+        gfxlens.timeline(totals)

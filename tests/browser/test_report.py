@@ -221,3 +221,24 @@ def test_the_source_can_be_kept_out(open_report):
     open_kernel(page, "fa (1edff1)")
     expect(page.locator("main")).to_contain_text("the text is not included")
     expect(page.locator("main")).not_to_contain_text("tl.store")
+
+
+def test_a_trace_shows_measured_beside_modelled_and_stays_text(open_report, tmp_path):
+    totals = tmp_path / "totals.csv"
+    totals.write_text(
+        "CodeObj,Vaddr,Instruction,Hitcount,Latency,Stall,Idle,Source\n"
+        "1,0,; <img src=x>,0,0,0,0,\n"
+        '1,0,"global_load_dword v1, v[2:3], off",10,40,0,0,<b>.hip:1\n'
+        "1,8,s_waitcnt vmcnt(0),10,7000,7000,0,<b>.hip:2\n"
+        "1,12,s_cbranch_scc1 65532,10,40,0,0,<b>.hip:3\n"
+        "1,16,s_endpgm,1,4,0,0,<b>.hip:4\n"
+    )
+    page = open_report(totals)
+    expect(page.locator("h2").first).to_contain_text("<img src=x>")
+    loop = page.locator(".card", has_text="Measured and modelled")
+    expect(loop).to_contain_text("708 cycles per iteration")
+    lines = loop.locator("table").first
+    expect(lines.locator("th").nth(1)).to_have_text("Modelled")
+    expect(lines.locator("tr", has_text="<b>.hip:1").locator("td").nth(3)).to_have_text("704")
+    expect(page.get_by_role("link", name="Findings")).to_have_count(0)
+    expect(page.locator("footer")).to_contain_text("read from a trace")

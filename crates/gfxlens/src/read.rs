@@ -5,8 +5,9 @@ use std::io::{self, Read};
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 
-use gfxlens_object::{Code, Problem, WalkOptions};
+use gfxlens_object::{Code, Problem, ProblemKind, WalkOptions};
 use gfxlens_target::TargetId;
+use gfxlens_trace::{Found, Source};
 
 /// Each thread can hold an inflated bundle, and more threads than this only wait for the output.
 const MAX_DEFAULT_JOBS: usize = 8;
@@ -15,7 +16,9 @@ const MAX_JOBS: usize = 256;
 /// The saved scan of 400,000 kernels with long names has under 1 GiB.
 const MAX_HELD_BYTES: u64 = 4 << 30;
 
-/// A library, code object, listing, archive or folder. Its format is recognised by content.
+pub(crate) const IS_TRACE: &str = "it is a profiler's trace, which `timeline` and `report` read";
+
+/// A library, code object, listing, archive, trace or folder. Its format is recognised by content.
 #[derive(Clone, Debug)]
 pub struct Input(gfxlens_object::Input);
 
@@ -41,6 +44,21 @@ impl Input {
 
     pub(crate) fn name(&self) -> String {
         self.0.name()
+    }
+
+    pub(crate) fn is_folder(&self) -> bool {
+        matches!(&self.0, gfxlens_object::Input::Path(path) if path.is_dir())
+    }
+
+    /// The traces of rocprofv3 that it is or holds.
+    pub(crate) fn traces(&self) -> Found {
+        match &self.0 {
+            gfxlens_object::Input::Path(path) => gfxlens_trace::find(path),
+            gfxlens_object::Input::Bytes(name, bytes) => {
+                Found { traces: Vec::from_iter(Source::of_bytes(name, bytes)), ..Found::default() }
+            }
+            gfxlens_object::Input::Stdin => Found::default(),
+        }
     }
 
     /// For a command that reads twice: a pipe is replaced by its content.
@@ -102,7 +120,17 @@ impl ReadOptions {
     ) -> Result<(), E> {
         let options =
             WalkOptions { threads: self.threads(), search_embedded: self.search_embedded };
-        let inputs: Vec<_> = inputs.iter().map(|input| input.0.clone()).collect();
-        gfxlens_object::walk(&inputs, options, visit, |result| sink(result.flatten()))
+        let explain = |mut problem: Problem| {
+            if problem.kind == ProblemKind::NoGpuCode
+                && !inputs[problem.place.input].traces().is_empty()
+            {
+                problem.reason = IS_TRACE.into();
+            }
+            problem
+        };
+        let sources: Vec<_> = inputs.iter().map(|input| input.0.clone()).collect();
+        gfxlens_object::walk(&sources, options, visit, |result| {
+            sink(result.flatten().map_err(explain))
+        })
     }
 }

@@ -8,6 +8,7 @@
 mod binary;
 mod constant;
 mod dialect;
+mod disassembly;
 mod flow;
 mod function;
 mod id;
@@ -27,6 +28,7 @@ mod text;
 
 pub use binary::Decoded;
 pub use constant::SCRATCH_BASE_SOURCES;
+pub use disassembly::Disassembled;
 pub use flow::{MAX_PC_SEQUENCE_INSTRUCTIONS, Worklist};
 pub use function::{Block, Flow, Function, Gap, GapKind, Loop, Position};
 pub use gfxlens_object::Frame;

@@ -7,6 +7,7 @@ use gfxlens_asm::{Listing, Program};
 use gfxlens_object::{Body, Fault, Frame, Kernel, MachineCode, ProblemKind};
 use gfxlens_target::{Gpu, WaveSize};
 
+use crate::disassembly::{self, Disassembled};
 use crate::function::{Flow, Function, Position};
 use crate::id::{IdVec, InstId};
 use crate::identity::Identity;
@@ -34,6 +35,14 @@ pub struct NonCode {
 enum Source<'a> {
     Text(Text<'a>),
     Binary(MachineCode<'a>),
+    Disassembly(&'a [Disassembled<'a>]),
+}
+
+impl<'a> Reader<'a> {
+    /// A reader of the one function that `lines` are, by rising address. It answers to any name.
+    pub fn of_disassembly(lines: &'a [Disassembled<'a>], gpu: &'static Gpu) -> Self {
+        Self { gpu, source: Source::Disassembly(lines) }
+    }
 }
 
 impl Reader<'_> {
@@ -60,7 +69,7 @@ impl Reader<'_> {
     pub fn undescribed(&self) -> Vec<Kernel> {
         match &self.source {
             Source::Text(text) => text.function_names().map(Kernel::undescribed).collect(),
-            Source::Binary(_) => Vec::new(),
+            Source::Binary(_) | Source::Disassembly(_) => Vec::new(),
         }
     }
 
@@ -71,6 +80,7 @@ impl Reader<'_> {
         let names = match &self.source {
             Source::Text(text) => text.declared_names().map(str::as_bytes).collect(),
             Source::Binary(code) => code.function_names(),
+            Source::Disassembly(_) => Vec::new(),
         };
         let others = names.into_iter().filter(|name| !taken.contains(name));
         others.map(|name| Kernel::undescribed(&String::from_utf8_lossy(name))).collect()
@@ -107,6 +117,7 @@ impl Reader<'_> {
                 Ok(Function::default())
             }
             Source::Binary(code) => Ok(binary::read(isa, code.function(kernel.function())?)),
+            Source::Disassembly(lines) => Ok(disassembly::read(isa, lines)),
             Source::Text(text) => text.read(isa, kernel.function()).ok_or_else(|| {
                 unsupported("its label is not in this file; assemble the file first".into())
             }),
@@ -139,6 +150,10 @@ impl Reader<'_> {
                 identity::of_binary(code, kernel.function(), function)
             }
             Source::Binary(_) => Ok(IdVec::default()),
+            Source::Disassembly(_) => Err(Fault {
+                kind: ProblemKind::Unsupported,
+                reason: "a disassembly has no relocations to compare".into(),
+            }),
         }
     }
 
@@ -149,6 +164,7 @@ impl Reader<'_> {
     pub fn non_code(&self) -> Result<Vec<NonCode>, Fault> {
         match &self.source {
             Source::Text(text) => Ok(text.non_code()),
+            Source::Disassembly(_) => Ok(Vec::new()),
             Source::Binary(code) => {
                 let named = |(name, content)| NonCode { line: None, name, content };
                 Ok(code.data_sections(self.gpu)?.into_iter().map(named).collect())
@@ -160,7 +176,7 @@ impl Reader<'_> {
     pub fn program(&self) -> Option<&Program<'_>> {
         match &self.source {
             Source::Text(text) => Some(text.program),
-            Source::Binary(_) => None,
+            Source::Binary(_) | Source::Disassembly(_) => None,
         }
     }
 
@@ -174,6 +190,9 @@ impl Reader<'_> {
             (Source::Binary(code), Some(Position::Address(address))) => {
                 code.frames(address.wrapping_add(function.dwarf_offset))
             }
+            (Source::Disassembly(lines), Some(&position)) => Ok(disassembly::find(lines, position)
+                .map(|line| line.frames.clone())
+                .unwrap_or_default()),
             _ => Ok(Vec::new()),
         }
     }
@@ -193,7 +212,7 @@ impl Reader<'_> {
         let position = function.positions[instruction];
         let label = match &self.source {
             Source::Text(text) => text.label_before(function.statements[instruction]),
-            Source::Binary(_) => None,
+            Source::Binary(_) | Source::Disassembly(_) => None,
         };
         label.map_or_else(|| position.to_string(), String::from)
     }
@@ -202,7 +221,7 @@ impl Reader<'_> {
     pub fn spelling(&self, function: &Function, instruction: InstId) -> Cow<'_, str> {
         match &self.source {
             Source::Text(text) => text.line(function.statements[instruction]).into(),
-            Source::Binary(_) => {
+            Source::Binary(_) | Source::Disassembly(_) => {
                 let target = match function.flows[instruction] {
                     Flow::Jump(target) | Flow::Branch(target) => {
                         Some(function.positions[target].to_string())

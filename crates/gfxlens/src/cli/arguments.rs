@@ -17,7 +17,8 @@ use crate::{Frames, Input, ReadOptions, ScanOptions};
 
 /// Reads compiled AMD GPU kernels and says how many waves fit, and why.
 ///
-/// It needs no GPU, ROCm or LLVM. Every figure is computed or modelled, not measured.
+/// It needs no GPU, ROCm or LLVM. Figures are computed or modelled, unless they are read from a
+/// profiler's trace and marked as measured.
 ///
 /// Exit codes: 0 done or yes, 1 no, 2 cannot tell (bad usage, damaged input, no machine code).
 #[derive(Parser)]
@@ -57,7 +58,8 @@ pub(super) enum Command {
     Extract(extract::Arguments),
     /// Which source lines hold the registers at the peak?
     Regs(regs::Arguments),
-    /// Cycle by cycle, how busy is the matrix unit in each loop, and why not more?
+    /// Cycle by cycle, how busy is the matrix unit in each loop, and why not more? Also reads
+    /// the thread traces and PC samples of rocprofv3, and shows measured beside modelled cycles
     Timeline(timeline::Arguments),
     /// What if? The occupancy of a kernel with the given resources
     Occupancy(occupancy::Arguments),

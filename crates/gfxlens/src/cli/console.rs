@@ -9,6 +9,7 @@ use clap::ColorChoice;
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
 
 use super::text::{self, plural, printable};
+use crate::read::IS_TRACE;
 use crate::{Notice, NoticeKind, Notices};
 
 /// Of each kind of notice, this many are printed. JSON lists them all.
@@ -200,7 +201,7 @@ impl<'a> Console<'a> {
                 "{empty}. LLVM silently drops a kernel that asks for a wave size which its GPU lacks, such \
                  as wave32 on gfx9"
             ));
-        } else if of_kind(NoticeKind::NoGpuCode).is_some() {
+        } else if of_kind(NoticeKind::NoGpuCode).is_some_and(|notice| notice.reason != IS_TRACE) {
             self.error("no input holds a kernel. For code objects kept as byte arrays, try --search-embedded");
         } else if !notices.has_failure() {
             self.error("no input holds machine code");

@@ -81,13 +81,13 @@ pub(super) fn run(arguments: &Arguments, console: &mut Console<'_>) -> io::Resul
     let walked = arguments.kernels.walk(console, false, |_, tally, scan| {
         let inputs = arguments.kernels.inputs();
         let report = made.insert(report_with(&inputs, &options, &|kernel| tally.count(kernel))?);
-        *scan = ScanSummary { notices: report.notices.clone(), ..report.check.scan.clone() };
+        *scan = ScanSummary { notices: report.notices.clone(), ..report.scan.clone() };
         Ok(())
     });
     if let Err(error) = walked {
         return refuse(console, error);
     }
-    let Some(report) = made.filter(|report| report.check.scan.kernels_selected > 0) else {
+    let Some(report) = made.filter(|report| report.kernels + report.traces > 0) else {
         return Ok(());
     };
     if let Some(diff) = &report.diff {
@@ -102,6 +102,13 @@ pub(super) fn run(arguments: &Arguments, console: &mut Console<'_>) -> io::Resul
 fn print_summary(console: &mut Console<'_>, prefix: &str, report: &Report) -> io::Result<()> {
     let kernels = plural(report.kernels, "kernel");
     let with_code = report.kernels_with_code;
-    console.paragraph(2, &format!("{prefix}{kernels}, {with_code} with their code."))?;
+    let (code, traces) =
+        (format!("{kernels}, {with_code} with their code"), plural(report.traces, "trace"));
+    let content = match (report.kernels, report.traces) {
+        (_, 0) => code,
+        (0, _) => traces,
+        _ => format!("{traces}; {code}"),
+    };
+    console.paragraph(2, &format!("{prefix}{content}."))?;
     report.conclusions.iter().try_for_each(|sentence| console.paragraph(2, sentence))
 }

@@ -46,7 +46,7 @@ pub enum NoticeKind {
     NoKernels,
     /// A descriptor in a listing has a directive that is not known, perhaps a misspelt one.
     UnknownDirective,
-    /// A kernel's metadata contradicts its descriptor or Triton's JSON.
+    /// A kernel's metadata contradicts its descriptor or Triton's JSON, or a trace's files do not fit together.
     Mismatch,
     /// A GPU for which the command has no model.
     NoModel,

@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use super::{changes, findings, kernels};
+use super::{changes, findings, kernels, traces};
 use crate::notice::{Notice, Notices};
 use crate::read::Input;
 use crate::words::text::printable;
@@ -19,6 +19,7 @@ pub(super) struct Document {
     pub table: kernels::Table,
     findings: findings::List,
     changes: Option<changes::List>,
+    pub traces: traces::List,
     /// In sentences, where the page ends before the input does.
     left_out: Vec<String>,
     skipped: Vec<String>,
@@ -33,6 +34,7 @@ impl Document {
         table: kernels::Table,
         findings: findings::List,
         changes: Option<changes::List>,
+        traces: traces::List,
         notices: &Notices,
     ) -> Self {
         let first = |all: &[Notice]| {
@@ -41,10 +43,11 @@ impl Document {
         Self {
             title: printable(&inputs.iter().map(Input::name).collect::<Vec<_>>().join(", ")).into(),
             version: env!("CARGO_PKG_VERSION"),
-            left_out: left_out(&table, &findings, changes.as_ref(), notices),
+            left_out: left_out(&table, &findings, changes.as_ref(), &traces, notices),
             table,
             findings,
             changes,
+            traces,
             skipped: first(&notices.skipped),
             warnings: first(&notices.warnings),
             has_failure: notices.has_failure(),
@@ -53,7 +56,9 @@ impl Document {
 
     pub fn conclusions(&self) -> Vec<String> {
         let verdict = self.changes.iter().map(|changes| &changes.verdict);
-        self.findings.totals.iter().chain(verdict).cloned().collect()
+        // A trace is not checked, so with nothing else there is nothing to say of findings.
+        let has_code = self.table.counts.kernels > 0 || self.traces.count == 0;
+        self.findings.totals.iter().filter(|_| has_code).chain(verdict).cloned().collect()
     }
 }
 
@@ -62,6 +67,7 @@ fn left_out(
     table: &kernels::Table,
     findings: &findings::List,
     changes: Option<&changes::List>,
+    traces: &traces::List,
     notices: &Notices,
 ) -> Vec<String> {
     let counts = &table.counts;
@@ -71,6 +77,7 @@ fn left_out(
     let limits = [
         ("Kernels in the table", (table.rows.len(), counts.kernels), narrow),
         ("Kernels with their code", (counts.with_code, counts.kernels - counts.stubs), details),
+        ("Traces shown", (traces.items.len(), traces.count), "--details and -k choose others"),
         ("Findings listed", (findings.items.len(), findings.count), as_json),
         ("Changes listed", changes, "`gfxlens diff --all` lists all"),
         ("Skipped parts listed", (MAX_NOTICES, notices.skipped.len()), as_json),

@@ -13,6 +13,7 @@ mod html;
 mod kernels;
 mod ranking;
 mod survey;
+mod traces;
 
 use std::io;
 
@@ -21,7 +22,8 @@ use crate::config::{Budget, DiffWaiver};
 use crate::diff::{DiffOptions, DiffReport, diff_many};
 use crate::notice::{Notice, Notices};
 use crate::read::Input;
-use crate::scan::KernelRecord;
+use crate::scan::{KernelRecord, ScanSummary};
+use crate::timeline::Sorted;
 use changes::Changes;
 use document::Document;
 use survey::Survey;
@@ -71,6 +73,8 @@ pub struct Report {
     pub kernels: usize,
     /// The kernels whose code the page holds.
     pub kernels_with_code: usize,
+    /// The traces of rocprofv3 that were read.
+    pub traces: usize,
     /// The verdicts of the check and of the comparison, in sentences.
     pub conclusions: Vec<String>,
     /// The totals of the check.
@@ -79,6 +83,9 @@ pub struct Report {
     pub diff: Option<DiffReport>,
     /// What any of the analyses had to skip, and warnings.
     pub notices: Notices,
+    /// The counts of the code and of the traces together.
+    #[cfg_attr(not(feature = "cli"), expect(dead_code, reason = "it words an empty result"))]
+    pub(crate) scan: ScanSummary,
 }
 
 /// Makes the page. What cannot be read is named on it and in the result, and the rest is still shown.
@@ -98,14 +105,18 @@ pub(crate) fn report_with(
     // The comparison reads the inputs for itself, and comes first since regressions lead the ranking.
     let inputs = &if options.baseline.is_some() { repeatable(inputs)? } else { inputs.to_vec() };
     let changes = options.baseline.as_ref().map(|old| compare(old, inputs, options));
+    let sorted = Sorted::new(inputs);
     let Survey { kernels, findings, candidates } =
-        survey::run(inputs, options, changes.as_ref(), on_kernel);
+        survey::run(&sorted.code, options, changes.as_ref(), on_kernel);
     let threads = options.check.scan.read.threads();
     let (codes, met) = code::gather(&candidates, options, threads)?;
     log::debug!("report: analysed the code of {} kernels", codes.len());
     drop(candidates);
 
-    let mut notices = findings.summary.scan.notices.clone();
+    let (traces, traced) = traces::gather(&sorted, options)?;
+    let mut scan = findings.summary.scan.clone();
+    traced.count_in(&sorted, &mut scan);
+    let mut notices = scan.notices.clone();
     if let Some(changes) = &changes {
         add_news(&mut notices, &changes.report.notices.skipped);
     }
@@ -116,16 +127,19 @@ pub(crate) fn report_with(
         kernels.table(codes, threads)?,
         findings.list(&rows),
         changes.as_ref().map(|changes| changes.list(&rows)),
+        traces,
         &notices,
     );
     Ok(Report {
         html: html::page(&document)?,
         kernels: document.table.counts.kernels,
         kernels_with_code: document.table.counts.with_code,
+        traces: document.traces.count,
         conclusions: document.conclusions(),
         check: findings.summary,
         diff: changes.map(|changes| changes.report),
         notices,
+        scan,
     })
 }
 

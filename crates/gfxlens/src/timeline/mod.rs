@@ -6,6 +6,7 @@ mod options;
 mod record;
 mod stalls;
 mod timed;
+mod trace;
 mod units;
 mod waves;
 
@@ -30,6 +31,8 @@ pub use record::{
     Advice, AdviceKind, BlockOnPath, LineCycles, LineStalls, LoopRecord, LowerBounds, MatrixGap,
     Slots, Stalls, TimedInstruction,
 };
+pub use trace::{Basis, GpuSource, Measured, MeasuredCost, MeasuredWait, TraceRecord, TraceTotals};
+pub(crate) use trace::{Sorted, Traces};
 pub use units::{Evidence, ExecutionUnit, UnitCycles};
 pub use waves::{ModelledWaves, WavesSource};
 
@@ -44,7 +47,8 @@ pub(crate) const CAVEAT_FOR_ONE_WAVE: &str = "a model of one wave, not a measure
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct TimelineReport {
-    /// The most matrix cycles first, then the most cycles.
+    /// Those of traces, the costliest of each first. Then the others: the most matrix cycles first, then
+    /// the most cycles.
     pub loops: Vec<LoopRecord>,
     /// What was met besides.
     #[serde(flatten)]
@@ -62,6 +66,8 @@ pub struct TimelineSummary {
     pub kernels_analysed: usize,
     /// The matrix instructions of those and of their callees that lie in no loop, and so on no timeline.
     pub matrix_instructions_outside_loops: usize,
+    /// What the traces among the inputs measured, inside loops and outside.
+    pub traces: Vec<TraceRecord>,
     /// What was read, and what was not analysed.
     #[serde(flatten)]
     pub scan: ScanSummary,
@@ -74,6 +80,9 @@ pub struct TimelineSummary {
 pub(crate) struct Seen {
     pub loops: usize,
     pub matrix_loops: usize,
+    /// The loops and the kernels of traces. The other counts here leave them out.
+    pub traced_loops: usize,
+    pub traced_kernels: usize,
     /// The place and the cause for each loop with a call or another instruction of unknown time.
     pub refusals: Vec<String>,
     pub unmodelled_gpus: BTreeSet<&'static str>,
@@ -108,7 +117,7 @@ impl Completeness for TimelineSummary {
             if self.scan.kernels_selected > 0 {
                 omissions.push(Omission::NoModel(seen.unmodelled_gpus.iter().copied().collect()));
             }
-        } else if seen.loops == 0 && seen.asks_for_labels {
+        } else if seen.loops + seen.traced_loops == 0 && seen.asks_for_labels {
             omissions.push(Omission::NoSuchLoop);
         } else if seen.refusals.len() == seen.loops {
             omissions.extend(seen.refusals.iter().cloned().map(Omission::LoopNotModelled));
@@ -119,6 +128,8 @@ impl Completeness for TimelineSummary {
 
 /// Models each innermost loop of `inputs`, and each outer one with matrix instructions of its own, in
 /// kernels and callees. One whose code is not wholly understood, or whose GPU has no model, is named in the summary.
+///
+/// Of a trace of rocprofv3 it takes each loop that ran, and fills in [`LoopRecord::measured`].
 pub fn timeline(inputs: &[Input], options: &TimelineOptions) -> TimelineReport {
     timeline_with(inputs, options, |_, _| {})
 }
@@ -133,9 +144,12 @@ pub(crate) fn timeline_with(
     let mut summary = TimelineSummary { model: CAVEAT_FOR_ONE_WAVE, ..TimelineSummary::default() };
     summary.seen.asks_for_labels = !options.loops.is_empty();
     let mut scan = ScanSummary::default();
-    let cache = Cache::default();
-    let read = |module: &mut ModuleScan<'_>, kernels| read_module(module, kernels, options, &cache);
-    let Ok(()) = scan_modules(inputs, &options.scan, &mut scan, read, |kernels| {
+    let (inputs, cache) = (Sorted::new(inputs), Cache::default());
+    let read = |module: &mut ModuleScan<'_>, kernels| {
+        let is_left_to_trace = inputs.is_saved_with_trace(&module.code.place);
+        if is_left_to_trace { Vec::new() } else { read_module(module, kernels, options, &cache) }
+    };
+    let Ok(()) = scan_modules(&inputs.code, &options.scan, &mut scan, read, |kernels| {
         for mut kernel in kernels {
             on_kernel(&kernel, &mut loops);
             summary.count(&kernel);
@@ -144,6 +158,20 @@ pub(crate) fn timeline_with(
         Ok::<(), Infallible>(())
     });
     sort(&mut loops);
+
+    let mut traced = Vec::new();
+    let traces = Traces::read(&inputs, options, |trace, loops| {
+        summary.traces.push(trace);
+        traced.extend(loops);
+    });
+    if traced.iter().any(|record| record.modelled_waves.is_some_and(|waves| waves.count > 1)) {
+        summary.model = CAVEAT;
+    }
+    traces.count_in(&inputs, &mut scan);
+    summary.kernels_analysed += traces.kernels_selected;
+    (summary.seen.traced_loops, summary.seen.traced_kernels) =
+        (traced.len(), traces.kernels_selected);
+    loops.splice(..0, traced);
     TimelineReport { loops, summary: TimelineSummary { scan, ..summary } }
 }
 

@@ -5,7 +5,9 @@ use std::sync::Arc;
 use gfxlens_analysis::timeline::Cause;
 use serde::Serialize;
 
-use super::{Counters, Evidence, ExecutionUnit, MemoryConstants, ModelledWaves, UnitCycles};
+use super::{
+    Counters, Evidence, ExecutionUnit, Measured, MemoryConstants, ModelledWaves, UnitCycles,
+};
 use crate::scan::KernelRecord;
 use crate::sources::Location;
 
@@ -372,6 +374,8 @@ pub struct LoopRecord {
     pub expert_scheduling: Option<bool>,
     /// On gfx1250, whether the kernel may set `DISABLE_XDL_ARB_STALL`. The model is the same either way.
     pub sets_xdl_arbitration: Option<bool>,
+    /// What a trace measured of it, if it comes from one.
+    pub measured: Option<Measured>,
     /// Every instruction on the path, if that was asked for.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub annotation: Option<Vec<TimedInstruction>>,

@@ -6,7 +6,7 @@ use super::Facts;
 use super::place::{line_range, position};
 use super::text::{and_list, plural};
 use super::units;
-use crate::timeline::{Counters, Evidence, LoopRecord, LowerBounds, Stalls};
+use crate::timeline::{Basis, Counters, Evidence, LoopRecord, LowerBounds, Stalls};
 
 const MAX_BLOCKS_NAMED: usize = 12;
 
@@ -190,12 +190,17 @@ fn path(record: &LoopRecord) -> Option<String> {
     if labels.len() > MAX_BLOCKS_NAMED {
         labels.splice(MAX_BLOCKS_NAMED - 2..labels.len() - 1, ["..."]);
     }
+    let is_traced = record.measured.as_ref().is_some_and(|each| each.basis != Basis::Samples);
     let blocks = match record.path.len() {
+        _ if is_traced => "the hottest in the trace".into(),
         all if all == record.blocks => format!("all {all} blocks"),
         some => format!("{some} of {} blocks, the way with the most work", record.blocks),
     };
     let inner = match record.inner_loops {
         0 => String::new(),
+        count if is_traced => {
+            format!(". {} with the trips that were traced", plural(count, "inner loop"))
+        }
         count => format!(". {} counted at most once", plural(count, "inner loop")),
     };
     (record.blocks > 1 && !record.path.is_empty())

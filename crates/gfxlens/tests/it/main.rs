@@ -32,6 +32,7 @@ mod launches;
 mod library;
 mod listings;
 mod liveness;
+mod made_trace;
 mod mutation;
 mod occupancy;
 mod output;
@@ -51,6 +52,8 @@ mod subroutines;
 mod targets;
 mod timeline;
 mod timeline_model;
+mod traces;
+mod traces_damaged;
 mod verify;
 
 use std::path::{Path, PathBuf};

@@ -96,7 +96,7 @@ pub(crate) fn read(isa: &'static Isa, code: FunctionBytes<'_>) -> Function {
     for (at, instruction) in draft.instructions.iter().enumerate() {
         if instruction.is(Flags::BRANCH | Flags::CALL) {
             let target =
-                target_offset(&draft.instructions, &offsets, at).map(|offset| {
+                target_offset(&draft.instructions, |at| offsets[at + 1], at).map(|offset| {
                     match offsets.binary_search(&offset) {
                         Ok(index) => Target::Inside(index),
                         Err(index) if index == 0 || index == offsets.len() => Target::Outside,
@@ -122,9 +122,14 @@ fn unknown_word(isa: &Isa, bytes: &[u8]) -> String {
     }
 }
 
-/// Where the branch or call at `at` goes, counted from the start of the function.
-fn target_offset(instructions: &[Instruction], offsets: &[i64], at: usize) -> Option<i64> {
-    let (branch, next) = (&instructions[at], offsets[at + 1]);
+/// Where the branch or call at `at` goes, counted from the start of the function. `end` gives the offset
+/// behind an instruction.
+pub(crate) fn target_offset(
+    instructions: &[Instruction],
+    end: impl Fn(usize) -> i64,
+    at: usize,
+) -> Option<i64> {
+    let (branch, next) = (&instructions[at], end(at));
     if let Some(bytes) = label_distance_bytes(branch) {
         return Some(next + bytes);
     }
@@ -132,7 +137,7 @@ fn target_offset(instructions: &[Instruction], offsets: &[i64], at: usize) -> Op
         Value::Integer(bytes) if branch.mnemonic() == "s_add_pc_i64" => next.checked_add(bytes),
         Value::Register(address) => {
             let start = flow::get_pc_before(instructions, at)?;
-            let pc = offsets[start + 1];
+            let pc = end(start);
             // Before linking, the distance to another function is still 0.
             low_dword(&instructions[start..at], pc, address)
                 .map(i64::from)

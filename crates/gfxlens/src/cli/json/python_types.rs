@@ -48,6 +48,11 @@ fn records(types: &mut Types) {
     types.add::<timeline::Advice>("Advice");
     types.add::<timeline::MemoryConstants>("MemoryConstants");
     types.add::<timeline::TimedInstruction>("TimedInstruction");
+    types.add::<timeline::MeasuredCost>("MeasuredCost");
+    types.add::<timeline::MeasuredWait>("MeasuredWait");
+    types.add::<timeline::Measured>("Measured");
+    types.add::<timeline::TraceTotals>("TraceTotals");
+    types.add::<timeline::TraceRecord>("Trace");
     types.add::<timeline::LoopRecord>("Loop");
     types.add::<schedule::LoopCycles>("LoopCycles");
     types.add::<schedule::ScheduledLoop>("ScheduledLoop");

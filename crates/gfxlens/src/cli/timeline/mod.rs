@@ -4,6 +4,7 @@ mod annotate;
 mod explain;
 mod options;
 mod rows;
+mod traces;
 
 use gfxlens_machine::Family;
 use std::io;
@@ -49,8 +50,17 @@ pub(super) fn run(arguments: &Arguments, console: &mut Console<'_>) -> io::Resul
         loops.iter().try_for_each(|record| list.push(&mut console.out, record))?;
         return list.close(&mut console.out, &summary);
     }
-    if summary.kernels_analysed == 0 || (counts.loops == 0 && !arguments.loops.is_empty()) {
+    let traced: Vec<_> = loops.drain(..counts.traced_loops).collect();
+    if !summary.traces.is_empty() && (arguments.loops.is_empty() || !traced.is_empty()) {
+        traces::print(arguments, console, &summary.traces, &traced)?;
+    }
+    if summary.kernels_analysed == counts.traced_kernels
+        || (counts.loops == 0 && !arguments.loops.is_empty())
+    {
         return Ok(());
+    }
+    if !summary.traces.is_empty() {
+        console.blank_line()?;
     }
     // Beside matrix loops, the others are set-up and copies.
     let folds_others = counts.matrix_loops > 0 && !arguments.all && arguments.loops.is_empty();
@@ -122,7 +132,7 @@ fn print_summary(
     let remarks: String =
         remarks.iter().filter(|remark| remark.0 > 0).map(|(_, text)| format!("; {text}")).collect();
     let loops = if counts.loops == 0 { "No loop".into() } else { plural(counts.loops, "loop") };
-    let kernels = plural(summary.kernels_analysed, "kernel");
+    let kernels = plural(summary.kernels_analysed - counts.traced_kernels, "kernel");
     console.paragraph(2, &format!("{loops} in {kernels}{remarks}."))?;
     let is_alone = summary.model == CAVEAT_FOR_ONE_WAVE;
     let more = if is_alone { " Other waves can fill its stalls." } else { "" };

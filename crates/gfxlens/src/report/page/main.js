@@ -14,8 +14,17 @@ const [diffKind, diffWord] = {
 
 const leftOutCount = data.left_out.length + data.skipped.length + data.warnings.length;
 
+const hasTraces = data.traces.count > 0;
+const hasCode = data.counts.kernels > 0 || !hasTraces;
+
 const VIEWS = [
-  {
+  hasTraces && {
+    hash: "#traces",
+    title: "Traces",
+    badge: ["", number(data.traces.count)],
+    build: tracesView,
+  },
+  hasCode && {
     hash: "#kernels",
     title: "Kernels",
     badge: ["", number(data.counts.kernels)],
@@ -27,7 +36,12 @@ const VIEWS = [
     badge: [diffKind, diffWord],
     build: changesView,
   },
-  { hash: "#findings", title: "Findings", badge: [checkKind, checkWord], build: findingsView },
+  hasCode && {
+    hash: "#findings",
+    title: "Findings",
+    badge: [checkKind, checkWord],
+    build: findingsView,
+  },
   {
     hash: "#left-out",
     title: "Left out",
@@ -86,7 +100,8 @@ document.body.append(
   content,
   el(
     "footer",
-    `gfxlens ${data.version}. Occupancy is computed and cycles are modelled; nothing was measured on a GPU.`,
+    `gfxlens ${data.version}. Occupancy is computed and cycles are modelled; `,
+    hasTraces ? "what is marked as measured is read from a trace." : "nothing was measured on a GPU.",
   ),
   tooltip,
 );
