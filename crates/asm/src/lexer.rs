@@ -21,6 +21,11 @@ pub(crate) fn lines(text: &str) -> impl Iterator<Item = &str> {
     })
 }
 
+/// An instruction that stands alone, without its comments.
+pub fn without_comments(line: &str) -> Cow<'_, str> {
+    CommentStripper::with_quotes(b"").strip(line)
+}
+
 /// Removes comments, remembering a `/*` that stays open at the end of a line.
 pub(crate) struct CommentStripper {
     quotes: &'static [u8],

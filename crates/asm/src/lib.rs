@@ -18,7 +18,7 @@ mod symbols;
 
 pub use expression::integer;
 pub use functions::Functions;
-pub use lexer::{byte_lines, names, strings};
+pub use lexer::{byte_lines, names, strings, without_comments};
 pub use listing::{Kind, Listing, Origin, Statement, StatementId, numbered_file};
 pub use program::Program;
 pub use registers::{RegisterName, RegisterPrefix, register_names};

@@ -1,5 +1,6 @@
 //! The reader of a disassembly: instructions as text, each at its address, as a profiler lists them.
 
+use gfxlens_asm::without_comments;
 use gfxlens_object::Frame;
 
 use crate::binary::target_offset;
@@ -29,10 +30,6 @@ pub(crate) fn find<'a>(
     lines.get(lines.binary_search_by_key(&position.address()?, |line| line.address).ok()?)
 }
 
-fn code<'a>(line: &Disassembled<'a>) -> &'a str {
-    line.text.split("//").next().unwrap_or_default().trim()
-}
-
 /// Code that never ran may be left out of `lines`, so a branch to a missing address leaves the function.
 pub(crate) fn read(isa: &'static Isa, lines: &[Disassembled<'_>]) -> Function {
     let evaluate = |text: &str| {
@@ -44,7 +41,9 @@ pub(crate) fn read(isa: &'static Isa, lines: &[Disassembled<'_>]) -> Function {
     let mut draft = Draft::with_capacity(lines.len());
     for (at, line) in lines.iter().enumerate() {
         let position = Position::Address(line.address);
-        let text = code(line);
+        // On gfx1250, LLVM adds the true number of a high VGPR as a comment.
+        let text = without_comments(line.text);
+        let text = text.trim();
         let (mnemonic, arguments) = text.split_once(char::is_whitespace).unwrap_or((text, ""));
         draft.instructions.push(parser.instruction(mnemonic, arguments).unwrap_or_else(|cause| {
             draft.gaps.push((at, Gap { position, kind: GapKind::Undecoded, cause }));
@@ -60,7 +59,8 @@ pub(crate) fn read(isa: &'static Isa, lines: &[Disassembled<'_>]) -> Function {
         if instruction.is(Flags::BRANCH | Flags::CALL) {
             let end = |at: usize| offsets[at] + i64::from(draft.instructions[at].size_bytes);
             // The parser leaves a branch's operand to whoever knows the labels.
-            let last_word = code(&lines[at]).rsplit([' ', '\t', ',']).next().unwrap_or_default();
+            let text = without_comments(lines[at].text);
+            let last_word = text.trim().rsplit([' ', '\t', ',']).next().unwrap_or_default();
             let dwords = evaluate(last_word).ok().filter(|_| instruction.opcode.has(Name::Target));
             let target = dwords.map(|dwords| end(at) + 4 * i64::from(dwords as i16));
             let target =

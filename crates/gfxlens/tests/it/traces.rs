@@ -375,3 +375,27 @@ fn an_outer_loop_is_modelled_with_the_trips_of_its_inner_one() {
     let outer = &on_stats(&trace, &[]).loops()[1];
     assert_eq!((&outer["cycles"], &outer["measured"]["cycles_mean"]), (&Value::Null, &json!(32.0)));
 }
+
+#[test]
+fn high_registers_are_read_as_llvm_prints_them_and_a_missing_hint_is_named() {
+    let mut trace = MadeTrace::new(&[
+        ("v_mov_b32_e32 v0, v1", 4, 1),
+        ("s_set_vgpr_msb 64", 4, 1),
+        ("v_mov_b32_e32 v0 /*v256*/, v1", 4, 1),
+        ("s_set_vgpr_msb 0x4000", 4, 1),
+        ("s_cbranch_scc1 @0", 4, 1),
+        ("s_endpgm", 4, 2),
+    ]);
+    trace.gfxip = 12;
+    trace.wave(0, 0, 0, &[0, 2, 4, 0, 2, 4, 5].map(|row| (row, 0, 0)));
+    let found = on(&trace, &[]);
+    assert_eq!(
+        (&*found.err, pick(&found.loops()[0], &["target", "instructions"])),
+        ("", json!(["gfx1250", 5]))
+    );
+    let whole = trace.stats();
+    let kept: Vec<_> = whole.lines().filter(|line| !line.contains("msb")).collect();
+    let path = Folder::new();
+    timeline(&path.write("a.csv", kept.join("\n")), &["--gpu", "gfx1250"])
+        .complains(0, &["missing after the one at 0x1000, so the model lacks them"]);
+}

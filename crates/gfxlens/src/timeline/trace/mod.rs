@@ -187,6 +187,9 @@ fn named_gpu(
     saved: Option<TargetId>,
     major: Option<u8>,
 ) -> (Option<(TargetId, GpuSource)>, Option<String>) {
+    // A code object of another version is left over from another run.
+    let saved =
+        saved.filter(|saved| major.is_none_or(|major| major == saved.gpu().isa_version().0));
     let of_saved = saved.map(|saved| match saved.gpu().is_generic() {
         true => (TargetId::new(saved.gpu().weakest_member()), GpuSource::Assumed),
         false => (saved, GpuSource::CodeObject),

@@ -32,23 +32,34 @@ pub(super) fn missing_rows(program: &Program<'_>, file: &Path) -> Option<Problem
     if code.has_hits() && !code.rows.iter().any(|row| op(row) == Some(Op::End)) {
         return damaged("it is cut short: the code has no s_endpgm".into());
     }
-    // From gfx10 on, hints have no hits, and may be left out with the code that never ran.
-    let parts = program.parts.iter().filter(|_| program.durations_add_up());
-    for part in parts.filter(|part| part.function.gaps.is_empty()) {
-        for (at, &row) in part.rows.entries() {
-            let (own, function) = (&code.rows[row], &part.function);
-            let next = code.rows.get(row + 1).filter(|next| next.code_object == own.code_object);
-            let room_bytes = u64::from(function.instructions[at].size_bytes) + LITERAL_BYTES;
-            let is_apart = next.is_some_and(|next| next.address - own.address > room_bytes);
-            if is_apart && own.hits > 0 && function.flows[at] == Flow::Next {
-                return damaged(format!(
-                    "instructions are missing after the one at {:#x}",
-                    own.address
-                ));
-            }
-        }
+    let before = before_hole(program)?;
+    match program.durations_add_up() {
+        true => damaged(format!("instructions are missing after the one at {before:#x}")),
+        // Hints have no hits, and may be left out with the code that never ran.
+        false => Some(Problem::new(
+            file,
+            ProblemKind::Mismatch,
+            format!(
+                "instructions are missing after the one at {before:#x}, so the model lacks them"
+            ),
+        )),
     }
-    None
+}
+
+/// The address of an instruction that ran, and whose successor is not listed.
+fn before_hole(program: &Program<'_>) -> Option<u64> {
+    let rows = &program.code.rows;
+    let parts = program.parts.iter().filter(|part| part.function.gaps.is_empty());
+    let mut all =
+        parts.flat_map(|part| part.rows.entries().map(move |(at, &row)| (&part.function, at, row)));
+    all.find_map(|(function, at, row)| {
+        let (own, instruction) = (&rows[row], &function.instructions[at]);
+        let next = rows.get(row + 1).filter(|next| next.code_object == own.code_object)?;
+        let is_scalar = matches!(Op::of(instruction), Op::Scalar(_));
+        let spare_bytes = if is_scalar || program.durations_add_up() { LITERAL_BYTES } else { 0 };
+        let is_apart = next.address - own.address > u64::from(instruction.size_bytes) + spare_bytes;
+        (is_apart && own.hits > 0 && function.flows[at] == Flow::Next).then_some(own.address)
+    })
 }
 
 /// The totals are the sums over all waves, so `tally` must agree with them if it has read every one.
