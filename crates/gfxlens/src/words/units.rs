@@ -81,8 +81,10 @@ pub(super) fn waves(record: &LoopRecord) -> Option<String> {
         format!(", in wave{} and {} mode", waves.wave_size, if cu_mode { "CU" } else { "WGP" })
     });
     let mut text = format!("{each} on {simds}{source}{}", mode.unwrap_or_default());
-    let is_assumed =
-        matches!(kernel.workgroup_size_source, SizeSource::Default | SizeSource::Maximum);
+    let is_assumed = matches!(
+        kernel.workgroup_size_source,
+        SizeSource::Default | SizeSource::Maximum | SizeSource::Fitting
+    );
     if record.barriers > 0 || (is_assumed && waves.source == WavesSource::Occupancy) {
         text += &format!(". A workgroup has {}", waves.per_workgroup);
         text += if is_assumed { ", assumed (--workgroup-size)" } else { "" };

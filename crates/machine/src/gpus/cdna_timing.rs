@@ -100,18 +100,18 @@ const SHARING: Sharing = Sharing {
         vector_places: 0,
         // Fitted.
         bus_lead_clocks: 16,
-        // The places are published, and their release is fitted.
+        // The places are published. Their release is the latest that leaves narrow reads their traced rate.
         lds: Pipe {
             queue_places: 8,
             has_queue_for_each_pair: true,
             release_clocks: 24,
             bytes_in_flight: u32::MAX,
         },
-        // The places are fitted. That the first cache bounds what is in flight is assumed.
+        // The places and their release are fitted. That the first cache bounds what is in flight is assumed.
         global: Pipe {
             queue_places: 8,
             has_queue_for_each_pair: false,
-            release_clocks: 0,
+            release_clocks: 64,
             bytes_in_flight: 32 << 10,
         },
     },

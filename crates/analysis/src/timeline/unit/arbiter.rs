@@ -11,6 +11,7 @@ use super::residents::{MAX_WAVES_PER_SIMD, Sample};
 use super::tally::{Stall, Tally};
 use super::turn::{Control, Script};
 use crate::timeline::Cause;
+use crate::timeline::op::members;
 
 /// What a wave waits for, of the things that no other wave can change.
 #[derive(Clone, Copy, Debug)]
@@ -49,16 +50,25 @@ pub(super) trait Rules {
     fn port_ready(&self, simd: usize, port: Port) -> u64;
     /// When the units take this one. It must not fall as other waves issue.
     fn units_ready(&mut self, attempt: Attempt, now: u64) -> u64;
+    /// Until when the wave's last vector instruction is still in a queue, and what to call a stall till then.
+    fn queued_until(&self, _attempt: Attempt) -> Hold {
+        Hold::NONE
+    }
     /// What to call a stall at the port or the units.
     fn shared_cause(&self, attempt: Attempt) -> Cause;
     fn issue(&mut self, attempt: Attempt, now: u64);
 }
+
+/// Later than any clock, and a whole number of steps.
+const NEVER: u64 = 1 << 62;
 
 /// A bit for each wave of a SIMD, the oldest lowest.
 type Slots = u32;
 
 struct Wave {
     turn: usize,
+    /// That of its turn.
+    port: Port,
     /// When its last instruction let go of it.
     free_at: u64,
     hold: Hold,
@@ -76,6 +86,8 @@ struct Wave {
 struct Simd {
     /// For each port, the waves that nothing of their own holds back.
     ready: [Slots; Port::ALL.len()],
+    /// A bit for each port that may have any.
+    ready_ports: u16,
     asleep: Slots,
     wakes_at: [u64; MAX_WAVES_PER_SIMD as usize],
     first_wake: u64,
@@ -124,6 +136,7 @@ impl<'a, R: Rules> ComputeUnit<'a, R> {
             let arrivals = if index % size >= size / 2 { sample.stagger } else { 0 };
             Wave {
                 turn: 0,
+                port: Port::Internal,
                 free_at: (index / size) as u64 * spacing,
                 hold: Hold::NONE,
                 priority: 0,
@@ -137,11 +150,12 @@ impl<'a, R: Rules> ComputeUnit<'a, R> {
         };
         let simd = |_| Simd {
             ready: Default::default(),
+            ready_ports: 0,
             asleep: 0,
             wakes_at: [0; _],
-            first_wake: u64::MAX,
+            first_wake: NEVER,
             by_priority: [Slots::MAX, 0, 0, 0],
-            next_at: u64::MAX,
+            next_at: NEVER,
         };
         let mut unit = Self {
             rules,
@@ -163,8 +177,8 @@ impl<'a, R: Rules> ComputeUnit<'a, R> {
     pub fn run_until(&mut self, issued: u64) -> u64 {
         let (count, step_bits) = (self.simds.len(), self.script.step_clocks.trailing_zeros());
         while self.issued < issued {
-            let next_at = self.simds.iter().map(|simd| simd.next_at).min().unwrap_or(u64::MAX);
-            debug_assert!(next_at < u64::MAX, "the wave that is furthest behind never waits");
+            let next_at = self.simds.iter().map(|simd| simd.next_at).min().unwrap_or(NEVER);
+            debug_assert!(next_at < NEVER, "the wave that is furthest behind never waits");
             self.now = next_at;
             // The SIMDs take turns to be first at the pipes.
             let mut simd = (self.now >> step_bits) as usize & 3;
@@ -201,13 +215,10 @@ impl<'a, R: Rules> ComputeUnit<'a, R> {
             self.wake(index);
         }
         // A wave that issues must not be seen again at a later port.
-        let (ready, mut next_at) = (self.simds[index].ready, u64::MAX);
-        self.simds[index].next_at = u64::MAX;
-        for port in Port::ALL {
-            let mut waiting = ready[port as usize];
-            if waiting == 0 {
-                continue;
-            }
+        let (ready, mut next_at) = (self.simds[index].ready, NEVER);
+        self.simds[index].next_at = NEVER;
+        for port in members(std::mem::take(&mut self.simds[index].ready_ports)) {
+            let (port, mut waiting) = (Port::ALL[port], ready[port]);
             let port_ready = self.rules.port_ready(index, port);
             while waiting != 0 && port_ready <= now {
                 let slot = self.simds[index].winner(waiting);
@@ -218,6 +229,7 @@ impl<'a, R: Rules> ComputeUnit<'a, R> {
                 }
             }
             if waiting != 0 {
+                self.simds[index].ready_ports |= 1 << port as u8;
                 next_at = next_at.min(port_ready.max(now + 1));
             }
         }
@@ -228,21 +240,21 @@ impl<'a, R: Rules> ComputeUnit<'a, R> {
     #[inline(always)]
     fn round_up(&self, clock: u64) -> u64 {
         let below_step = self.script.step_clocks - 1;
-        clock.checked_add(below_step).map_or(u64::MAX, |clock| clock & !below_step)
+        (clock + below_step) & !below_step
     }
 
     #[inline(always)]
     fn wake(&mut self, index: usize) {
         let count = self.simds.len();
         let simd = &mut self.simds[index];
-        let (mut asleep, mut first_wake) = (simd.asleep, u64::MAX);
+        let (mut asleep, mut first_wake) = (simd.asleep, NEVER);
         while asleep != 0 {
             let slot = asleep.trailing_zeros() as usize;
             asleep &= asleep - 1;
             if simd.wakes_at[slot] <= self.now {
-                let port = self.script.turns[self.waves[slot * count + index].turn].port;
+                let port = self.waves[slot * count + index].port;
                 simd.asleep &= !(1 << slot);
-                simd.ready[port as usize] |= 1 << slot;
+                simd.set_ready(port, slot);
             } else {
                 first_wake = first_wake.min(simd.wakes_at[slot]);
             }
@@ -287,6 +299,7 @@ impl<'a, R: Rules> ComputeUnit<'a, R> {
         let wave = &self.waves[attempt.wave];
         Stall {
             from: wave.free_at,
+            queued: self.rules.queued_until(attempt),
             hold: Hold { until: self.round_up(wave.hold.until), ..wave.hold },
             shared_cause: self.rules.shared_cause(attempt),
             until: self.now,
@@ -299,7 +312,9 @@ impl<'a, R: Rules> ComputeUnit<'a, R> {
         let wave = &mut self.waves[index];
         wave.hold = self.rules.hold(Attempt { simd: wave.simd, wave: index, turn: wave.turn });
         let ready_at = wave.hold.until.max(wave.free_at);
-        match self.script.turns[wave.turn].control {
+        let turn = &self.script.turns[wave.turn];
+        wave.port = turn.port;
+        match turn.control {
             control @ (Control::Wait | Control::SignalAndWait) => {
                 if control == Control::SignalAndWait {
                     self.arrive(index, ready_at);
@@ -319,7 +334,7 @@ impl<'a, R: Rules> ComputeUnit<'a, R> {
         simd.next_at = simd.next_at.min(ready_at);
         // A SIMD that has this step still before it must not see the wave yet.
         if ready_at == self.now + self.script.step_clocks && simd.next_at == ready_at {
-            simd.ready[self.script.turns[wave.turn].port as usize] |= 1 << wave.slot;
+            simd.set_ready(wave.port, wave.slot);
         } else {
             simd.asleep |= 1 << wave.slot;
             simd.wakes_at[wave.slot] = ready_at;
@@ -371,10 +386,21 @@ impl<'a, R: Rules> ComputeUnit<'a, R> {
 }
 
 impl Simd {
+    #[inline(always)]
+    fn set_ready(&mut self, port: Port, slot: usize) {
+        self.ready[port as usize] |= 1 << slot;
+        self.ready_ports |= 1 << port as u8;
+    }
+
     /// The slot that wins among `waiting`, which is not empty.
     #[inline(always)]
     fn winner(&self, waiting: Slots) -> usize {
-        let mut levels = self.by_priority[1..].iter().rev().map(|level| level & waiting);
-        levels.find(|&level| level != 0).unwrap_or(waiting).trailing_zeros() as usize
+        let mut levels = self.by_priority.iter().rev().map(|level| level & waiting);
+        let best = if waiting & self.by_priority[0] == waiting {
+            None
+        } else {
+            levels.find(|&level| level != 0)
+        };
+        best.unwrap_or(waiting).trailing_zeros() as usize
     }
 }

@@ -28,6 +28,8 @@ struct Wave {
     /// When the results of its latest vector instructions are ready.
     results: [u64; RECENT],
     vector_instructions: usize,
+    /// When the latest of them leaves the vector port, and what to call a stall till then.
+    queued: Hold,
     counters: [Completions; MEMORY_COUNTERS],
 }
 
@@ -50,6 +52,23 @@ struct Simd {
     starts: Completions,
     /// The wave of the latest vector instruction, and what to blame if that is in the way of its own next.
     holder: (usize, Cause),
+    /// When the data of its LDS loads and of its global loads arrive, and what each takes of the vector port.
+    write_backs: [VecDeque<(u64, u16)>; 2],
+}
+
+impl Simd {
+    /// Gives the vector port to the data that arrive before its next instruction could start.
+    #[inline(always)]
+    fn write_back(&mut self, now: u64) {
+        for arrivals in &mut self.write_backs {
+            while let Some(&(arrival, clocks)) = arrivals.front()
+                && arrival <= now.max(self.vector)
+            {
+                self.vector = self.vector.max(arrival) + u64::from(clocks);
+                arrivals.pop_front();
+            }
+        }
+    }
 }
 
 /// The state of a pipe. Its arrays have an entry for each pair of SIMDs.
@@ -145,6 +164,7 @@ impl<'a> PortRules<'a> {
             gaps_end: Default::default(),
             results: Default::default(),
             vector_instructions: 0,
+            queued: Hold::NONE,
             counters: [Completions::EMPTY; _],
         };
         let simd = Simd {
@@ -154,6 +174,7 @@ impl<'a> PortRules<'a> {
             memory_ports: 0,
             starts: Completions::EMPTY,
             holder: (0, Cause::Unit),
+            write_backs: Default::default(),
         };
         Self {
             program,
@@ -184,6 +205,7 @@ impl<'a> PortRules<'a> {
     /// Returns when it starts.
     #[inline(always)]
     fn issue_vector(&mut self, attempt: Attempt, op: &PortOp, now: u64) -> u64 {
+        self.simds[attempt.simd].write_back(now);
         let (mut start, demand) = (self.start_of(attempt, op), &op.demand);
         let (simd, wave) = (&mut self.simds[attempt.simd], &mut self.waves[attempt.wave]);
         if self.program.queues.vector_places > 0 {
@@ -192,7 +214,16 @@ impl<'a> PortRules<'a> {
         } else {
             simd.holder = (attempt.wave, Cause::Slot);
         }
+        let cause = match start.cause {
+            _ if demand.matrix_clocks > 0 => Cause::Xdl,
+            Cause::Unit if self.sample.waves > self.sample.simds => Cause::OtherWaves,
+            cause => cause,
+        };
         let start = start.until.max(now) + u64::from(op.operand_clocks);
+        if self.program.queues.vector_places > 0 {
+            wave.queued =
+                Hold { until: start + u64::from(demand.vector_clocks), cause, counter: None };
+        }
         simd.starts.push(start);
         simd.vector = start + u64::from(demand.vector_clocks);
         if demand.matrix_clocks > 0 {
@@ -213,17 +244,19 @@ impl<'a> PortRules<'a> {
         let (pair, memory) = (attempt.simd / 2, &self.memory);
         let bus_clocks = u64::from(op.demand.access.bus_clocks) * self.sample.pair_copies;
         self.bus_free[pair] = self.bus_free[pair].max(now) + bus_clocks;
-        // It is charged now, although it comes with the data. That changes no rate.
-        if op.write_back_clocks > 0 {
-            let simd = &mut self.simds[attempt.simd];
-            simd.vector = simd.vector.max(now) + u64::from(op.write_back_clocks);
-        }
+
         let (flow, latency) = match op.class {
             Class::LdsLoad => (&mut self.lds, memory.lds_latency_clocks),
             Class::LdsStore => (&mut self.lds, memory.lds_store_latency_clocks),
             _ => (&mut self.global, memory.global_latency_clocks),
         };
-        flow.serve(op, pair, self.bus_free[pair], latency.into(), &self.sample)
+        let completion = flow.serve(op, pair, self.bus_free[pair], latency.into(), &self.sample);
+        if op.write_back_clocks > 0 {
+            let arrivals =
+                &mut self.simds[attempt.simd].write_backs[usize::from(op.port == Port::Global)];
+            arrivals.push_back((completion, op.write_back_clocks));
+        }
+        completion
     }
 }
 
@@ -234,7 +267,11 @@ impl Rules for PortRules<'_> {
         let mut hold =
             Hold { until: wave.gaps_end[op.port as usize], cause: Cause::Gap, counter: None };
         let is_queued = self.program.queues.vector_places > 0;
-        hold.extend(wave.ready(op.awaits | if is_queued { 0 } else { op.reads }), Cause::Dep, None);
+        let results = op.awaits | if is_queued { 0 } else { op.reads };
+        if results | op.waits_for | op.counters == 0 {
+            return hold;
+        }
+        hold.extend(wave.ready(results), Cause::Dep, None);
         for counter in members(op.waits_for) {
             let drained = wave.counters[counter].drained_to(op.counts[counter]);
             hold.extend(drained, Cause::Wait, Some(counter as u8));
@@ -272,6 +309,11 @@ impl Rules for PortRules<'_> {
     }
 
     #[inline(always)]
+    fn queued_until(&self, attempt: Attempt) -> Hold {
+        self.waves[attempt.wave].queued
+    }
+
+    #[inline(always)]
     fn shared_cause(&self, attempt: Attempt) -> Cause {
         let (op, simd) = (&self.program.ops[attempt.turn], &self.simds[attempt.simd]);
         let (holder, cause) = simd.holder;
@@ -301,10 +343,9 @@ impl Rules for PortRules<'_> {
         };
         let wave = &mut self.waves[attempt.wave];
         members(op.counters).for_each(|counter| wave.counters[counter].push(completion));
-        for (end, clocks) in wave.gaps_end.iter_mut().zip(op.demand.gap_clocks) {
-            if clocks > 0 {
-                *end = (*end).max(start + u64::from(clocks));
-            }
+        for port in members(op.gap_ports) {
+            let end = start + u64::from(op.demand.gap_clocks[port]);
+            wave.gaps_end[port] = wave.gaps_end[port].max(end);
         }
     }
 }

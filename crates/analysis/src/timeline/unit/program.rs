@@ -1,7 +1,7 @@
 //! A loop for CDNA or RDNA, reduced to what its instructions ask of the compute unit. Two loops that
 //! differ in nothing else have equal programs.
 
-use gfxlens_isa::{Instruction, Name};
+use gfxlens_isa::{Instruction, Name, Operand};
 use gfxlens_machine::counters::Counter;
 use gfxlens_machine::sequences::Delay;
 use gfxlens_machine::sharing::{Port, Queues, Sharing};
@@ -34,6 +34,8 @@ pub struct PortOp {
     pub(super) reads: Recent,
     /// The results for which a hint or a wait holds its wave.
     pub(super) awaits: Recent,
+    /// A bit for each port for which its gap can be the one that ends last.
+    pub(super) gap_ports: u16,
     pub(super) counters: CounterSet,
     pub(super) waits_for: CounterSet,
     pub(super) counts: [u8; MEMORY_COUNTERS],
@@ -91,6 +93,7 @@ impl Program {
                 port,
                 reads: 0,
                 awaits: 0,
+                gap_ports: 0,
                 counters: timed.counters & memory_counters,
                 waits_for: timed.waits_for & memory_counters,
                 counts: std::array::from_fn(|counter| timed.counts[counter]),
@@ -101,6 +104,7 @@ impl Program {
         let mut program =
             Self { ops, queues: sharing.queues, script, is_wgp_mode: mode.is_wgp_mode };
         program.find_late_results(body, instructions);
+        program.find_deciding_gaps();
         program.resolve_hints(body, instructions);
         program.charge_register_traffic(sharing, instructions);
         Some(program)
@@ -131,26 +135,31 @@ impl Program {
         let vector = self.vector_turns();
         for (rank, &turn) in vector.iter().enumerate() {
             let at = self.script.turns[turn].at as usize;
-            let (producers, addend) =
-                (body.producers(&body.ops[at]), instructions[at].register(Name::Accumulator));
+            let producers = body.producers(&body.ops[at]);
             let (mut reads, mut elapsed) = (0, 0);
             for (back, earlier) in recent(&vector, rank).take(Recent::BITS as usize).enumerate() {
                 let (demand, producer) = (&self.ops[earlier].demand, self.script.turns[earlier].at);
                 elapsed += demand.vector_clocks;
-                // The matrix unit accumulates at no cost.
-                let is_accumulated = || {
-                    demand.matrix_clocks > 0
-                        && addend
-                            .is_some_and(|addend| instructions[producer as usize].writes(addend))
-                };
-                if elapsed < demand.latency_clocks
-                    && producers.contains(&producer)
-                    && !is_accumulated()
-                {
+                let is_late = elapsed < demand.latency_clocks && producers.contains(&producer);
+                if is_late && waits_for_result(instructions[at], instructions[producer as usize]) {
                     reads |= 1 << back;
                 }
             }
             self.ops[turn].reads = reads;
+        }
+    }
+
+    /// Instructions of one port start in order, so of equal gaps before a port's next use only the last counts.
+    fn find_deciding_gaps(&mut self) {
+        // For each port that is used next, the longest gap before it from each port. The loop's end has none.
+        let mut longest = [[0; Port::ALL.len()]; Port::ALL.len()];
+        for op in self.ops.iter_mut().rev() {
+            for (later, clocks) in op.demand.gap_clocks.into_iter().enumerate() {
+                let longest = &mut longest[later][op.port as usize];
+                op.gap_ports |= u16::from(clocks > *longest) << later;
+                *longest = clocks.max(*longest);
+            }
+            longest[op.port as usize] = Default::default();
         }
     }
 
@@ -212,6 +221,22 @@ impl Program {
             (op.write_back_clocks, tenths) = (tenths / 10, tenths % 10);
         }
     }
+}
+
+/// The matrix unit accumulates at no cost, and a carry or a lane mask is forwarded at once.
+fn waits_for_result(consumer: &Instruction, producer: &Instruction) -> bool {
+    let is_accumulated = |operand: &Operand| {
+        producer.opcode.is_matrix()
+            && consumer.opcode.is_matrix()
+            && matches!(operand.name, Name::Accumulator | Name::Dst)
+    };
+    let sources = consumer
+        .operands
+        .iter()
+        .filter(|operand| operand.access.reads() && !is_accumulated(operand));
+    sources
+        .filter_map(|operand| operand.register())
+        .any(|source| source.is_vector() && producer.writes(source))
 }
 
 /// The turns before the one at `rank`, the latest first, round and round the loop.

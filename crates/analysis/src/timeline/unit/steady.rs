@@ -39,6 +39,7 @@ pub(super) fn run(
     let mut end = unit.run_until(done * round);
     unit.tally = is_profiled.then(|| Tally::new(script, sample));
     let (mut start, mut rounds) = (end, 0);
+
     for half in HALF_ROUNDS.map(|half| half * stretch) {
         (start, rounds) = (end, 2 * half);
         unit.tally.iter_mut().for_each(|tally| tally.restart(start));

@@ -12,6 +12,8 @@ use crate::timeline::{Cause, Profile, Slots, Timing};
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Stall {
     pub from: u64,
+    /// What a wave waits for while its vector instructions are queued costs it nothing.
+    pub queued: Hold,
     pub hold: Hold,
     /// For what remains after `hold`.
     pub shared_cause: Cause,
@@ -62,10 +64,12 @@ impl<'a> Tally<'a> {
     pub fn add_stall(&mut self, turn: usize, stall: Stall) {
         let from = stall.from.max(self.since).min(stall.until);
         let held_until = stall.hold.until.clamp(from, stall.until);
+        let queued_until = stall.queued.until.clamp(from, held_until);
         let sums = &mut self.sums[turn];
-        sums.stall_clocks[stall.hold.cause as usize] += held_until - from;
+        sums.stall_clocks[stall.queued.cause as usize] += queued_until - from;
+        sums.stall_clocks[stall.hold.cause as usize] += held_until - queued_until;
         sums.stall_clocks[stall.shared_cause as usize] += stall.until - held_until;
-        if held_until > from {
+        if held_until > queued_until {
             sums.counter = stall.hold.counter.or(sums.counter);
         }
     }
