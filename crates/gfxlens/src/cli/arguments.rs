@@ -58,7 +58,7 @@ pub(super) enum Command {
     Extract(extract::Arguments),
     /// Which source lines hold the registers at the peak?
     Regs(regs::Arguments),
-    /// Cycle by cycle, how busy is the matrix unit in each loop, and why not more? Also reads
+    /// How long does each loop take, which unit limits it, and why? Also reads
     /// the thread traces and PC samples of rocprofv3, and shows measured beside modelled cycles
     Timeline(timeline::Arguments),
     /// What if? The occupancy of a kernel with the given resources

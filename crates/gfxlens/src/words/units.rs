@@ -50,7 +50,7 @@ pub(super) fn busy(record: &LoopRecord) -> Option<String> {
     });
     let each = each.collect::<Vec<_>>().join(", ");
     Some(match record.cycles {
-        None => format!("{each} cycles. The busiest is {}", name(busiest)),
+        None => format!("cycles of work: {each}. The busiest is {}", name(busiest)),
         Some(cycles) if share(most, cycles) >= LIMITING_SHARE => {
             format!("{each}. The limit is {}", name(busiest))
         }

@@ -2,12 +2,12 @@
 
 use serde_json::{Value, json};
 
-use crate::{Folder, data, pick, repository, run, run_on_code};
+use crate::{Folder, pick, repository, run, run_on_code};
 
 pub const WMMA: &str = "v_wmma_f32_16x16x32_f16 v[32:39], v[0:7], v[8:15], v[32:39]";
 pub const ADD: &str = "v_add_f32 v200, v201, v202";
 const OTHER_WMMA: &str = "v_wmma_f32_16x16x32_f16 v[40:47], v[0:7], v[16:23], v[40:47]";
-const MFMA: &str = "v_mfma_f32_32x32x8_f16 a[0:15], v[0:1], v[2:3], a[0:15]";
+pub const MFMA: &str = "v_mfma_f32_32x32x8_f16 a[0:15], v[0:1], v[2:3], a[0:15]";
 
 fn loops(gpu: &str, code: &str, options: &[&str]) -> Vec<Value> {
     run_on_code("timeline", gpu, code, &[&["--format", "json"], options].concat()).loops()
@@ -42,6 +42,10 @@ pub fn assert_adds_up(found: &Value) {
         json!([by_cause, by_line, cycles - by_cause])
     );
     assert!(found["matrix_cycles"].as_u64().unwrap() <= cycles, "{found}");
+    let lines = found["cycles_by_line"].as_array().unwrap().iter();
+    let of_line =
+        |line: &Value| ["issue_cycles", "stall_cycles"].map(|field| line[field].as_u64().unwrap());
+    assert_eq!(lines.flat_map(of_line).sum::<u64>(), cycles, "{found}");
 }
 
 #[test]
@@ -175,7 +179,7 @@ fn an_outer_loop_is_modelled_only_for_matrix_work_of_its_own() {
         .complains(2, &["starts at 'nope'"]);
 }
 
-fn advice(gpu: &str, code: &str, options: &[&str]) -> Value {
+pub fn advice(gpu: &str, code: &str, options: &[&str]) -> Value {
     column(&only_loop(gpu, code, options)["advice"], "kind")
 }
 
@@ -248,7 +252,7 @@ fn what_has_no_known_time_gets_no_figure() {
 
     run_on_code("timeline", "gfx1250", "top: v_wmma_nope v0\ns_branch top", &[])
         .complains(2, &["line 2"]);
-    run_on_code("timeline", "gfx1030", ADD, &[]).complains(2, &["no timing model of gfx1030"]);
+    run_on_code("timeline", "gfx803", ADD, &[]).complains(2, &["no timing model of gfx803"]);
     let folder = Folder::new();
     run(&["timeline", &folder.write("k.s", format!("{WMMA}\n"))]).complains(2, &["--gpu"]);
 }
@@ -257,8 +261,15 @@ fn what_has_no_known_time_gets_no_figure() {
 fn a_kernel_without_a_loop_says_so() {
     run_on_code("timeline", "gfx1250", &format!("{WMMA}\ns_endpgm"), &[])
         .prints(0, &["No loop in 1 kernel; 1 matrix instruction outside loops"]);
-    let mixed = run(&["timeline", &data("reports/three_targets.hipfb")]);
-    mixed.prints(0, &["not analysed (no model of"]);
+    let folder = Folder::new();
+    for gpu in ["gfx803", "gfx942"] {
+        folder.write(
+            &format!("{gpu}.s"),
+            format!(".amdgcn_target \"amdgcn-amd-amdhsa--{gpu}\"\nk: s_endpgm\n"),
+        );
+    }
+    let [old, new] = ["gfx803", "gfx942"].map(|gpu| format!("{}/{gpu}.s", folder.path()));
+    run(&["timeline", &old, &new]).prints(0, &["not analysed (no model of gfx803)"]);
 }
 
 #[test]
@@ -266,7 +277,7 @@ fn every_output_says_that_it_is_a_model_and_keeps_to_the_page() {
     let cache = repository("samples/triton-cache");
     for options in [&[][..], &["--all"], &["--annotate"], &["--format", "json"], &[&cache]] {
         let found = run(&[&["timeline", &cache], options].concat());
-        found.prints(0, &["a model of one wave, not a measurement"]);
+        found.prints(0, &["a model of a compute unit, not a measurement"]);
         let is_cut = !options.contains(&"--annotate") && !options.contains(&"json");
         assert!(!is_cut || found.out.lines().all(|line| line.len() <= 100), "{}", found.out);
     }
@@ -276,7 +287,7 @@ fn every_output_says_that_it_is_a_model_and_keeps_to_the_page() {
         ["target", "source_line", "last_source_line", "expert_scheduling", "sets_xdl_arbitration"];
     assert_eq!(pick(&loops[3], &fields), json!(["gfx1250", 47, 55, true, false]));
     run(&["timeline", &cache, "--gpu", "gfx1250", "--annotate"])
-        .prints(0, &["; attention.py:49", "8 cycles 0EIIEEIIV"]);
+        .prints(0, &["; attention.py:49", "8 cycles 0EIIEEIIV", "a model of one wave"]);
 }
 
 #[test]

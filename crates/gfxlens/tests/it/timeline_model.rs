@@ -222,21 +222,20 @@ fn every_mfma_has_the_passes_and_window_of_llvms_table() {
 }
 
 #[test]
-fn rdna_gives_the_time_of_the_matrix_unit_and_no_timeline() {
+fn on_rdna_a_wmma_keeps_the_valu() {
     for (gpu, wmma, clocks) in [
         ("gfx1100", "v_wmma_f32_16x16x16_f16 v[0:7], v[8:15], v[16:23], v[0:7]", 32),
-        ("gfx1151", "v_wmma_i32_16x16x16_iu4 v[0:7], v[8:9], v[16:17], v[0:7]", 16),
+        ("gfx1151", "v_wmma_i32_16x16x16_iu4 v[0:7], v[8:9], v[16:17], v[0:7]", 17),
         ("gfx1201", "v_wmma_f32_16x16x16_bf16 v[0:7], v[8:11], v[16:19], v[0:7]", 16),
         ("gfx1201", "v_wmma_f32_16x16x16_fp8_fp8 v[0:7], v[8:9], v[16:17], v[0:7]", 8),
         ("gfx1200", "v_swmmac_f16_16x16x32_f16 v[0:3], v[8:11], v[16:23], v30", 16),
     ] {
         let found = only_loop(gpu, &format!("{wmma}\n{ADD}\ns_mov_b32 s0, 0"), &[]);
-        assert_eq!(
-            pick(&found, &["matrix_cycles", "cycles", "stalls"]),
-            json!([clocks, null, null])
-        );
+        assert_eq!(pick(&found, &["matrix_cycles", "cycles"]), json!([clocks, clocks + 2]));
         assert_eq!(found["lower_bounds"]["issue_cycles"], clocks + 1);
     }
+    // The vector queue hides this chain from the first iterations.
+    assert_eq!(cycles("gfx1201", "v_add_f32 v0, v0, v1", &[]), 5);
 }
 
 #[test]
@@ -246,11 +245,14 @@ fn a_wait_state_is_four_clocks_on_cdna() {
         |count| cycles("gfx942", &format!("{mfma}\n{}", format!("{ADD}\n").repeat(count)), &[]);
     assert_eq!([0, 7, 8].map(with_adds), [32, 32, 36]);
     assert_eq!(cycles("gfx942", "s_nop 7", &[]), 32);
-    assert_eq!(cycles("gfx90a", "global_load_dword v0, v[2:3], off\ns_waitcnt vmcnt(0)", &[]), 324);
-    assert_eq!(cycles("gfx950", "global_load_dword v0, v[2:3], off\ns_waitcnt vmcnt(17)", &[]), 18);
+    // Each latency follows a pass on the bus and one in the pipe.
+    let alone =
+        |gpu, code, options: &[&str]| cycles(gpu, code, &[&["--simds", "1"], options].concat());
+    assert_eq!(alone("gfx90a", "global_load_dword v0, v[2:3], off\ns_waitcnt vmcnt(0)", &[]), 332);
+    assert_eq!(alone("gfx950", "global_load_dword v0, v[2:3], off\ns_waitcnt vmcnt(17)", &[]), 18);
     assert_eq!(
-        cycles("gfx942", "ds_read_b32 v0, v1\ns_waitcnt lgkmcnt(0)", &["--lds-latency", "62"]),
-        68
+        alone("gfx942", "ds_read_b32 v0, v1\ns_waitcnt lgkmcnt(0)", &["--lds-latency", "62"]),
+        76
     );
 }
 

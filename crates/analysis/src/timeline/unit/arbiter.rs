@@ -54,6 +54,10 @@ pub(super) trait Rules {
     fn queued_until(&self, _attempt: Attempt) -> Hold {
         Hold::NONE
     }
+    /// When all vector instructions that have issued will have left their queues.
+    fn drained_at(&self) -> u64 {
+        0
+    }
     /// What to call a stall at the port or the units.
     fn shared_cause(&self, attempt: Attempt) -> Cause;
     fn issue(&mut self, attempt: Attempt, now: u64);
@@ -191,6 +195,11 @@ impl<'a, R: Rules> ComputeUnit<'a, R> {
             }
         }
         self.now
+    }
+
+    /// When what has issued so far will be done with the vector ports.
+    pub fn drained_at(&self) -> u64 {
+        self.rules.drained_at().max(self.now)
     }
 
     /// Charges the stalls that have not ended yet, of the waves that have issued since `since`.

@@ -313,6 +313,11 @@ impl Rules for PortRules<'_> {
         self.waves[attempt.wave].queued
     }
 
+    fn drained_at(&self) -> u64 {
+        let queued = self.simds.iter().filter(|_| self.program.queues.vector_places > 0);
+        queued.map(|simd| simd.vector).max().unwrap_or(0)
+    }
+
     #[inline(always)]
     fn shared_cause(&self, attempt: Attempt) -> Cause {
         let (op, simd) = (&self.program.ops[attempt.turn], &self.simds[attempt.simd]);

@@ -13,6 +13,9 @@ use crate::timeline::{Profile, Timing};
 /// The rounds that fill the queues. Deep prefetches lengthen this and the stretches.
 const WARM_UP_ROUNDS: u64 = 2;
 
+/// In a short loop, each wave issues at least this many instructions for that.
+const WARM_UP_TURNS: usize = 48;
+
 /// The rounds in each half of the stretches. The last stretch is taken in any case.
 const HALF_ROUNDS: [u64; 3] = [1, 2, 4];
 
@@ -35,24 +38,27 @@ pub(super) fn run(
     let mut unit = ComputeUnit::new(rules, script, sample);
     let round = (script.turns.len() * sample.waves) as u64;
     let stretch = 1 + script.prefetch_iterations as u64;
-    let mut done = WARM_UP_ROUNDS * stretch + u64::from(sample.stagger.saturating_sub(1));
-    let mut end = unit.run_until(done * round);
+    let warm_up = (WARM_UP_ROUNDS * stretch).max(WARM_UP_TURNS.div_ceil(script.turns.len()) as u64);
+    let mut done = warm_up + u64::from(sample.stagger.saturating_sub(1));
+    let mut now = unit.run_until(done * round);
     unit.tally = is_profiled.then(|| Tally::new(script, sample));
-    let (mut start, mut rounds) = (end, 0);
-
+    let (mut elapsed, mut rounds) = (0, 0);
     for half in HALF_ROUNDS.map(|half| half * stretch) {
-        (start, rounds) = (end, 2 * half);
-        unit.tally.iter_mut().for_each(|tally| tally.restart(start));
-        let middle = unit.run_until((done + half) * round);
+        unit.tally.iter_mut().for_each(|tally| tally.restart(now));
+        // Issuing alone would not show a vector queue that is still growing.
+        let [start, middle, end] = [0, 1, 2].map(|halves| {
+            now = unit.run_until((done + halves * half) * round);
+            unit.drained_at()
+        });
+        (elapsed, rounds) = (end - start, 2 * half);
         done += rounds;
-        end = unit.run_until(done * round);
         if (middle - start).abs_diff(end - middle) * TOLERANCE_PARTS <= end - middle {
             break;
         }
     }
     let own_clocks = script.turns.iter().map(|turn| u64::from(turn.issue_clocks + turn.nop_clocks));
-    let clocks = ((end - start + rounds / 2) / rounds).max(least_clocks).max(own_clocks.sum());
-    unit.flush_tally(end - (end - start) / rounds);
+    let clocks = ((elapsed + rounds / 2) / rounds).max(least_clocks).max(own_clocks.sum());
+    unit.flush_tally(now.saturating_sub(elapsed / rounds));
     match unit.tally {
         Some(tally) => {
             tally.into_profile(clocks, rounds * sample.waves as u64, sample.waves > sample.simds)

@@ -109,11 +109,13 @@ impl<'a> Tally<'a> {
         let starved_share = starved / (0..turns.len()).map(weight).sum::<f64>();
         let scale = (stalled - starved) / seen.max(1) as f64;
 
+        // Without rivals, only a queue that has not filled yet leaves no stall to see.
+        let unseen_cause = if has_rivals { Cause::OtherWaves } else { Cause::Queue };
         let mut timings = vec![Timing::default(); self.script.instructions];
         let mut rounding = Rounding::default();
         for (at, (turn, sums)) in turns.iter().zip(&self.sums).enumerate() {
             let mut stall_clocks = sums.stall_clocks.map(|sum| rounding.next(sum as f64 * scale));
-            stall_clocks[Cause::OtherWaves as usize] += rounding.next(weight(at) * starved_share);
+            stall_clocks[unseen_cause as usize] += rounding.next(weight(at) * starved_share);
             stall_clocks[Cause::Nop as usize] += u64::from(turn.nop_clocks);
             timings[turn.at as usize] = Timing {
                 issue_clock: 0,
