@@ -170,7 +170,7 @@ fn stall(
         None if matches!(Op::of(instruction), Op::VNop | Op::SNop) => {
             (Topic::Nops, timing.issue_clocks + of(Cause::Nop))
         }
-        None if of(Cause::Queue) > 0 => {
+        None if of(Cause::Queue) > 0 && spills[at].is_none() => {
             let is_lds = matches!(class, Class::LdsLoad | Class::LdsStore);
             (if is_lds { Topic::LdsQueue } else { Topic::GlobalQueue }, of(Cause::Queue))
         }

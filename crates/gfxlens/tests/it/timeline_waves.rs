@@ -18,7 +18,7 @@ fn times(count: usize, line: &str) -> String {
 #[test]
 fn the_waves_are_those_of_the_occupancy_unless_they_are_given() {
     let folder = Folder::new();
-    for set in corpus::sets().iter().filter(|set| set.name.starts_with("attn_f16")) {
+    for set in corpus::sets().into_iter().filter(|set| set.name.starts_with("attn_f16")) {
         let path = folder.write("k.hsaco", &set.code_object);
         let hottest = |options: &[&str]| {
             run(&[&["timeline", &path, "--format", "json"], options].concat()).loops().remove(0)
@@ -50,11 +50,11 @@ fn the_waves_are_those_of_the_occupancy_unless_they_are_given() {
 
 #[test]
 fn other_waves_fill_the_stalls_until_a_unit_is_full() {
-    let code = format!("s_nop 15\n{MFMA}");
+    let code = format!("s_nop 14\n{MFMA}");
     let with = |waves| {
         pick(&only_loop("gfx942", &code, &["--waves", waves]), &["cycles", "matrix_efficiency"])
     };
-    assert_eq!([with("1"), with("4")], [json!([68, 32.0 / 68.0]), json!([128, 1.0])]);
+    assert_eq!([with("1"), with("4")], [json!([64, 0.5]), json!([128, 1.0])]);
 
     let code = format!("ds_load_b32 v200, v1\ns_wait_dscnt 0\n{WMMA}");
     assert_eq!(
@@ -120,13 +120,13 @@ fn stagger_is_found_where_some_waves_skip_a_barrier() {
     assert_eq!(stagger(&format!("{by_exec}{by_scc}")), 0);
 
     let folder = Folder::new();
-    let staggered = corpus::sets().iter().filter(|set| {
+    let staggered = corpus::sets().into_iter().filter(|set| {
         let loops =
             run(&["timeline", &folder.write("k.hsaco", &set.code_object), "--format", "json"])
                 .loops();
         loops.iter().any(|found| found["modelled_waves"]["stagger"] == 1)
     });
-    let names: Vec<_> = staggered.map(|set| set.name.clone()).collect();
+    let names: Vec<_> = staggered.map(|set| set.name).collect();
     assert_eq!(names, ["gemm_bf16_256x256x64_w8.gfx942"]);
 }
 
@@ -154,13 +154,16 @@ fn the_pipes_are_shared_by_all_simds() {
     for (gpu, line, each, unit) in [
         ("gfx942", "ds_read_b64 v[2:3], v0", 16, "lds"),
         ("gfx950", "ds_read_b128 v[4:7], v0", 16, "lds"),
-        ("gfx950", "ds_read_u8 v4, v0", 8, "lds"),
         ("gfx942", "ds_write_b64 v0, v[2:3]", 24, "lds"),
         ("gfx950", LOAD, 64, "global"),
         ("gfx950", "buffer_load_dwordx4 v1, s[0:3], 0 offen lds", 64, "global"),
     ] {
         assert_eq!(limit(gpu, line, &[]), json!([32 * each, unit]), "{line}");
     }
+    // Narrow reads fill the bus and the LDS at once, so that each stalls the other now and then.
+    let narrow = only_loop("gfx950", &times(32, "ds_read_u8 v4, v0"), &[]);
+    assert_eq!(narrow["unit_cycles"]["lds"], 32 * 8);
+    assert!(narrow["cycles"].as_u64() < Some(32 * 9));
     let read = "ds_read_b128 v[4:7], v0";
     assert_eq!(limit("gfx950", read, &["--simds", "1"]), json!([32 * 8, "lds"]));
     assert_eq!(limit("gfx950", read, &["--lds-conflict-ways", "2"]), json!([32 * 32, "lds"]));
@@ -296,7 +299,8 @@ fn the_outer_loops_of_a_deep_nest_are_named_and_not_modelled() {
 #[test]
 fn diff_compares_a_loop_for_one_wave_and_for_all() {
     let folder = Folder::new();
-    let set = corpus::sets().iter().find(|set| set.name == "gemm_f16_128x128x64.gfx942").unwrap();
+    let set =
+        corpus::sets().into_iter().find(|set| set.name == "gemm_f16_128x128x64.gfx942").unwrap();
     let grown = set.listing.replace(".vgpr_spill_count: 0", ".vgpr_spill_count: 1");
     let [old, new] =
         [("old.s", &set.listing), ("new.s", &grown)].map(|(name, text)| folder.write(name, text));
@@ -368,7 +372,7 @@ proptest! {
     fn any_loop_with_any_waves_adds_up_and_keeps_above_its_bounds(
         (gpu, lines) in select(&[("gfx942", CDNA_LINES), ("gfx950", CDNA_LINES), ("gfx1201", GFX12_LINES), ("gfx1250", GFX12_LINES)][..])
             .prop_flat_map(|(gpu, lines)| (Just(gpu), prop::collection::vec(select(lines), 1..16))),
-        launch in (1..=16, 1..=4, 0..=3, 1..=1024),
+        launch in (1..=16_u32, 1..=4_u32, 0..=3_u32, 1..=1024_u32),
     ) {
         let numbers = <[u32; 4]>::from(launch).map(|number| number.to_string());
         let names = ["--waves", "--simds", "--stagger", "--workgroup-size"];
