@@ -172,7 +172,8 @@ fn overview(record: &LoopRecord) -> [(&'static str, Option<String>); 12] {
         ("path", path(record)),
         ("at least", record.lower_bounds.filter(|_| is_alone(record)).map(bounds)),
         ("slots", slots),
-        ("worst gap", gap),
+        // With more waves, another can use the matrix unit meanwhile.
+        ("worst gap", gap.filter(|_| record.modelled_waves_per_simd <= Some(1.0))),
     ]
 }
 

@@ -96,6 +96,8 @@ fn a_barrier_keeps_a_workgroup_in_step_and_stagger_parts_its_halves() {
     // Without a size, the workgroup is taken to be the pair that ping-pong needs.
     assert_eq!(cycles("gfx942", &ping_pong(), &["--waves", "2", "--stagger", "1"]), staggered);
     assert!(with("512", "2") > 1400);
+    // Without a barrier there is nothing to be apart by.
+    assert_eq!(cycles("gfx942", "s_nop 15", &["--waves", "2", "--stagger", "1"]), 64);
 }
 
 #[test]

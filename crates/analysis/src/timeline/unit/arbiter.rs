@@ -9,7 +9,7 @@ use gfxlens_machine::sharing::Port;
 
 use super::residents::{MAX_WAVES_PER_SIMD, Sample};
 use super::tally::{Stall, Tally};
-use super::turn::{Control, Script};
+use super::turn::{Control, Script, Turn};
 use crate::timeline::Cause;
 use crate::timeline::op::members;
 
@@ -127,9 +127,13 @@ impl<'a, R: Rules> ComputeUnit<'a, R> {
     /// `script` must have a turn.
     pub fn new(rules: R, script: &'a Script, sample: Sample) -> Self {
         let size = sample.workgroup_waves;
+        // Without a barrier in the loop, the half that is behind would never be let go.
+        let signals =
+            |turn: &Turn| matches!(turn.control, Control::Signal | Control::SignalAndWait);
+        let stagger = if script.turns.iter().any(signals) { sample.stagger } else { 0 };
         let workgroup = |first: usize| {
             let waves = first..sample.waves.min(first + size);
-            let missing = if sample.stagger > 0 { waves.len().min(size / 2) } else { waves.len() };
+            let missing = if stagger > 0 { waves.len().min(size / 2) } else { waves.len() };
             Workgroup { waves, completed: 0, missing, last_arrival: 0, released_at: 0 }
         };
         let workgroups: Vec<_> = (0..sample.waves).step_by(size).map(workgroup).collect();
@@ -137,7 +141,7 @@ impl<'a, R: Rules> ComputeUnit<'a, R> {
         let iteration: u64 = script.turns.iter().map(|turn| u64::from(turn.issue_clocks)).sum();
         let spacing = iteration / workgroups.len() as u64 / script.step_clocks * script.step_clocks;
         let wave = |index: usize| {
-            let arrivals = if index % size >= size / 2 { sample.stagger } else { 0 };
+            let arrivals = if index % size >= size / 2 { stagger } else { 0 };
             Wave {
                 turn: 0,
                 port: Port::Internal,
