@@ -105,7 +105,7 @@ impl<'a> Search<'a> {
     fn finish(mut self) -> Matches {
         let [mut all, mut matched, mut unmatched, mut ambiguous, mut other_build]: [Heap; 5] =
             Default::default();
-        let mut spans_targets = false;
+        let mut rival_targets = BTreeSet::new();
         for (name, (_, shapes)) in self.trace.names.iter().enumerate() {
             for (&shape, &sum) in shapes {
                 all.add(name, sum);
@@ -115,7 +115,10 @@ impl<'a> Search<'a> {
                     [only] => self.candidates[only].launches.push((name, shape, sum, fit)),
                     _ => {
                         let targets = best.iter().map(|&at| &self.candidates[at].record.target);
-                        spans_targets |= BTreeSet::from_iter(targets).len() > 1;
+                        let targets = BTreeSet::from_iter(targets.map(ToString::to_string));
+                        if targets.len() > 1 {
+                            rival_targets.extend(targets);
+                        }
                         ambiguous.add(name, sum);
                     }
                 }
@@ -141,12 +144,13 @@ impl<'a> Search<'a> {
             true => "matched no kernel".into(),
             false => format!("matched no kernel for {}", and_list(&gpus)),
         };
-        let several = match spans_targets {
-            true => "matched several kernels and went to none (--gpu names the GPU that ran them)",
-            false => "matched several kernels and went to none",
-        };
+        let mut several = "matched several kernels and went to none".to_string();
+        if !rival_targets.is_empty() {
+            several +=
+                &format!(" (--gpu chooses among {})", and_list(&Vec::from_iter(rival_targets)));
+        }
         let rebuilt = "went to a kernel with other registers or static LDS, perhaps another build";
-        let fates = [(&unmatched, &*no_kernel), (&ambiguous, several), (&other_build, rebuilt)];
+        let fates = [(&unmatched, &*no_kernel), (&ambiguous, &several), (&other_build, rebuilt)];
         let warn = |(heap, fate)| warning(self.trace, heap, all.sum(), fate);
         let warnings = fates.into_iter().filter_map(warn).collect();
         let [all, matched, unmatched, ambiguous] =

@@ -26,7 +26,11 @@ impl TracedNames {
             let suffix = suffix.strip_suffix(".kd").unwrap_or(&suffix);
             traced.symbols.entry(format!("{name}{suffix}")).or_default().push(at);
             if name.contains('(') {
-                traced.signatures.entry(canonical(name)).or_default().push((at, suffix.into()));
+                traced
+                    .signatures
+                    .entry(canonical(&with_bare_addresses(name)))
+                    .or_default()
+                    .push((at, suffix.into()));
             }
         }
         traced
@@ -46,6 +50,25 @@ impl TracedNames {
         }
         found
     }
+}
+
+/// GCC's demangler prints the address of a function as `&(f(int))`, and the others as `&f(int)`.
+fn with_bare_addresses(name: &str) -> String {
+    let (mut text, mut is_dropped) = (String::with_capacity(name.len()), Vec::new());
+    for (at, c) in name.char_indices() {
+        let drops = match c {
+            '(' => {
+                let is_address = text.ends_with("<&") || text.ends_with(", &");
+                let wraps = is_address && !name[at..].starts_with("(anonymous namespace)");
+                is_dropped.push(wraps);
+                wraps
+            }
+            ')' => is_dropped.pop() == Some(true),
+            _ => false,
+        };
+        text.extend((!drops).then_some(c));
+    }
+    text
 }
 
 /// What `rocprofv3 --truncate-kernels` leaves: no scope, template arguments or parameters.
@@ -74,8 +97,11 @@ mod tests {
             "_Z9deep_copyPf",
             "copy",
             "_ZN12_GLOBAL__N_12ns4copyILj2EEEvPf.intern.9b",
+            "_Z3mapIXadL_Z2opfEEEvPf",
         ];
-        let cases: [(&[&str], &[usize]); 8] = [
+        let cases: [(&[&str], &[usize]); 10] = [
+            (&["void map<&op(float)>(float*)"], &[5]),
+            (&["void map<&(op(float))>(float*)"], &[5]),
             (&["_Z4copyPf.kd"], &[0]),
             (&["_Z4copyPi"], &[1]),
             (&["copy(float*)"], &[0]),

@@ -121,7 +121,8 @@ fn only_the_gpu_that_ran_gets_the_time_and_copies_count_once() {
         code.write(name, kernel(gpu, 8, 0));
     }
     let path = trace(&folder, "Group_Segment_Size", &[("k", 5, 64, "0")]);
-    scan_json(code.path(), &["--launches", &path]).complains(0, &["several kernels", "--gpu"]);
+    scan_json(code.path(), &["--launches", &path])
+        .complains(0, &["several kernels", "--gpu chooses among gfx90a and gfx942"]);
     assert_eq!(
         fates(&scan_json(code.path(), &["--launches", &path, "--gpu", "gfx90a"])),
         json!([1, 0, 0])
