@@ -25,13 +25,13 @@ NOTABLE_DIFFERENCE = 0.15
 
 
 def unpack(folder: Path) -> None:
-    for archive in ["corpus.zip", "timeline/held-out.zip"]:
+    for archive in ["corpus.zip", "timeline/held-out.zip", "timeline/soft-cap.zip"]:
         zipfile.ZipFile(DATA / archive).extractall(folder)
 
 
-def golden(name: str) -> dict[str, int]:
+def golden(name: str, column: str = "cycles") -> dict[str, int]:
     rows = csv.DictReader((DATA / f"timeline/{name}.csv").read_text().splitlines())
-    return {row["name"]: int(row["cycles"]) for row in rows}
+    return {row["name"]: int(row[column]) for row in rows}
 
 
 def hottest(gfxlens: Path, listing: Path) -> Any:
@@ -53,7 +53,7 @@ def rerun_simulator(folder: Path) -> None:
     from oracle.simulator import NO_FETCH, Simulator  # Only this needs Triton.
 
     simulator = Simulator([NO_FETCH])
-    loops = golden("corpus") | golden("held-out")
+    loops = golden("corpus") | golden("held-out") | golden("soft-cap")
     for name, cycles in loops.items():
         found = simulator.score(hot_loop((folder / f"{name}.amdgcn").read_text())).cycles
         # In the compiler's own run, the loop's block may also hold the branch that leaves it.
@@ -87,12 +87,13 @@ def main() -> None:
         unpack(folder)
         if arguments.rerun:
             rerun_simulator(folder)
-        for group in ["corpus", "held-out"]:
+        groups = [(group, "cycles") for group in ["corpus", "held-out", "soft-cap"]]
+        for group, column in [*groups, ("soft-cap", "cycles_with_scoreboard")]:
             pairs: dict[str, tuple[float, float]] = {
                 name: (hottest(arguments.gfxlens, folder / f"{name}.amdgcn")["cycles"], cycles)
-                for name, cycles in golden(group).items()
+                for name, cycles in golden(group, column).items()
             }
-            report(f"AMD's simulator, {group}", pairs)
+            report(f"AMD's simulator, {group}, {column}", pairs)
         pairs = {}
         for listing in sorted(folder.glob("*.gfx9*.amdgcn")):
             if loop := hottest(arguments.gfxlens, listing):

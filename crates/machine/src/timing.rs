@@ -53,6 +53,20 @@ impl Memory {
     }
 }
 
+/// Register banks, with a cache of VGPRs before each. A register's bank is its number modulo their count,
+/// and a bank gives one register in a step.
+#[derive(Clone, Copy, Debug)]
+pub struct OperandCache {
+    /// The banks of VGPRs.
+    pub vgpr_banks: usize,
+    /// The banks of SGPRs, which have no cache.
+    pub sgpr_banks: usize,
+    /// The ports of a bank. An instruction's sources take them in turn.
+    pub ports: usize,
+    /// The VGPRs that each port keeps. The one that was read longest ago goes first.
+    pub depth: usize,
+}
+
 /// In steps.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Cost {
@@ -103,6 +117,8 @@ pub struct Pipeline {
     pub has_simulator: bool,
     /// How waves share a compute unit. `None` if only the rules of that simulator are known.
     pub sharing: Option<&'static Sharing>,
+    /// The register banks as that simulator has them.
+    pub operand_cache: Option<OperandCache>,
     pub(crate) costs: &'static Costs,
 }
 

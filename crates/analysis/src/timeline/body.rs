@@ -47,6 +47,9 @@ impl Body {
             }
             body.ops.push(op);
         }
+        if let Some(rules) = pipeline.operand_cache {
+            super::operand_cache::charge(rules, instructions, &mut body.ops);
+        }
         body.find_producers(instructions);
         if pipeline.has_simulator {
             body.share_producers_with_hints(instructions);

@@ -29,12 +29,14 @@ pub enum Cause {
     Barrier,
     /// Another wave of its SIMD has the port.
     OtherWaves,
+    /// Several of its sources lie in one register bank.
+    Bank,
 }
 
 impl Cause {
     /// All, in the order of their numbers.
-    pub const ALL: [Self; 13] = {
+    pub const ALL: [Self; 14] = {
         use Cause::*;
-        [Xdl, Slot, Unit, Dep, Ssrc, Msb, Wait, Queue, VaVdst, Nop, Gap, Barrier, OtherWaves]
+        [Xdl, Slot, Unit, Dep, Ssrc, Msb, Wait, Queue, VaVdst, Nop, Gap, Barrier, OtherWaves, Bank]
     };
 }

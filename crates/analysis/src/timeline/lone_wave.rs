@@ -2,6 +2,7 @@
 //!
 //! All times are steps, and nothing here allocates after the start.
 
+use super::Counting;
 use super::body::Body;
 use super::cause::Cause;
 use super::completions::Completions;
@@ -13,6 +14,9 @@ use gfxlens_machine::timing::{MAX_IN_FLIGHT, Memory};
 /// Between a TRANS and a multi-cycle VALU in either order, and from a TRANS to a scaled WMMA (AMD's
 /// simulator).
 const UNIT_CHANGE_STEPS: u64 = 2;
+
+/// The most results that AMD's simulator counts in `va_vdst`.
+const LARGEST_VA_VDST: u8 = 15;
 
 /// An async or tensor copy holds its unit for this long (AMD's simulator).
 const COPY_UNIT_STEPS: u64 = 2;
@@ -115,6 +119,7 @@ pub(super) struct Units {
 /// A wave between two instructions, with its memory queues and its SIMD's units.
 #[derive(Clone, Debug)]
 pub struct LoneWave {
+    counting: Counting,
     latencies: Latencies,
     free: Free,
     window: Window,
@@ -127,6 +132,7 @@ impl LoneWave {
     /// An idle one whose wave is to run `body`.
     pub fn new(body: &Body, memory: Memory) -> Self {
         Self {
+            counting: body.counting,
             latencies: Latencies::new(body, memory),
             free: Free::default(),
             window: Window::default(),
@@ -233,6 +239,7 @@ impl LoneWave {
         for (counter, count) in op.waits() {
             let is_alu = counter == Counter::VaVdst as usize;
             let cause = if is_alu { Cause::VaVdst } else { Cause::Wait };
+            let count = if is_alu { count + self.uncounted_results() } else { count };
             bound(cause, Some(counter), self.wave.counters[counter].drained_to(count));
         }
         if op.is_queued {
@@ -248,12 +255,31 @@ impl LoneWave {
             Class::Trans => (Cause::Unit, free.trans.max(free.window_slots)),
             Class::Vmem | Class::AsyncCopy => (Cause::Unit, free.vmem),
             Class::TensorCopy | Class::LdsLoad | Class::LdsStore => (Cause::Unit, free.tensor),
+            // AMD's simulator takes a bank conflict off this stall, instead of overlapping them.
+            Class::Salu if self.counting == Counting::Simulator => {
+                (Cause::Ssrc, self.wave.salu_free.saturating_sub(op.bank_steps.into()))
+            }
             Class::Salu => (Cause::Ssrc, self.wave.salu_free),
             Class::Msb => (Cause::Msb, self.wave.now + u64::from(!self.wave.hides_msb)),
             _ => (Cause::Unit, 0),
         };
         bound(cause, None, unit_free);
+        if op.bank_steps > 0 && self.wave.now >= self.window_start + self.window.stages.len() as u64
+        {
+            bound(Cause::Bank, None, self.wave.now + u64::from(op.bank_steps));
+        }
         latest
+    }
+
+    /// AMD's simulator takes `va_vdst` to stop at its largest value, so that a wait misses the youngest
+    /// results beyond that.
+    fn uncounted_results(&self) -> u8 {
+        if self.counting == Counting::Isa {
+            return 0;
+        }
+        let results = &self.wave.counters[Counter::VaVdst as usize];
+        let is_pending = |&age: &u8| results.drained_to(age) > self.wave.now;
+        (LARGEST_VA_VDST..MAX_IN_FLIGHT - 1).take_while(is_pending).count() as u8
     }
 
     fn is_in_vector_slot(&self) -> bool {

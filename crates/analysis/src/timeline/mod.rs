@@ -15,6 +15,7 @@ mod completions;
 mod conditions;
 mod lone_wave;
 mod op;
+mod operand_cache;
 mod path;
 mod profile;
 mod simulator;

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use gfxlens_isa::{Flags, Instruction};
+use gfxlens_isa::{Flags, Instruction, Value};
 use gfxlens_machine::sequences::nop_wait_states;
 use gfxlens_machine::{Barrier, Described, Direction, Kinds, Machine, Op, Path, Queue, Wait};
 
@@ -112,6 +112,8 @@ pub(super) struct TimedOp {
     pub unit_steps: u8,
     /// For an ALU instruction.
     pub latency_steps: u8,
+    /// What it loses to conflicts of register banks, outside a window.
+    pub bank_steps: u8,
     /// Whether the SALU must wait until it is done.
     pub holds_salu: bool,
     /// Whether it takes a place in the queue of its class.
@@ -143,7 +145,9 @@ impl TimedOp {
         let class = Class::of(described, cost.unit);
         let matrix_steps = form.map(|form| (form.clocks / pipeline.clocks_per_step) as u8);
         let is_scaled = described.kinds.contains(Kinds::SCALED_WMMA);
-        let names_sgpr = instruction.named_accesses().any(|(register, _)| !register.is_vector());
+        // AMD's simulator takes `null` for an SGPR.
+        let names_sgpr = instruction.named_accesses().any(|(register, _)| !register.is_vector())
+            || instruction.operands.iter().any(|operand| operand.value == Value::Null);
         // No model counts the scalar instructions whose results arrive late.
         let queues = described.events.completions().filter(|_| !class.is_alu());
         let mut op = Self {
@@ -156,6 +160,7 @@ impl TimedOp {
                 _ => matrix_steps.unwrap_or(cost.unit),
             },
             latency_steps: matrix_steps.unwrap_or(cost.latency),
+            bank_steps: 0,
             holds_salu: pipeline.salu_waits_for_valu
                 && class.is_vector()
                 && class != Class::Trans
@@ -200,6 +205,7 @@ impl TimedOp {
             control: Control::None,
             unit_steps: 1,
             latency_steps,
+            bank_steps: 0,
             holds_salu: false,
             is_queued: false,
             is_global_store: false,

@@ -42,12 +42,28 @@ pub struct Stalls {
     pub barrier: u64,
     /// Another wave of the SIMD issues. This is no waste.
     pub other_waves: u64,
+    /// Several of its sources lie in one register bank. On gfx1250 only.
+    pub bank: u64,
 }
 
 impl Stalls {
     pub(super) fn new(clocks: [u64; Cause::ALL.len()]) -> Self {
-        let [xdl, slot, unit, dep, ssrc, msb, wait, queue, va_vdst, nop, gap, barrier, other_waves] =
-            clocks;
+        let [
+            xdl,
+            slot,
+            unit,
+            dep,
+            ssrc,
+            msb,
+            wait,
+            queue,
+            va_vdst,
+            nop,
+            gap,
+            barrier,
+            other_waves,
+            bank,
+        ] = clocks;
         Self {
             xdl,
             slot,
@@ -62,6 +78,7 @@ impl Stalls {
             gap,
             barrier,
             other_waves,
+            bank,
         }
     }
 
@@ -81,12 +98,13 @@ impl Stalls {
             gap,
             barrier,
             other_waves,
+            bank,
         } = *self;
         #[rustfmt::skip]
         let mut causes = vec![
             ("xdl", xdl), ("slot", slot), ("unit", unit), ("dep", dep), ("ssrc", ssrc), ("msb", msb),
             ("wait", wait), ("queue", queue), ("va_vdst", va_vdst), ("nop", nop), ("gap", gap),
-            ("barrier", barrier), ("other_waves", other_waves),
+            ("barrier", barrier), ("other_waves", other_waves), ("bank", bank),
         ];
         causes.retain(|&(_, cycles)| cycles > 0);
         causes.sort_by_key(|&(_, cycles)| std::cmp::Reverse(cycles));

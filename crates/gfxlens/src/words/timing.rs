@@ -249,6 +249,7 @@ pub(crate) fn meaning(cause: &str) -> &'static str {
         "va_vdst" => "a wait until vector results are written",
         "gap" => "a fixed distance behind a branch, or between two kinds of instruction",
         "barrier" => "other waves have not reached the barrier",
+        "bank" => "several sources lie in one register bank",
         "other_waves" => "another wave issues, which is no waste",
         _ => "an s_nop lasts",
     }

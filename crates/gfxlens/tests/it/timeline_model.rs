@@ -23,7 +23,7 @@ fn loops(path: &str, options: &[&str]) -> Vec<Value> {
 #[test]
 fn the_probes_agree_to_the_cycle_unless_a_dependence_has_no_hint() {
     let probes = json_lines(&read_compressed("timeline/probes.jsonl.zst"));
-    assert_eq!(probes.len(), 95);
+    assert_eq!(probes.len(), 104);
     let differs = |probe: &Value| {
         let lines: Vec<&str> =
             probe["loop"].as_array().unwrap().iter().map(|line| line.as_str().unwrap()).collect();
@@ -39,7 +39,11 @@ fn the_probes_agree_to_the_cycle_unless_a_dependence_has_no_hint() {
 
 #[test]
 fn real_loops_are_within_half_a_percent_in_the_median_and_three_at_most() {
-    let groups = [("corpus.zip", "corpus", 34), ("timeline/held-out.zip", "held-out", 12)];
+    let groups = [
+        ("corpus.zip", "corpus", 34),
+        ("timeline/held-out.zip", "held-out", 12),
+        ("timeline/soft-cap.zip", "soft-cap", 16),
+    ];
     for (archive, name, count) in groups {
         let (folder, mut zip) =
             (Folder::new(), zip::ZipArchive::new(Cursor::new(read(archive))).unwrap());
@@ -52,9 +56,11 @@ fn real_loops_are_within_half_a_percent_in_the_median_and_three_at_most() {
                 .unwrap();
             let found = &loops(&folder.write("k.s", listing), SIMULATOR)[0];
             assert_eq!(found["label"], row["label"]);
-            let error = (found["cycles"].as_f64().unwrap() / row["cycles"].parse::<f64>().unwrap()
-                - 1.0)
-                .abs();
+            // LLVM gives no hint after inline assembly, and the simulator then sees no dependence.
+            let is_inline = row["name"].starts_with("inline");
+            let golden = &row[if is_inline { "cycles_with_scoreboard" } else { "cycles" }];
+            let error =
+                (found["cycles"].as_f64().unwrap() / golden.parse::<f64>().unwrap() - 1.0).abs();
             assert!(error <= 0.03, "{row:?}: {}", found["cycles"]);
             errors.push(error);
         }
@@ -99,7 +105,10 @@ fn deleting_the_hints_gains_no_more_than_their_own_cycles() {
         let [with, without] = [set.listing.clone(), bare.join("\n")]
             .map(|text| loops(&folder.write("k.s", text), &[]).remove(0));
         let less = |field: &str| with[field].as_i64().unwrap() - without[field].as_i64().unwrap();
-        assert!(less("instructions") > 0 && less("cycles") <= less("instructions"), "{}", set.name);
+        // An instruction that moves into a window also loses its bank conflict.
+        let banks = |found: &Value| found["stalls"]["bank"].as_i64().unwrap();
+        let own_cycles = less("instructions") + (banks(&with) - banks(&without)).max(0);
+        assert!(less("instructions") > 0 && less("cycles") <= own_cycles, "{}", set.name);
     }
     let chain = "v_add_f32 v0, v0, v1";
     assert_eq!(cycles("gfx1250", chain, &[]), 5);

@@ -20,7 +20,7 @@ use crate::machine::{Family, Machine};
 use crate::matrix::{FP4, Formats, Row, row};
 use crate::queue::Queue;
 use crate::span::Span;
-use crate::timing::{Cost, Costs, Memory, Pipeline, cost};
+use crate::timing::{Cost, Costs, Memory, OperandCache, Pipeline, cost};
 
 pub(super) const GFX1250: Family = Family {
     name: "gfx1250",
@@ -241,6 +241,7 @@ const TIMING: Pipeline = Pipeline {
     has_long_nops: false,
     has_simulator: true,
     sharing: None,
+    operand_cache: Some(OperandCache { vgpr_banks: 8, sgpr_banks: 4, ports: 3, depth: 4 }),
     costs: &COSTS,
 };
 

@@ -19,6 +19,7 @@ pub(super) const RDNA4: Pipeline = Pipeline {
     salu_waits_for_valu: false,
     has_long_nops: true,
     has_simulator: false,
+    operand_cache: None,
     sharing: Some(&SHARING),
     // Study.
     costs: &Costs { rows: &cost_rows(32), ..COSTS },
