@@ -3,16 +3,27 @@
 Build first: cargo build --release --bins --examples
 """
 
+import re
 import statistics
 import subprocess
 import tempfile
 from pathlib import Path
 
-from compare_timeline import golden, hottest, mca_command, unpack
+from compare_timeline import golden, hottest, unpack
 from libraries import parse_arguments
-from measure import Command, median_cpu_seconds
+from measure import LLVM_BIN, Command, median_cpu_seconds
+from oracle.loops import hot_loop
 
 RUNS = 5
+
+
+def mca_command(listing: Path) -> Command:
+    """llvm-mca needs the loop cut out, which is saved beside the listing."""
+    body = listing.with_suffix(".loop")
+    body.write_text("\n".join(hot_loop(listing.read_text()).body) + "\n")
+    gpu = re.split("[.-]", listing.name)[1]
+    halves = ["-mattr=+real-true16"] if gpu == "gfx1250" else []
+    return [LLVM_BIN / "llvm-mca", "-mtriple=amdgcn-amd-amdhsa", f"-mcpu={gpu}", *halves, body]
 
 
 def compare(gfxlens: Path, name: str, listings: list[Path]) -> None:

@@ -1,4 +1,4 @@
-"""Compares the timeline with AMD's simulator on gfx1250, and with llvm-mca on gfx942 and gfx950.
+"""Compares the timeline with AMD's simulator on gfx1250.
 
 The simulator's figures are the committed ones. With --rerun it must first reproduce them.
 """
@@ -6,7 +6,6 @@ The simulator's figures are the committed ones. With --rerun it must first repro
 import argparse
 import csv
 import json
-import re
 import statistics
 import subprocess
 import tempfile
@@ -15,12 +14,9 @@ from pathlib import Path
 from typing import Any
 
 from libraries import TOOLS
-from measure import LLVM_BIN, Command
 from oracle.loops import Loop, hot_loop
 
 DATA = TOOLS.parent / "tests/data"
-MCA_ITERATIONS = 100
-CLOCKS_PER_PASS = 4
 NOTABLE_DIFFERENCE = 0.15
 
 
@@ -38,15 +34,6 @@ def hottest(gfxlens: Path, listing: Path) -> Any:
     options = ["--counters", "simulator", "--format", "json"]
     loops = json.loads(subprocess.check_output([gfxlens, "timeline", listing, *options]))["loops"]
     return loops[0] if loops and loops[0]["matrix_cycles"] else None
-
-
-def mca_command(listing: Path) -> Command:
-    """llvm-mca needs the loop cut out, which is saved beside the listing."""
-    body = listing.with_suffix(".loop")
-    body.write_text("\n".join(hot_loop(listing.read_text()).body) + "\n")
-    gpu = re.split("[.-]", listing.name)[1]
-    halves = ["-mattr=+real-true16"] if gpu == "gfx1250" else []
-    return [LLVM_BIN / "llvm-mca", "-mtriple=amdgcn-amd-amdhsa", f"-mcpu={gpu}", *halves, body]
 
 
 def rerun_simulator(folder: Path) -> None:
@@ -94,13 +81,6 @@ def main() -> None:
                 for name, cycles in golden(group, column).items()
             }
             report(f"AMD's simulator, {group}, {column}", pairs)
-        pairs = {}
-        for listing in sorted(folder.glob("*.gfx9*.amdgcn")):
-            if loop := hottest(arguments.gfxlens, listing):
-                text = subprocess.check_output(mca_command(listing), text=True)
-                passes = int(text.partition("Total Cycles:")[2].split()[0]) / MCA_ITERATIONS
-                pairs[listing.stem] = loop["cycles"], passes * CLOCKS_PER_PASS
-        report("llvm-mca", pairs)
 
 
 if __name__ == "__main__":

@@ -410,15 +410,17 @@ class ModelledWaves(TypedDict):
     lds_conflict_ways: int
 
 
-class UnitCycles(TypedDict):
-    """For how long each `ExecutionUnit` works while every modelled wave does one iteration."""
-
-    matrix: int
-    trans: int
-    vector: int
-    scalar: int
-    lds: int
-    global: int
+UnitCycles = TypedDict(
+    "UnitCycles",
+    {
+        "matrix": int,
+        "trans": int,
+        "vector": int,
+        "scalar": int,
+        "lds": int,
+        "global": int,
+    },
+)
 
 
 class LowerBounds(TypedDict):

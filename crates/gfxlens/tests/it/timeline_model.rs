@@ -287,19 +287,13 @@ proptest! {
 }
 
 #[test]
-#[ignore = "needs Triton and llvm-mca"]
-fn the_simulator_reproduces_its_golden_figures_and_llvm_mca_agrees_on_cdna() {
+#[ignore = "needs Triton"]
+fn the_simulator_reproduces_its_golden_figures() {
     let mut compare = Command::new("python3");
     let output = compare
         .args([&repository("tools/compare_timeline.py"), "--rerun", "--gfxlens", BINARY])
         .output()
         .unwrap();
     let text = String::from_utf8_lossy(&output.stdout) + String::from_utf8_lossy(&output.stderr);
-    assert!(
-        text.contains("reproduces 46 loops and 95 probes") && text.contains("llvm-mca: 14 loops"),
-        "{text}"
-    );
-    // llvm-mca takes every f8f6f4 MFMA for the 4-bit form, which has half the passes.
-    let outliers: Vec<_> = text.lines().filter(|line| line.starts_with("  ")).collect();
-    assert_eq!(outliers, ["  gemm_fp8_128x128x128.gfx950: 672 against 500 cycles"]);
+    assert!(text.contains("reproduces 62 loops and 104 probes"), "{text}");
 }

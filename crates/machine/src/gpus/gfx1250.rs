@@ -39,7 +39,6 @@ pub(super) const GFX1250: Family = Family {
     ],
     matrix: &[GFX1250_MATRIX],
     timing: Some(&TIMING),
-    ..UNKNOWN
 };
 
 pub(super) const GFX1251: Family = Family {

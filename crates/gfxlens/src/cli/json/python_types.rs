@@ -94,6 +94,9 @@ const PARTIAL: [&str; 1] = ["MemoryConstants"];
 /// A record that has all the fields of one of these inherits them. The wider ones come first.
 const BASES: [&str; 4] = ["Kernel", "Occupancy", "Site", "Place"];
 
+/// Names of fields that Python does not allow in a class.
+const KEYWORDS: [&str; 1] = ["global"];
+
 /// The answer of `occupancy` with `steps=True`.
 #[derive(JsonSchema)]
 #[expect(dead_code, reason = "the extension module builds this dict by hand")]
@@ -211,6 +214,10 @@ impl Types {
         for &(name, ref reference) in &self.classes {
             let (schema, is_partial) = (self.resolve(reference).1, PARTIAL.contains(&name));
             let all = self.fields(schema, is_partial);
+            if all.iter().any(|field| KEYWORDS.contains(&field.name.as_str())) {
+                text += &typed_dict_call(name, &all);
+                continue;
+            }
             let (mut own, mut bases) = (all.clone(), Vec::new());
             for base in BASES {
                 let Some(inherited) = written.get(base) else { continue };
@@ -250,6 +257,13 @@ impl Types {
         }
         text
     }
+}
+
+/// A record written as a call, which allows any name for a field.
+fn typed_dict_call(name: &str, fields: &[Field]) -> String {
+    let entry = |field: &Field| format!("        \"{}\": {},\n", field.name, field.annotation);
+    let entries: String = fields.iter().map(entry).collect();
+    format!("\n\n{name} = TypedDict(\n    \"{name}\",\n    {{\n{entries}    }},\n)\n")
 }
 
 fn first_sentence(schema: &Value) -> String {

@@ -69,7 +69,7 @@ fn print_lines(
         ]
     };
     // Without lines, the instructions that stall say more than one row for them all.
-    let (titles, lines): (&[&str], Vec<(Vec<u64>, [Cell; 3])>) = if has_lines {
+    let (titles, lines): (&[&str], Vec<_>) = if has_lines {
         let row = |line: &LineCycles| {
             (
                 vec![line.issue_cycles, line.stall_cycles],
