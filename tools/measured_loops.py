@@ -1,8 +1,8 @@
 """Reads a folder of loops that ran on real GPUs, and writes each as a listing.
 
-The folder has `loops.csv`, a row for each loop with its launch and its cycles, and `loops/NAME.s` or,
-for a traced loop, `loops/NAME.csv` with the instructions of one iteration. `rdna/` has the same for
-Radeons, and `elsewhere.csv` for code that is only in its own repository.
+The folder has `loops.csv`, a row for each loop with its launch and its cycles, and `loops/NAME.s`
+or, for a traced loop, `loops/NAME.csv` with the instructions of one iteration. `rdna/` has the same
+for Radeons, and `elsewhere.csv` for code that is only in its own repository.
 """
 
 import csv

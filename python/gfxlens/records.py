@@ -424,7 +424,7 @@ UnitCycles = TypedDict(
 
 
 class LowerBounds(TypedDict):
-    """Cycles that no order of the same instructions can beat in the model, even for a wave alone."""
+    """Cycles that no order of the same instructions can beat in the model, for a wave alone."""
 
     matrix_cycles: int
     issue_cycles: int

@@ -163,7 +163,7 @@ pub struct Slots {
     pub empty: u64,
 }
 
-/// Cycles that no order of the same instructions can beat in the model, even for a wave alone.
+/// Cycles that no order of the same instructions can beat in the model, for a wave alone.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 #[non_exhaustive]

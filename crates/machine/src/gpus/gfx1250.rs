@@ -3,7 +3,6 @@
 use gfxlens_isa::Name::{Accumulator, Dst, MatrixA, MatrixB};
 use gfxlens_isa::{Flags, Modifier};
 
-use super::UNKNOWN;
 use super::rdna::PERMLANE_AFTER_CMPX;
 use crate::counters::{AluWait, Counter, Scheme};
 use crate::effects::Described;

@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 use foldhash::HashMap;
 use gfxlens_machine::timing::Memory;
 
-use super::{Model, Program, Residents};
+use super::{Model, Program, Purpose, Residents};
 use crate::timeline::Profile;
 
 /// About 30 MB. When the programs that are held have more instructions, all are dropped.
@@ -62,14 +62,15 @@ impl Runs {
         let profile = model.profile(residents, memory);
         let clocks = profile.clocks;
         let least_clocks = |memory| model.least_clocks(residents, memory);
+        let range_clocks = |memory| model.run(residents, memory, Purpose::Range).clocks;
         let slow_clocks = match model {
             Model::Measured(program) if !program.waits_for_global_memory() => {
                 least_clocks(memory.slow())
             }
-            _ => model.clocks(residents, memory.slow()),
+            _ => range_clocks(memory.slow()),
         };
         let can_gain = model.has_waits() && clocks > least_clocks(memory.fast());
-        let fast_clocks = if can_gain { model.clocks(residents, memory.fast()) } else { clocks };
+        let fast_clocks = if can_gain { range_clocks(memory.fast()) } else { clocks };
         // The waves can fall into a luckier pattern by chance, which no user can count on.
         Self { profile, slow_clocks: slow_clocks.max(clocks), fast_clocks: fast_clocks.min(clocks) }
     }

@@ -30,6 +30,7 @@ pub use busy::{Busy, Unit};
 pub use cache::{Cache, Runs};
 pub use program::{PortOp, Program};
 pub use residents::Residents;
+use steady::Purpose;
 pub(super) use turn::Control;
 
 /// A loop, with the rules that it runs by.
@@ -44,12 +45,12 @@ pub enum Model<'a> {
 impl Model<'_> {
     /// The clocks from one start of an iteration to the next, for one wave among `residents`.
     pub fn clocks(self, residents: Residents, memory: Memory) -> u64 {
-        self.run(residents, memory, false).clocks
+        self.run(residents, memory, Purpose::Clocks).clocks
     }
 
     /// Where those clocks go, as the mean of the waves.
     pub fn profile(self, residents: Residents, memory: Memory) -> Profile {
-        self.run(residents, memory, true)
+        self.run(residents, memory, Purpose::Profile)
     }
 
     /// For how long each unit works in that time.
@@ -77,17 +78,17 @@ impl Model<'_> {
         }
     }
 
-    fn run(self, residents: Residents, memory: Memory, is_profiled: bool) -> Profile {
+    fn run(self, residents: Residents, memory: Memory, purpose: Purpose) -> Profile {
         let (sample, least_clocks) = (residents.sample(), self.least_clocks(residents, memory));
         match self {
             Self::Measured(program) => {
                 let rules = ports::PortRules::new(program, sample, memory);
-                steady::run(rules, &program.script, sample, least_clocks, is_profiled)
+                steady::run(rules, &program.script, sample, least_clocks, purpose)
             }
             Self::Simulator(body) => {
                 let script = windows::script(body);
                 let rules = windows::WindowRules::new(body, &script, sample, memory);
-                steady::run(rules, &script, sample, least_clocks, is_profiled)
+                steady::run(rules, &script, sample, least_clocks, purpose)
             }
         }
     }

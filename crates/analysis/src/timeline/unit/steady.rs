@@ -22,14 +22,30 @@ const HALF_ROUNDS: [u64; 3] = [1, 2, 4];
 /// The halves may differ by one part in so many.
 const TOLERANCE_PARTS: u64 = 300;
 
-/// Without `is_profiled`, only the clocks are filled in. No steady state is quicker than `least_clocks`,
-/// although a queue that fills slowly can hide that for a long time.
+/// A round of so many instructions is costly, and averages over much.
+const LONG_ROUND_TURNS: u64 = 1024;
+
+/// In a long round, so many waves on a SIMD rarely settle into a pattern. One stretch is then taken.
+const CROWDED_WAVES_PER_SIMD: usize = 7;
+
+/// What a run is for.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Purpose {
+    Profile,
+    /// The clocks of the profile alone.
+    Clocks,
+    /// The clocks under other memory constants, which are rough themselves.
+    Range,
+}
+
+/// No steady state is quicker than `least_clocks`, although a queue that fills slowly can hide that for a
+/// long time.
 pub(super) fn run(
     rules: impl Rules,
     script: &Script,
     sample: Sample,
     least_clocks: u64,
-    is_profiled: bool,
+    purpose: Purpose,
 ) -> Profile {
     if script.turns.is_empty() {
         let timings = vec![Timing::default(); script.instructions];
@@ -41,9 +57,17 @@ pub(super) fn run(
     let warm_up = (WARM_UP_ROUNDS * stretch).max(WARM_UP_TURNS.div_ceil(script.turns.len()) as u64);
     let mut done = warm_up + u64::from(sample.stagger.saturating_sub(1));
     let mut now = unit.run_until(done * round);
-    unit.tally = is_profiled.then(|| Tally::new(script, sample));
+    unit.tally = (purpose == Purpose::Profile).then(|| Tally::new(script, sample));
     let (mut elapsed, mut rounds) = (0, 0);
-    for half in HALF_ROUNDS.map(|half| half * stretch) {
+    let is_crowded = sample.waves >= CROWDED_WAVES_PER_SIMD * sample.simds;
+    let halves = match purpose {
+        _ if round < LONG_ROUND_TURNS => &HALF_ROUNDS[..],
+        Purpose::Range if is_crowded => &HALF_ROUNDS[..1],
+        Purpose::Range => &HALF_ROUNDS[1..2],
+        _ if is_crowded => &HALF_ROUNDS[1..2],
+        _ => &HALF_ROUNDS[..],
+    };
+    for half in halves.iter().map(|half| half * stretch) {
         unit.tally.iter_mut().for_each(|tally| tally.restart(now));
         // Issuing alone would not show a vector queue that is still growing.
         let [start, middle, end] = [0, 1, 2].map(|halves| {
