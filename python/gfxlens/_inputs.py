@@ -1,10 +1,13 @@
 """What an argument stands for. Its type decides, never its content."""
 
 import errno
+import io
 import os
 import re
+import stat
 from collections.abc import Iterable
-from typing import IO, TypeAlias
+from pathlib import Path
+from typing import IO, Any, TypeAlias
 
 from . import _native
 
@@ -26,14 +29,20 @@ _LINE = re.compile(rb"[^\0\n]*\n?")
 
 
 def one(source: object, role: str) -> NativeSource:
-    """Content is reported as the file `<role>`."""
+    """Content is reported under the name of its open file, or else as the file `<role>`."""
+    name = f"<{role}>"
     if hasattr(source, "read"):
+        if isinstance(own := getattr(source, "name", None), str | bytes | os.PathLike):
+            name = os.fsdecode(own)
+            if _is_whole_file(source, name):
+                return name
+            name = name.encode(errors="replace").decode()
         content = source.read()
         source = Text(content) if isinstance(content, str) else content
     if isinstance(source, Text):
-        return f"<{role}>", source.encode(errors="surrogateescape")
+        return name, source.encode(errors="surrogateescape")
     if isinstance(source, bytes | bytearray | memoryview):
-        return f"<{role}>", bytes(source)
+        return name, bytes(source)
     if not isinstance(source, str | os.PathLike):
         found = type(source).__name__
         hint = "; use gfxlens.triton.source(kernel)" if hasattr(source, "asm") else ""
@@ -47,6 +56,20 @@ def one(source: object, role: str) -> NativeSource:
         message = f"{role} is no file: a str is a path, and a listing is gfxlens.Text(listing)"
         raise FileNotFoundError(errno.ENOENT, message) from None
     return path
+
+
+def _is_whole_file(file: Any, path: str) -> bool:
+    """Whether `file` would give just what `path` holds. With a path, Triton's JSON is found too."""
+    buffered = getattr(file, "buffer", file)
+    # A compressed file has the name and descriptor of what it inflates, but is no FileIO.
+    if not isinstance(raw := getattr(buffered, "raw", buffered), io.FileIO):
+        return False
+    try:
+        opened = os.fstat(raw.fileno())
+        is_same = stat.S_ISREG(opened.st_mode) and os.path.samestat(opened, Path(path).stat())
+        return is_same and raw.readable() and file.tell() == 0
+    except (OSError, ValueError):
+        return False
 
 
 def several(sources: Sources) -> list[NativeSource]:

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Iterator
 from dataclasses import dataclass, fields
-from typing import ClassVar, Generic, NoReturn, TypeVar, overload
+from typing import Any, ClassVar, Generic, NoReturn, TypeVar, overload
 
 from . import _fields, records
 from ._inputs import Text
@@ -31,8 +31,22 @@ class _Report(Generic[_Record]):
     def __getitem__(self, at: int) -> _Record: ...
     @overload
     def __getitem__(self, at: slice) -> list[_Record]: ...
-    def __getitem__(self, at: int | slice) -> _Record | list[_Record]:
-        return self._records()[at]
+    @overload
+    def __getitem__(self, at: str) -> Any: ...
+    def __getitem__(self, at: int | slice | str) -> Any:
+        """A record by its place, or a field by its name, as in the JSON."""
+        if not isinstance(at, str):
+            return self._records()[at]
+        if at not in vars(self):
+            raise KeyError(
+                f"{at}: the fields of a {type(self).__name__} are {', '.join(vars(self))}"
+            )
+        return vars(self)[at]
+
+    def to_json(self) -> Text:
+        """What the command prints with `--format json`. That of a scan is a saved scan."""
+        own = {name: value for name, value in vars(self).items() if not isinstance(value, Text)}
+        return Text(json.dumps({"schema": 1} | own))
 
     # A notebook prints this, and a library can have 400,000 kernels.
     def __repr__(self) -> str:
@@ -58,10 +72,6 @@ class ScanReport(_Report[records.Kernel], _fields.ScanFields):
     """The result of `scan`. Iterating gives its `kernels`."""
 
     _LIST = "kernels"
-
-    def to_json(self) -> Text:
-        """A saved scan, as `scan --format json` writes and `diff` reads it."""
-        return Text(json.dumps({"schema": 1} | vars(self)))
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)

@@ -1,8 +1,8 @@
-//! The functions that read inputs. Each releases the GIL, and returns the fields of its JSON.
+//! The functions that read inputs. Each releases the GIL, heeds Ctrl-C, and returns the fields of its JSON.
 
+use std::convert::Infallible;
 use std::ffi::OsString;
 use std::path::PathBuf;
-use std::time::{Duration, Instant};
 
 use gfxlens::Input;
 use gfxlens::extract::ExtractError;
@@ -10,15 +10,12 @@ use gfxlens::notice::{Completeness, Notices, Omission};
 use pyo3::exceptions::PyFileExistsError;
 use pyo3::prelude::*;
 
-use crate::GfxlensError;
 use crate::keywords::{Keywords, Source};
 use crate::values::{to_python, with_list};
+use crate::{GfxlensError, interrupt};
 
 /// The fields of the JSON, why they are not the whole answer, and what deserves a warning.
 type Outcome<'py> = PyResult<(Bound<'py, PyAny>, Vec<String>, Vec<String>)>;
-
-/// Taking the GIL from a busy thread costs 5 ms.
-const SIGNAL_INTERVAL: Duration = Duration::from_millis(100);
 
 fn inputs(sources: &[Source]) -> Vec<Input> {
     sources.iter().map(Source::input).collect()
@@ -37,18 +34,16 @@ fn outcome<'py>(
     Ok((fields, summary.omissions().iter().map(word).collect(), remarks))
 }
 
-/// A sink that lets Ctrl-C end the walk.
-fn push_to<T>(records: &mut Vec<T>) -> impl FnMut(T) -> PyResult<()> {
-    let mut last_look = Instant::now();
-    move |record| {
+/// The summary of `walk`, and the records that it hands to its sink.
+fn collect<T, Summary>(
+    walk: impl FnOnce(&mut dyn FnMut(T) -> Result<(), Infallible>) -> Result<Summary, Infallible>,
+) -> (Summary, Vec<T>) {
+    let mut records = Vec::new();
+    let Ok(summary) = walk(&mut |record| {
         records.push(record);
-        if last_look.elapsed() >= SIGNAL_INTERVAL {
-            // A daemon thread cannot attach once the interpreter shuts down.
-            Python::try_attach(|py| py.check_signals()).transpose()?;
-            last_look = Instant::now();
-        }
         Ok(())
-    }
+    });
+    (summary, records)
 }
 
 #[pyfunction]
@@ -62,9 +57,10 @@ pub(crate) fn scan<'py>(
     sources: Vec<Source>,
     given: Keywords<'_>,
 ) -> Outcome<'py> {
-    let (options, mut kernels) = (given.scan()?, Vec::new());
-    let summary =
-        py.detach(|| gfxlens::scan(&inputs(&sources), &options, push_to(&mut kernels)))?;
+    let (options, inputs) = (given.scan()?, inputs(&sources));
+    let (summary, kernels) = interrupt::run(py, options.read.stop.clone(), move || {
+        collect(|sink| gfxlens::scan(&inputs, &options, sink))
+    })?;
     outcome(with_list(py, &summary, "kernels", kernels)?, &summary, &summary.notices)
 }
 
@@ -74,9 +70,10 @@ pub(crate) fn show<'py>(
     sources: Vec<Source>,
     given: Keywords<'_>,
 ) -> Outcome<'py> {
-    let (options, mut kernels) = (given.show()?, Vec::new());
-    let summary =
-        py.detach(|| gfxlens::show(&inputs(&sources), &options, push_to(&mut kernels)))?;
+    let (options, inputs) = (given.show()?, inputs(&sources));
+    let (summary, kernels) = interrupt::run(py, options.scan.read.stop.clone(), move || {
+        collect(|sink| gfxlens::show(&inputs, &options, sink))
+    })?;
     outcome(with_list(py, &summary, "kernels", kernels)?, &summary, &summary.notices)
 }
 
@@ -88,7 +85,8 @@ pub(crate) fn assembly<'py>(
     given: Keywords<'_>,
 ) -> Outcome<'py> {
     let options = given.scan()?;
-    let assembly = py.detach(|| gfxlens::show::assembly(&inputs(&sources), &options));
+    let (stop, inputs) = (options.read.stop.clone(), inputs(&sources));
+    let assembly = interrupt::run(py, stop, move || gfxlens::show::assembly(&inputs, &options))?;
     let fields = pyo3::types::PyDict::new(py);
     fields.set_item("text", assembly.text)?;
     outcome(fields.into_any(), &assembly.summary, &assembly.summary.notices)
@@ -102,7 +100,8 @@ pub(crate) fn extract<'py>(
     given: Keywords<'_>,
 ) -> Outcome<'py> {
     let options = given.extraction()?;
-    let extracted = py.detach(|| gfxlens::extract(&inputs(&sources), folder, &options));
+    let (stop, inputs) = (options.read.stop.clone(), inputs(&sources));
+    let extracted = interrupt::run(py, stop, move || gfxlens::extract(&inputs, folder, &options))?;
     let report = extracted.map_err(|error| match &error {
         ExtractError::Exists(_) => {
             PyFileExistsError::new_err(format!("{error}; force=True replaces it"))
@@ -121,9 +120,10 @@ pub(crate) fn regs<'py>(
     sources: Vec<Source>,
     given: Keywords<'_>,
 ) -> Outcome<'py> {
-    let (options, mut kernels) = (given.regs()?, Vec::new());
-    let summary =
-        py.detach(|| gfxlens::regs(&inputs(&sources), &options, push_to(&mut kernels)))?;
+    let (options, inputs) = (given.regs()?, inputs(&sources));
+    let (summary, kernels) = interrupt::run(py, options.scan.read.stop.clone(), move || {
+        collect(|sink| gfxlens::regs(&inputs, &options, sink))
+    })?;
     outcome(with_list(py, &summary, "kernels", kernels)?, &summary, &summary.notices)
 }
 
@@ -133,8 +133,10 @@ pub(crate) fn check<'py>(
     sources: Vec<Source>,
     given: Keywords<'_>,
 ) -> Outcome<'py> {
-    let (options, mut all) = (given.check()?, Vec::new());
-    let summary = py.detach(|| gfxlens::check(&inputs(&sources), &options, push_to(&mut all)))?;
+    let (options, inputs) = (given.check()?, inputs(&sources));
+    let (summary, all) = interrupt::run(py, options.scan.read.stop.clone(), move || {
+        collect(|sink| gfxlens::check(&inputs, &options, sink))
+    })?;
     let (waived, findings): (Vec<_>, _) = all.into_iter().partition(|each| each.waiver.is_some());
     let fields = with_list(py, &summary, "findings", findings)?;
     fields.set_item("waived", to_python(py, &waived)?)?;
@@ -148,7 +150,8 @@ pub(crate) fn timeline<'py>(
     given: Keywords<'_>,
 ) -> Outcome<'py> {
     let options = given.timeline()?;
-    let report = py.detach(|| gfxlens::timeline(&inputs(&sources), &options));
+    let (stop, inputs) = (options.scan.read.stop.clone(), inputs(&sources));
+    let report = interrupt::run(py, stop, move || gfxlens::timeline(&inputs, &options))?;
     let summary = report.summary;
     outcome(with_list(py, &summary, "loops", report.loops)?, &summary, &summary.scan.notices)
 }
@@ -160,7 +163,8 @@ pub(crate) fn targets<'py>(
     given: Keywords<'_>,
 ) -> Outcome<'py> {
     let options = given.read()?;
-    let report = py.detach(|| gfxlens::targets(&inputs(&sources), &options));
+    let (stop, inputs) = (options.stop.clone(), inputs(&sources));
+    let report = interrupt::run(py, stop, move || gfxlens::targets(&inputs, &options))?;
     outcome(to_python(py, &report)?, &report, &report.notices)
 }
 
@@ -172,7 +176,8 @@ pub(crate) fn diff<'py>(
     given: Keywords<'_>,
 ) -> Outcome<'py> {
     let options = given.diff()?;
-    let report = py.detach(|| gfxlens::diff(&old.input(), &new.input(), &options));
+    let (stop, old, new) = (options.scan.read.stop.clone(), old.input(), new.input());
+    let report = interrupt::run(py, stop, move || gfxlens::diff(&old, &new, &options))?;
     outcome(to_python(py, &report)?, &report, &report.notices)
 }
 
@@ -184,7 +189,8 @@ pub(crate) fn verify<'py>(
     given: Keywords<'_>,
 ) -> Outcome<'py> {
     let options = given.verify()?;
-    let report = py.detach(|| gfxlens::verify(&before.input(), &after.input(), &options));
+    let (stop, before, after) = (options.read.stop.clone(), before.input(), after.input());
+    let report = interrupt::run(py, stop, move || gfxlens::verify(&before, &after, &options))?;
     outcome(to_python(py, &report)?, &report, &Notices::default())
 }
 
@@ -195,8 +201,8 @@ pub(crate) fn schedule<'py>(
     given: Keywords<'_>,
 ) -> PyResult<Bound<'py, PyAny>> {
     let options = given.schedule()?;
-    let schedule = py
-        .detach(|| gfxlens::schedule(&source.input(), &options))
+    let (stop, input) = (options.read.stop.clone(), source.input());
+    let schedule = interrupt::run(py, stop, move || gfxlens::schedule(&input, &options))?
         .map_err(|error| GfxlensError::new_err(error.to_string()))?;
     let fields = to_python(py, &schedule)?;
     fields.set_item("listing", schedule.listing)?;

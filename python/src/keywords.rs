@@ -3,6 +3,7 @@
 use std::num::NonZeroUsize;
 use std::ops::RangeInclusive;
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use gfxlens::extract::ExtractOptions;
 use gfxlens::launch::Launches;
@@ -18,7 +19,7 @@ use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedBytes;
 use pyo3::types::{PyDict, PyList, PyString, PyTuple};
 
-use crate::GfxlensError;
+use crate::{GfxlensError, interrupt};
 
 #[derive(FromPyObject)]
 pub(crate) enum Source {
@@ -191,7 +192,13 @@ impl<'py> Keywords<'py> {
                 "lds_in_flight" => memory.lds_in_flight = places()?,
                 "tensor_in_flight" => memory.tensor_in_flight = places()?,
                 _ => {
-                    let message = format!("memory_constants: there is no constant '{name}'");
+                    let records = given.py().import("gfxlens.records")?;
+                    let keys = records.getattr("MemoryConstants")?.getattr("__annotations__")?;
+                    let keys: Vec<String> = keys.cast::<PyDict>()?.keys().extract()?;
+                    let message = format!(
+                        "memory_constants: there is no constant '{name}'; there are {}",
+                        keys.join(", ")
+                    );
                     return Err(PyValueError::new_err(message));
                 }
             }
@@ -205,6 +212,7 @@ impl<'py> Keywords<'py> {
         options.jobs =
             self.count("jobs", 1..=u16::MAX)?.and_then(|jobs| NonZeroUsize::new(jobs.into()));
         options.search_embedded = self.flag("search_embedded")?;
+        options.stop = Some(Arc::default());
         Ok(options)
     }
 
@@ -227,7 +235,7 @@ impl<'py> Keywords<'py> {
         let Some(value) = self.get("launches")? else { return Ok(None) };
         let path: PathBuf =
             value.extract().map_err(|_| wrong_type("launches", "a path", &value))?;
-        let launches = value.py().detach(|| Launches::read(path));
+        let launches = interrupt::run(value.py(), None, move || Launches::read(path))?;
         launches.map(Some).map_err(|error| GfxlensError::new_err(error.to_string()))
     }
 

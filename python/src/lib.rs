@@ -4,6 +4,7 @@
 #![cfg(feature = "extension")]
 
 mod commands;
+mod interrupt;
 mod keywords;
 mod occupancy;
 mod values;

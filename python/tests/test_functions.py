@@ -1,11 +1,12 @@
 """Inputs, options, errors and threads."""
 
+import gzip
 import io
+import json
 import os
 import signal
 import subprocess
 import sys
-import time
 import zipfile
 
 import pytest
@@ -19,6 +20,7 @@ from support import (
     ROOT,
     SCRIPT,
     output_of,
+    run,
 )
 
 import gfxlens
@@ -184,26 +186,88 @@ print(type(gfxlens.{call}).__name__)
     assert printed == f"{call.split('(')[0].title()}Report\n"
 
 
-def test_ctrl_c_ends_a_scan_between_two_kernels(tmp_path):
-    first, never_written = tmp_path / "first", tmp_path / "second"
-    os.mkfifo(first)
-    os.mkfifo(never_written)
-    script = """
-import signal, sys, gfxlens
+# It says when the call has begun, and then whether Ctrl-C has left any thread at work.
+INTERRUPTED = """
+import os, signal, sys, threading, time, gfxlens
 signal.signal(signal.SIGINT, signal.default_int_handler)
-gfxlens.scan(sys.argv[1:], jobs=1)
+path, folder = sys.argv[1:]
+def threads():
+    return len(os.listdir("/proc/self/task")) if sys.platform == "linux" else 1
+def announce():
+    while sys.platform == "linux" and threads() < 3:
+        time.sleep(0.01)
+    time.sleep(0.3)
+    print("begun", flush=True)
+threading.Thread(target=announce).start()
+try:
+    gfxlens.{call}
+except KeyboardInterrupt:
+    while {waits} and threads() > 1:
+        time.sleep(0.01)
+    print("interrupted")
 """
-    command = [sys.executable, "-c", script, first, never_written]
-    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
+
+
+def interrupt(call, path, folder, *, waits):
+    command = [sys.executable, "-c", INTERRUPTED.format(call=call, waits=waits), path, folder]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
         try:
-            with first.open("wb") as pipe:
-                process.send_signal(signal.SIGINT)
-                # Longer than the interval at which the scan looks for signals.
-                time.sleep(0.3)
-                pipe.write(ROOMY.read_bytes())
-            assert "KeyboardInterrupt" in process.communicate(timeout=PATIENCE_SECONDS)[1]
+            assert process.stdout.readline() == "begun\n"
+            process.send_signal(signal.SIGINT)
+            assert process.communicate(timeout=PATIENCE_SECONDS)[0] == "interrupted\n"
         finally:
             process.kill()
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        *(f"{name}(path)" for name in ["scan", "show", "assembly", "regs", "check"]),
+        *(f"{name}(path)" for name in ["timeline", "targets", "schedule"]),
+        *(f"{name}(path, path)" for name in ["diff", "verify"]),
+        "extract(path, folder)",
+        "scan(folder, launches=path)",
+    ],
+)
+def test_ctrl_c_ends_a_call_that_waits_for_its_input(call, tmp_path):
+    os.mkfifo(tmp_path / "never written")
+    interrupt(call, tmp_path / "never written", tmp_path, waits=False)
+
+
+def test_ctrl_c_ends_the_search_in_one_loop(tmp_path):
+    (tmp_path / "loop.s").write_text(LOOP)
+    call = "schedule(path, gpu='gfx1250', effort=1 << 60)"
+    interrupt(call, tmp_path / "loop.s", tmp_path, waits=True)
+
+
+def test_an_open_file_is_read_with_the_json_beside_it(tmp_path):
+    path = CACHE / "2-gfx942-64x128x64/fa.hsaco"
+    with path.open("rb") as file:
+        assert list(gfxlens.scan(file)) == list(gfxlens.scan(path))
+        assert gfxlens.scan(path)[0]["waves_per_simd"] == 1
+    (tmp_path / "packed").write_bytes(gzip.compress(ROOMY.read_bytes()))
+    (tmp_path / "padded").write_bytes(b"1234" + ROOMY.read_bytes())
+    with gzip.open(tmp_path / "packed") as packed, (tmp_path / "padded").open("rb") as padded:
+        padded.read(4)
+        files = [kernel["file"] for kernel in gfxlens.scan([packed, padded])]
+    assert files == [str(tmp_path / "packed"), str(tmp_path / "padded")]
+
+
+def test_a_report_gives_its_fields_by_name_and_as_json():
+    report = gfxlens.check(HAZARD)
+    assert (report["findings"], report["verdict"]) == (list(report), "errors")
+    with pytest.raises(KeyError, match=r"kernels: the fields of a CheckReport are .*findings"):
+        report["kernels"]
+    printed = run(*SCRIPT, "check", HAZARD, "--no-config", "--format", "json").stdout
+    assert json.loads(report.to_json()) == json.loads(printed)
+    assert "listing" not in json.loads(gfxlens.schedule(LISTING, effort=0).to_json())
+
+
+def test_each_memory_constant_that_the_error_lists_is_taken():
+    with pytest.raises(ValueError, match=r"'global_latency'; .*global_latency_clocks") as raised:
+        gfxlens.timeline(CACHE, memory_constants={"global_latency": 1})
+    keys = str(raised.value).split("there are ")[1].split(", ")
+    assert gfxlens.timeline(Text(LOOP), gpu="gfx1250", memory_constants=dict.fromkeys(keys, 2))
 
 
 def test_importing_the_package_imports_neither_triton_nor_pandas():

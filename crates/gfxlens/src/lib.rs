@@ -49,6 +49,7 @@ mod name;
 mod one_module;
 mod read;
 mod sources;
+mod twins;
 #[cfg_attr(not(feature = "cli"), allow(dead_code, reason = "the report uses only a part"))]
 mod words;
 

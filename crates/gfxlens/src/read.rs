@@ -4,10 +4,14 @@ use std::fs::File;
 use std::io::{self, Read};
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
-use gfxlens_object::{Code, Problem, ProblemKind, WalkOptions};
+use gfxlens_object::{Body, Code, Doubt, Fault, Problem, ProblemKind, WalkOptions};
 use gfxlens_target::TargetId;
 use gfxlens_trace::{Found, Source};
+
+use crate::twins::{self, Unlike};
 
 /// Each thread can hold an inflated bundle, and more threads than this only wait for the output.
 const MAX_DEFAULT_JOBS: usize = 8;
@@ -16,6 +20,7 @@ const MAX_JOBS: usize = 256;
 /// The saved scan of 400,000 kernels with long names has under 1 GiB.
 const MAX_HELD_BYTES: u64 = 4 << 30;
 
+pub(crate) const STOPPED: &str = "the work was stopped";
 pub(crate) const IS_TRACE: &str = "it is a profiler's trace, which `timeline` and `report` read";
 
 /// A library, code object, listing, archive, trace or folder. Its format is recognised by content.
@@ -104,6 +109,8 @@ pub struct ReadOptions {
     pub jobs: Option<NonZeroUsize>,
     /// Also look for code objects that a file keeps as plain byte arrays.
     pub search_embedded: bool,
+    /// Another thread may set this to end the work soon. The result then says that it is incomplete.
+    pub stop: Option<Arc<AtomicBool>>,
 }
 
 impl ReadOptions {
@@ -112,14 +119,48 @@ impl ReadOptions {
         self.jobs.map_or_else(|| cores().min(MAX_DEFAULT_JOBS), NonZeroUsize::get).min(MAX_JOBS)
     }
 
+    pub(crate) fn is_stopped(&self) -> bool {
+        self.stop.as_ref().is_some_and(|stop| stop.load(Ordering::Relaxed))
+    }
+
+    /// Whether code that was found among other files is to be read, and what to say of it.
+    fn admit(&self, code: &Code) -> (bool, Option<Fault>) {
+        let passed_over = |cause: String| {
+            let reason = format!("passed over: {cause}");
+            (false, Some(Fault { kind: ProblemKind::PassedOver, reason }))
+        };
+        match &code.doubt {
+            Some(Doubt::Bare) if self.gpu.is_none() => {
+                passed_over("it has instructions but names no GPU; give one with --gpu".into())
+            }
+            None | Some(Doubt::Bare) => (true, None),
+            Some(Doubt::Twin { name, bytes }) => {
+                match twins::compare(code, Body::Elf(bytes.clone()), self.gpu.as_ref()) {
+                    Ok(()) => (false, None),
+                    Err(Unlike::NoTwin) => (true, None),
+                    Err(Unlike::Unknown(cause)) => {
+                        passed_over(format!("it cannot be compared with {name}: {cause}"))
+                    }
+                    Err(Unlike::Different(how)) => {
+                        let reason = format!("it differs from {name}, so both are read: {how}");
+                        (true, Some(Fault { kind: ProblemKind::Mismatch, reason }))
+                    }
+                }
+            }
+        }
+    }
+
     pub(crate) fn walk<T: Send, E>(
         &self,
         inputs: &[Input],
         visit: impl Fn(Code) -> Result<T, Problem> + Sync,
         mut sink: impl FnMut(Result<T, Problem>) -> Result<(), E>,
     ) -> Result<(), E> {
-        let options =
-            WalkOptions { threads: self.threads(), search_embedded: self.search_embedded };
+        let options = WalkOptions {
+            threads: self.threads(),
+            search_embedded: self.search_embedded,
+            stop: self.stop.clone(),
+        };
         let explain = |mut problem: Problem| {
             if problem.kind == ProblemKind::NoGpuCode
                 && !inputs[problem.place.input].traces().is_empty()
@@ -129,8 +170,15 @@ impl ReadOptions {
             problem
         };
         let sources: Vec<_> = inputs.iter().map(|input| input.0.clone()).collect();
-        gfxlens_object::walk(&sources, options, visit, |result| {
-            sink(result.flatten().map_err(explain))
+        let visit = |code: Code| {
+            let (is_read, remark) = self.admit(&code);
+            (remark.map(|fault| fault.at(&code.place)), is_read.then(|| visit(code)))
+        };
+        gfxlens_object::walk(&sources, options, visit, |result| match result {
+            Ok((remark, visited)) => {
+                remark.map(Err).into_iter().chain(visited).try_for_each(&mut sink)
+            }
+            Err(problem) => sink(Err(explain(problem))),
         })
     }
 }

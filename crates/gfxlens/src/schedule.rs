@@ -158,12 +158,19 @@ pub(crate) fn schedule_with(
     let work = Work {
         listing: Listing::new(source, one.target),
         gpu: one.target.gpu(),
-        options: rewrite::Options { steps: options.effort_steps, freedom },
+        options: rewrite::Options {
+            steps: options.effort_steps,
+            freedom,
+            stop: options.read.stop.as_deref(),
+        },
         vetoes: vetoes(&as_input(source), &options.read),
     };
 
     let run = |reader: &Reader<'_>, tasks: &Tasks<'_, Entry, Part>| {
         tasks.work(|entry| {
+            if options.read.is_stopped() {
+                return Part::default();
+            }
             let part = work.schedule(reader, entry);
             on_kernel();
             part
@@ -181,6 +188,11 @@ pub(crate) fn schedule_with(
         schedule.unread.extend(part.unread);
         edits.extend(part.edits);
     }
+    let go_on = || match options.read.is_stopped() {
+        true => Err(one.error(RewriteErrorKind::Refused, crate::read::STOPPED)),
+        false => Ok(()),
+    };
+    go_on()?;
     if edits.is_empty() {
         return Ok(Schedule { listing: source.to_vec(), ..schedule });
     }
@@ -194,7 +206,7 @@ pub(crate) fn schedule_with(
             RewriteErrorKind::Unverified,
             format!("the result did not verify, which is a fault of gfxlens: {message}"),
         )),
-        None => Ok(schedule),
+        None => go_on().map(|()| schedule),
     }
 }
 
@@ -214,7 +226,7 @@ fn vetoes(input: &Input, read: &ReadOptions) -> HashMap<Arc<str>, String> {
 struct Work<'a> {
     listing: Listing<'a>,
     gpu: &'static Gpu,
-    options: rewrite::Options,
+    options: rewrite::Options<'a>,
     vetoes: HashMap<Arc<str>, String>,
 }
 

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use gfxlens_isa::{Frame, Function, InstId, Position, Reader};
-use gfxlens_object::Fault;
+use gfxlens_object::{Fault, Md5};
 use serde::Serialize;
 
 use crate::functions::Refusal;
@@ -24,9 +24,18 @@ pub struct Location {
     pub source_file: Option<Arc<str>>,
     /// The line in that file.
     pub source_line: Option<u32>,
+    #[serde(skip)]
+    pub(crate) source_md5: Option<Md5>,
 }
 
 impl Location {
+    /// A line of the source, without a place in the code.
+    pub(crate) fn in_source(frame: Option<&Frame>) -> Self {
+        let Some(Frame { file, line, md5 }) = frame else { return Self::default() };
+        let (source_file, source_line) = (Some(file.as_str().into()), Some(*line));
+        Self { source_file, source_line, source_md5: *md5, ..Self::default() }
+    }
+
     /// What tells its instruction from the others of the function.
     pub(crate) fn spot(&self) -> (Option<usize>, Option<u64>) {
         (self.listing_line, self.address)
@@ -89,13 +98,7 @@ impl<'a> Sources<'a> {
             Position::Line(line) => (Some(line), None),
             Position::Address(address) => (None, Some(address)),
         };
-        let source_line = frame.as_ref().map(|frame| frame.line);
-        Location {
-            listing_line,
-            address,
-            source_file: frame.map(|frame| frame.file.into()),
-            source_line,
-        }
+        Location { listing_line, address, ..Location::in_source(frame.as_ref()) }
     }
 
     /// In the file that most of `instructions` come from, the lowest of their lines and the highest.
@@ -103,12 +106,15 @@ impl<'a> Sources<'a> {
         if self.reader.lacks_lines() {
             return None;
         }
-        let mut files: BTreeMap<String, (usize, u32, u32)> = BTreeMap::new();
-        for Frame { file, line } in instructions.filter_map(|instruction| self.frame(instruction)) {
-            let (count, lowest, highest) = files.entry(file).or_insert((0, line, line));
+        let mut files: BTreeMap<_, (usize, u32, u32)> = BTreeMap::new();
+        for Frame { file, line, md5 } in
+            instructions.filter_map(|instruction| self.frame(instruction))
+        {
+            let (count, lowest, highest) = files.entry((file, md5)).or_insert((0, line, line));
             (*count, *lowest, *highest) = (*count + 1, line.min(*lowest), line.max(*highest));
         }
-        let (file, (_, line, highest)) = files.into_iter().max_by_key(|(_, (count, ..))| *count)?;
-        Some((Frame { file, line }, highest))
+        let ((file, md5), (_, line, highest)) =
+            files.into_iter().max_by_key(|(_, (count, ..))| *count)?;
+        Some((Frame { file, line, md5 }, highest))
     }
 }

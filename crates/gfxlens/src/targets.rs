@@ -130,6 +130,8 @@ pub fn targets(inputs: &[Input], options: &ReadOptions) -> TargetsReport {
     };
     let mut report = TargetsReport::default();
     let mut all = Vec::new();
+    // A listing of bare instructions is for no GPU in particular.
+    let options = ReadOptions { gpu: None, ..options.clone() };
     let Ok(()) = options.walk(inputs, visit, |result| {
         match result {
             Ok((found, faults)) => {

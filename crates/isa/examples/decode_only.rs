@@ -24,7 +24,7 @@ fn main() -> Result<(), Box<dyn Error>> {
     let mut instructions = 0;
     walk(
         &inputs,
-        WalkOptions { threads: 1, search_embedded: false },
+        WalkOptions { threads: 1, ..WalkOptions::default() },
         count_instructions,
         |count| {
             count.ok().flatten().map(|count| instructions += count).ok_or("a file was not decoded")

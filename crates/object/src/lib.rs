@@ -4,19 +4,23 @@
 //! as [`Code`], which reads into [`Kernel`]s. Whatever cannot be read becomes a [`Problem`], and
 //! the walk goes on.
 
+mod beside;
 mod code;
 mod container;
 mod field;
+mod folder;
 mod input;
+mod mapped;
 mod msgpack;
 mod ordered;
 mod problem;
 
 pub use code::{
-    Argument, ArgumentLists, Body, Code, CodeSection, CodeTarget, Descriptor, Frame, FunctionBytes,
-    FunctionSymbol, Image, Kernel, MachineCode, Metadata, Mismatch, Module, Note, Reservation,
-    TritonLaunch, arguments_of_listing, directives, sites,
+    Argument, ArgumentLists, Body, Code, CodeSection, CodeTarget, Descriptor, Doubt, Frame,
+    FunctionBytes, FunctionSymbol, Image, Kernel, MachineCode, Md5, Metadata, Mismatch, Module,
+    Note, Reservation, TritonLaunch, arguments_of_listing, directives, sites,
 };
 pub use field::text;
 pub use input::{Input, WalkOptions, walk};
+pub use mapped::file_mapped_at;
 pub use problem::{Fault, Place, Problem, ProblemKind, Wrapper};

@@ -106,12 +106,16 @@ pub enum ProblemKind {
     Graphics,
     /// A library whose GPU code was moved to a kpack archive.
     MovedToKpack,
+    /// A file among others that may stand for a kernel, and was not read.
+    PassedOver,
     /// An input that holds nothing for an AMD GPU.
     NoGpuCode,
     /// The processor is not in the table, so there is no occupancy.
     UnknownGpu,
     /// A descriptor has a directive that LLVM 24's assembler does not know.
     UnknownDirective,
+    /// A listing is not what the code object beside it was made from.
+    Mismatch,
     /// A code object or listing without a kernel.
     NoKernels,
 }

@@ -19,6 +19,12 @@ pub fn save(path: &Path, bytes: &[u8]) -> io::Result<()> {
     if let Some(target) = path.read_link().ok().filter(|_| matches!(path.try_exists(), Ok(false))) {
         return save(&path.with_file_name("").join(target), bytes);
     }
+    // Renaming needs no right to the file itself, but a compiler or a shell would heed that.
+    if let Err(error) = std::fs::File::options().append(true).open(path)
+        && error.kind() == io::ErrorKind::PermissionDenied
+    {
+        return Err(error);
+    }
     let path = path.canonicalize().or_else(|_| std::path::absolute(path))?;
     // Unlike the default of `tempfile`, this heeds the umask.
     let create = |path: &Path| std::fs::File::create_new(path);

@@ -14,10 +14,15 @@ impl Product {
     }
 
     /// Finds a product whatever the letter case, spacing and brand words: `mi300x` and
-    /// `AMD Instinct MI300X` are the same.
+    /// `AMD Instinct MI300X` are the same. Of `MI250X / MI250`, as drivers call either, it finds
+    /// the first.
     pub fn find(name: &str) -> Option<&'static Self> {
-        let wanted = model_key(name);
-        PRODUCTS.iter().find(|product| product.names.iter().any(|name| model_key(name) == wanted))
+        let mut found = name.split('/').map(|name| {
+            let wanted = model_key(name);
+            PRODUCTS.iter().find(|each| each.names.iter().any(|name| model_key(name) == wanted))
+        });
+        let first = found.next()??;
+        found.all(|other| other.is_some_and(|it| it.gpu_name == first.gpu_name)).then_some(first)
     }
 
     /// The usual name, such as `MI300X`.
@@ -38,7 +43,8 @@ fn model_key(name: &str) -> String {
     let lower = name.to_ascii_lowercase();
     let mut key = BRAND_WORDS.iter().fold(lower, |text, word| text.replace(word, ""));
     key.retain(|c| c.is_ascii_alphanumeric());
-    key
+    // Drivers add these for a virtual function, and for the form of the board.
+    ["vf", "hf", "oam"].iter().fold(&*key, |key, end| key.trim_end_matches(end)).into()
 }
 
 const fn product(gpu_name: &'static str, names: &'static [&'static str]) -> Product {
@@ -48,7 +54,7 @@ const fn product(gpu_name: &'static str, names: &'static [&'static str]) -> Prod
 /// From "GPU specifications" in AMD's ROCm documentation.
 static PRODUCTS: &[Product] = &[
     // From third-party sources only.
-    product("gfx1250", &["MI455X"]),
+    product("gfx1250", &["MI455X", "MI450"]),
     // From third-party sources only.
     product("gfx1251", &["MI430X"]),
     product("gfx950", &["MI355X"]),
@@ -128,4 +134,15 @@ static PRODUCTS: &[Product] = &[
     product("gfx1103", &["Radeon 780M", "Ryzen 7 7840U"]),
     product("gfx1103", &["Radeon 760M", "Ryzen 5 240"]),
     product("gfx1103", &["Radeon 740M", "Ryzen 5 220"]),
+    // From what their users report.
+    product("gfx950", &["MI350P"]),
+    product("gfx942", &["MI308X"]),
+    product("gfx1102", &["PRO W7600"]),
+    product("gfx1102", &["PRO W7500"]),
+    product("gfx1102", &["RX 7600 XT"]),
+    product("gfx1034", &["RX 6500 XT"]),
+    product("gfx1034", &["RX 6400"]),
+    product("gfx1010", &["RX 5700 XT"]),
+    product("gfx1035", &["Radeon 680M"]),
+    product("gfx1035", &["Radeon 660M"]),
 ];

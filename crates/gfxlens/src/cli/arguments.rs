@@ -144,7 +144,12 @@ pub(super) struct ReadArguments {
 
 impl ReadArguments {
     pub fn options(&self) -> ReadOptions {
-        ReadOptions { gpu: self.gpu, jobs: self.jobs, search_embedded: self.search_embedded }
+        ReadOptions {
+            gpu: self.gpu,
+            jobs: self.jobs,
+            search_embedded: self.search_embedded,
+            stop: None,
+        }
     }
 }
 
@@ -214,7 +219,8 @@ pub(super) fn parse_gpu(text: &str) -> Result<TargetId, String> {
     TargetId::from_user_input(text).map_err(|error| match &error {
         TargetIdError::UnknownGpu(name) => {
             let names = gpu_names().chain(Product::all().iter().map(Product::name));
-            let hint = nearest(name, names).map(|name| format!("did you mean '{name}'? "));
+            let hint =
+                super::gpu_hint::meant(name, names).map(|name| format!("did you mean '{name}'? "));
             format!("{error}; {}`gfxlens targets` lists the known ones", hint.unwrap_or_default())
         }
         _ => error.to_string(),

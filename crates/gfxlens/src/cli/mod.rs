@@ -1,6 +1,8 @@
 //! The command line, as a function.
 
 mod arguments;
+#[cfg(unix)]
+mod bus_error;
 mod calc;
 mod cc;
 mod check;
@@ -9,6 +11,7 @@ mod config;
 mod console;
 mod diff;
 mod extract;
+mod gpu_hint;
 mod instrument;
 mod json;
 mod manual;
@@ -48,9 +51,12 @@ pub fn run(
 }
 
 /// Like [`run`] on the standard streams, with colour and progress where they are terminals. It also
-/// logs to standard error if `GFXLENS_LOG` names a level, such as `debug`.
+/// logs to standard error if `GFXLENS_LOG` names a level, such as `debug`. On Unix it handles
+/// `SIGBUS`, and ends the process with a message if an input is cut short while it is read.
 pub fn run_on_stdio(args: impl IntoIterator<Item = impl Into<OsString>>) -> u8 {
     start_log();
+    #[cfg(unix)]
+    bus_error::explain();
     let (mut out, mut err) = (io::stdout(), io::stderr());
     let terminal = Terminal {
         out_color: anstream::AutoStream::choice(&out) != anstream::ColorChoice::Never,

@@ -1,7 +1,7 @@
 //! The `report` command.
 
-use std::io;
-use std::path::PathBuf;
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
 
 use clap::Args;
 
@@ -9,6 +9,7 @@ use super::arguments::{FramesChoice, KernelArguments, inputs};
 use super::check::RuleArguments;
 use super::config::ConfigArguments;
 use super::console::Console;
+use super::source_text::SourceArguments;
 use super::text::plural;
 use super::{refuse, save};
 use crate::check::CheckOptions;
@@ -29,9 +30,8 @@ pub(super) struct Arguments {
     /// For how many kernels, those most in need first, the page holds code and timelines
     #[arg(long, value_name = "N", default_value_t = ReportOptions::DEFAULT_KERNELS_WITH_CODE)]
     details: usize,
-    /// Put no text from the source files into the page
-    #[arg(long)]
-    no_source: bool,
+    #[command(flatten)]
+    source: SourceArguments,
     /// Which source line an inlined instruction is charged to
     #[arg(long, value_name = "WHICH", default_value = "own")]
     frames: FramesChoice,
@@ -56,25 +56,23 @@ impl Arguments {
             budgets: config.budgets,
             diff_waivers: config.diff_waivers,
             max_kernels_with_code: self.details,
-            with_source_text: !self.no_source,
+            with_source_text: !self.source.no_source,
         }
     }
 }
 
 pub(super) fn run(arguments: &Arguments, console: &mut Console<'_>) -> io::Result<()> {
     let output = &arguments.output;
-    let read = arguments.kernels.paths.iter().chain(&arguments.baseline).map(PathBuf::as_path);
-    let launches = arguments.kernels.launch.launches.as_ref().map(|launches| launches.path());
-    if read.chain(launches).any(|input| save::is_same_file(input, output)) {
-        return refuse(console, format!("{}: it is an input", output.display()));
-    }
-    let file = match save::file_or_standard_output(output) {
-        Ok(file) => file,
-        Err(cause) => return refuse(console, cause),
-    };
     let (config, config_file) = match arguments.config.load() {
         Ok(found) => found,
         Err(error) => return refuse(console, error),
+    };
+    let read = arguments.kernels.paths.iter().chain(&arguments.baseline).map(PathBuf::as_path);
+    let launches = arguments.kernels.launch.launches.as_ref().map(|launches| launches.path());
+    let read: Vec<_> = read.chain(launches).chain([&*config_file]).collect();
+    let file = match save::for_page(output, &read) {
+        Ok(file) => file,
+        Err(cause) => return refuse(console, cause),
     };
     let options = arguments.options(config);
     let mut made = None;
@@ -90,6 +88,9 @@ pub(super) fn run(arguments: &Arguments, console: &mut Console<'_>) -> io::Resul
     let Some(report) = made.filter(|report| report.kernels + report.traces > 0) else {
         return Ok(());
     };
+    if report.source_files.iter().any(|source| save::is_same_file(Path::new(source), output)) {
+        return refuse(console, format!("{}: it is a source file of the code", output.display()));
+    }
     if let Some(diff) = &report.diff {
         super::diff::complain(console, diff, &config_file);
     }
@@ -110,5 +111,10 @@ fn print_summary(console: &mut Console<'_>, prefix: &str, report: &Report) -> io
         _ => format!("{traces}; {code}"),
     };
     console.paragraph(2, &format!("{prefix}{content}."))?;
-    report.conclusions.iter().try_for_each(|sentence| console.paragraph(2, sentence))
+    report.conclusions.iter().try_for_each(|sentence| console.paragraph(2, sentence))?;
+    if !report.source_files.is_empty() {
+        let files = plural(report.source_files.len(), "source file");
+        console.paragraph(2, &format!("The page quotes {files}, which --no-source leaves out:"))?;
+    }
+    report.source_files.iter().try_for_each(|file| writeln!(console.out, "  {file}"))
 }

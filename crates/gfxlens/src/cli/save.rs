@@ -1,11 +1,13 @@
 //! Where a rewritten listing or a report goes. A file is replaced whole or not at all.
 
-use std::io::{self, Write};
+use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
 
 use clap::Args;
+use gfxlens_object::{Code, ProblemKind};
 
 use super::console::Console;
+use crate::{Input, ReadOptions};
 
 #[derive(Args)]
 #[group(required = true, multiple = false)]
@@ -25,11 +27,14 @@ impl Destination {
             None if !input.is_file() => {
                 Err(format!("{}: --in-place needs a file", input.display()))
             }
-            None => Ok(Some(input)),
+            None => file_or_standard_output(input),
             Some(output) if is_same_file(input, output) => Err(format!(
                 "{}: it is the input; to overwrite that, use --in-place",
                 output.display()
             )),
+            Some(output) if is_companion(input, output) || is_code_in_folder(input, output) => {
+                Err(format!("{}: it is an input", output.display()))
+            }
             Some(output) => file_or_standard_output(output),
         }
     }
@@ -42,8 +47,65 @@ pub(super) fn is_same_file(input: &Path, output: &Path) -> bool {
             .is_ok_and(|input| output.canonicalize().is_ok_and(|output| input == output))
 }
 
+/// Whether `output` is a file of Triton's that is read along with `input`.
+fn is_companion(input: &Path, output: &Path) -> bool {
+    ["json", "ttir"].iter().any(|extension| is_same_file(&input.with_extension(extension), output))
+}
+
+/// Whether `is_meant` holds for the file of any code in `path`, or of what was taken for code.
+fn has_code(path: &Path, is_meant: impl Fn(&Path) -> bool) -> bool {
+    let visit = |code: Code| Ok(code.place);
+    let walked = ReadOptions::default().walk(&[Input::path(path)], visit, |found| {
+        let place = match found {
+            Err(problem) if problem.kind == ProblemKind::NoGpuCode => return Ok(()),
+            Err(problem) => problem.place,
+            Ok(place) => place,
+        };
+        if is_meant(Path::new(&*place.file)) { Err(()) } else { Ok(()) }
+    });
+    walked.is_err()
+}
+
+fn is_code_in_folder(folder: &Path, output: &Path) -> bool {
+    let is_output = |file: &Path| is_same_file(file, output) || is_companion(file, output);
+    folder.is_dir() && output.is_file() && has_code(folder, is_output)
+}
+
+/// Where the page goes. `report -o dir/*.co` must not cost the first of those files.
+pub(super) fn for_page<'a>(output: &'a Path, inputs: &[&Path]) -> Result<Option<&'a Path>, String> {
+    let refuse = |cause| Err(format!("{}: {cause}", output.display()));
+    if inputs.iter().any(|input| is_same_file(input, output)) {
+        return refuse("it is an input");
+    }
+    let file = file_or_standard_output(output)?;
+    if !file.is_some_and(is_worth_keeping) {
+        return Ok(file);
+    }
+    let canonical = output.canonicalize().unwrap_or_default();
+    let is_around = |input: &&Path| input.canonicalize().is_ok_and(|it| canonical.starts_with(it));
+    if inputs.iter().any(|input| is_companion(input, output)) {
+        refuse("it is an input")
+    } else if inputs.iter().any(is_around) {
+        refuse("it is in an input folder, and is no page to replace")
+    } else if !Input::path(output).traces().is_empty() {
+        refuse("it is a profiler's trace; -o takes the name of the page")
+    } else if has_code(output, |_| true) {
+        refuse("it holds GPU code; -o takes the name of the page")
+    } else {
+        Ok(file)
+    }
+}
+
+/// Whether it is a file with something else in it than a page.
+fn is_worth_keeping(path: &Path) -> bool {
+    const START: &[u8] = b"<!doctype html";
+    let mut head = Vec::new();
+    let mut read = || std::fs::File::open(path)?.take(START.len() as u64).read_to_end(&mut head);
+    path.is_file() && read().is_ok_and(|bytes| bytes > 0) && !head.eq_ignore_ascii_case(START)
+}
+
 /// Refuses early what could not be written in the end.
-pub(super) fn file_or_standard_output(output: &Path) -> Result<Option<&Path>, String> {
+fn file_or_standard_output(output: &Path) -> Result<Option<&Path>, String> {
     let folder = output.parent().filter(|folder| !folder.as_os_str().is_empty());
     if output.as_os_str() == "-" {
         Ok(None)
@@ -51,6 +113,8 @@ pub(super) fn file_or_standard_output(output: &Path) -> Result<Option<&Path>, St
         Err(format!("{}: it is a folder", output.display()))
     } else if folder.is_some_and(|folder| !folder.is_dir()) {
         Err(format!("{}: its folder does not exist", output.display()))
+    } else if output.metadata().is_ok_and(|old| old.is_file() && old.permissions().readonly()) {
+        Err(format!("{}: it is read-only", output.display()))
     } else {
         Ok(Some(output))
     }

@@ -1,14 +1,34 @@
-//! Source lines in an annotated listing.
+//! The text of source lines in the terminal.
 
 use std::io::{self, Write};
 
+use clap::Args;
+
 use super::console::Console;
 use super::text::{PAGE_COLUMNS, elide, printable};
-use crate::Location;
 use crate::words::place::place;
 pub(super) use crate::words::source_text::SourceText;
+use crate::{Location, Notices};
+
+#[derive(Args, Clone, Copy)]
+pub(super) struct SourceArguments {
+    /// Show no text from the source files, only their names and line numbers
+    #[arg(long)]
+    pub no_source: bool,
+}
+
+impl SourceArguments {
+    pub fn text(self) -> SourceText {
+        SourceText::new(!self.no_source)
+    }
+}
 
 impl SourceText {
+    /// Names the files that were not quoted.
+    pub(super) fn warn(&self, console: &mut Console<'_>) {
+        console.notices(&Notices { warnings: self.warnings(), ..Notices::default() });
+    }
+
     /// In an annotated listing, the comment that stands before the instructions of a source line.
     pub(super) fn print_if_new(
         &mut self,

@@ -2,6 +2,7 @@
 
 mod names;
 
+use std::collections::BTreeSet;
 use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -22,7 +23,7 @@ pub struct ExtractOptions {
     pub read: ReadOptions,
     /// Only code objects with a kernel that one of these selects, as in [`ScanOptions::kernels`].
     pub kernels: Vec<String>,
-    /// Whether files that are already there may be replaced.
+    /// Whether files that are already there may be replaced, unless they are inputs or read-only.
     pub force: bool,
 }
 
@@ -97,6 +98,14 @@ fn unwritable(path: &Path) -> impl FnOnce(io::Error) -> ExtractError {
     move |source| ExtractError::Unwritable { path: path.into(), source }
 }
 
+fn refusal(path: &Path, kind: io::ErrorKind, cause: &str) -> ExtractError {
+    unwritable(path)(io::Error::new(kind, cause))
+}
+
+fn canonical(path: &Path) -> Option<PathBuf> {
+    path.canonicalize().ok()
+}
+
 /// Writes each selected code object and listing of `inputs` into `folder`, which is made if there is
 /// something to write. What cannot be read is named in the summary, and the rest is still written.
 ///
@@ -117,16 +126,22 @@ pub fn extract(
     let select = |module: &mut ModuleScan<'_>, kernels: Vec<Kernel>| {
         let count = kernels.len();
         let selected = kernels.into_iter().filter_map(|kernel| module.record_with(kernel, false));
-        (selected.count() > 0 || options.kernels.is_empty())
-            .then(|| (module.code.clone(), module.target.clone(), count))
+        let is_wanted = selected.count() > 0 || options.kernels.is_empty();
+        let found = is_wanted.then(|| (module.code.clone(), module.target.clone(), count));
+        (module.code.place.file.clone(), found)
     };
     let (mut report, mut names, mut staged) = (ExtractReport::default(), Names::default(), vec![]);
-    scan_modules(inputs, &scan, &mut report.summary, select, |found| {
+    let mut read = BTreeSet::from_iter(inputs.iter().map(|input| Arc::from(input.name())));
+    scan_modules(inputs, &scan, &mut report.summary, select, |(file, found)| {
+        read.insert(file);
         let Some((code, target, kernels)) = found else { return Ok(()) };
         let path = folder.join(names.assign(&Proposal::new(&code, &target)));
         match path.symlink_metadata() {
             Ok(old) if old.is_dir() => Err(unwritable(&path)(io::ErrorKind::IsADirectory.into())),
             Ok(_) if !options.force => Err(ExtractError::Exists(path.clone())),
+            Ok(old) if old.permissions().readonly() => {
+                Err(refusal(&path, io::ErrorKind::PermissionDenied, "it is read-only"))
+            }
             _ => std::fs::create_dir_all(folder).map_err(unwritable(folder)),
         }?;
         let (Body::Elf(bytes) | Body::Listing(bytes)) = &code.body;
@@ -143,6 +158,16 @@ pub fn extract(
         });
         Ok(())
     })?;
+    if options.read.is_stopped() {
+        return Err(refusal(folder, io::ErrorKind::Interrupted, crate::read::STOPPED));
+    }
+    let read: BTreeSet<_> = read.iter().filter_map(|file| canonical(Path::new(&**file))).collect();
+    let is_input = |path: &&PathBuf| {
+        !path.is_symlink() && canonical(path).is_some_and(|path| read.contains(&path))
+    };
+    if let Some(path) = report.files.iter().map(|file| &file.path).find(is_input) {
+        return Err(refusal(path, io::ErrorKind::InvalidInput, "it is an input"));
+    }
     for (temporary, ExtractedFile { path, .. }) in staged.into_iter().zip(&report.files) {
         // Renaming replaces a link itself, never the file that it points to.
         let renamed =

@@ -52,6 +52,10 @@ impl<'a> Visit<'a> {
     pub fn decode(&mut self) -> Option<(&'a Reader<'a>, Decoded)> {
         debug_assert!(self.has_calls.is_none(), "a function is decoded once");
         let (reader, gpu) = self.reader.zip(self.module.built_for)?;
+        if self.module.is_stopped() {
+            self.note(Err((NoticeKind::Undecoded, crate::read::STOPPED.into())));
+            return None;
+        }
         match self.entry.decode(reader, gpu) {
             Ok(decoded) => {
                 self.has_calls = Some(decoded.function.flows.contains(&Flow::Call));

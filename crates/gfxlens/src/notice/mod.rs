@@ -46,7 +46,8 @@ pub enum NoticeKind {
     NoKernels,
     /// A descriptor in a listing has a directive that is not known, perhaps a misspelt one.
     UnknownDirective,
-    /// A kernel's metadata contradicts its descriptor or Triton's JSON, or a trace's files do not fit together.
+    /// A kernel's metadata contradicts its descriptor or Triton's JSON, a listing differs from its code object, a
+    /// source file is not quoted, or a trace's files do not fit together.
     Mismatch,
     /// A GPU for which the command has no model.
     NoModel,
@@ -54,6 +55,8 @@ pub enum NoticeKind {
     NotCovered,
     /// Launches of a kernel trace that fit no kernel, several, or one of another build.
     Launches,
+    /// A file that may stand for a kernel and was not read, such as a dangling link or a Git LFS pointer.
+    PassedOver,
 }
 
 impl NoticeKind {
@@ -86,6 +89,8 @@ impl NoticeKind {
             ProblemKind::NoGpuCode => Self::NoGpuCode,
             ProblemKind::UnknownGpu => Self::UnknownGpu,
             ProblemKind::UnknownDirective => Self::UnknownDirective,
+            ProblemKind::PassedOver => Self::PassedOver,
+            ProblemKind::Mismatch => Self::Mismatch,
             ProblemKind::NoKernels => Self::NoKernels,
         }
     }

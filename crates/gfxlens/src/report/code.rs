@@ -1,6 +1,6 @@
 //! Analyses the kernels that have made the shortlist, and fits their code into the page.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::io;
 use std::sync::{Arc, Mutex};
 
@@ -37,8 +37,25 @@ const NOT_WHOLLY_READ: &str = "Not all of its code could be read; see what was s
 #[derive(Serialize)]
 #[serde(untagged)]
 pub(super) enum Code {
-    Held { packed: String, matrix_efficiency: Option<f64>, matrix_percent: Option<String> },
-    Absent { reason: String },
+    Held {
+        packed: String,
+        matrix_efficiency: Option<f64>,
+        matrix_percent: Option<String>,
+        #[serde(skip)]
+        quoted_files: BTreeSet<String>,
+    },
+    Absent {
+        reason: String,
+    },
+}
+
+impl Code {
+    pub fn quoted_files(&self) -> impl Iterator<Item = &String> {
+        match self {
+            Self::Held { quoted_files, .. } => Some(quoted_files).into_iter().flatten(),
+            Self::Absent { .. } => None.into_iter().flatten(),
+        }
+    }
 }
 
 fn absent(reason: impl Into<String>) -> Code {
@@ -49,6 +66,7 @@ fn absent(reason: impl Into<String>) -> Code {
 pub(super) fn gather(
     candidates: &Shortlist<Candidate>,
     options: &ReportOptions,
+    sources: &Mutex<SourceText>,
     threads: usize,
 ) -> io::Result<(BTreeMap<Rank, Code>, Vec<Notice>)> {
     let frames = options.check.frames;
@@ -56,7 +74,7 @@ pub(super) fn gather(
         regs: RegsOptions { frames, annotate: true, ..RegsOptions::default() },
         timeline: TimelineOptions { frames, annotate: true, ..TimelineOptions::default() },
         cache: timeline::Cache::default(),
-        sources: options.with_source_text.then(Mutex::default),
+        sources,
     };
     let (mut codes, mut notices) = (BTreeMap::new(), Vec::new());
     let mut room = Room::new(MIN_BYTES.max(BYTES_FOR_A_KERNEL * candidates.values.len()));
@@ -120,16 +138,16 @@ fn instructions(candidate: &Candidate) -> usize {
     count.filter(|&count| count <= MAX_INSTRUCTIONS).unwrap_or(0)
 }
 
-struct Analyst {
+struct Analyst<'a> {
     regs: RegsOptions,
     timeline: TimelineOptions,
     cache: timeline::Cache,
-    sources: Option<Mutex<SourceText>>,
+    sources: &'a Mutex<SourceText>,
 }
 
 type Outcome = io::Result<(Code, Vec<Notice>)>;
 
-impl Analyst {
+impl Analyst<'_> {
     fn round(
         &self,
         mut round: Vec<(&Rank, &Candidate)>,
@@ -208,11 +226,15 @@ impl Analyst {
         timeline::sort(&mut timed.loops);
 
         let findings = candidate.findings.iter().map(|finding| Item::new(finding, None)).collect();
-        let detail =
-            Detail::new(&pressure, &timed.loops, has_model, findings, self.sources.as_ref());
+        let detail = Detail::new(&pressure, &timed.loops, has_model, findings, self.sources);
         let hottest = timed.loops.first().filter(|each| each.matrix_instructions > 0);
         let matrix_efficiency = hottest.and_then(|each| each.matrix_efficiency);
         let matrix_percent = matrix_efficiency.map(timing::percent);
-        Ok(Code::Held { packed: packed(&detail)?, matrix_efficiency, matrix_percent })
+        Ok(Code::Held {
+            quoted_files: detail.quoted_files(),
+            packed: packed(&detail)?,
+            matrix_efficiency,
+            matrix_percent,
+        })
     }
 }

@@ -186,7 +186,7 @@ impl<'a> Detail<'a> {
         loops: &[LoopRecord],
         has_timing_model: bool,
         findings: Vec<findings::Item>,
-        sources: Option<&Mutex<SourceText>>,
+        sources: &Mutex<SourceText>,
     ) -> Self {
         let annotation = record.annotation.as_deref().unwrap_or_default();
         debug_assert!(annotation.is_sorted_by_key(|each| offset(&each.location)));
@@ -223,12 +223,13 @@ impl<'a> Detail<'a> {
             instruction: instruction(&holder.location),
             line: line(&holder.location),
         });
-        let looks_for_source = sources.is_some();
+        let lock = || sources.lock().unwrap_or_else(PoisonError::into_inner);
+        let looks_for_source = lock().is_wanted();
+        let files: HashMap<_, _> = (annotation.iter().map(|each| &each.location))
+            .filter_map(|location| Some((location.source_file.as_ref()?, location)))
+            .collect();
         let with_text = |(file, number): &SourceLine| {
-            let written = sources.and_then(|sources| {
-                let mut sources = sources.lock().unwrap_or_else(PoisonError::into_inner);
-                sources.as_written(file, *number).map(text)
-            });
+            let written = files.get(file).and_then(|at| lock().as_written(at, *number).map(text));
             Line { file: text(file), number: *number, text: written }
         };
         Self {
@@ -246,6 +247,11 @@ impl<'a> Detail<'a> {
             has_timing_model,
             findings,
         }
+    }
+
+    /// The source files of which it has text.
+    pub fn quoted_files(&self) -> BTreeSet<String> {
+        self.lines.iter().filter(|line| line.text.is_some()).map(|line| line.file.clone()).collect()
     }
 }
 

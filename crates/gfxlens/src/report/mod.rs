@@ -15,7 +15,9 @@ mod ranking;
 mod survey;
 mod traces;
 
+use std::collections::BTreeSet;
 use std::io;
+use std::sync::{Mutex, PoisonError};
 
 use crate::check::{CheckOptions, CheckSummary};
 use crate::config::{Budget, DiffWaiver};
@@ -24,6 +26,7 @@ use crate::notice::{Notice, Notices};
 use crate::read::Input;
 use crate::scan::{KernelRecord, ScanSummary};
 use crate::timeline::Sorted;
+use crate::words::source_text::SourceText;
 use changes::Changes;
 use document::Document;
 use survey::Survey;
@@ -75,6 +78,8 @@ pub struct Report {
     pub kernels_with_code: usize,
     /// The traces of rocprofv3 that were read.
     pub traces: usize,
+    /// The source files of which the page holds text.
+    pub source_files: BTreeSet<String>,
     /// The verdicts of the check and of the comparison, in sentences.
     pub conclusions: Vec<String>,
     /// The totals of the check.
@@ -109,11 +114,14 @@ pub(crate) fn report_with(
     let Survey { kernels, findings, candidates } =
         survey::run(&sorted.code, options, changes.as_ref(), on_kernel);
     let threads = options.check.scan.read.threads();
-    let (codes, met) = code::gather(&candidates, options, threads)?;
+    let sources = Mutex::new(SourceText::new(options.with_source_text));
+    let (codes, met) = code::gather(&candidates, options, &sources, threads)?;
     log::debug!("report: analysed the code of {} kernels", codes.len());
     drop(candidates);
 
-    let (traces, traced) = traces::gather(&sorted, options)?;
+    let mut sources = sources.into_inner().unwrap_or_else(PoisonError::into_inner);
+    let mut source_files = codes.values().flat_map(code::Code::quoted_files).cloned().collect();
+    let (traces, traced) = traces::gather(&sorted, options, &mut sources, &mut source_files)?;
     let mut scan = findings.summary.scan.clone();
     traced.count_in(&sorted, &mut scan);
     let mut notices = scan.notices.clone();
@@ -121,6 +129,7 @@ pub(crate) fn report_with(
         add_news(&mut notices, &changes.report.notices.skipped);
     }
     add_news(&mut notices, &met);
+    notices.warnings.extend(sources.warnings());
     let rows = kernels.rows();
     let document = Document::new(
         inputs,
@@ -135,6 +144,7 @@ pub(crate) fn report_with(
         kernels: document.table.counts.kernels,
         kernels_with_code: document.table.counts.with_code,
         traces: document.traces.count,
+        source_files,
         conclusions: document.conclusions(),
         check: findings.summary,
         diff: changes.map(|changes| changes.report),

@@ -1,5 +1,6 @@
 //! The traces among the inputs, as the page draws them.
 
+use std::collections::BTreeSet;
 use std::io;
 
 use serde::Serialize;
@@ -57,11 +58,19 @@ struct Section {
 }
 
 /// Reads the traces, and packs each at once, so that only one is ever held.
-pub(super) fn gather(inputs: &Sorted, options: &ReportOptions) -> io::Result<(List, Traces)> {
+pub(super) fn gather(
+    inputs: &Sorted,
+    options: &ReportOptions,
+    sources: &mut SourceText,
+    quoted_files: &mut BTreeSet<String>,
+) -> io::Result<(List, Traces)> {
     let (scan, frames) = (options.check.scan.clone(), options.check.frames);
     let timeline = TimelineOptions { scan, frames, annotate: true, ..TimelineOptions::default() };
-    let mut sources = SourceText::default();
-    let mut source = |at: &Location| options.with_source_text.then(|| sources.line(at)).flatten();
+    let mut source = |at: &Location| {
+        let text = sources.line(at)?;
+        quoted_files.extend(at.source_file.as_deref().map(|file| printable(file).into()));
+        Some(text)
+    };
     let (mut items, mut count) = (Vec::new(), 0);
     let traces = Traces::read(inputs, &timeline, |trace, loops| {
         count += 1;

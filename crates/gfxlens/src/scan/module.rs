@@ -132,6 +132,10 @@ impl<'a> ModuleScan<'a> {
         KernelRecord { demangled: self.demangled(&record.name), ..record }
     }
 
+    pub fn is_stopped(&self) -> bool {
+        self.options.read.is_stopped()
+    }
+
     pub fn has_patterns(&self) -> bool {
         !self.options.kernels.is_empty()
     }

@@ -91,6 +91,7 @@ pub(crate) fn sites_into<E>(
                 address: site.address,
                 source_file: site.file.map(Arc::from),
                 source_line: Some(site.line),
+                source_md5: None,
             },
             kind: if site.is_after { "after" } else { "before" },
         });

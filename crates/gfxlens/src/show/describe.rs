@@ -18,9 +18,7 @@ const ROWS_AFTER: usize = 4;
 
 fn location(position: Position, frame: Option<&Frame>) -> Location {
     let (listing_line, address) = (position.line(), position.address());
-    let (source_file, source_line) =
-        frame.map(|frame| (frame.file.as_str().into(), frame.line)).unzip();
-    Location { listing_line, address, source_file, source_line }
+    Location { listing_line, address, ..Location::in_source(frame) }
 }
 
 impl Code<'_> {

@@ -52,7 +52,7 @@ impl Lines {
             }
             let index = chosen.map(|(file, line)| {
                 *known.entry((file, line)).or_insert_with(|| {
-                    frames.push(Frame { file: file.into(), line });
+                    frames.push(module.frame(file, line));
                     frames.len() as u32 - 1
                 })
             });
@@ -84,14 +84,15 @@ impl Lines {
     ) -> Option<(Frame, u32)> {
         self.frames.first()?;
         let indices = Vec::from_iter(instructions().filter_map(|id| self.index(id)));
-        let mut files: BTreeMap<&str, (usize, u32, u32)> = BTreeMap::new();
+        let mut files: BTreeMap<_, (usize, u32, u32)> = BTreeMap::new();
         for run in indices.chunk_by(PartialEq::eq) {
-            let Frame { ref file, line } = self.frames[run[0]];
-            let (count, lowest, highest) = files.entry(file).or_insert((0, line, line));
+            let Frame { ref file, line, md5 } = self.frames[run[0]];
+            let (count, lowest, highest) = files.entry((file, md5)).or_insert((0, line, line));
             (*count, *lowest, *highest) =
                 (*count + run.len(), line.min(*lowest), line.max(*highest));
         }
-        let (file, (_, line, highest)) = files.into_iter().max_by_key(|(_, (count, ..))| *count)?;
-        Some((Frame { file: file.into(), line }, highest))
+        let ((file, md5), (_, line, highest)) =
+            files.into_iter().max_by_key(|(_, (count, ..))| *count)?;
+        Some((Frame { file: file.into(), line, md5 }, highest))
     }
 }

@@ -183,6 +183,9 @@ impl Comparison<'_> {
         let mut by_name: foldhash::HashMap<&str, &Kernel> =
             news.iter().map(|entry| (entry.symbol.function(), &entry.symbol)).collect();
         for entry in &olds {
+            if self.options.read.is_stopped() {
+                return Err(format!("{}: {}", before.code.place, crate::read::STOPPED));
+            }
             match by_name.remove(entry.symbol.function()) {
                 Some(other) => {
                     let failure = self.compare(entry, other).err();

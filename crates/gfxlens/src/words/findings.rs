@@ -2,6 +2,7 @@
 
 use super::text::{and_list, plural};
 use crate::check::{CheckSummary, NotCovered};
+use crate::notice::{Notice, NoticeKind};
 
 /// `v_nop (4 times)`, or `s_nop 7, s_nop 2`.
 pub(crate) fn spell(fix: &[String]) -> String {
@@ -40,10 +41,14 @@ pub(crate) fn totals(summary: &CheckSummary, shown: &str) -> Vec<String> {
         .collect();
     let is_whole = summary.kernels_checked == summary.scan.kernels_selected
         && !summary.scan.notices.has_failure();
-    let reading = if is_whole {
-        "Every instruction was decoded"
-    } else {
-        "Not all of the input could be read"
+    let is_unread = |notice: &&Notice| {
+        use NoticeKind::{Bitcode, Graphics, MovedToKpack, PassedOver, Spirv};
+        matches!(notice.kind, PassedOver | MovedToKpack | Bitcode | Spirv | Graphics)
+    };
+    let reading = match summary.scan.notices.skipped.iter().filter(is_unread).count() {
+        _ if !is_whole => "Not all of the input could be read".into(),
+        0 => "Every instruction was decoded".into(),
+        unread => format!("Passed over: {} of the input", plural(unread, "part")),
     };
     let first =
         format!("{}{shown} in {}{accepted}. {reading}.", and_list(&found), and_list(&checked));

@@ -89,3 +89,31 @@ fn impossible_queries_are_refused() {
         occupancy(args).complains(2, &[phrase]);
     }
 }
+
+#[test]
+fn a_hint_names_no_gpu_of_another_generation() {
+    for (typed, hint) in [
+        ("mi355", Some("MI355X")),
+        ("rx7800", Some("RX 7800 XT")),
+        ("gfx940", Some("gfx942")),
+        ("gxf90a", Some("gfx90a")),
+        ("1100", Some("gfx1100")),
+        ("gfx11-genric", Some("gfx11-generic")),
+        ("fijj", Some("fiji")),
+        ("mi400", None),
+        ("mi200", None),
+        ("mi550x", None),
+        ("rx5600xt", None),
+        ("hd7900", None),
+        ("gfx960", None),
+        ("gfx90b", None),
+        ("gfx1400", None),
+        ("h100", None),
+    ] {
+        let run = occupancy(&format!("--gpu {typed}"));
+        let found =
+            run.err.split_once("did you mean '").and_then(|(_, rest)| rest.split('\'').next());
+        assert_eq!((run.code, found), (2, hint), "{typed}");
+    }
+    occupancy("--gpu mi450").prints(0, &["gfx1250"]);
+}

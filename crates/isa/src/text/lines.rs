@@ -2,10 +2,11 @@
 
 use foldhash::HashMap;
 use gfxlens_asm::{Listing, Program, StatementId};
-use gfxlens_object::Frame;
+use gfxlens_object::{Frame, Md5};
 
 pub(super) struct Lines {
     files: HashMap<u32, String>,
+    checksums: HashMap<String, Md5>,
     /// In the order of the listing.
     locations: Vec<Location>,
 }
@@ -18,7 +19,11 @@ struct Location {
 
 impl Lines {
     pub fn new(program: &Program<'_>) -> Self {
-        let mut lines = Self { files: HashMap::default(), locations: Vec::new() };
+        let mut lines = Self {
+            files: HashMap::default(),
+            checksums: HashMap::default(),
+            locations: Vec::new(),
+        };
         for (at, statement) in program.statements() {
             let mut numbers =
                 statement.arguments.split_ascii_whitespace().map_while(|word| word.parse().ok());
@@ -28,8 +33,9 @@ impl Lines {
             } else if statement.is_directive(".size") {
                 // A location does not reach into the next function.
                 lines.locations.push(Location { statement: at, file: 0, line: 0 });
-            } else {
-                lines.files.extend(gfxlens_asm::numbered_file(statement));
+            } else if let Some((number, path)) = gfxlens_asm::numbered_file(statement) {
+                lines.checksums.extend(md5(&statement.arguments).map(|md5| (path.clone(), md5)));
+                lines.files.insert(number, path);
             }
         }
         lines
@@ -46,10 +52,8 @@ impl Lines {
         else {
             return Vec::new();
         };
-        let innermost = self
-            .files
-            .get(&location.file)
-            .map(|file| Frame { file: file.clone(), line: location.line });
+        let innermost =
+            self.files.get(&location.file).map(|file| self.frame_in(file, location.line));
         let callers = listing.lines()[listing.statement(location.statement).origin.line - 1]
             .split("@[")
             .skip(1)
@@ -73,6 +77,16 @@ impl Lines {
             .filter(|(_, path)| is_meant(path))
             .min()
             .map_or(name, |(_, path)| path);
-        Some(Frame { file: file.into(), line: line.parse().ok()? })
+        Some(self.frame_in(file, line.parse().ok()?))
     }
+
+    fn frame_in(&self, file: &str, line: u32) -> Frame {
+        Frame { file: file.into(), line, md5: self.checksums.get(file).copied() }
+    }
+}
+
+/// From `.file 1 "folder" "name" md5 0x0123`.
+fn md5(arguments: &str) -> Option<Md5> {
+    let digits = arguments.split_once(" md5 0x")?.1.split_ascii_whitespace().next()?;
+    u128::from_str_radix(digits, 16).ok().filter(|&md5| md5 != 0).map(u128::to_be_bytes)
 }

@@ -11,6 +11,7 @@ use gimli::{EndianArcSlice, LittleEndian};
 use object::read::elf::{SectionHeader, Sym};
 use object::{LittleEndian as LE, elf};
 
+use super::checksums::{self, Md5};
 use super::descriptor::V2_HEADER_BYTES;
 use super::elf::{Elf, Symbol};
 use super::object::STT_AMDGPU_HSA_KERNEL;
@@ -32,6 +33,8 @@ pub struct Frame {
     pub file: String,
     /// Counted from 1.
     pub line: u32,
+    /// That of the file when it was compiled, if the compiler recorded it.
+    pub md5: Option<Md5>,
 }
 
 /// The code of one function.
@@ -45,7 +48,10 @@ pub struct FunctionBytes<'a> {
     pub bytes: &'a [u8],
 }
 
-type Dwarf = addr2line::Context<EndianArcSlice<LittleEndian>>;
+struct Dwarf {
+    lines: addr2line::Context<EndianArcSlice<LittleEndian>>,
+    checksums: HashMap<String, Md5>,
+}
 
 /// The functions of a code object.
 pub struct MachineCode<'a> {
@@ -211,7 +217,14 @@ impl<'a> MachineCode<'a> {
         };
         let mut frames = Vec::new();
         find_frames(dwarf, dwarf_address, &mut frames)?;
-        Ok(frames.into_iter().map(|(file, line)| Frame { file: file.into(), line }).collect())
+        Ok(frames.into_iter().map(|(file, line)| self.frame(file, line)).collect())
+    }
+
+    /// A line of a file that the line table names.
+    pub fn frame(&self, file: &str, line: u32) -> Frame {
+        let dwarf = self.dwarf().as_ref().ok().and_then(Option::as_ref);
+        let md5 = dwarf.and_then(|dwarf| dwarf.checksums.get(file)).copied();
+        Frame { file: file.into(), line, md5 }
     }
 
     /// Visits each row of the line table in `code`, and each of `offsets`, in order: its offset, and the
@@ -228,7 +241,8 @@ impl<'a> MachineCode<'a> {
     ) -> Result<(), Fault> {
         let Some(dwarf) = self.dwarf().as_ref().map_err(Clone::clone)? else { return Ok(()) };
         let (start, size) = (code.dwarf_address, code.bytes.len() as u64);
-        let rows = dwarf.find_location_range(start, start.saturating_add(size)).map_err(damaged)?;
+        let rows =
+            dwarf.lines.find_location_range(start, start.saturating_add(size)).map_err(damaged)?;
         offsets.push(0);
         for (address, bytes, _) in rows {
             offsets.extend(
@@ -261,7 +275,11 @@ impl<'a> MachineCode<'a> {
             };
             let sections = gimli::Dwarf::load(section)?;
             let has_units = !gimli::Section::reader(&sections.debug_info).bytes().is_empty();
-            has_units.then(|| Dwarf::from_dwarf(sections).map_err(damaged)).transpose()
+            let read = || {
+                let checksums = checksums::read(&sections)?;
+                Ok(Dwarf { lines: addr2line::Context::from_dwarf(sections)?, checksums })
+            };
+            has_units.then(read).transpose().map_err(damaged)
         };
         self.dwarf.get_or_init(load)
     }
@@ -274,7 +292,7 @@ fn find_frames<'a>(
     frames: &mut Vec<(&'a str, u32)>,
 ) -> Result<(), Fault> {
     frames.clear();
-    let mut found = dwarf.find_frames(address).skip_all_loads().map_err(damaged)?;
+    let mut found = dwarf.lines.find_frames(address).skip_all_loads().map_err(damaged)?;
     while let Some(frame) = found.next().map_err(damaged)? {
         let place = frame
             .location

@@ -1,6 +1,7 @@
 //! From one code object or listing to its kernels.
 
 mod arguments;
+mod checksums;
 mod descriptor;
 pub mod directives;
 pub(crate) mod elf;
@@ -13,6 +14,7 @@ mod note;
 mod object;
 pub mod sites;
 pub(crate) mod triton;
+pub(crate) mod twin;
 
 use std::borrow::Cow;
 use std::fmt;
@@ -23,6 +25,7 @@ use gfxlens_target::{Gpu, TargetId};
 use crate::field;
 use crate::problem::{Fault, Place, Problem, ProblemKind};
 pub use arguments::{Argument, ArgumentLists, arguments_of_listing};
+pub use checksums::Md5;
 pub use descriptor::Descriptor;
 pub use image::{CodeSection, FunctionSymbol, Image};
 pub use kernel::{Kernel, Mismatch};
@@ -30,6 +33,7 @@ pub use machine_code::{Frame, FunctionBytes, MachineCode};
 pub use metadata::{Metadata, Reservation};
 pub use note::Note;
 pub use triton::TritonLaunch;
+pub use twin::Doubt;
 
 /// A code object or listing that a walk has found.
 #[derive(Clone, Debug)]
@@ -40,6 +44,8 @@ pub struct Code {
     pub body: Body,
     /// What the JSON beside it says, if Triton compiled it.
     pub triton: Option<TritonLaunch>,
+    /// Why it may not be wanted, if it was found in a folder or archive.
+    pub doubt: Option<Doubt>,
 }
 
 /// The bytes of a [`Code`].

@@ -2,16 +2,21 @@
 //! `K.ttir` with its tiles.
 
 use std::collections::BTreeSet;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use serde::Deserialize;
 
-use crate::container::Item;
+use super::Body;
+use crate::beside::ReadFile;
 use crate::field;
-use crate::problem::{Fault, ProblemKind};
+use crate::problem::Fault;
 
 /// A real kernel has a handful.
 const MAX_TILES: usize = 32;
+
+/// Triton's has about a kilobyte. A larger file is something else, such as a trace.
+const MAX_JSON_BYTES: u64 = 1 << 20;
+const MAX_TTIR_BYTES: u64 = 64 << 20;
 
 /// How Triton launches a kernel. The code object says nothing of its LDS.
 #[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
@@ -36,22 +41,63 @@ pub struct TritonLaunch {
     pub tiles: Option<String>,
 }
 
-impl TritonLaunch {
-    /// `None` for JSON that is not Triton's. `read` gives a file beside it, if that is there.
-    pub(crate) fn parse<Bytes: AsRef<[u8]>>(
-        json: &[u8],
-        path: &Path,
-        read: impl FnOnce(&Path) -> Option<Bytes>,
-    ) -> Option<Result<Self, Fault>> {
-        let parsed = serde_json::from_str::<serde_json::Value>(&field::text(json));
-        if parsed.as_ref().is_ok_and(|value| value.get("shared").is_none()) {
-            return None;
-        }
-        let launch = parsed.and_then(serde_json::from_value).map(|launch| Self {
-            tiles: read(&path.with_extension("ttir")).and_then(|ttir| tiles(ttir.as_ref())),
-            ..launch
-        });
-        Some(launch.map_err(|error| Fault::damaged(error.to_string()).within(path.display())))
+/// The launch that the `K.json` beside `path` describes. A listing keeps it when saved as `K.s`.
+///
+/// # Errors
+/// If that file is damaged, and it, the code or their neighbours show a sign of Triton.
+pub(crate) fn launch_beside(
+    path: &Path,
+    body: &Body,
+    read: ReadFile<'_>,
+) -> Result<Option<TritonLaunch>, Fault> {
+    let extension = path.extension().unwrap_or_default();
+    if !["hsaco", "amdgcn", "s"].iter().any(|&known| extension == known) {
+        return Ok(None);
+    }
+    let json_path = path.with_extension("json");
+    let Some(json) = read(&json_path, MAX_JSON_BYTES).transpose() else { return Ok(None) };
+    let text = json.as_ref().map(|json| field::text(json));
+    let Some(parsed) = text.clone().map_or_else(|fault| Some(Err(fault.clone())), |it| parse(&it))
+    else {
+        return Ok(None);
+    };
+    let ttir = read(&path.with_extension("ttir"), MAX_TTIR_BYTES).ok().flatten();
+    let is_of_triton = parsed.is_err() && {
+        let mut group = std::ffi::OsString::from("__grp__");
+        group.push(json_path.file_name().unwrap_or_default());
+        let others = [path.with_extension("amdgcn"), path.with_file_name(group)];
+        ttir.is_some()
+            || others.iter().any(|other| matches!(read(other, u64::MAX), Ok(Some(_))))
+            || text.is_ok_and(|text| resembles_launch(&text))
+            || names_triton(body)
+    };
+    match parsed {
+        Ok(launch) => Ok(Some(TritonLaunch { tiles: ttir.as_deref().and_then(tiles), ..launch })),
+        Err(fault) if is_of_triton => Err(fault.within(json_path.display())),
+        Err(_) => Ok(None),
+    }
+}
+
+/// `None` for sound JSON of another kind.
+fn parse(json: &str) -> Option<Result<TritonLaunch, Fault>> {
+    let parsed = serde_json::from_str::<serde_json::Value>(json);
+    if parsed.as_ref().is_ok_and(|value| value.get("shared").is_none()) {
+        return None;
+    }
+    Some(parsed.and_then(serde_json::from_value).map_err(|error| Fault::damaged(error.to_string())))
+}
+
+/// Triton writes the hash first, so a file that is cut short still shows it.
+fn resembles_launch(json: &str) -> bool {
+    json.starts_with("{\"hash\"")
+        || ["\"num_warps\"", "\"warp_size\""].iter().any(|key| json.contains(key))
+}
+
+/// As the producer of its debug information.
+fn names_triton(body: &Body) -> bool {
+    match body {
+        Body::Elf(bytes) => memchr::memmem::find(bytes, b"triton\0").is_some(),
+        listing => listing.text().is_some_and(|text| text.contains("\"triton\"")),
     }
 }
 
@@ -71,36 +117,4 @@ fn tiles(ttir: &[u8]) -> Option<String> {
     let is_tile = |tile: &String| tile.split('x').all(|size| size != "1");
     let tiles: BTreeSet<String> = pointers.filter(is_tile).chain(descriptors).collect();
     tiles.into_iter().take(MAX_TILES).reduce(|all, tile| format!("{all} {tile}"))
-}
-
-/// For a `K.amdgcn`, the `K.hsaco` that holds the same kernel.
-pub(crate) fn binary_twin(path: &Path) -> Option<PathBuf> {
-    (path.extension()? == "amdgcn").then(|| path.with_extension("hsaco"))
-}
-
-/// Where the launch of `path` would be described. A listing keeps it when saved as `K.s`.
-pub(crate) fn json_beside(path: &Path) -> Option<PathBuf> {
-    let extension = path.extension()?;
-    ["hsaco", "amdgcn", "s"]
-        .iter()
-        .any(|&known| extension == known)
-        .then(|| path.with_extension("json"))
-}
-
-/// If `items` is a single code object or listing, gives it the launch that `read` finds.
-pub(crate) fn attach(
-    mut items: Vec<Item>,
-    read: impl FnOnce() -> Option<Result<TritonLaunch, Fault>>,
-) -> Vec<Item> {
-    if let [Item::Code(code)] = items.as_mut_slice() {
-        match read().transpose() {
-            Ok(launch) => code.triton = launch,
-            Err(fault) => {
-                let reason = format!("its dynamic LDS is unknown: {}", fault.reason);
-                let problem = Fault::new(ProblemKind::DamagedMetadata, reason).at(&code.place);
-                items.push(Item::Problem(problem));
-            }
-        }
-    }
-    items
 }

@@ -10,9 +10,8 @@ use zip::result::ZipError;
 
 use super::inflate::{self, cannot_inflate};
 use super::{Blob, Context, Item, Origin, sniff};
-use crate::code::{TritonLaunch, triton};
-use crate::field;
 use crate::problem::{Fault, Place, ProblemKind};
+use crate::{beside, field};
 
 pub(super) fn open_ar(blob: &Blob, items: &mut Vec<Item>) -> Result<(), Fault> {
     let data: &[u8] = &blob.bytes;
@@ -32,9 +31,7 @@ pub(super) fn open_zip(blob: &Blob, items: &mut Vec<Item>) -> Result<(), Fault> 
     let archive = ZipArchive::new(Cursor::new(blob.bytes.clone()))?;
     for (index, name) in archive.file_names().enumerate() {
         let name = name?;
-        let has_twin = triton::binary_twin(Path::new(&*name))
-            .is_some_and(|twin| archive.index_for_name(&twin.to_string_lossy()).is_some());
-        if !has_twin && !name.ends_with('/') {
+        if !name.ends_with('/') {
             let (place, depth) = (blob.place.member(&name), blob.depth + 1);
             let name = name.into_owned();
             items.push(Item::ZipMember(ZipMember {
@@ -68,17 +65,15 @@ impl ZipMember {
             Err(fault) => return vec![Item::Problem(fault.at(&self.place))],
         };
         let blob = Blob { place: self.place, bytes, origin: Origin::Found, depth: self.depth };
-        triton::attach(blob.open(context), || {
-            let json = triton::json_beside(name)?;
-            let index = self.archive.index_for_name(&json.to_string_lossy())?;
-            match read(&mut self.archive, index, |_| true, context) {
-                Ok(bytes) => TritonLaunch::parse(&bytes?, &json, |ttir| {
-                    let index = self.archive.index_for_name(&ttir.to_string_lossy())?;
-                    read(&mut self.archive, index, |_| true, context).ok()?
-                }),
-                Err(fault) => Some(Err(fault.within(json.display()))),
-            }
-        })
+        let mut items = blob.open(context);
+        beside::attach(&mut items, name, Origin::Found, &mut |path, max_bytes| {
+            let Some(index) = self.archive.index_for_name(&path.to_string_lossy()) else {
+                return Ok(None);
+            };
+            let fits = self.archive.by_index_raw(index)?.size() <= max_bytes;
+            read(&mut self.archive, index, |_| fits, context)
+        });
+        items
     }
 }
 

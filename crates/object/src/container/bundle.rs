@@ -162,7 +162,7 @@ pub(super) fn open_listing(blob: &Blob, items: &mut Vec<Item>) {
             // Blank lines stand in for what came before, so that line numbers are the file's.
             let body = Body::Listing(("\n".repeat(lines + 1) + listing).into());
             let place = blob.place.bundle(0, Wrapper::Bundle).entry(target_of_id(id.trim()));
-            items.push(Item::Code(Code { place, body, triton: None }));
+            items.push(Item::Code(Code { place, body, triton: None, doubt: None }));
         }
         lines += part.matches('\n').count();
     }

@@ -24,6 +24,7 @@ pub(super) fn search(blob: &Blob, opened: &[&[u8]], items: &mut Vec<Item>) {
             place,
             body: Body::Elf(blob.bytes.slice(at..end)),
             triton: None,
+            doubt: None,
         }));
     }
 }

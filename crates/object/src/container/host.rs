@@ -3,10 +3,9 @@
 use object::{FileKind, Object, ObjectSection};
 
 use super::sniff::BUNDLE_MAGIC;
-use super::{Blob, Context, Item, bundle, embedded};
+use super::{Blob, Context, Item, Moved, bundle, embedded};
 use crate::field;
-use crate::msgpack::Cursor;
-use crate::problem::{Fault, ProblemKind, Wrapper};
+use crate::problem::{Fault, Wrapper};
 
 pub(super) fn open(blob: &Blob, context: &Context, items: &mut Vec<Item>) -> Result<(), Fault> {
     let data: &[u8] = &blob.bytes;
@@ -40,7 +39,10 @@ fn open_sections<'a>(
             b".hip_fatbin" | b".hip_fat" | b".llvm.offloading" | b".llvm.of" => {
                 bundle::open_sequence(blob, data()?, &mut count, items);
             }
-            b".rocm_kpack_ref" | b".kpackrf" => items.push(blob.problem(moved(data()?))),
+            b".rocm_kpack_ref" | b".kpackrf" => items.push(
+                Moved::read(&blob.place, data()?)
+                    .map_or_else(|fault| blob.problem(fault), Item::Moved),
+            ),
             _ => {
                 // The old driver keeps each entry of a -fgpu-rdc object in a section of its own.
                 let Some(id) = name.strip_prefix(BUNDLE_MAGIC) else { continue };
@@ -51,26 +53,4 @@ fn open_sections<'a>(
         opened.push(data()?);
     }
     Ok(opened)
-}
-
-fn moved(marker: &[u8]) -> Fault {
-    let mut paths = Vec::new();
-    let read = Cursor::new(marker).map(|cursor, key| match key {
-        b"kpack_search_paths" => {
-            cursor.array(|cursor| cursor.string().map(|path| paths.push(field::text(path))))
-        }
-        _ => cursor.skip(),
-    });
-    match read {
-        Ok(()) => {
-            let reason = format!(
-                "its GPU code was moved to {} (relative to it); scan that",
-                paths.join(" or ")
-            );
-            Fault::new(ProblemKind::MovedToKpack, reason)
-        }
-        Err(fault) => {
-            fault.within("its GPU code was moved to a kpack archive, whose name is damaged")
-        }
-    }
 }

@@ -1,6 +1,5 @@
 //! Bounded decompression, and the memory that it goes into.
 
-use std::fs::File;
 use std::io::{self, Read, Write};
 use std::sync::{Arc, Mutex, PoisonError};
 
@@ -184,12 +183,5 @@ fn spill(mut stream: impl Read, read_fault: fn(io::Error) -> Fault) -> Result<By
         file.write_all(&chunk).map_err(write_fault)?;
         chunk.clear();
     }
-    map(&file)
-}
-
-#[expect(unsafe_code, reason = "mapping leaves the unread gigabytes of a library on the disk")]
-pub(crate) fn map(file: &File) -> Result<Bytes, Fault> {
-    // SAFETY: the map is read-only and every read of it is bounds-checked. As with a linker, the
-    // file must not be changed while it is being read.
-    Ok(Bytes::from_owner(unsafe { memmap2::Mmap::map(file) }?))
+    crate::mapped::map(&file, "a temporary file")
 }

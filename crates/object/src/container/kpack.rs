@@ -23,7 +23,8 @@ struct Entry<'a> {
     inflated_bytes: u64,
 }
 
-pub(super) fn open(blob: &Blob, items: &mut Vec<Item>) -> Result<(), Fault> {
+/// With a `library`, only the entries of that, which are called as in `lib/liba.so#0`.
+pub(crate) fn open(blob: &Blob, library: Option<&str>, items: &mut Vec<Item>) -> Result<(), Fault> {
     let data: &[u8] = &blob.bytes;
     let unsupported =
         |what| Fault::new(ProblemKind::Unsupported, format!("kpack archive of unsupported {what}"));
@@ -39,7 +40,12 @@ pub(super) fn open(blob: &Blob, items: &mut Vec<Item>) -> Result<(), Fault> {
         b"zstd-per-kernel" => (zstd_frames(data, index.zstd_offset)?, true),
         scheme => return Err(unsupported(format!("compression '{}'", field::text(scheme)))),
     };
-    for entry in index.entries {
+    let is_wanted = |entry: &Entry<'_>| {
+        library.is_none_or(|library| {
+            matches!(entry.library.strip_prefix(library.as_bytes()), Some([] | [b'#', ..]))
+        })
+    };
+    for entry in index.entries.into_iter().filter(is_wanted) {
         let place =
             blob.place.member(&field::text(entry.library)).entry(&field::text(entry.target));
         let item = || {

@@ -5,17 +5,20 @@ mod bundle;
 mod embedded;
 mod host;
 pub(crate) mod inflate;
-mod kpack;
+pub(crate) mod kpack;
+mod moved;
 mod offload;
 pub(crate) mod sniff;
+pub(crate) mod stray;
 
 use std::path::Path;
 
 use bytes::Bytes;
 
-use crate::code::{Body, Code};
+use crate::code::{Body, Code, Doubt};
 use crate::problem::{Fault, Place, Problem, ProblemKind};
 use inflate::{Buffers, Compressed};
+pub(crate) use moved::Moved;
 use sniff::Format;
 
 /// The deepest real input has three levels: wheel, library, compressed bundle.
@@ -29,10 +32,7 @@ pub(crate) struct Context {
 impl Context {
     /// Whether a file in a folder or archive that starts with `head` can hold GPU code.
     pub fn is_worth_reading(&self, head: &[u8], name: &Path) -> bool {
-        self.search_embedded
-            || sniff::format(head).is_some()
-            || sniff::is_assembly_name(name)
-            || sniff::is_code_object_name(name)
+        self.search_embedded || sniff::format(head).is_some() || stray::may_hold_code(name)
     }
 }
 
@@ -51,6 +51,7 @@ pub(crate) enum Item {
     Blob(Blob),
     Compressed(Blob, Compressed),
     ZipMember(archive::ZipMember),
+    Moved(Moved),
     Code(Code),
     Problem(Problem),
 }
@@ -60,6 +61,7 @@ impl Item {
         match self {
             Self::Blob(blob) | Self::Compressed(blob, _) => &blob.place,
             Self::ZipMember(member) => &member.place,
+            Self::Moved(moved) => &moved.place,
             Self::Code(code) => &code.place,
             Self::Problem(problem) => &problem.place,
         }
@@ -74,6 +76,7 @@ impl Item {
                 Err(fault) => vec![blob.problem(fault)],
             },
             Self::ZipMember(member) => member.open(context),
+            Self::Moved(moved) => vec![Self::Problem(moved.problem("scan that"))],
             Self::Code(_) | Self::Problem(_) => vec![self],
         }
     }
@@ -102,7 +105,7 @@ impl Blob {
     }
 
     fn code(&self, body: Body) -> Item {
-        Item::Code(Code { place: self.place.clone(), body, triton: None })
+        Item::Code(Code { place: self.place.clone(), body, triton: None, doubt: None })
     }
 
     pub fn open(self, context: &Context) -> Vec<Item> {
@@ -126,7 +129,7 @@ impl Blob {
             Some(Format::Bundles) => bundle::open_sequence(self, &self.bytes, &mut 0, items),
             Some(Format::Archive) => archive::open_ar(self, items)?,
             Some(Format::Zip) => archive::open_zip(self, items)?,
-            Some(Format::Kpack) => kpack::open(self, items)?,
+            Some(Format::Kpack) => kpack::open(self, None, items)?,
             Some(Format::Bitcode) if is_expected || sniff::mentions_amdgpu(&self.bytes) => {
                 let reason = "LLVM bitcode, compiled at link time; scan the linked file";
                 return Err(Fault::new(ProblemKind::Bitcode, reason));
@@ -143,11 +146,20 @@ impl Blob {
     /// Bytes without a magic number: assembly, or nothing of ours.
     fn open_unmarked(&self, context: &Context, items: &mut Vec<Item>) -> Result<(), Fault> {
         let name = Path::new(self.place.member.as_deref().unwrap_or(&self.place.file));
-        let may_be_assembly = self.origin != Origin::Found || sniff::is_assembly_name(name);
+        let is_found = self.origin == Origin::Found;
+        let may_be_assembly = !is_found || sniff::is_assembly_name(name);
         if may_be_assembly && sniff::is_assembly(&self.bytes, self.origin == Origin::Named)? {
             bundle::open_listing(self, items);
+        } else if may_be_assembly && is_found && stray::is_bare_listing(&self.bytes) {
+            bundle::open_listing(self, items);
+            if let Some(Item::Code(code)) = items.last_mut() {
+                code.doubt = Some(Doubt::Bare);
+            }
+        } else if self.origin != Origin::Entry && stray::is_apple_double(&self.bytes) {
+            // It only has the name of a code object.
         } else if sniff::is_code_object_name(name) {
-            return Err(Fault::damaged("it is empty or not a code object"));
+            let cause = stray::lfs_pointer(&self.bytes);
+            return Err(Fault::damaged(cause.unwrap_or("it is empty or not a code object")));
         } else if self.origin == Origin::Entry {
             return Err(Fault::damaged("the entry is not a code object, bitcode or SPIR-V"));
         } else if let Some(packing) =
@@ -155,8 +167,17 @@ impl Blob {
         {
             let reason = format!("{packing} is not read; unpack it first");
             return Err(Fault::new(ProblemKind::Unsupported, reason));
-        } else if context.search_embedded {
-            embedded::search(self, &[], items);
+        } else {
+            if context.search_embedded {
+                embedded::search(self, &[], items);
+            }
+            let cause = match is_found {
+                true => stray::cause(name, &self.bytes),
+                false => stray::lfs_pointer(&self.bytes).map(String::from),
+            };
+            if let Some(cause) = cause.filter(|_| items.is_empty()) {
+                return Err(Fault::new(ProblemKind::PassedOver, format!("passed over: {cause}")));
+            }
         }
         Ok(())
     }

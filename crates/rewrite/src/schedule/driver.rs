@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::sync::OnceLock;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use foldhash::HashSet;
 use gfxlens_analysis::Code;
@@ -22,11 +23,19 @@ const MAX_BLOCK_INSTRUCTIONS: usize = 50_000;
 
 /// The search.
 #[derive(Clone, Copy, Debug)]
-pub struct Options {
+pub struct Options<'a> {
     /// The moves that are tried in one function.
     pub steps: u64,
     /// What may move.
     pub freedom: Freedom,
+    /// Once this is set, the search ends with what it has.
+    pub stop: Option<&'a AtomicBool>,
+}
+
+impl Options<'_> {
+    pub(super) fn is_stopped(&self) -> bool {
+        self.stop.is_some_and(|stop| stop.load(Ordering::Relaxed))
+    }
 }
 
 /// A listing whose functions are to be scheduled. Several threads may share it.
@@ -167,7 +176,7 @@ pub fn schedule(
     reader: &Reader<'_>,
     (kernel, function): (&Kernel, &Function),
     entrance: Entrance,
-    options: &Options,
+    options: &Options<'_>,
     veto: Option<String>,
 ) -> Outcome {
     let paths = timeline::paths(function);
@@ -241,7 +250,7 @@ struct Driver<'a> {
 }
 
 impl Driver<'_> {
-    fn run(&mut self, options: &Options) {
+    fn run(&mut self, options: &Options<'_>) {
         let function = self.subject.function;
         let size = |block: BlockId| function.blocks[block].instructions.len();
         // A block belongs to its innermost loop.
@@ -265,9 +274,9 @@ impl Driver<'_> {
 
         let mut reasons: Vec<Option<String>> = vec![None; self.paths.len()];
         let mut is_changed = vec![false; self.paths.len()];
-        for (index, block) in blocks {
+        for (index, block) in blocks.into_iter().take_while(|_| !options.is_stopped()) {
             let share = (u128::from(options.steps) * size(block) as u128 / total as u128) as u64;
-            match self.improve(index, block, options.freedom, share) {
+            match self.improve(index, block, Options { steps: share, ..*options }) {
                 Ok(()) => is_changed[index] = true,
                 Err(reason) => {
                     reasons[index].get_or_insert(reason);
@@ -287,8 +296,7 @@ impl Driver<'_> {
         &mut self,
         index: usize,
         block: BlockId,
-        freedom: Freedom,
-        steps: u64,
+        options: Options<'_>,
     ) -> Result<(), String> {
         let Subject { reader, function, .. } = self.subject;
         if function.blocks[block].instructions.len() > MAX_BLOCK_INSTRUCTIONS {
@@ -303,7 +311,7 @@ impl Driver<'_> {
         let (path, old) =
             (&self.paths[index], self.outcome.loops[index].cycles.unwrap_or_default().1);
         let proposals = match self.outcome.edits.as_slice() {
-            [] => self.subject.propose(path, &cut, old, freedom, steps),
+            [] => self.subject.propose(path, &cut, old, options),
             // The block is as it was, but its neighbours are not.
             edits => self.listing.reread(edits, self.kernel, |reader, new| {
                 let shift = |at: InstId| {
@@ -313,8 +321,7 @@ impl Driver<'_> {
                 cut.nodes
                     .iter_mut()
                     .for_each(|node| node.instruction = node.instruction.map(shift));
-                Subject { reader, function: new, ..self.subject }
-                    .propose(path, &cut, old, freedom, steps)
+                Subject { reader, function: new, ..self.subject }.propose(path, &cut, old, options)
             })?,
         };
         let (mut reason, place) =
@@ -325,7 +332,7 @@ impl Driver<'_> {
             match self
                 .listing
                 .reread(&self.outcome.edits, self.kernel, |reader, new| {
-                    self.accept((index, block), freedom, reader, new)
+                    self.accept((index, block), options.freedom, reader, new)
                 })
                 .flatten()
             {

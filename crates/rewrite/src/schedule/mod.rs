@@ -99,14 +99,8 @@ const MAX_LIST_SCHEDULES: u64 = 64;
 
 impl Subject<'_> {
     /// New texts for a block of `path`, the likeliest to be accepted first.
-    fn propose(
-        &self,
-        path: &Path,
-        block: &Block,
-        old: Cycles,
-        freedom: Freedom,
-        steps: u64,
-    ) -> Vec<Edit> {
+    fn propose(&self, path: &Path, block: &Block, old: Cycles, options: Options<'_>) -> Vec<Edit> {
+        let Options { freedom, steps, .. } = options;
         let (function, entrance) = (self.function, self.entrance);
         let code = &Code::new(function, self.checks.machine());
         let followed = Followed { code, modes: self.checks.modes(function, entrance) };
@@ -138,7 +132,7 @@ impl Subject<'_> {
                 (score, best) = (own, order);
             }
         }
-        let searched = search::Search::new(&model, &graph, old, best.clone()).run(steps);
+        let searched = search::Search::new(&model, &graph, old, best.clone()).run(options);
         let mut orders = vec![searched, best];
         orders.dedup();
         orders

@@ -9,7 +9,7 @@ use gfxlens_analysis::timeline::{Item, Simulator};
 
 use super::cost::{Cursor, Model};
 use super::graph::Graph;
-use super::{Cycles, WEIGHTS};
+use super::{Cycles, Options, WEIGHTS};
 
 // These were tuned on the corpus. Halving or doubling one moves the gain by less than 0.3 points.
 
@@ -66,17 +66,17 @@ impl<'a> Search<'a> {
         }
     }
 
-    /// The best order after `steps` moves.
-    pub fn run(mut self, steps: u64) -> Vec<u32> {
-        let count = self.order.len();
+    /// The best order after the moves that `options` allow.
+    pub fn run(mut self, options: Options<'_>) -> Vec<u32> {
+        let (steps, count) = (options.steps, self.order.len());
         let mut best = (self.model.cycles(&self.order).score(self.original), self.order.clone());
         let [hot, cold] = TEMPERATURES;
         let mut done = 0;
-        while done < steps && count > 2 {
+        while done < steps && count > 2 && !options.is_stopped() {
             let temperature = hot * (cold / hot).powf(done as f64 / steps as f64);
             let mut cursor: Cursor<GUIDES> = self.model.warm(&self.order);
             let mut at = 0;
-            while at + 2 < count && done < steps {
+            while at + 2 < count && done < steps && !options.is_stopped() {
                 let (reach, behind) = match self.rng.f64() < FAR_SHARE {
                     true => (NEAR_REACH << self.rng.usize(0..4), FAR_HORIZON),
                     false => (NEAR_REACH, NEAR_HORIZON),

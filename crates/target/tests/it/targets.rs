@@ -56,6 +56,8 @@ fn people_may_type_a_gpu_in_many_ways() {
         ("rx7900xtx", "gfx1100"),
         ("AMD Radeon(TM) RX 7900 XTX", "gfx1100"),
         ("7900-XT", "gfx1100"),
+        ("AMD Instinct MI300X VF", "gfx942"),
+        ("AMD Instinct MI250X / MI250", "gfx90a"),
         ("strix halo", "gfx1151"),
         ("GFX90A", "gfx90a"),
         ("Fiji", "gfx803"),
@@ -63,7 +65,7 @@ fn people_may_type_a_gpu_in_many_ways() {
     ] {
         assert_eq!(TargetId::from_user_input(typed).unwrap().to_string(), id);
     }
-    for typed in ["", "radeon", "MI300", "gfx1100:xnack+"] {
+    for typed in ["", "radeon", "MI300", "MI250X / MI300X", "MI250X /", "gfx1100:xnack+"] {
         assert!(TargetId::from_user_input(typed).is_err(), "{typed}");
     }
 }

@@ -5,7 +5,7 @@ use std::collections::{HashMap, HashSet};
 use gfxlens_target::{Gpu, TargetId, Unit, WaveSize, llvm};
 
 use super::{Options, Refusal};
-use crate::cli::arguments::{gpu_names, nearest};
+use crate::cli::arguments::gpu_names;
 
 const DEFAULT_TRIPLE: &str = "amdgpu-amd-amdhsa";
 
@@ -100,7 +100,7 @@ fn belongs_to(gpu: &Gpu, arch: &str) -> bool {
 
 fn unknown_gpu(name: &str) -> Refusal {
     let meant = TargetId::from_user_input(name).map(|id| id.gpu().name()).ok();
-    let hint = match meant.or_else(|| nearest(name, gpu_names())) {
+    let hint = match meant.or_else(|| crate::cli::gpu_hint::meant(name, gpu_names())) {
         Some(meant) => format!("did you mean '{meant}'?"),
         None => "`gfxlens targets` lists the known ones".into(),
     };

@@ -16,12 +16,12 @@ const MAX_HOLDER_ROWS: usize = 10;
 
 pub(super) struct Explainer {
     lists_all: bool,
-    sources: SourceText,
+    pub sources: SourceText,
 }
 
 impl Explainer {
-    pub fn new(lists_all: bool) -> Self {
-        Self { lists_all, sources: SourceText::default() }
+    pub fn new(lists_all: bool, sources: SourceText) -> Self {
+        Self { lists_all, sources }
     }
 
     pub fn print(&mut self, console: &mut Console<'_>, record: &RegsRecord) -> io::Result<()> {

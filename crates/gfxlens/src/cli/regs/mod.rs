@@ -10,6 +10,7 @@ use clap::Args;
 use super::arguments::{Format, FramesChoice, KernelArguments};
 use super::console::Console;
 use super::json;
+use super::source_text::SourceArguments;
 use super::table::{Align, Cell, Table};
 use super::text::{or_unknown, plural};
 use crate::regs::regs_into;
@@ -32,6 +33,8 @@ pub(super) struct Arguments {
     /// Which source line an inlined instruction is charged to
     #[arg(long, value_name = "WHICH", default_value = "own")]
     frames: FramesChoice,
+    #[command(flatten)]
+    source: SourceArguments,
     /// Explain every kernel, with every row of its tables
     #[arg(long)]
     all: bool,
@@ -51,7 +54,7 @@ pub(super) fn run(arguments: &Arguments, console: &mut Console<'_>) -> io::Resul
         return list.close(&mut console.out, &summary);
     }
 
-    let mut explainer = Explainer::new(arguments.all);
+    let mut explainer = Explainer::new(arguments.all, arguments.source.text());
     let mut held: Vec<RegsRecord> = Vec::new();
     let (mut analysed, mut stubs) = (0, 0usize);
     let summary = analyse(arguments, console, |console, record| {
@@ -75,6 +78,7 @@ pub(super) fn run(arguments: &Arguments, console: &mut Console<'_>) -> io::Resul
     } else {
         held.iter().try_for_each(|record| explainer.print(console, record))?;
     }
+    explainer.sources.warn(console);
     if summary.kernels_selected == 0 {
         return Ok(());
     }

@@ -94,12 +94,7 @@ pub(super) fn whole(
         let comment = line.map(|line| {
             comments[line]
                 .get_or_insert_with(|| {
-                    let frame = &code.lines.frames[line];
-                    page.comment(&Location {
-                        source_file: Some(frame.file.as_str().into()),
-                        source_line: Some(frame.line),
-                        ..Location::default()
-                    })
+                    page.comment(&Location::in_source(Some(&code.lines.frames[line])))
                 })
                 .as_str()
         });

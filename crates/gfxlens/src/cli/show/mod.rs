@@ -7,13 +7,13 @@ mod text;
 
 use std::io::{self, Write};
 use std::path::PathBuf;
-use std::sync::Mutex;
+use std::sync::{Mutex, PoisonError};
 
 use clap::{Args, ValueEnum};
 
 use super::arguments::{FramesChoice, KernelArguments, LaunchArguments, ReadArguments};
 use super::console::Console;
-use super::source_text::SourceText;
+use super::source_text::{SourceArguments, SourceText};
 use super::text::printable;
 use super::{json, refuse};
 use crate::Input;
@@ -61,6 +61,8 @@ pub(super) struct Arguments {
     /// Which source line an inlined instruction is charged to
     #[arg(long, value_name = "WHICH", default_value = "own")]
     frames: FramesChoice,
+    #[command(flatten)]
+    source: SourceArguments,
     /// The output format
     #[arg(long, default_value = "text")]
     format: Format,
@@ -74,17 +76,20 @@ struct Run {
     inputs: Vec<Input>,
     options: ShowOptions,
     shows_all: bool,
+    sources: Mutex<SourceText>,
 }
 
 pub(super) fn run(arguments: Arguments, console: &mut Console<'_>) -> io::Result<()> {
-    let Arguments { paths, read, kernel, at, args, mix, all, frames, format, demangle } = arguments;
+    let Arguments { paths, read, kernel, at, args, mix, all, frames, source, format, demangle } =
+        arguments;
     let selection = KernelArguments { paths, read, kernel, launch: LaunchArguments::default() };
     let scan = selection.options(demangle);
     let options = ShowOptions { scan, frames: frames.into(), at, arguments: args, mix };
     if matches!(format, Format::Asm | Format::Dot) && !options.wants_whole_code() {
         return refuse(console, "--at, --args and --mix need the format text or json");
     }
-    let mut run = Run { inputs: selection.inputs(), selection, options, shows_all: all };
+    let sources = Mutex::new(source.text());
+    let mut run = Run { inputs: selection.inputs(), selection, options, shows_all: all, sources };
     if matches!(format, Format::Text | Format::Dot) && !all && at.is_none() {
         // The kernels are counted first, so the inputs are read twice.
         for input in &mut run.inputs {
@@ -97,10 +102,10 @@ pub(super) fn run(arguments: Arguments, console: &mut Console<'_>) -> io::Result
             return Ok(());
         }
     }
-    match format {
+    let printed = match format {
         Format::Text if run.options.wants_whole_code() => {
-            let sources = Mutex::new(SourceText::default());
-            let encode = |record, code: Option<&Code<'_>>| listing::whole(&record, code, &sources);
+            let encode =
+                |record, code: Option<&Code<'_>>| listing::whole(&record, code, &run.sources);
             let mut separator = "";
             run.walk(console, encode, |console, text| {
                 console.out.write_all(std::mem::replace(&mut separator, "\n").as_bytes())?;
@@ -126,7 +131,9 @@ pub(super) fn run(arguments: Arguments, console: &mut Console<'_>) -> io::Result
                 run.walk(console, encode, |console, bytes| list.extend(&mut console.out, &bytes))?;
             list.close(&mut console.out, &summary)
         }
-    }
+    };
+    run.sources.into_inner().unwrap_or_else(PoisonError::into_inner).warn(console);
+    printed
 }
 
 impl Run {
@@ -168,7 +175,7 @@ impl Run {
 
     /// For `--at`, `--args` and `--mix`.
     fn print_answers(&self, console: &mut Console<'_>) -> io::Result<()> {
-        let mut printer = text::Printer::new(&self.options, self.shows_all);
+        let mut printer = text::Printer::new(&self.options, self.shows_all, &self.sources);
         let mut held = Vec::new();
         self.walk(console, with_code, |console, record| {
             if self.options.at.is_none() || self.shows_all {

@@ -18,14 +18,14 @@ const MAX_WRITERS: usize = 6;
 pub(super) struct Printer<'a> {
     options: &'a ShowOptions,
     shows_all: bool,
-    sources: Mutex<SourceText>,
+    sources: &'a Mutex<SourceText>,
     count: usize,
     has_source_lines: bool,
 }
 
 impl<'a> Printer<'a> {
-    pub fn new(options: &'a ShowOptions, shows_all: bool) -> Self {
-        Self { options, shows_all, sources: Mutex::default(), count: 0, has_source_lines: false }
+    pub fn new(options: &'a ShowOptions, shows_all: bool, sources: &'a Mutex<SourceText>) -> Self {
+        Self { options, shows_all, sources, count: 0, has_source_lines: false }
     }
 
     pub fn print(&mut self, console: &mut Console<'_>, record: &ShowRecord) -> io::Result<()> {
@@ -38,7 +38,7 @@ impl<'a> Printer<'a> {
             self.has_source_lines |= spot.instruction.location.source_line.is_some();
             console.paragraph(4, &format!("  {}", whereabouts(record, spot)))?;
             console.blank_line()?;
-            console.out.write_all(&excerpt(record, spot, &self.sources))?;
+            console.out.write_all(&excerpt(record, spot, self.sources))?;
             self.print_writers(console, &spot.operands)?;
         }
         if self.options.arguments && !record.is_function {

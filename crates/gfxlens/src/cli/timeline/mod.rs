@@ -12,7 +12,6 @@ use std::io;
 use super::arguments::Format;
 use super::console::{Console, Status};
 use super::json;
-use super::source_text::SourceText;
 
 use super::text::{and_list, plural};
 use crate::notice::{Completeness, Omission};
@@ -67,11 +66,12 @@ pub(super) fn run(arguments: &Arguments, console: &mut Console<'_>) -> io::Resul
     let listed = if folds_others { counts.matrix_loops } else { counts.loops };
     loops.truncate(listed);
     if keeps_all || listed <= MAX_EXPLAINED {
-        let mut sources = SourceText::default();
+        let mut sources = arguments.source.text();
         for record in &loops {
             explain::print(console, &mut sources, record, arguments.all)?;
             annotate::print(console, &mut sources, record)?;
         }
+        sources.warn(console);
     } else {
         loops.truncate(MAX_ROWS);
         rows::print(console, &loops, listed)?;

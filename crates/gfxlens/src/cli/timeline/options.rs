@@ -6,6 +6,7 @@ use gfxlens_target::WaveSize;
 
 use crate::cli::arguments::{Format, FramesChoice, KernelArguments};
 use crate::cli::occupancy::parse_wave_size;
+use crate::cli::source_text::SourceArguments;
 use crate::timeline::MAX_STAGGER;
 use crate::{Counters, MemoryConstants, MemorySet, TimelineOptions};
 
@@ -97,6 +98,8 @@ pub(in crate::cli) struct Arguments {
     /// Only the loop with this label or address, as the output names it. May be repeated
     #[arg(long = "loop", value_name = "LABEL")]
     pub(super) loops: Vec<String>,
+    #[command(flatten)]
+    pub(super) source: SourceArguments,
     /// Also list every instruction with its cycle, window stage and stall
     #[arg(long)]
     pub(super) annotate: bool,

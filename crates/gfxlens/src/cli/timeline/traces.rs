@@ -39,8 +39,9 @@ pub(super) fn print(
     if traces.len() > MAX_EXPLAINED_TRACES && !arguments.all && !arguments.annotate {
         print_overview(console, &traces)?;
     } else {
-        let mut printer = Printer { arguments, console, sources: SourceText::default() };
+        let mut printer = Printer { arguments, console, sources: arguments.source.text() };
         traces.iter().try_for_each(|(trace, loops)| printer.trace(trace, loops))?;
+        printer.sources.warn(printer.console);
         if traces.iter().any(|(trace, _)| !trace.waits.is_empty()) {
             console.paragraph(2, CHARGED)?;
         }

@@ -129,7 +129,7 @@ function codePane(code) {
     source.reveal(entries.indexOf(code.selected.line));
   });
 
-  const absence = code.looks_for_source ? "the files were not found" : "the text is not included";
+  const absence = code.looks_for_source ? "the files are gone, changed or no source" : "the text is not included";
   const hasText = lines.some((line) => line.text != null);
   const sourceTitle = el(
     "h3",

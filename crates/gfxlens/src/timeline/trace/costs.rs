@@ -79,7 +79,7 @@ impl<'a> Costs<'a> {
     pub fn location(&self, row: usize) -> Location {
         let (file, source_line) = self.frame(row).unzip();
         let address = self.code.has_addresses.then_some(self.code.rows[row].address);
-        Location { listing_line: None, address, source_file: file.map(Into::into), source_line }
+        Location { address, source_file: file.map(Into::into), source_line, ..Location::default() }
     }
 
     /// Its cost or, where that is not known, its stalls and gaps, which do not overlap.

@@ -59,6 +59,12 @@ impl Traces {
         let mut traces = Self::default();
         traces.notices.extend(inputs.found.refused.iter().cloned().map(inputs::notice));
         for source in &inputs.found.traces {
+            if options.scan.read.is_stopped() {
+                let place = Place::new(0, &source.path().to_string_lossy());
+                let reason = crate::read::STOPPED.into();
+                traces.notices.push(Notice::new(&place, NoticeKind::Unreadable, reason));
+                break;
+            }
             match Trace::read(source) {
                 Ok(trace) => {
                     if let Some((record, loops)) = traces.join(source, trace, options) {

@@ -122,7 +122,10 @@ impl<'a> Program<'a> {
         let line = |row: &'a Row| Disassembled {
             address: row.address,
             text: &row.text,
-            frames: row.frames().map(|(file, line)| Frame { file: file.into(), line }).collect(),
+            frames: row
+                .frames()
+                .map(|(file, line)| Frame { file: file.into(), line, md5: None })
+                .collect(),
         };
         let lines: Vec<_> = own.iter().map(line).collect();
         let symbol = Kernel::undescribed(name.unwrap_or_default());
