@@ -8,7 +8,7 @@ use crate::{Folder, data, pick, read, run};
 fn without_a_path_it_lists_the_known_gpus() {
     assert_eq!(run(&["targets", "--format", "json"]).json()["gpus"].as_array().unwrap().len(), 62);
     run(&["targets", "--gpu", "MI355X"])
-        .prints(0, &["gfx950 64 8 512 160 MI355X, MI350X gfx9-4-generic"]);
+        .prints(0, &["gfx950 64 8 512 160 MI355X, MI350X, MI350P gfx9-4-generic"]);
 }
 
 #[test]
