@@ -70,5 +70,5 @@ pub(crate) fn read(isa: &'static Isa, lines: &[Disassembled<'_>]) -> Function {
             draft.targets.push((at, target.unwrap_or(Target::Unknown)));
         }
     }
-    draft.finish(isa)
+    Function { open_ends: Vec::new(), ..draft.finish(isa) }
 }

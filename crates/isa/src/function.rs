@@ -69,6 +69,8 @@ pub enum GapKind {
     UndefinedLabel,
     /// Which VGPRs an instruction names, since paths disagree on `s_set_vgpr_msb`.
     UnknownMsb,
+    /// The rest of the function, since the listing stops in the middle of it.
+    CutOff,
 }
 
 /// Something in a function's reachable code that was not understood.
@@ -140,6 +142,9 @@ pub struct Function {
     pub loops: IdVec<LoopId, Loop>,
     /// What was not understood.
     pub gaps: Vec<Gap>,
+    /// The instructions from which control can fall or branch to the function's end, where none stands.
+    /// Empty for a bare run of instructions, which may stop anywhere.
+    pub open_ends: Vec<InstId>,
     /// Whether it calls subroutines, so that several instructions can have one position.
     pub has_subroutines: bool,
     /// The VGPRs, from v0 on, that hold a value at its entry.

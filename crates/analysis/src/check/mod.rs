@@ -3,6 +3,7 @@
 //! Every distance is what LLVM enforces, or what the rule's source asks for. None was tried on a GPU.
 //! Whether data in LDS or memory is awaited cannot be told from registers, and is not checked.
 
+mod ends;
 mod finding;
 mod footprint;
 mod forwarding;
@@ -25,6 +26,7 @@ use gfxlens_machine::{Kinds, Machine, Op, Silicon, Wait};
 use gfxlens_target::{Feature, Gpu, TargetId, WaveSize};
 
 use crate::Code;
+pub use ends::{Overrun, overrun};
 pub use finding::{Distance, Finding};
 pub use outstanding::outstanding_on_entry;
 pub(crate) use outstanding::{Fillers, Shortfall, consumers_of_padding, shortfalls_at_exits};

@@ -3,6 +3,7 @@
 mod allocation;
 mod code;
 mod descriptor;
+mod ends;
 mod module;
 mod record;
 mod rule;

@@ -7,10 +7,9 @@ use gfxlens_analysis::check as analysis;
 use gfxlens_isa::{Function, Isa, Reader};
 use gfxlens_target::{Gpu, TargetId, WaveSize};
 
-use super::allocation;
 use super::code::Code;
 use super::descriptor::{self, Fault};
-use super::{CheckOptions, Finding, Profile, Rule, RuleFamily, Severity, Site};
+use super::{CheckOptions, Finding, Profile, Rule, RuleFamily, Severity, Site, allocation, ends};
 use crate::functions::{self, Analysed, Decoded, Visit};
 use crate::notice::{Notice, NoticeKind};
 use crate::scan::ModuleScan;
@@ -188,6 +187,9 @@ impl Checker<'_> {
             self.checked.leave_uncovered(RuleFamily::of(family), target.gpu(), 1);
         }
         if function.gaps.is_empty() {
+            if let Some(fault) = ends::fault(function, subject.is_function) {
+                self.report(subject, Some(code), fault);
+            }
             self.checked.functions += usize::from(subject.is_function);
             self.checked.kernels += usize::from(!subject.is_function);
             self.checked.instructions += function.instructions.len();

@@ -22,6 +22,7 @@ mod corpus;
 mod diff;
 mod docs;
 mod encodings;
+mod ends;
 mod extract;
 mod folders;
 mod formats;

@@ -76,6 +76,7 @@ impl Draft {
         let is_reached = reached(&flows);
         self.gaps.retain(|&(at, _)| is_reached.get(at) == Some(&true));
         self.gaps.sort_by_key(|&(at, _)| at);
+        let open_ends = self.open_ends(&flows, &is_reached);
         if is_reached.contains(&false) {
             self.drop_dead_code(&mut flows, &is_reached);
         }
@@ -86,6 +87,7 @@ impl Draft {
             statements: self.statements.into(),
             flows: flows.into(),
             gaps: self.gaps.into_iter().map(|(_, gap)| gap).collect(),
+            open_ends,
             has_subroutines,
             ..Function::default()
         };
@@ -149,6 +151,27 @@ impl Draft {
             };
         }
         flows
+    }
+
+    /// In order, and numbered as they will be without the dead code.
+    fn open_ends(&self, flows: &[Flow], is_reached: &[bool]) -> Vec<InstId> {
+        let count = flows.len();
+        let to_end = self.targets.iter().filter_map(|&(at, target)| {
+            (matches!(target, Target::Inside(index) if index == count) && flows[at] != Flow::Call)
+                .then_some(at)
+        });
+        let falls = |flow: &&Flow| !matches!(flow, Flow::Jump(_) | Flow::Exit);
+        let last = flows.last().filter(falls).map(|_| count - 1);
+        let mut ends: Vec<usize> = to_end.chain(last).filter(|&at| is_reached[at]).collect();
+        ends.sort_unstable();
+        ends.dedup();
+        let (mut counted, mut kept) = (0, 0);
+        let renumber = |at: usize| {
+            kept += is_reached[counted..at].iter().filter(|&&is_kept| is_kept).count();
+            counted = at;
+            InstId::new(kept)
+        };
+        ends.into_iter().map(renumber).collect()
     }
 
     fn drop_dead_code(&mut self, flows: &mut Vec<Flow>, is_reached: &[bool]) {

@@ -1,6 +1,7 @@
 //! The reader of listings.
 
 mod directives;
+mod ends;
 mod lines;
 mod modifiers;
 mod operands;
@@ -245,7 +246,7 @@ impl<'a> Text<'a> {
                 draft.targets.push((at, target.map_or(otherwise, Target::Inside)));
             }
         }
-        Some(draft.finish(isa))
+        Some(self.judge_end(*self.by_name.get(name)?, draft.finish(isa)))
     }
 
     fn follows_include(&self, at: StatementId) -> bool {

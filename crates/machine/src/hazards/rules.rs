@@ -142,6 +142,12 @@ rules! {
         "A code object holds no kernel. Libraries have such objects as a matter of course, but LLVM also \
         silently drops a kernel that asks for a wave size which its GPU lacks."
         "llvm/llvm-project#97633",
+    RunsOffEnd "K9" "runs-off-end" Error ""
+        "A path reaches the end of a kernel or declared function without s_endpgm or a return, so the \
+        wave goes on with whatever lies behind it. A trap ends a path, and so does a call with nothing \
+        behind it, since it may not return. An empty body and a bare run of instructions are exempt. A \
+        branch to the very end is a warning: LLVM emits one for a case that it takes to be unreachable."
+        "AMD's ISA manuals, \"Program Flow Control\"",
 
     WmmaResultAsFactor "W1" "wmma-result-as-factor" Error
         "{r} is read as A, B or index {d} after a WMMA writes it"
