@@ -80,6 +80,7 @@ class RegisterClass:
     # By kind (v, a, s, or l and h for VGPR halves), then by the number of the first register.
     numbered: dict[str, dict[int, Reg]]
     special: list[Reg]
+    special_names: list[str]
 
 
 class TablePair(ctypes.Structure):
@@ -217,7 +218,8 @@ class Llvm:
             if kind and number < 256:
                 numbered.setdefault(kind, {})[number] = Reg(member)
         ordered = {kind: numbered[kind] for kind in "vlhas" if kind in numbered}
-        return RegisterClass(max(1, bits // 32), ordered, special)
+        names = [self.register_names[register.id] for register in special]
+        return RegisterClass(max(1, bits // 32), ordered, special, names)
 
 
 class Subtarget:

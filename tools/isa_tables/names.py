@@ -51,3 +51,7 @@ NUMBER_FORMATS = {
     **dict.fromkeys((20, 23, 35, 40), "bf16"),
     **dict.fromkeys((21, 22, 24, 25, 28, 36, 39, 41, 44), "f16"),
 }
+
+# The operand types that take a literal (OPERAND_REG_IMM_*), and those that have 16 bits.
+LITERAL_TYPES = range(15, 32)
+NARROW_TYPES = {17, 20, 21, 32, 35, 36}

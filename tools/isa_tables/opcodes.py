@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from . import names
 from .names import OLD, SDST_IN, SIMM16, SRC0, VDST_IN
 from .probe import Operand, Probe, pieces
+from .signatures import column, signature
 
 IMPLICIT = {
     "EXEC": "exec", "EXEC_LO": "exec", "VCC": "vcc", "VCC_LO": "vcc", "SCC": "scc", "M0": "m0",
@@ -61,6 +62,7 @@ class Opcode:
     reads: set[str]
     writes: set[str]
     flags: set[str]
+    signatures: set[tuple[str, ...]]
 
     def merge(self, other: "Opcode") -> None:
         for mine, theirs in zip(self.pieces, other.pieces, strict=True):
@@ -73,6 +75,7 @@ class Opcode:
         )
         self.flags |= other.flags
         self.modifiers |= other.modifiers
+        self.signatures |= other.signatures
         self.size_bytes = min(self.size_bytes, other.size_bytes)
 
     def columns(self) -> str:
@@ -81,7 +84,10 @@ class Opcode:
             [str(piece) for piece in self.pieces],
             *map(sorted, (self.reads, self.writes, flags, self.modifiers)),
         ]
-        return " ".join([str(self.size_bytes), *(",".join(items) or "." for items in lists)])
+        joined = (",".join(items) or "." for items in lists)
+        return " ".join(
+            [str(self.size_bytes), *joined, column(self.signatures, "GRAPHICS" in flags)]
+        )
 
 
 def fold(probes: list[Probe], family: str) -> dict[str, Opcode]:
@@ -110,6 +116,8 @@ def describe(probe: Probe, half: int) -> Opcode:
     # The printer leaves out a default, so it shows zeros only where the default is ones.
     flags |= {"op_sel_hi"} if "op_sel_hi:[0" in probe.text and "MAI" not in flags else set()
     flags |= {"VOPD", "VALU"} if len(probe.mnemonics) == 2 else set()
+    if len(probe.mnemonics) == 2 and "_e96" not in probe.name:
+        flags.add("VOPD_Y" if half else "VOPD_X")
     if any(info.early_clobber for desc in [probe.desc, *descs] for info in desc.operands):
         flags.add("early")
     flags |= {f"TH_{probe.temporal_hint_kind}"} & {"TH_STORE", "TH_ATOMIC"}
@@ -122,6 +130,7 @@ def describe(probe: Probe, half: int) -> Opcode:
         reads={IMPLICIT[name] for desc in descs for name in desc.implicit_reads},
         writes={IMPLICIT[name] for desc in descs for name in desc.implicit_writes},
         flags=flags,
+        signatures={signature(probe, half)},
     )
 
 

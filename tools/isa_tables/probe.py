@@ -36,6 +36,12 @@ class Operand:
     constant_flip: int = 0
     msb_field: int | None = None
 
+    @property
+    def is_lane_mask(self) -> bool:
+        """Of the scalar classes, only these depend on the mode."""
+        kinds = self.registers.numbered.keys() if self.registers else set()
+        return self.info.by_hardware_mode and kinds == {"s"}
+
 
 @dataclass
 class Probe:

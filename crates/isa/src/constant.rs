@@ -14,6 +14,8 @@ pub(crate) const LDS_DIRECT: u8 = 229;
 /// The codes of `src_flat_scratch_base_lo` and `_hi`.
 pub const SCRATCH_BASE_SOURCES: [u8; 2] = [230, 231];
 
+pub(crate) const POPS_EXITING_WAVE_ID: u8 = 239;
+
 /// The read-only sources, without the `src_` before their names.
 pub(crate) const SOURCES: [(&str, u8); 8] = [
     ("lds_direct", LDS_DIRECT),
@@ -23,7 +25,7 @@ pub(crate) const SOURCES: [(&str, u8); 8] = [
     ("shared_limit", 236),
     ("private_base", 237),
     ("private_limit", 238),
-    ("pops_exiting_wave_id", 239),
+    ("pops_exiting_wave_id", POPS_EXITING_WAVE_ID),
 ];
 
 pub(crate) const INLINE_INTEGERS: std::ops::RangeInclusive<i64> = -16..=64;
@@ -65,6 +67,15 @@ impl NumberFormat {
             // The hardware truncates it.
             Self::Bf16 => (constant.to_bits() >> 16).into(),
             _ => self.bits_of(constant.into()),
+        }
+    }
+
+    /// Whether `number` stays finite in it.
+    pub fn holds(self, number: f64) -> bool {
+        match self {
+            Self::F16 => half::f16::from_f64(number).is_finite(),
+            Self::B32 | Self::Bf16 => (number as f32).is_finite(),
+            Self::B64 | Self::F64 => true,
         }
     }
 

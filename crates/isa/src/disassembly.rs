@@ -37,7 +37,7 @@ pub(crate) fn read(isa: &'static Isa, lines: &[Disassembled<'_>]) -> Function {
         let value = gfxlens_asm::integer(digits).map(|value| value.wrapping_mul(sign));
         value.ok_or_else(|| format!("'{text}' is no number"))
     };
-    let parser = Parser { isa, evaluate: &evaluate, may_be_preprocessed: &|_| false };
+    let parser = Parser { isa, evaluate: &evaluate };
     let mut draft = Draft::with_capacity(lines.len());
     for (at, line) in lines.iter().enumerate() {
         let position = Position::Address(line.address);
@@ -45,7 +45,7 @@ pub(crate) fn read(isa: &'static Isa, lines: &[Disassembled<'_>]) -> Function {
         let text = without_comments(line.text);
         let text = text.trim();
         let (mnemonic, arguments) = text.split_once(char::is_whitespace).unwrap_or((text, ""));
-        draft.instructions.push(parser.instruction(mnemonic, arguments).unwrap_or_else(|cause| {
+        draft.instructions.push(parser.disassembled(mnemonic, arguments).unwrap_or_else(|cause| {
             draft.gaps.push((at, Gap { position, kind: GapKind::Undecoded, cause }));
             Instruction::unknown()
         }));

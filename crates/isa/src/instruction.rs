@@ -27,7 +27,7 @@ pub struct Instruction {
     /// Those of its opcode, but for what its place in the function changes: the GPR index makes it
     /// `INDEXED`, and a call of a subroutine is a `BRANCH`.
     pub(crate) flags: Flags,
-    /// With its literal. In a listing for gfx1250 or later, a VOPD pair counts with its longer encoding.
+    /// With its literal.
     pub size_bytes: u8,
     /// For a call, the VGPRs from v0 on that seem to be its arguments.
     pub argument_vgprs: u8,

@@ -22,6 +22,7 @@ mod print;
 mod reader;
 mod refine;
 mod register;
+mod signature;
 pub mod syntax;
 mod table;
 mod text;

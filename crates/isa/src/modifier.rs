@@ -2,6 +2,8 @@
 
 use smallvec::SmallVec;
 
+use crate::operand::Name;
+
 macro_rules! modifiers {
     ($($(#[$doc:meta])* $variant:ident = $name:literal,)*) => {
         /// A modifier. Its value is that of its field, and 0 where an instruction lacks it.
@@ -13,6 +15,13 @@ macro_rules! modifiers {
         }
 
         const ALL: &[(Modifier, &str)] = &[$((Modifier::$variant, $name),)*];
+
+        fn named(name: &str) -> Option<Modifier> {
+            match name {
+                $($name => Some(Modifier::$variant),)*
+                _ => None,
+            }
+        }
     };
 }
 
@@ -136,7 +145,7 @@ pub mod cache_policy {
 
 impl Modifier {
     pub(crate) fn from_name(name: &str) -> Option<Self> {
-        ALL.iter().find(|(_, known)| *known == name).map(|&(modifier, _)| modifier)
+        named(name)
     }
 
     pub(crate) fn name(self) -> &'static str {
@@ -202,6 +211,19 @@ impl Modifiers {
     pub(crate) fn add_bits(&mut self, modifier: Modifier, bits: u16) {
         if bits != 0 {
             self.set(modifier, self[modifier] | bits);
+        }
+    }
+
+    /// Of A or B in an `f8f6f4` matrix instruction.
+    pub(crate) fn bits_per_element(&self, matrix: Name) -> u8 {
+        let format = match matrix {
+            Name::MatrixA => self[Modifier::MatrixAFmt] | self[Modifier::Cbsz],
+            _ => self[Modifier::MatrixBFmt] | self[Modifier::Blgp],
+        };
+        match format {
+            2 | 3 => 6,
+            4 => 4,
+            _ => 8,
         }
     }
 

@@ -1,6 +1,7 @@
 //! What an instruction does with its operands, from a row of the tables.
 
 use std::fmt;
+use std::sync::OnceLock;
 
 use smallvec::SmallVec;
 
@@ -8,6 +9,7 @@ use crate::constant::NumberFormat;
 use crate::modifier::{Modifier, ModifierSet};
 use crate::operand::{Access, Name};
 use crate::register::{Half, Register};
+use crate::signature::Signature;
 use crate::table::Isa;
 
 bitflags::bitflags! {
@@ -128,6 +130,10 @@ bitflags::bitflags! {
         const GRAPHICS = 1 << 54;
         /// `s_getpc_b64`, under either name.
         const GET_PC = 1 << 55;
+        /// It can be the first half of a 64-bit VOPD pair.
+        const VOPD_X = 1 << 56;
+        /// It can be the second.
+        const VOPD_Y = 1 << 57;
     }
 }
 
@@ -209,6 +215,8 @@ pub struct Opcode {
     pub(crate) lists: SmallVec<[List; 4]>,
     /// Whether an operand is not the whole of its VGPR.
     pub(crate) has_halves: bool,
+    /// Only text needs them, so they are parsed on first use.
+    signatures: (&'static str, OnceLock<Box<[Signature]>>),
 }
 
 /// Stands for what could not be read. The function then has a gap.
@@ -224,6 +232,7 @@ pub(crate) static UNKNOWN: Opcode = Opcode {
     modifiers: ModifierSet::EMPTY,
     lists: SmallVec::new_const(),
     has_halves: false,
+    signatures: ("", OnceLock::new()),
 };
 
 impl Opcode {
@@ -254,6 +263,14 @@ impl Opcode {
 
     pub(crate) fn list(&self, modifier: Modifier) -> Option<List> {
         self.lists.iter().copied().find(|list| list.modifier == modifier)
+    }
+
+    /// What the assembler takes in its operands. Each has a kind for each operand.
+    pub(crate) fn signatures(&self) -> &[Signature] {
+        let (column, parsed) = &self.signatures;
+        let is_whole = |each: &Signature| each.kinds.len() == self.operands.len();
+        let all = || column.split(';').map(|text| Signature::parse(text).filter(is_whole));
+        parsed.get_or_init(|| all().collect::<Option<_>>().unwrap_or_default())
     }
 
     /// Reads the columns of an `O` row.
@@ -296,6 +313,7 @@ impl Opcode {
             implicit,
             modifiers,
             lists,
+            signatures: (columns.next()?, OnceLock::new()),
         })
     }
 }

@@ -132,7 +132,7 @@ impl Isa {
     pub(crate) fn aliases(&self, stem: &str) -> &[&'static str] {
         let aliases = self.aliases.get_or_init(|| {
             let mut aliases: HashMap<_, Vec<_>> = HashMap::default();
-            for (alias, name) in self.rows("A ").filter_map(|row| row.split_once(' ')) {
+            for (alias, name) in self.own_rows("A ").filter_map(|row| row.split_once(' ')) {
                 aliases.entry(alias).or_default().push(name);
             }
             aliases
@@ -187,7 +187,8 @@ pub(crate) mod tests {
     fn every_row_of_every_table_is_understood() {
         for (gpu, _, isa) in all() {
             for row in isa.own_rows("O ") {
-                assert!(Opcode::parse(row, 0, isa).is_some(), "{gpu}: {row}");
+                let opcode = Opcode::parse(row, 0, isa);
+                assert!(opcode.is_some_and(|each| !each.signatures().is_empty()), "{gpu}: {row}");
             }
             assert!(isa.rows("O ").count() <= MAX_OPCODES_PER_TABLE);
             assert_eq!(isa.decoder().encodings().count(), isa.own_rows("E ").count(), "{gpu}");

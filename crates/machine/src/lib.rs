@@ -7,6 +7,7 @@ mod alu;
 pub mod counters;
 mod demand;
 mod effects;
+pub mod ends;
 mod gpus;
 pub mod hazards;
 pub mod hwreg;

@@ -3,7 +3,8 @@
 //! For code that it knows to be unreachable, LLVM emits nothing. So its functions can stop behind a trap,
 //! behind a call that does not return, or before they have done anything.
 
-use gfxlens_isa::{BlockId, Flags, Flow, Function, IdVec, InstId, Instruction};
+use gfxlens_isa::{BlockId, Flags, Flow, Function, IdVec, InstId};
+use gfxlens_machine::ends::{is_idle, is_padding, is_trap};
 
 /// How a path reaches the end of its function.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -48,21 +49,4 @@ fn working_behind(function: &Function) -> IdVec<InstId, Option<bool>> {
         waiting.extend(function.blocks[block].successors.iter().map(|&next| (next, works)));
     }
     states
-}
-
-/// Where the trap handler cannot be relied on, LLVM halts the wave instead.
-fn is_trap(instruction: &Instruction) -> bool {
-    matches!(instruction.mnemonic(), "s_trap" | "s_sethalt")
-}
-
-fn is_padding(instruction: &Instruction) -> bool {
-    matches!(instruction.mnemonic(), "s_nop" | "s_code_end")
-}
-
-/// What LLVM also puts into a function without a body, and behind a call.
-fn is_idle(instruction: &Instruction) -> bool {
-    let name = instruction.mnemonic();
-    is_padding(instruction)
-        || name.starts_with("s_wait")
-        || matches!(name, "s_setreg_imm32_b32" | "s_set_vgpr_msb" | "s_delay_alu")
 }

@@ -16,8 +16,9 @@ pub(super) fn fault(function: &Function, is_callee: bool) -> Option<Fault> {
     };
     Some(match analysis::overrun(function)? {
         Overrun::Falls(at) => fault(at, "the code ends"),
-        Overrun::Branches(at) => {
-            Fault { severity: Severity::Warning, ..fault(at, "a branch goes to the end of the code") }
-        }
+        Overrun::Branches(at) => Fault {
+            severity: Severity::Warning,
+            ..fault(at, "a branch goes to the end of the code")
+        },
     })
 }

@@ -100,8 +100,7 @@ fn every_mfma_needs_the_wait_states_that_llvm_pads() {
             let operands =
                 [tuple(d, size), tuple(a, &row["a_regs"]), tuple(64, &row["b_regs"]), last];
             let scales = if name.contains("scale") { ", v200, v201" } else { "" };
-            let formats =
-                if row["condition"].contains("6- or 4-bit") { " cbsz:4 blgp:4" } else { "" };
+            let formats = crate::mfma_formats(&row["condition"]);
             format!("{name} {}{scales}{formats}", operands.join(", "))
         };
         let accumulating_in = |c| mfma(if is_sparse { c } else { 128 }, 48, c);
@@ -184,7 +183,7 @@ fn a_store_has_read_its_sources_once_a_later_load_of_its_kind_is_back() {
     let overwrite = "s_wait_loadcnt 0;v_mov_b32 v0, 0";
     expect("gfx1201", &format!("{store};global_load_b32 v4, v[2:3], off;{overwrite}"), &[]);
     for load in [
-        "buffer_load_b32 v4, off, s[0:3], 0",
+        "buffer_load_b32 v4, off, s[0:3], null",
         "s_cbranch_scc0 1f;global_load_b32 v4, v[2:3], off;1:",
     ] {
         expect("gfx1201", &format!("{store};{load};{overwrite}"), &["E3 error"]);

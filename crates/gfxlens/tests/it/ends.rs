@@ -26,7 +26,8 @@ fn a_listing_may_be_cut_off_behind_a_label_or_a_call() {
         let folder = Folder::new();
         let path = folder.write("k.s", format!(".type k,@function\nk:\n{body}\n.type l,@function"));
         assert!(!run(&["check", &path, "--gpu", "gfx942"]).err.contains("has no end"));
-        let path = folder.write("k.s", format!(".type j,@function\nj: s_endpgm\n.type k,@function\nk:\n{body}"));
+        let path = folder
+            .write("k.s", format!(".type j,@function\nj: s_endpgm\n.type k,@function\nk:\n{body}"));
         run(&["check", &path, "--gpu", "gfx942"]).complains(2, &["has no end"]);
     }
 }

@@ -192,7 +192,12 @@ fn accumulators_count_with_the_vgprs_where_they_share_a_file() {
 
 #[test]
 fn on_gfx908_the_fuller_file_counts() {
-    check("gfx908", &ACCUMULATE.replace("; 7", "; 4").replace("a[0:3] ; 2", "a[0:3] ; 1"));
+    // Its MFMAs take no constant.
+    let zeros = [3, 3, 3, 4].into_iter().enumerate();
+    let zeros = zeros.map(|(at, live)| format!("v_accvgpr_write_b32 a{at}, 0 ; {live}"));
+    let first = "v_mfma_f32_16x16x4f32 a[0:3], v2, v3, 0 ; 7";
+    let code = ACCUMULATE.replace(first, &Vec::from_iter(zeros).join("\n"));
+    check("gfx908", &code.replace("a[0:3] ; 2", "a[0:3] ; 1"));
 }
 
 #[test]

@@ -37,6 +37,7 @@ mod liveness;
 mod made_trace;
 mod mutation;
 mod occupancy;
+mod operands;
 mod output;
 mod overwriting;
 mod padding;
@@ -96,6 +97,15 @@ fn read_compressed(path: &str) -> String {
 /// The rows of a CSV text, by column name.
 fn rows(text: &str) -> Vec<std::collections::HashMap<String, String>> {
     csv::Reader::from_reader(text.as_bytes()).deserialize().map(Result::unwrap).collect()
+}
+
+/// The modifiers for a condition of `timeline/mfma.csv.zst`, whose B has 4 bits in both cases.
+fn mfma_formats(condition: &str) -> &'static str {
+    match condition {
+        _ if condition.contains("6- or 4-bit") => " cbsz:2 blgp:4",
+        _ if condition.contains("8-bit") => " blgp:4",
+        _ => "",
+    }
 }
 
 fn json_lines(text: &str) -> Vec<Value> {

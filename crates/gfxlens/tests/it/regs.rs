@@ -47,7 +47,7 @@ fn what_is_not_understood_gives_its_line_and_no_figure() {
         (".macro zero r\nv_mov_b32 \\r, 0\n.endm\nzero v1", ["line 5", "assemble"]),
         (".rept 4\nv_mov_b32 v1, 0\n.endr", ["line 2", "assemble"]),
         ("s_nop 0\nv_frobnicate_b32 v0, v1", ["line 3", "'v_frobnicate_b32' is no instruction"]),
-        ("v_mov_b32 v1 1", ["line 2", "commas"]),
+        ("v_mov_b32 v1, one", ["line 2", "'one'"]),
         ("k.co: file format elf64-amdgpu", ["line 2", "disassembly"]),
         ("s_nop 0\n.long 0xbf800000", ["line 3", "assemble"]),
         ("s_nop 0\ns_branch elsewhere", ["line 3", "a label that this function does not define"]),

@@ -208,7 +208,7 @@ fn every_mfma_has_the_passes_and_window_of_llvms_table() {
         let operands =
             [tuple(0, &row["d_regs"]), tuple(32, &row["a_regs"]), tuple(64, &row["b_regs"]), last];
         let scales = if name.contains("scale") { ", v200, v201" } else { "" };
-        let formats = if row["condition"].contains("6- or 4-bit") { " cbsz:4 blgp:4" } else { "" };
+        let formats = crate::mfma_formats(&row["condition"]);
         let text = format!("{name} {}{scales}{formats}", operands.join(", "));
         let found = only_loop(&row["target"], &text, &["--annotate"]);
         let number = |column: &str| row[column].parse::<usize>().ok();

@@ -272,15 +272,9 @@ fn read_modifiers(encoding: &Encoding, bits: u128, instruction: &mut Instruction
         }
     }
     if encoding.has_formats {
-        let formats =
-            [(Modifier::MatrixAFmt, Modifier::Cbsz), (Modifier::MatrixBFmt, Modifier::Blgp)];
-        for (operand, (wmma, mfma)) in instruction.operands.iter_mut().skip(1).zip(formats) {
+        for operand in instruction.operands.iter_mut().skip(1).take(2) {
             // The layout has the width for 8-bit elements.
-            let bits_per_element = match modifiers[wmma] | modifiers[mfma] {
-                2 | 3 => 6,
-                4 => 4,
-                _ => 8,
-            };
+            let bits_per_element = modifiers.bits_per_element(operand.name);
             if let Value::Register(register) = &mut operand.value {
                 register.count = register.count * bits_per_element / 8;
             }

@@ -3,7 +3,7 @@
 mod decoder;
 mod encoding;
 #[cfg(test)]
-mod tests;
+pub(crate) mod tests;
 
 use gfxlens_object::FunctionBytes;
 

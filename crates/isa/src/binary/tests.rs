@@ -21,14 +21,14 @@ use crate::text::Parser;
 
 /// An encoding with `noise` in its fields.
 #[derive(Clone, Copy)]
-struct Word {
+pub(crate) struct Word {
     encoding: &'static Encoding,
     noise: u128,
 }
 
 impl Word {
     /// With a literal behind it, in case an operand asks for one.
-    fn bytes(self) -> Vec<u8> {
+    pub fn bytes(self) -> Vec<u8> {
         let word = (self.encoding.base ^ self.noise).to_le_bytes();
         [
             &word[..self.encoding.layout.size_bytes.into()],
@@ -39,7 +39,7 @@ impl Word {
 }
 
 /// Each encoding three times, with ever fewer bits set.
-fn sample(isa: &'static Isa) -> Vec<Word> {
+pub(crate) fn sample(isa: &'static Isa) -> Vec<Word> {
     let mut rng = TestRng::deterministic_rng(RngAlgorithm::ChaCha);
     let cases =
         isa.decoder().encodings().flat_map(|encoding| [1, 2, 3].map(|rounds| (encoding, rounds)));
@@ -51,7 +51,11 @@ fn sample(isa: &'static Isa) -> Vec<Word> {
 }
 
 /// For each word, its length and text. `None` if that LLVM does not know the GPU.
-fn disassemble(gpu: &Gpu, wave_size: WaveSize, words: &[Word]) -> Option<Vec<(usize, String)>> {
+pub(crate) fn disassemble(
+    gpu: &Gpu,
+    wave_size: WaveSize,
+    words: &[Word],
+) -> Option<Vec<(usize, String)>> {
     let mut command = Command::new("python3");
     command.arg(concat!(env!("CARGO_MANIFEST_DIR"), "/../../tools/disassemble.py"));
     command.args([gpu.name(), &wave_size.lanes().to_string()]);
@@ -81,8 +85,7 @@ fn parse(isa: &'static Isa, text: &str) -> Result<Instruction, String> {
         program.evaluate(expression, gfxlens_asm::StatementId::FIRST).map_err(|error| error.cause)
     };
     let statement = &listing.statements()[0];
-    Parser { isa, evaluate: &evaluate, may_be_preprocessed: &|_| false }
-        .instruction(&statement.name, &statement.arguments)
+    Parser { isa, evaluate: &evaluate }.disassembled(&statement.name, &statement.arguments)
 }
 
 /// Random fields can be illegal together. LLVM then refuses, adds a comment, or prints one of these.
@@ -192,11 +195,11 @@ fn distinct_tables() -> Vec<(&'static Gpu, WaveSize, &'static Isa)> {
     tables
 }
 
-fn decode(isa: &'static Isa, bytes: &[u8]) -> Option<Instruction> {
+pub(crate) fn decode(isa: &'static Isa, bytes: &[u8]) -> Option<Instruction> {
     isa.disassemble(bytes, 0).next()?.instruction
 }
 
-fn printed(isa: &'static Isa, instruction: &Instruction) -> String {
+pub(crate) fn printed(isa: &'static Isa, instruction: &Instruction) -> String {
     let mut text = String::new();
     isa.print(instruction, None, &mut text);
     text

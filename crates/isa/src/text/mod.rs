@@ -2,12 +2,19 @@
 
 mod directives;
 mod ends;
+mod fit;
+mod forms;
+mod limits;
 mod lines;
+mod modifier_values;
 mod modifiers;
 mod operands;
-
+mod registers;
 mod statement;
 mod symbolic;
+#[cfg(test)]
+mod tests;
+mod words;
 
 use std::cell::OnceCell;
 
@@ -264,9 +271,7 @@ impl<'a> Text<'a> {
         self.program.require_plain(at).map_err(|error| error.cause)?;
         let evaluate =
             |expression: &str| self.program.evaluate(expression, at).map_err(|error| error.cause);
-        let may_be_preprocessed = |text: &str| self.program.may_be_preprocessed(text, at);
-        Parser { isa, evaluate: &evaluate, may_be_preprocessed: &may_be_preprocessed }
-            .instruction(&statement.name, &statement.arguments)
+        Parser { isa, evaluate: &evaluate }.instruction(&statement.name, &statement.arguments)
     }
 }
 

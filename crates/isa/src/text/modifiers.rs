@@ -1,17 +1,22 @@
-//! Modifiers in text, as the values of their fields.
+//! Modifiers in text: which there are, which an opcode takes, and in which order.
 
-use super::statement::{Parser, Written, split_outside_brackets};
+use super::Parser;
+use super::statement::Written;
+use super::words::Setting;
 use crate::dialect::{GLC_FLAGS, SC_FLAGS};
 use crate::modifier::{Modifier, Modifiers, cache_policy};
-use crate::opcode::{Flags, LISTS, Opcode};
-use crate::syntax::{self, DEFAULT_FORMAT, DPP_PATTERNS, SCOPES, SDWA_DWORD, SDWA_PRESERVE};
+use crate::opcode::{Flags, Opcode};
+use crate::operand::Name;
+use crate::signature::Takes;
+use crate::syntax::{self, DEFAULT_FORMAT, DPP_PATTERNS, SDWA_DWORD, SDWA_PRESERVE};
 
-/// Those of image, export and interpolation instructions. They are accepted, and not kept.
-#[rustfmt::skip]
-const GRAPHICS: [&str; 22] = [
-    "high", "done", "compr", "vm", "row_en", "unorm", "da", "r128", "a16", "lwe", "d16", "tfe", "dmask",
-    "dim", "clamp", "mul", "div", "op_sel", "wait_vdst", "wait_va_vdst", "wait_vm_vsrc", "wait_exp",
-];
+/// The flags of image and export instructions. They are accepted, and not kept.
+const IMAGE_FLAGS: [&str; 7] = ["unorm", "da", "r128", "a16", "tfe", "lwe", "d16"];
+const EXPORT_FLAGS: [&str; 4] = ["done", "compr", "vm", "row_en"];
+
+/// What `dim:` takes, behind an optional `SQ_RSRC_IMG_`.
+const DIMENSIONS: [&str; 8] =
+    ["1D", "2D", "3D", "CUBE", "1D_ARRAY", "2D_ARRAY", "2D_MSAA", "2D_MSAA_ARRAY"];
 
 /// Whether it is the name of a DPP pattern.
 pub(super) fn is_dpp_pattern(name: &str) -> bool {
@@ -23,191 +28,220 @@ fn cache_flag(name: &str) -> Option<u16> {
     GLC_FLAGS.iter().chain(SC_FLAGS).chain(&others).find(|flag| flag.0 == name).map(|flag| flag.1)
 }
 
+/// `noglc` says that `glc` is off.
+fn plain(name: &str) -> &str {
+    name.strip_prefix("no").unwrap_or(name)
+}
+
 fn flag(name: &str) -> Option<Modifier> {
     Modifier::from_name(name).filter(|&modifier| syntax::is_flag(modifier))
 }
 
-fn is_name(word: &str) -> bool {
-    word.starts_with(|c: char| c.is_ascii_alphabetic())
-        && word.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_')
-}
-
-/// Whether `word` is a modifier. `previous` is the word before it since the last comma.
-pub(super) fn is_modifier(word: &str, previous: Option<&str>) -> bool {
-    let is_known = |name: &str| {
-        flag(name).is_some()
-            || cache_flag(name).is_some()
-            || (is_dpp_pattern(name) && name != "dpp8")
-            || GRAPHICS.contains(&name)
-    };
-    // No expression has a name right behind a value.
-    let ends_value = |text: &str| {
-        text.ends_with(|c: char| c.is_ascii_alphanumeric() || "_])".contains(c))
-            || (text.len() > 1 && text.ends_with('|') && text != "||")
-    };
-    match word.split_once(':') {
-        Some((name, _)) => is_name(name),
-        None if previous.is_some_and(ends_value) => is_name(word),
-        // These are registers too.
-        None if matches!(word, "scc" | "a16") => false,
-        // Most words are registers, whose names end in a digit or bracket.
-        None if word.ends_with(']')
-            || word.as_bytes().get(1).copied().is_some_and(|c| c.is_ascii_digit())
-                && word.starts_with(['v', 's']) =>
-        {
-            false
-        }
-        None => is_known(word) || word.strip_prefix("no").is_some_and(is_known),
+/// Whether `word` is a modifier without a value, behind so many operands of `mnemonic`. Elsewhere the same
+/// word may be a register, as `scc` and `a16` are, or a symbol.
+pub(super) fn is_flag_of(mnemonic: &str, word: &str, operands: usize) -> bool {
+    // Most words are registers.
+    if matches!(word.as_bytes(), [_] | [b'v' | b's', b'0'..=b'9', ..]) {
+        return false;
+    }
+    let word = plain(word);
+    match mnemonic.as_bytes() {
+        [b'v', b'_', ..] => matches!(
+            word,
+            "clamp"
+                | "high"
+                | "row_mirror"
+                | "row_half_mirror"
+                | "matrix_a_reuse"
+                | "matrix_b_reuse"
+        ),
+        [b's', b'_', ..] => operands > 1 && matches!(word, "glc" | "dlc" | "nv" | "scale_offset"),
+        [b'e', b'x', b'p', ..] => EXPORT_FLAGS.contains(&word),
+        [b'i', b'm', ..] if operands > 1 && IMAGE_FLAGS.contains(&word) => true,
+        _ => flag(word).is_some() || cache_flag(word).is_some(),
     }
 }
 
 impl Parser<'_> {
-    pub(super) fn read_modifiers(
+    pub(super) fn modifiers(
         &self,
         opcode: &Opcode,
         written: &Written<'_>,
-        modifiers: &mut Modifiers,
-    ) -> Result<(), String> {
-        set_defaults(opcode, written, modifiers);
-        let mut words = written.modifiers.iter().copied().peekable();
-        while let Some(word) = words.next() {
-            let (name, mut value) = word
-                .split_once(':')
-                .map_or((word, None), |(name, value)| (name, Some(value.to_owned())));
-            // By hand, a value can have blanks in it: `offset: 4 * n`.
-            let mut previous = word;
-            while let Some(value) = &mut value
-                && let Some(more) = words.next_if(|next| !is_modifier(next, Some(previous)))
-            {
-                value.push_str(more);
-                previous = more;
+    ) -> Result<Modifiers, String> {
+        let mut modifiers = Modifiers::default();
+        set_defaults(opcode, written, &mut modifiers);
+        let mut last: Option<(Modifier, &str)> = None;
+        for (index, &(name, value)) in written.modifiers.iter().enumerate() {
+            let is_same = |other: &Setting<'_>| {
+                plain(other.0) == plain(name)
+                    || matches!((other.0, name), ("dfmt" | "nfmt", "format"))
+            };
+            if written.modifiers[..index].iter().any(is_same) {
+                return Err(format!("the modifier '{name}' is given twice"));
             }
-            let is_graphics = opcode.flags.contains(Flags::GRAPHICS);
-            let plain = name.strip_prefix("no").unwrap_or(name);
-            if is_graphics && GRAPHICS.contains(&plain) {
+            let in_modifier =
+                |cause| format!("in the modifier '{name}' of {}: {cause}", opcode.stem());
+            if opcode.flags.contains(Flags::GRAPHICS)
+                && self.is_graphics(opcode, (plain(name), value)).map_err(in_modifier)?
+            {
                 continue;
             }
-            let found = match &value {
+            let found = match value {
                 Some(value) => self
-                    .read_valued(opcode, name, value, modifiers)
-                    .map_err(|cause| format!("in {name}: {cause}"))?,
-                None => read_flag(name, modifiers),
+                    .read_valued(opcode, (name, value), written.is_checked, &mut modifiers)
+                    .map_err(in_modifier)?,
+                None => read_flag(name, &mut modifiers),
             };
-            match found {
-                // To turn off what an opcode lacks changes nothing.
-                Some(modifier) if is_graphics || plain != name || is_taken(opcode, modifier) => {}
-                Some(_) => {
-                    return Err(format!("{} does not take the modifier '{name}'", opcode.mnemonic));
-                }
-                None => return Err(format!("'{name}' is no modifier that gfxlens knows")),
+            let is_taken = |&modifier: &Modifier| {
+                !written.is_checked || self.takes(opcode, written, modifier, name)
+            };
+            let Some(modifier) = found.filter(is_taken) else {
+                return Err(format!("{} does not take the modifier '{name}' here", opcode.stem()));
+            };
+            if let Some((earlier, other)) = last.filter(|_| written.is_checked)
+                && !may_follow(opcode, earlier, modifier)
+            {
+                return Err(format!("the modifier '{name}' cannot follow '{other}'"));
             }
+            last = Some((modifier, name));
         }
-        Ok(())
+        if written.is_checked {
+            self.require_needed(opcode, written)?;
+        }
+        Ok(modifiers)
     }
 
-    /// The field that it has set. `None` if `name` is not known.
-    fn read_valued(
-        &self,
-        opcode: &Opcode,
-        name: &str,
-        value: &str,
-        modifiers: &mut Modifiers,
-    ) -> Result<Option<Modifier>, String> {
-        use Modifier::*;
-        let named = |names: &[&str]| match names.iter().position(|&known| known == value) {
-            Some(number) => Ok(number as u16),
-            None => (self.evaluate)(value).map(|number| number as u16),
-        };
-        let number = || named(&[]);
-        let policy = modifiers[CachePolicy];
-        let (modifier, bits) = match name {
-            "offset" | "inst_offset" => {
-                let bytes = self.swizzle(value).unwrap_or_else(|| (self.evaluate)(value))?;
-                modifiers.offset_bytes = bytes as i32;
-                modifiers.set(HasOffset, opcode.takes(HasOffset).into());
-                return Ok(Some(Offset));
+    /// Whether it is one that only image, export and interpolation instructions have, and `opcode` takes.
+    fn is_graphics(&self, opcode: &Opcode, (name, value): Setting<'_>) -> Result<bool, String> {
+        let major = self.isa.dialect.major;
+        let is_image = opcode.flags.intersects(Flags::MIMG | Flags::VIMAGE | Flags::VSAMPLE);
+        let is_long_interpolation = opcode.flags.contains(Flags::VALU)
+            && opcode.size_bytes > 4
+            && !opcode.flags.contains(Flags::EXP);
+        Ok(match (name, value) {
+            (_, None) if opcode.flags.contains(Flags::EXP) => {
+                name == "done" || (name == "row_en") == (major >= 11)
             }
-            "dpp8" => {
-                modifiers.set_dpp8(self.packed_list(value, 3)?);
-                return Ok(Some(Dpp8));
+            (_, None) if is_image => IMAGE_FLAGS.contains(&name) && (name != "da" || major < 10),
+            ("dmask", Some(value)) if is_image => self.number(value).map(|_| true)?,
+            ("dim", Some(value)) if is_image && major >= 10 => {
+                let known = DIMENSIONS.contains(&value.trim_start_matches("SQ_RSRC_IMG_"));
+                known.then_some(true).ok_or_else(|| format!("'{value}' is no dimension"))?
             }
-            "quad_perm" => (DppCtrl, self.packed_list(value, 2)? as u16),
-            _ if is_dpp_pattern(name) => {
-                (DppCtrl, dpp_code(name, Some(number()?)).ok_or("the value is out of range")?)
-            }
-            "mul" => (Omod, number()? / 2),
-            "div" => (Omod, if number()? == 2 { 3 } else { 0 }),
-            "scope" => (CachePolicy, policy | (named(&SCOPES)? & 3) << 3),
-            "th" => (
-                CachePolicy,
-                policy | temporal_hint(value).map_or_else(number, Ok)? & cache_policy::TH,
-            ),
-            // In DPP, `bound_ctrl:0` is the old spelling of the same bit.
-            "bound_ctrl" if opcode.flags.contains(Flags::DPP) => (BoundCtrl, 1),
-            "neg" => (Blgp, self.packed_list(value, 1)? as u16),
-            "wait_vdst" => (WaitVaVdst, number()?),
-            "format" => (Format, self.format(value)?),
-            "dfmt" => (Format, modifiers[Format] & !15 | number()? & 15),
-            "nfmt" => (Format, modifiers[Format] & 15 | number()? << 4),
-            _ => match (LISTS.iter().find(|list| list.0 == name), Modifier::from_name(name)) {
-                (Some(&(_, modifier)), _) => {
-                    let entries = self.packed_list(value, 1)?;
-                    let Some(list) = opcode.list(modifier) else {
-                        // Assemblers differ in the lists that they take where all entries are 0.
-                        return if entries == 0 {
-                            Ok(Some(OpSel))
-                        } else {
-                            Err(format!("{} does not take it", opcode.mnemonic))
-                        };
-                    };
-                    let masks = list.masks().enumerate().filter(|(at, _)| entries >> at & 1 == 1);
-                    (modifier, masks.map(|(_, mask)| mask).sum())
-                }
-                (None, None | Some(HasOffset | Abs | Sext | Omod | CachePolicy | DppCtrl)) => {
-                    return Ok(None);
-                }
-                (None, Some(modifier)) => (modifier, named(syntax::value_names(modifier))?),
+            ("high", None) => is_long_interpolation && opcode.mnemonic.contains("_f16"),
+            ("clamp", None) => is_long_interpolation,
+            ("mul" | "div" | "op_sel", Some(value)) if is_long_interpolation => match name {
+                "op_sel" => self.packed_list(value, 1, 1..=4).map(|_| true)?,
+                _ => self.bounded(value, 1..=4).map(|_| true)?,
             },
-        };
-        modifiers.set(modifier, bits);
-        Ok(Some(modifier))
-    }
-
-    /// `[0,1,1]` with `width` bits for each entry, the first lowest.
-    fn packed_list(&self, text: &str, width: usize) -> Result<u32, String> {
-        let mut entries = list_entries(text).take(8).enumerate();
-        entries.try_fold(0, |bits, (at, entry)| {
-            Ok(bits | ((self.evaluate)(entry)? as u32 & ((1 << width) - 1)) << (width * at))
+            _ => false,
         })
     }
 
-    /// A number, `[BUF_FMT_32_FLOAT]` or `[BUF_DATA_FORMAT_32,BUF_NUM_FORMAT_FLOAT]`.
-    fn format(&self, text: &str) -> Result<u16, String> {
-        if !text.starts_with('[') {
-            return (self.evaluate)(text).map(|number| number as u16);
+    fn takes(
+        &self,
+        opcode: &Opcode,
+        written: &Written<'_>,
+        modifier: Modifier,
+        name: &str,
+    ) -> bool {
+        use Modifier::*;
+        let (dialect, has) = (&self.isa.dialect, |flags| opcode.flags.intersects(flags));
+        match modifier {
+            // Versions of LLVM differ in the opcodes that take these fields of the format.
+            Clamp if matches!(opcode.stem(), "v_cvt_pk_fp8_f16" | "v_cvt_pk_bf8_f16") => true,
+            OpSel if has(Flags::VOP3 | Flags::VOP3P) => true,
+            OpSelHi | Neg | Abs if has(Flags::VOP3P) => true,
+            CachePolicy if name == "scale_offset" && written.has_off() => false,
+            CachePolicy => {
+                // The returning form of an atomic may have no other bit of the policy.
+                let is_image = has(Flags::MIMG | Flags::VIMAGE | Flags::VSAMPLE);
+                (opcode.takes(modifier) || opcode.returns || is_image)
+                    && self.has_cache_flag(opcode, plain(name))
+            }
+            Tfe if has(Flags::STORE) => false,
+            Gds if name == "nogds" => has(Flags::DS),
+            Gds => opcode.takes(Gds) && (has(Flags::GWS) || !dialect.is_from_gfx90a),
+            // On gfx8 it can only be 0.
+            Offset if has(Flags::FLAT) => true,
+            // Beside a register only.
+            Offset if has(Flags::SMEM) => {
+                opcode.takes(Offset)
+                    && written.operands.len() == opcode.operands.len()
+                    && written.operands.last().is_some_and(|last| !last.is_expression())
+            }
+            Omod if has(Flags::SDWA) && dialect.major < 9 => false,
+            WaitVaVdst | WaitVmVsrc if has(Flags::GRAPHICS) => {
+                has(Flags::LDSDIR) && (name == "wait_vdst") == (dialect.major < 12)
+            }
+            RowMask | BankMask | BoundCtrl if written.has(&["dpp8"]) => false,
+            DppCtrl if opcode.takes(DppCtrl) => self.has_dpp_pattern(opcode, name),
+            _ => opcode.takes(modifier),
         }
-        let part = |prefix| list_entries(text).find_map(|entry| entry.strip_prefix(prefix));
-        let (data, number) =
-            (part("BUF_DATA_FORMAT_").unwrap_or("8"), part("BUF_NUM_FORMAT_").unwrap_or("UNORM"));
-        // LLVM never prints the defaults, so the tables lack them.
-        let value = |name: String| match name.as_str() {
-            "BUF_FMT_8_UNORM" | "BUF_DATA_FORMAT_8" => Some(DEFAULT_FORMAT),
-            "BUF_NUM_FORMAT_UNORM" => Some(0),
-            name => self.isa.named_value(name),
-        };
-        let found = match part("BUF_FMT_") {
-            Some(unified) => value(format!("BUF_FMT_{unified}")),
-            None if self.isa.dialect.major >= 10 => value(format!("BUF_FMT_{data}_{number}")),
-            None => value(format!("BUF_DATA_FORMAT_{data}"))
-                .zip(value(format!("BUF_NUM_FORMAT_{number}")))
-                .map(|(data, number)| data | number),
-        };
-        found.ok_or_else(|| format!("{text} is no format of this GPU"))
+    }
+
+    /// From `getCPolKind` and `validateCoherencyBits` in LLVM's `AMDGPUAsmParser.cpp`.
+    fn has_cache_flag(&self, opcode: &Opcode, name: &str) -> bool {
+        let (dialect, is_scalar) = (&self.isa.dialect, opcode.flags.contains(Flags::SMEM));
+        match name {
+            "th" | "scope" | "nv" => dialect.has_scopes,
+            "scale_offset" => dialect.has_long_encodings && opcode.has(Name::ScalarAddress),
+            _ if dialect.has_scopes => false,
+            "dlc" => dialect.major >= 10,
+            _ if is_scalar => name == "glc",
+            "scc" if !dialect.is_from_gfx90a => false,
+            _ => dialect.cache_flags.iter().any(|flag| flag.0 == name),
+        }
+    }
+
+    /// From `isSupportedDPPCtrl` and `validateDPP`.
+    fn has_dpp_pattern(&self, opcode: &Opcode, name: &str) -> bool {
+        let dialect = &self.isa.dialect;
+        // Before gfx90a, only a source cannot have 64 bits.
+        let first = usize::from(!dialect.is_from_gfx90a);
+        let mut kinds = opcode.signatures().iter().flat_map(|each| each.kinds.iter().skip(first));
+        let is_wide = kinds.any(|kind| kind.takes.contains(Takes::VGPR) && kind.dwords > 1);
+        match name {
+            "row_share" | "row_newbcast" => {
+                name == dialect.row_share && (dialect.major >= 10 || dialect.is_from_gfx90a)
+            }
+            _ if is_wide && dialect.major < 10 => false,
+            "row_xmask" => dialect.major >= 10,
+            _ => dialect.major < 10 || !(name.starts_with("wave_") || name == "row_bcast"),
+        }
+    }
+
+    fn require_needed(&self, opcode: &Opcode, written: &Written<'_>) -> Result<(), String> {
+        let (has, name) = (|flags| opcode.flags.intersects(flags), || opcode.stem());
+        if has(Flags::DPP) && !written.modifiers.iter().any(|each| is_dpp_pattern(each.0)) {
+            return Err(format!("{} needs a pattern such as quad_perm", opcode.mnemonic));
+        }
+        let is_atomic =
+            has(Flags::ATOMIC_RET | Flags::ATOMIC_NORET) && !has(Flags::DS | Flags::GRAPHICS);
+        if is_atomic && opcode.returns != written.returns() {
+            let dialect = &self.isa.dialect;
+            let flag =
+                if dialect.has_scopes { "th:TH_ATOMIC_RETURN" } else { dialect.cache_flags[0].0 };
+            return Err(format!("{} has a result exactly if it has the modifier '{flag}'", name()));
+        }
+        Ok(())
     }
 }
 
-fn list_entries(text: &str) -> impl Iterator<Item = &str> {
-    split_outside_brackets(text.trim_start_matches('[').trim_end_matches(']'), |c| c == ',')
+/// The assembler demands the order of [`Modifier`], but for two kinds of instruction.
+fn may_follow(opcode: &Opcode, earlier: Modifier, later: Modifier) -> bool {
+    use Modifier::*;
+    match (earlier, later) {
+        (CachePolicy, CachePolicy) | (Format, Format) => true,
+        (DppCtrl, Dpp8) => false,
+        (Lds, CachePolicy) | (CachePolicy, Lds) if opcode.mnemonic == "buffer_store_lds_dword" => {
+            earlier == Lds
+        }
+        (Clamp, OpSel) | (OpSel, Clamp) if opcode.flags.contains(Flags::VINTERP) => {
+            earlier == Clamp
+        }
+        _ => earlier < later,
+    }
 }
 
 /// The field that it has set. `None` if `name` is not known.
@@ -223,21 +257,7 @@ fn read_flag(name: &str, modifiers: &mut Modifiers) -> Option<Modifier> {
     Some(modifier)
 }
 
-fn is_taken(opcode: &Opcode, modifier: Modifier) -> bool {
-    match modifier {
-        // Versions of LLVM differ in the opcodes that take these fields of the format.
-        Modifier::OpSel | Modifier::Clamp
-            if opcode.flags.intersects(Flags::VOP3 | Flags::VOP3P) =>
-        {
-            true
-        }
-        // The returning form of an atomic may have no other bit of the policy.
-        Modifier::CachePolicy if opcode.returns => true,
-        _ => opcode.takes(modifier),
-    }
-}
-
-fn dpp_code(name: &str, argument: Option<u16>) -> Option<u16> {
+pub(super) fn dpp_code(name: &str, argument: Option<u16>) -> Option<u16> {
     DPP_PATTERNS.iter().filter(|pattern| pattern.name == name).find_map(|pattern| {
         match (pattern.arguments, argument) {
             (None, None) => Some(pattern.first_code),
@@ -249,22 +269,26 @@ fn dpp_code(name: &str, argument: Option<u16>) -> Option<u16> {
     })
 }
 
-pub(super) fn temporal_hint(name: &str) -> Option<u16> {
-    let kinds: [(&str, &[&str]); 3] = [
-        ("TH_LOAD_", &syntax::LOAD_HINTS),
-        ("TH_STORE_", &syntax::STORE_HINTS),
-        ("TH_ATOMIC_", &syntax::ATOMIC_HINTS),
+/// Its bits, and the flag of the opcodes that it is for.
+pub(super) fn temporal_hint(name: &str) -> Option<(u16, Flags)> {
+    let kinds: [(&str, &[&str], Flags); 3] = [
+        ("TH_LOAD_", &syntax::LOAD_HINTS, Flags::empty()),
+        ("TH_STORE_", &syntax::STORE_HINTS, Flags::TH_STORE),
+        ("TH_ATOMIC_", &syntax::ATOMIC_HINTS, Flags::TH_ATOMIC),
     ];
-    if let Some(number) = gfxlens_asm::integer(name).or((name == "TH_DEFAULT").then_some(0)) {
-        return Some(number as u16);
+    if name == "TH_DEFAULT" {
+        return Some((0, Flags::empty()));
     }
-    let (hint, names) =
-        kinds.iter().find_map(|(prefix, names)| Some((name.strip_prefix(prefix)?, names)))?;
-    match hint {
-        "BYPASS" | "RT_WB" => Some(syntax::BYPASS_HINT),
-        "RT_RETURN" => Some(cache_policy::GLC),
-        _ => names.iter().position(|&known| known == hint).map(|number| number as u16),
-    }
+    let (hint, names, kind) = kinds
+        .iter()
+        .find_map(|&(prefix, names, kind)| Some((name.strip_prefix(prefix)?, names, kind)))?;
+    let bits = match (hint, kind == Flags::TH_ATOMIC) {
+        ("", _) => return None,
+        ("BYPASS" | "RT_WB", false) => syntax::BYPASS_HINT,
+        ("RT_RETURN", true) => cache_policy::GLC,
+        _ => names.iter().position(|&known| known == hint)? as u16,
+    };
+    Some((bits, kind))
 }
 
 /// The values that the assembler gives to modifiers which are left out.

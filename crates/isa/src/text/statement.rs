@@ -4,294 +4,289 @@ use std::borrow::Cow;
 
 use smallvec::SmallVec;
 
-use super::modifiers::{is_dpp_pattern, is_modifier, temporal_hint};
-use super::symbolic;
+use super::fit::{fits_bits, folded};
+use super::forms::{Choice, of_operand, places};
+use super::modifiers::temporal_hint;
+use super::operands::{Argument, Body, Number};
+use super::words::{Setting, Words};
+use super::{limits, symbolic};
 use crate::instruction::Instruction;
-use crate::modifier::{Modifier, cache_policy};
+use crate::modifier::{Modifier, ModifierSet, cache_policy};
 use crate::opcode::{self, Flags, Opcode, OperandSpec, Role};
 use crate::operand::{Access, Form, Name, Operand, Value};
 use crate::refine::refine;
-use crate::register::File;
+use crate::register::Register;
+use crate::signature::{Kind, Takes};
 use crate::table::Isa;
 
 /// With a literal, or in the 96-bit encoding.
 const LONG_VOPD_BYTES: u8 = 12;
 
+const MAX_LISTED_ADDRESSES: usize = 12;
+
 pub(crate) struct Parser<'a> {
     pub isa: &'static Isa,
+    /// Its error says "is an address" of a label, and "is not defined" of an unknown name.
     pub evaluate: &'a dyn Fn(&str) -> Result<i64, String>,
-    /// Whether the C preprocessor may replace a name in the text.
-    pub may_be_preprocessed: &'a dyn Fn(&str) -> bool,
 }
 
 /// One half of a VOPD pair, or all of another instruction.
-#[derive(Default)]
 pub(super) struct Written<'a> {
-    pub operands: SmallVec<[&'a str; 8]>,
-    pub modifiers: SmallVec<[&'a str; 8]>,
+    pub operands: SmallVec<[Argument<'a>; 4]>,
+    pub modifiers: SmallVec<[Setting<'a>; 6]>,
+    /// Whether what the assembler refuses is refused.
+    pub is_checked: bool,
 }
 
-impl<'a> Written<'a> {
-    /// Modifiers follow the last operand, after a blank or, by hand, a comma.
-    fn split(mnemonic: &str, text: &'a str) -> Self {
-        let mut written = Self::default();
-        // A label may have the name of a modifier, such as `done`.
-        let takes_label =
-            mnemonic == "s_branch" || mnemonic.starts_with("s_cbranch_") && !text.contains(',');
-        if takes_label || symbolic::takes_list(mnemonic) {
-            written.operands.push(text);
-            return written;
-        }
-        for part in split_outside_brackets(text, |c| c == ',') {
-            let mut words = split_outside_brackets(part, char::is_whitespace);
-            let mut previous = None;
-            let first_modifier = words.find(|word| is_modifier(word, previous.replace(word)));
-            let end = first_modifier
-                .map_or(part.len(), |word| word.as_ptr().addr() - part.as_ptr().addr());
-            written
-                .operands
-                .extend(Some(part[..end].trim_end()).filter(|operand| !operand.is_empty()));
-            written.modifiers.extend(first_modifier.into_iter().chain(words));
-        }
-        written
-    }
-
+impl Written<'_> {
     pub fn has(&self, names: &[&str]) -> bool {
-        self.modifier_names().any(|name| names.contains(&name))
+        self.modifiers.iter().any(|(name, _)| names.contains(name))
     }
 
-    fn modifier_names(&self) -> impl Iterator<Item = &'a str> {
-        self.modifiers.iter().map(|word| word.split(':').next().unwrap_or(word))
+    pub fn has_off(&self) -> bool {
+        self.operands.iter().any(|each| matches!(each.body, Body::Off))
     }
 
-    fn returns(&self) -> bool {
-        let hint = self.modifiers.iter().find_map(|word| temporal_hint(word.strip_prefix("th:")?));
-        self.has(&["glc", "sc0"]) || hint.is_some_and(|hint| hint & cache_policy::GLC != 0)
+    /// Those without a value that can choose an opcode.
+    pub fn flags(&self) -> ModifierSet {
+        let mut flags = ModifierSet::EMPTY;
+        for (name, _) in self.modifiers.iter().filter(|(_, value)| value.is_none()) {
+            Modifier::from_name(name).into_iter().for_each(|flag| flags.insert(flag));
+        }
+        flags
     }
-}
 
-/// The trimmed, non-empty parts of `text` between separators that stand in no brackets.
-pub(super) fn split_outside_brackets(
-    text: &str,
-    is_separator: impl Fn(char) -> bool,
-) -> impl Iterator<Item = &str> {
-    let mut depth = 0;
-    let splits = move |c| {
-        depth += i32::from(matches!(c, '(' | '[' | '{')) - i32::from(matches!(c, ')' | ']' | '}'));
-        depth == 0 && is_separator(c)
-    };
-    text.split(splits).map(str::trim).filter(|part| !part.is_empty())
-}
-
-/// The assembler takes `offset : 4`.
-fn without_blanks_before_colons(text: &str) -> Cow<'_, str> {
-    if !text.contains(" :") && !text.contains("\t:") {
-        return text.into();
+    /// On gfx10 and gfx11, each address of an image after the first has a byte behind the instruction.
+    fn address_list_bytes(&self, instruction: &Instruction) -> u8 {
+        match self.operands.get(1).map(|address| &address.body) {
+            Some(Body::Registers(all))
+                if instruction.is(Flags::MIMG)
+                    && instruction.opcode.isa.is_some_and(|isa| isa.dialect.major >= 10) =>
+            {
+                (all.entries - 1).min(MAX_LISTED_ADDRESSES).next_multiple_of(4) as u8
+            }
+            _ => 0,
+        }
     }
-    text.split(':').map(str::trim_end).collect::<Vec<_>>().join(":").into()
+
+    pub fn returns(&self) -> bool {
+        let hint = self.modifiers.iter().find(|each| each.0 == "th").and_then(|each| each.1);
+        let hint = hint.and_then(temporal_hint).map_or(0, |(bits, _)| bits);
+        self.has(&["glc", "sc0"]) || hint & cache_policy::GLC != 0
+    }
 }
 
 impl Parser<'_> {
+    /// Refuses what LLVM's assembler refuses for its mnemonic, an operand or a modifier.
     pub fn instruction(&self, mnemonic: &str, arguments: &str) -> Result<Instruction, String> {
-        let arguments = &*without_blanks_before_colons(arguments);
-        let (first, second) =
-            arguments.split_once("::").map_or((arguments, None), |(x, y)| (x, Some(y.trim())));
-        let second = second.map(|text| text.split_once(char::is_whitespace).unwrap_or((text, "")));
-        let mut halves = SmallVec::<[(&'static Opcode, Written<'_>); 2]>::new();
-        for (mnemonic, text) in [(mnemonic, first.trim())].into_iter().chain(second) {
-            let mnemonic = mnemonic.to_ascii_lowercase();
-            let written = Written::split(&mnemonic, text);
-            halves.push((self.opcode(&mnemonic, &written)?, written));
+        self.read(mnemonic, arguments, true)
+    }
+
+    /// For the text of machine code, which may hold what no assembler takes.
+    pub fn disassembled(&self, mnemonic: &str, arguments: &str) -> Result<Instruction, String> {
+        let checked = self.read(mnemonic, arguments, true);
+        checked.or_else(|cause| self.read(mnemonic, arguments, false).map_err(|_| cause))
+    }
+
+    fn read(&self, mnemonic: &str, text: &str, is_checked: bool) -> Result<Instruction, String> {
+        let mnemonic = &*lower_case(mnemonic);
+        let pair = mnemonic.starts_with("v_dual_").then(|| text.split_once("::"));
+        let (text, second) = match pair {
+            None => (text, None),
+            Some(Some((first, second))) => (first, Some(second.trim())),
+            Some(None) => return Err(format!("{mnemonic} needs '::' and a second instruction")),
+        };
+        let written = self.written(mnemonic, text, is_checked)?;
+        let mut choice = self.choose(mnemonic, &written)?;
+        let mut instruction = Instruction::new(choice.opcode, None);
+        instruction.modifiers = std::mem::take(&mut choice.modifiers);
+        self.read_operands(&choice, &written, 0, &mut instruction)?;
+        if let Some(second) = second {
+            let (mnemonic, text) = second.split_once(char::is_whitespace).unwrap_or((second, ""));
+            let written = self.written(mnemonic, text, is_checked)?;
+            let choice = self.choose(mnemonic, &written)?;
+            if !choice.opcode.flags.contains(Flags::VOPD) || opcode::stem(mnemonic) != mnemonic {
+                return Err(format!("{mnemonic} cannot be the second half of a pair"));
+            }
+            instruction.dual = Some(choice.opcode);
+            instruction.modifiers.add_bits(Modifier::Bitop3, choice.modifiers[Modifier::Bitop3]);
+            self.read_operands(&choice, &written, 1, &mut instruction)?;
         }
-        let mut instruction = Instruction::new(halves[0].0, halves.get(1).map(|half| half.0));
-        for ((opcode, written), vopd_half) in halves.iter().zip(0..) {
-            self.read_operands(opcode, written, vopd_half, &mut instruction)?;
-            self.read_modifiers(opcode, written, &mut instruction.modifiers)?;
+        if is_checked {
+            limits::check(&self.isa.dialect, &instruction)?;
         }
         refine(&mut instruction);
-        instruction.size_bytes = self.size_bytes(&instruction);
+        instruction.size_bytes =
+            self.size_bytes(&instruction) + written.address_list_bytes(&instruction);
         Ok(instruction)
     }
 
+    fn written<'t>(
+        &self,
+        mnemonic: &str,
+        text: &'t str,
+        is_checked: bool,
+    ) -> Result<Written<'t>, String> {
+        let mut words = Words::default();
+        if !symbolic::takes_list(mnemonic) {
+            words = Words::split(mnemonic, text)?;
+        } else if !text.trim().is_empty() {
+            words.operands.push(text.trim());
+        }
+        // The GPU does not use this number.
+        if let ("s_endpgm", [only]) = (mnemonic, &words.operands[..])
+            && self.number(only).is_ok_and(|number| u16::try_from(number).is_ok())
+        {
+            words.operands.clear();
+        }
+        let mut operands = SmallVec::new();
+        for (index, &text) in words.operands.iter().enumerate() {
+            let argument = self.argument(text);
+            operands.push(argument.map_err(|cause| of_operand(mnemonic, index, text, &cause))?);
+        }
+        Ok(Written { operands, modifiers: words.modifiers, is_checked })
+    }
+
     fn size_bytes(&self, instruction: &Instruction) -> u8 {
-        // The size of the opcode counts its constant, which a literal then shares.
-        let has_constant = instruction.opcode.has(Name::Constant);
         let literals = instruction.operands.iter().map(|operand| operand.form.literal_bytes());
         let literal_bytes = literals.max().unwrap_or(0);
         match instruction.dual {
-            Some(_) if literal_bytes > 0 || self.isa.dialect.has_long_encodings => LONG_VOPD_BYTES,
-            None if has_constant => instruction.opcode.size_bytes,
+            Some(_)
+                if literal_bytes > 0 || !limits::is_short_pair(&self.isa.dialect, instruction) =>
+            {
+                LONG_VOPD_BYTES
+            }
+            // The size of the opcode counts its constant, which a literal then shares.
+            None if instruction.opcode.has(Name::Constant) => instruction.opcode.size_bytes,
             _ => instruction.opcode.size_bytes + literal_bytes,
         }
     }
 
-    /// People leave out the suffix of the encoding, and use the names of other generations.
-    fn opcode(&self, mnemonic: &str, written: &Written<'_>) -> Result<&'static Opcode, String> {
-        let stem = opcode::stem(mnemonic);
-        let is_dpp = written.modifier_names().any(is_dpp_pattern);
-        let suffixes: &[&str] = match &mnemonic[stem.len()..] {
-            "" if is_dpp => &["_dpp", "", "_e64_dpp"],
-            "" if written.has(&["dst_sel", "dst_unused", "src0_sel", "src1_sel"]) => &["_sdwa", ""],
-            "" => &["", "_e32", "_e64", "_b32"],
-            suffix => &[suffix, ""],
-        };
-        let mut is_known = false;
-        let mut wide_enough = None;
-        let aliases = std::iter::once_with(|| self.isa.aliases(stem)).flatten();
-        for name in [stem].iter().chain(aliases) {
-            for suffix in suffixes {
-                let forms = self.isa.forms(&[name, *suffix].concat());
-                is_known |= !forms.is_empty();
-                let fits = |form: &&Opcode| {
-                    takes(form, written)
-                        && (form.flags.contains(Flags::DPP) == is_dpp || stem != mnemonic)
-                };
-                let form = forms.iter().filter(fits).min_by_key(|form| {
-                    (
-                        form.returns != written.returns(),
-                        form.operands.len() != written.operands.len(),
-                    )
-                });
-                match form {
-                    Some(form) if stem != mnemonic || self.encodes(form, written) => {
-                        return Ok(form);
-                    }
-                    form => wide_enough = wide_enough.or(form),
-                }
-            }
-            if let Some(form) = wide_enough {
-                return Ok(form);
-            }
-        }
-        Err(match is_known {
-            true => format!(
-                "{mnemonic} has another number of operands on this GPU than the {} here. Are commas missing?",
-                written.operands.len()
-            ),
-            false if mnemonic == "file" => {
-                "this looks like a disassembly; give gfxlens the code object itself".into()
-            }
-            false => format!(
-                "'{mnemonic}' is no instruction that gfxlens knows for this GPU. If it is a macro, assemble the file first"
-            ),
-        })
-    }
-
-    /// Whether the operands fit a short vector encoding, which the assembler prefers.
-    fn encodes(&self, form: &Opcode, written: &Written<'_>) -> bool {
-        let is_short = (form.flags.contains(Flags::VALU) && form.size_bytes == 4)
-            || (form.flags.contains(Flags::DPP)
-                && !form.flags.intersects(Flags::VOP3 | Flags::VOP3P));
-        if !is_short {
-            return true;
-        }
-        let operand_fits = |(index, text): (usize, &str)| {
-            let spec = form.operands[index];
-            let Ok(parsed) = self.operand(text, spec.number_format) else { return true };
-            let is_vgpr = matches!(parsed.value, Some(Value::Register(register)) if register.file == File::Vgpr);
-            let has_modifier =
-                (parsed.is_negated || parsed.is_absolute) && !form.flags.contains(Flags::DPP);
-            match spec.role {
-                Role::Vcc => text.starts_with("vcc"),
-                Role::Register(Access::Read) => {
-                    !has_modifier && (is_vgpr || spec.name == Name::Src0)
-                }
-                _ => true,
-            }
-        };
-        !written.has(&["clamp", "mul", "div", "op_sel", "byte_sel"])
-            && (form.flags.contains(Flags::DPP) || !written.has(&["bound_ctrl", "fi"]))
-            && paired(form, written).all(operand_fits)
-    }
-
     fn read_operands(
         &self,
-        opcode: &Opcode,
+        &Choice { opcode, signature, .. }: &Choice,
         written: &Written<'_>,
         vopd_half: u8,
         instruction: &mut Instruction,
     ) -> Result<(), String> {
-        for (index, text) in paired(opcode, written) {
-            let OperandSpec { name, role, number_format, .. } = opcode.operands[index];
+        let places = places(signature, written.operands.len());
+        for (index, (place, argument)) in places.zip(&written.operands).enumerate() {
+            let (spec, kind) = (&opcode.operands[place], signature.kinds[place]);
+            let OperandSpec { name, role, .. } = *spec;
             let access = if let Role::Register(access) = role { access } else { Access::Read };
             let mut push = |(value, form)| {
-                let place = index as u8;
+                let place = place as u8;
                 instruction.operands.push(Operand { value, name, access, form, vopd_half, place });
             };
-            let direct = |value| (value, Form::Direct);
-            // It is an SGPR or a field, and never a literal.
-            let is_scalar_offset = name == Name::ScalarOffset && opcode.flags.contains(Flags::SMEM);
-            match role {
-                Role::Vcc => {}
-                Role::Label => push(direct(Value::Symbolic)),
-                Role::Simm16 => push(direct(match self.immediate(text) {
-                    Some(bits) => Value::Integer(bits & 0xffff),
-                    // A wait that is taken for none would give false findings.
-                    None if opcode.mnemonic.starts_with("s_wait") => {
-                        return Err(format!("the counts in '{text}' are not understood"));
-                    }
-                    None => Value::Symbolic,
-                })),
-                Role::Immediate if name == Name::Constant => {
-                    let form =
-                        if number_format.is_wide() { Form::Literal64 } else { Form::Literal };
-                    push(self.constant(text, number_format, form)?);
+            let mut signs = argument.signs;
+            match &argument.body {
+                _ if role == Role::Vcc || kind.takes.contains(Takes::EXPORT_TARGET) => {}
+                Body::Off => {}
+                Body::Registers(all) => {
+                    all.runs.iter().for_each(|&run| push((Value::Register(run), Form::Direct)));
                 }
-
-                Role::Immediate => {
-                    let register = || self.operand(text, number_format).ok()?.value;
-                    let value = self.immediate(text).map(Value::integer).or_else(register);
-                    push(direct(value.unwrap_or(Value::Symbolic)));
+                &Body::Named(Value::Register(mask), Form::IsZero) => {
+                    let mask = Register { count: self.isa.mask_dwords, ..mask };
+                    push((Value::Register(mask), Form::IsZero));
                 }
-                // An export's sources stand where the table sees no register.
-                Role::Other => {
-                    for register in self.registers_in(text)? {
-                        push(direct(Value::Register(register)));
-                    }
-                }
-                Role::Register(_) => {
-                    let mut parsed = self.operand(text, number_format)?;
-                    if is_scalar_offset {
-                        parsed.form = Form::Direct;
-                    }
-                    let more = parsed.more.into_iter().map(Value::Register);
-                    for value in parsed.value.into_iter().chain(more) {
-                        push((value, parsed.form));
-                    }
-                    let bit = name.modifier_bit().map_or(0, |bit| 1 << (bit + 4 * vopd_half));
-                    let marks = [
-                        (Modifier::Neg, parsed.is_negated),
-                        (Modifier::Abs, parsed.is_absolute),
-                        (Modifier::Sext, parsed.is_sign_extended),
-                    ];
-                    for (modifier, _) in marks.into_iter().filter(|mark| mark.1) {
-                        instruction.modifiers.add_bits(modifier, bit);
+                &Body::Named(value, form) => push((value, form)),
+                Body::Expression if role == Role::Other => {}
+                Body::Expression => {
+                    let found = self.expression_in(opcode.mnemonic, argument, spec, kind);
+                    let found = found.and_then(|found| match written.is_checked {
+                        true => self.in_range(opcode, spec, found.0).map(|()| found),
+                        false => Ok(found),
+                    });
+                    let named =
+                        |cause: String| of_operand(opcode.stem(), index, argument.text, &cause);
+                    push(found.map_err(named)?);
+                    if !signs.is_empty()
+                        && self
+                            .value_of(argument)
+                            .is_ok_and(|n| folded(argument, spec, kind, n).is_some())
+                    {
+                        signs = Takes::empty();
                     }
                 }
+            }
+            let bit = name.modifier_bit().map_or(0, |bit| 1 << (bit + 4 * vopd_half));
+            let marks = [
+                (Modifier::Neg, Takes::NEG),
+                (Modifier::Abs, Takes::ABS),
+                (Modifier::Sext, Takes::SEXT),
+            ];
+            for (modifier, _) in marks.into_iter().filter(|mark| signs.contains(mark.1)) {
+                instruction.modifiers.add_bits(modifier, bit);
             }
         }
         Ok(())
     }
+
+    fn expression_in(
+        &self,
+        mnemonic: &str,
+        argument: &Argument<'_>,
+        spec: &OperandSpec,
+        kind: Kind,
+    ) -> Result<(Value, Form), String> {
+        let value = match spec.role {
+            // Whoever knows the labels says where it goes.
+            Role::Label => self.require_target(argument).map(|()| Value::Symbolic)?,
+            Role::Simm16 => match self.immediate(mnemonic, argument)? {
+                Some(bits) if is_in_simm16(mnemonic, bits) => Value::Integer(bits & 0xffff),
+                Some(_) => return Err("it does not fit the 16 bits".into()),
+                None => Value::Symbolic,
+            },
+            // The offset of a scalar load is an SGPR or a field, and never a literal.
+            _ if kind.takes == Takes::NUMBER && spec.name != Name::Constant => {
+                self.immediate(mnemonic, argument)?.map_or(Value::Symbolic, Value::Integer)
+            }
+            _ => return Ok(self.source_constant(argument, spec, kind, self.value_of(argument)?)),
+        };
+        Ok((value, Form::Direct))
+    }
+
+    /// A label that is never defined is left to the control flow, which may do without it.
+    fn require_target(&self, argument: &Argument<'_>) -> Result<(), String> {
+        let text = argument.text;
+        let is_name = gfxlens_asm::names(text).next() == Some(text);
+        if is_name && !text.starts_with(|c: char| c.is_ascii_digit()) {
+            return Ok(());
+        }
+        match self.value_of(argument)? {
+            Number::Integer(dwords) if fits_bits(dwords, 16) => Ok(()),
+            Number::Address if !text.contains('@') && !text.starts_with('-') => Ok(()),
+            _ => Err("it must be a label, or a number of 16 bits".into()),
+        }
+    }
+
+    fn in_range(&self, opcode: &Opcode, spec: &OperandSpec, value: Value) -> Result<(), String> {
+        if opcode.mnemonic.starts_with("s_sendmsg_rtn")
+            && !matches!(value, Value::Integer(0..=0xffff))
+        {
+            return Err("it is no message".into());
+        }
+        if spec.name != Name::ScalarOffset || !opcode.flags.contains(Flags::SMEM) {
+            return Ok(());
+        }
+        let range = self.isa.dialect.offset_range(opcode);
+        match value {
+            Value::Integer(bytes) if range.contains(&bytes) => Ok(()),
+            _ => Err(format!("it must lie from {} to {}", range.start, range.end - 1)),
+        }
+    }
 }
 
-/// Whether `form` has as many operands as were written. An implicit `vcc` may be left out, and so
-/// may a lone immediate; `s_endpgm` may have one too many.
-fn takes(form: &Opcode, written: &Written<'_>) -> bool {
-    let (printed, given) = (form.operands.len(), written.operands.len());
-    let optional =
-        form.operands.iter().filter(|spec| matches!(spec.role, Role::Vcc | Role::Other)).count();
-    let lacks_offset = form.flags.contains(Flags::SMEM) && given + 1 == printed;
-    let is_bare = printed + given == 1
-        && form.flags.contains(Flags::SALU)
-        && form.operands.iter().all(|spec| spec.role == Role::Simm16);
-    printed == given || printed - optional == given || lacks_offset || is_bare
+/// The assembler drops the upper bits for some opcodes, but they cannot be meant.
+fn is_in_simm16(mnemonic: &str, number: i64) -> bool {
+    let has = |part| mnemonic.contains(part);
+    let is_unsigned = || has("etreg_") || has("sendmsg") || (has("cmpk_") && has("_u32"));
+    fits_bits(number, 16) && (number >= 0 || !is_unsigned())
 }
 
-/// Each written operand with its place in `form`.
-fn paired<'a>(form: &Opcode, written: &Written<'a>) -> impl Iterator<Item = (usize, &'a str)> {
-    let is_complete = form.operands.len() == written.operands.len();
-    let indices = (0..form.operands.len()).filter(move |&index| {
-        is_complete || !matches!(form.operands[index].role, Role::Vcc | Role::Other)
-    });
-    indices.zip(written.operands.iter().copied())
+fn lower_case(text: &str) -> Cow<'_, str> {
+    match text.bytes().any(|byte| byte.is_ascii_uppercase()) {
+        true => text.to_ascii_lowercase().into(),
+        false => text.into(),
+    }
 }
