@@ -172,9 +172,10 @@ def old_matrix_name(name: str) -> str:
 def matrix_aliases(mnemonics: Iterable[str]) -> Iterator[tuple[str, str]]:
     """These are no aliases to the assembler, but second mnemonics."""
     for name in mnemonics:
-        alias = old_matrix_name(name)
-        if name.startswith("v_mfma") and alias != name and alias in assembler_mnemonics():
-            yield alias, name
+        old = old_matrix_name(name)
+        if name.startswith("v_mfma") and old != name:
+            # gfx90a marks the BF16 forms that later GPUs kept with `_1k`.
+            yield from ((alias, name) for alias in {old, f"{old}_1k"} & assembler_mnemonics())
 
 
 def assembler_aliases(target: Subtarget) -> Iterator[tuple[str, str]]:

@@ -79,6 +79,7 @@ fn addresses_and_symbols_stand_where_the_assembler_takes_them() {
         s_mov_b64 [s0,s1], 0 + base
         v_accvgpr_write_b32 acc[base], 0
         ds_read_b32 v[base], v0 offset:0+base
+        v_mfma_f32_16x16x16bf16_1k acc[0:3], v[0:1], v[2:3], 0
         there: s_endpgm";
     check("gfx942", code).prints(0, &["Every instruction was decoded"]);
 }

@@ -235,7 +235,8 @@ fn what_is_printed_is_read_as_the_same_instruction() {
             let parsed = parse(isa, &text);
             let has_size = |parsed: &Instruction| {
                 parsed.size_bytes == decoded.size_bytes
-                    || (parsed.dual.is_some() && parsed.size_bytes > decoded.size_bytes)
+                    // The text of a pair does not say which of its two encodings it has.
+                    || parsed.dual.is_some()
                     || parsed.size_bytes < 16
                         && decoded.operands.iter().any(|each| each.form == crate::Form::Literal64)
             };

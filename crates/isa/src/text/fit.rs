@@ -111,7 +111,10 @@ impl Parser<'_> {
         if flags.contains(Flags::SCRATCH) {
             kind.takes -= Takes::EXEC;
         }
-        if dialect.is_from_gfx90a && kind.takes.contains(Takes::AGPR) && kind.dwords % 2 == 0 {
+        if dialect.is_from_gfx90a
+            && kind.takes.contains(Takes::AGPR)
+            && kind.dwords.is_multiple_of(2)
+        {
             kind.takes |= Takes::EVEN;
         }
         if !dialect.is_from_gfx90a && !flags.contains(Flags::MAI) {

@@ -71,7 +71,9 @@ impl Written<'_> {
 
     pub fn returns(&self) -> bool {
         let hint = self.modifiers.iter().find(|each| each.0 == "th").and_then(|each| each.1);
-        let hint = hint.and_then(temporal_hint).map_or(0, |(bits, _)| bits);
+        // A disassembly has a number where a hint has no name.
+        let number = || Some(gfxlens_asm::integer(hint?)? as u16);
+        let hint = hint.and_then(temporal_hint).map(|(bits, _)| bits).or_else(number).unwrap_or(0);
         self.has(&["glc", "sc0"]) || hint & cache_policy::GLC != 0
     }
 }
@@ -265,6 +267,12 @@ impl Parser<'_> {
             && !matches!(value, Value::Integer(0..=0xffff))
         {
             return Err("it is no message".into());
+        }
+        if opcode.mnemonic.starts_with("s_set_gpr_idx_")
+            && spec.name != Name::Src0
+            && !matches!(value, Value::Integer(0..=15))
+        {
+            return Err("the modes are four bits".into());
         }
         if spec.name != Name::ScalarOffset || !opcode.flags.contains(Flags::SMEM) {
             return Ok(());

@@ -37,6 +37,13 @@ fn call<'t>(text: &'t str, name: &str) -> Option<SmallVec<[&'t str; 5]>> {
     Some(entries(unwrapped(text, name)?).collect())
 }
 
+fn index_mode(modes: &[&str]) -> Result<u16, String> {
+    modes.iter().filter(|mode| !mode.is_empty()).try_fold(0, |bits, mode| {
+        let place = ["SRC0", "SRC1", "SRC2", "DST"].iter().position(|known| known == mode);
+        Ok(bits | 1 << place.ok_or_else(|| format!("'{mode}' is no mode of gpr_idx"))?)
+    })
+}
+
 impl Parser<'_> {
     /// A field of the instruction `mnemonic`. `None` if it is an address.
     pub(super) fn immediate(
@@ -64,7 +71,9 @@ impl Parser<'_> {
                     None => call(text, "hwreg").map(|arguments| self.hwreg(&arguments)),
                 }
             }
-            "s_set_gpr_idx_on" | "s_set_gpr_idx_mode" => Some(self.index_mode(text)),
+            "s_set_gpr_idx_on" | "s_set_gpr_idx_mode" => {
+                call(text, "gpr_idx").map(|modes| index_mode(&modes))
+            }
             "s_version" if text.contains("UC_VERSION_") => Some(self.version(text)),
             _ if mnemonic.starts_with("s_sendmsg") => {
                 call(text, "sendmsg").map(|arguments| self.message(&arguments))
@@ -159,14 +168,6 @@ impl Parser<'_> {
             .find(|each| each.0 == operation && operation.starts_with(prefix.unwrap_or_default()));
         let operation = named.map_or_else(|| self.bounded(operation, 0..=7), |each| Ok(each.1))?;
         Ok(bits | operation << 4 | self.bounded(stream, 0..=3)? << 8)
-    }
-
-    fn index_mode(&self, text: &str) -> Result<u16, String> {
-        let Some(modes) = call(text, "gpr_idx") else { return self.bounded(text, 0..=15) };
-        modes.iter().filter(|mode| !mode.is_empty()).try_fold(0, |bits, mode| {
-            let place = ["SRC0", "SRC1", "SRC2", "DST"].iter().position(|known| known == mode);
-            Ok(bits | 1 << place.ok_or_else(|| format!("'{mode}' is no mode of gpr_idx"))?)
-        })
     }
 
     fn version(&self, text: &str) -> Result<u16, String> {
