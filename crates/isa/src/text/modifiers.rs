@@ -152,7 +152,16 @@ impl Parser<'_> {
             Clamp if matches!(opcode.stem(), "v_cvt_pk_fp8_f16" | "v_cvt_pk_bf8_f16") => true,
             OpSel if has(Flags::VOP3 | Flags::VOP3P) => true,
             OpSelHi | Neg | Abs if has(Flags::VOP3P) => true,
-            CachePolicy if name == "scale_offset" && written.has_off() => false,
+            // It scales the offset of each lane, which beside no base is a whole address but in scratch.
+            CachePolicy
+                if name == "scale_offset"
+                    && written.is_off(
+                        opcode,
+                        if has(Flags::SCRATCH) { Name::Address } else { Name::ScalarAddress },
+                    ) =>
+            {
+                false
+            }
             CachePolicy => {
                 // The returning form of an atomic may have no other bit of the policy.
                 let is_image = has(Flags::MIMG | Flags::VIMAGE | Flags::VSAMPLE);

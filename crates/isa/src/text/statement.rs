@@ -43,8 +43,10 @@ impl Written<'_> {
         self.modifiers.iter().any(|(name, _)| names.contains(name))
     }
 
-    pub fn has_off(&self) -> bool {
-        self.operands.iter().any(|each| matches!(each.body, Body::Off))
+    /// Whether the operand `name` of a memory instruction is `off`.
+    pub fn is_off(&self, opcode: &Opcode, name: Name) -> bool {
+        let mut all = opcode.operands.iter().zip(&self.operands);
+        all.any(|(spec, each)| spec.name == name && matches!(each.body, Body::Off))
     }
 
     /// Those without a value that can choose an opcode.

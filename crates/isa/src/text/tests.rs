@@ -10,7 +10,7 @@ use proptest::test_runner::{RngAlgorithm, TestRng};
 
 use super::Parser;
 use super::words::Words;
-use crate::binary::tests::{decode, disassemble, printed, sample};
+use crate::binary::tests::{Word, decode, disassemble, printed, sample};
 use crate::instruction::Instruction;
 use crate::opcode::{self, Flags};
 use crate::table::Isa;
@@ -72,6 +72,7 @@ const VERSIONS_DIFFER: &[[&str; 2]] = &[
     ["gfx1201", " nv"],
     ["gfx1250", "v_dual_dot2acc"],
     ["gfx1250", "f8_f16"],
+    ["s_prefetch", " th:"],
     ["_bf16", " clamp"],
     ["_bf16", " mul:"],
     ["_bf16", " div:"],
@@ -239,7 +240,13 @@ fn mutant(rng: &mut TestRng, line: &str, foreign: &[String]) -> String {
 
 /// One line for each encoding, by turns as we and as LLVM print it, and the other spellings.
 fn lines_of(gpu: &Gpu, isa: &'static Isa) -> Vec<String> {
-    let words: Vec<_> = sample(isa).into_iter().skip(2).step_by(3).collect();
+    // The sparsest sample is the likeliest to be legal, but sets few of a memory instruction's flags.
+    let is_kept = |(index, word): &(usize, Word)| {
+        index % 3 == 2
+            || decode(isa, &word.bytes()).is_some_and(|each| each.is(Flags::LOAD | Flags::STORE))
+    };
+    let words: Vec<_> =
+        sample(isa).into_iter().enumerate().filter(is_kept).map(|(_, word)| word).collect();
     let theirs = disassemble(gpu, gpu.default_wave_size(), &words).unwrap();
     let mut lines: Vec<String> = SPELLINGS.lines().map(String::from).collect();
     for (index, (word, (_, text))) in words.iter().zip(theirs).enumerate() {
