@@ -31,7 +31,7 @@ fn listing(instructions: usize) -> String {
 fn main() -> Result<(), Box<dyn Error>> {
     let gpu = Gpu::from_name("gfx942").ok_or("no gfx942")?;
     for instructions in [10_000, 100_000] {
-        let body = Body::Listing(listing(instructions).into());
+        let body = Body::Listing(gfxlens_object::Listing::new(listing(instructions)));
         let read = |reader: &Reader<'_>| reader.function(&Kernel::undescribed("k"));
         let function = Reader::with(&body, gpu, read).flatten().map_err(|fault| fault.reason)?;
         let mut times = [(); RUNS].map(|()| {

@@ -50,7 +50,7 @@ fn main() -> Result<(), Box<dyn Error>> {
         [simds, waves, workgroup, stagger].map(|each| each.parse::<u32>());
     let (simds, waves, workgroup, stagger) = (simds?, waves?, workgroup?, stagger?);
 
-    let listing = gfxlens_object::Body::Listing(std::fs::read(path)?.into());
+    let listing = gfxlens_object::Body::Listing(gfxlens_object::Listing::new(std::fs::read(path)?));
     let read =
         |reader: &Reader<'_>| reader.undescribed().first().map(|kernel| reader.function(kernel));
     let function = Reader::with(&listing, gpu, read).and_then(Option::transpose);

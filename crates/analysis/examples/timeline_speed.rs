@@ -24,7 +24,8 @@ fn main() -> Result<(), Box<dyn Error>> {
     let memory = machine.timing.ok_or("no timeline")?.memory;
     let (mut issued, mut elapsed, mut allocations) = (0, Duration::ZERO, 0);
     for path in std::env::args().skip(1) {
-        let listing = gfxlens_object::Body::Listing(std::fs::read(path)?.into());
+        let listing =
+            gfxlens_object::Body::Listing(gfxlens_object::Listing::new(std::fs::read(path)?));
         let read = |reader: &Reader<'_>| {
             reader.undescribed().first().map(|kernel| reader.function(kernel))
         };

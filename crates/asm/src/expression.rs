@@ -24,6 +24,10 @@ const OPERATORS: [(&str, u8); 20] = [
     ("*", 6), ("/", 6), ("%", 6),
 ];
 
+/// Those of LLVM's `AMDGPUMCExpr`. [`call`] knows the ones that resource counts use.
+const FUNCTIONS: [&str; 8] =
+    ["max", "min", "or", "alignto", "totalnumvgprs", "extrasgprs", "occupancy", "instprefsize"];
+
 pub(crate) fn evaluate(text: &str, scope: &dyn Scope, depth: usize) -> Result<i64, String> {
     let mut parser = Parser { rest: text, scope };
     let value = parser.binary(0, depth)?;
@@ -31,6 +35,15 @@ pub(crate) fn evaluate(text: &str, scope: &dyn Scope, depth: usize) -> Result<i6
         "" => Ok(value),
         rest => Err(format!("unexpected '{rest}' in an expression")),
     }
+}
+
+/// The value of the longest expression that `text` starts with, and the rest.
+pub(crate) fn evaluate_start<'t>(
+    text: &'t str,
+    scope: &dyn Scope,
+) -> Result<(i64, &'t str), String> {
+    let mut parser = Parser { rest: text, scope };
+    Ok((parser.binary(0, 0)?, &text[text.len() - parser.rest.len()..]))
 }
 
 struct Parser<'a> {
@@ -44,8 +57,28 @@ impl Parser<'_> {
         self.rest.strip_prefix(token).map(|rest| self.rest = rest).is_some()
     }
 
-    fn close(&mut self) -> Result<(), String> {
-        if self.eat(')') { Ok(()) } else { Err("a ')' is missing".into()) }
+    fn close(&mut self, bracket: char) -> Result<(), String> {
+        if self.eat(bracket) { Ok(()) } else { Err(format!("a '{bracket}' is missing")) }
+    }
+
+    /// `'a'` or `'\n'`.
+    fn character(&mut self) -> Option<i64> {
+        let (value, length) = match *self.rest.as_bytes() {
+            [b'\'', b'\\', letter, b'\'', ..] => {
+                let escapes = [(b't', 9), (b'n', 10), (b'b', 8), (b'f', 12), (b'r', 13)];
+                (
+                    escapes
+                        .iter()
+                        .find(|escape| escape.0 == letter)
+                        .map_or(letter, |escape| escape.1),
+                    4,
+                )
+            }
+            [b'\'', letter, b'\'', ..] => (letter, 3),
+            _ => return None,
+        };
+        self.rest = &self.rest[length..];
+        Some(value.into())
     }
 
     /// Reads operands joined by operators that bind more tightly than `floor`.
@@ -53,7 +86,14 @@ impl Parser<'_> {
         let mut left = self.operand(depth + 1)?;
         loop {
             let rest = self.rest.trim_start();
-            let next = OPERATORS.iter().find(|(operator, _)| rest.starts_with(operator));
+            let starts = |operator: &str| {
+                operator.bytes().next() == rest.bytes().next() && rest.starts_with(operator)
+            };
+            let next = if rest.is_empty() {
+                None
+            } else {
+                OPERATORS.iter().find(|(operator, _)| starts(operator))
+            };
             let Some(&(operator, precedence)) = next.filter(|next| next.1 > floor) else {
                 return Ok(left);
             };
@@ -66,33 +106,35 @@ impl Parser<'_> {
         if depth > MAX_DEPTH {
             return Err(format!("expressions and symbols nest more than {MAX_DEPTH} deep"));
         }
-        if self.eat('(') {
-            let value = self.binary(0, depth)?;
-            return self.close().map(|()| value);
-        }
-        if let Some(sign) = ['-', '+', '~', '!'].into_iter().find(|&sign| self.eat(sign)) {
-            return self.operand(depth + 1).map(|value| match sign {
-                '-' => value.wrapping_neg(),
-                '~' => !value,
-                '!' => i64::from(value == 0),
-                _ => value,
-            });
+        self.rest = self.rest.trim_start();
+        if let Some(first) = self.rest.chars().next().filter(|&first| "([-+~!".contains(first)) {
+            self.rest = &self.rest[1..];
+            return match first {
+                '(' | '[' => {
+                    let value = self.binary(0, depth)?;
+                    self.close(if first == '(' { ')' } else { ']' }).map(|()| value)
+                }
+                '-' => self.operand(depth + 1).map(i64::wrapping_neg),
+                '~' => self.operand(depth + 1).map(|value| !value),
+                '!' => self.operand(depth + 1).map(|value| (value == 0).into()),
+                _ => self.operand(depth + 1),
+            };
         }
         let Some((name, rest)) = split_name(self.rest) else {
-            return Err("a number or symbol is missing".into());
+            return self.character().ok_or_else(|| "a number or symbol is missing".into());
         };
         self.rest = rest;
         if name.starts_with(|c: char| c.is_ascii_digit()) {
             return integer(name).ok_or_else(|| format!("'{name}' is not an integer"));
         }
-        if !self.eat('(') {
+        if !FUNCTIONS.contains(&name) || !self.eat('(') {
             return self.scope.symbol(name, depth);
         }
         let mut arguments = vec![self.binary(0, depth)?];
         while self.eat(',') {
             arguments.push(self.binary(0, depth)?);
         }
-        self.close()?;
+        self.close(')')?;
         call(name, &arguments, self.scope.gpu())
     }
 }
@@ -135,7 +177,6 @@ fn apply(operator: &str, left: i64, right: i64) -> Result<i64, String> {
     })
 }
 
-/// The functions of LLVM's `AMDGPUMCExpr` that resource counts use.
 fn call(name: &str, arguments: &[i64], gpu: Option<&Gpu>) -> Result<i64, String> {
     let gpu = || gpu.ok_or_else(|| format!("{name}() depends on the GPU, and none is named"));
     let count = |value: i64| u32::try_from(value).map_err(|_| format!("{name}() of {value}"));

@@ -76,6 +76,11 @@ fn comment_start(text: &str, quotes: &[u8]) -> usize {
         match (open_quote, byte) {
             (Some(b'"'), b'\\') => at += 1,
             (Some(quote), _) if byte == quote => open_quote = None,
+            // The character constants `';'` and `'"'`.
+            (None, b';' | b'"')
+                if at > 0
+                    && bytes.get(at - 1..at + 2) == Some(&[b'\'', byte, b'\''])
+                    && !quotes.contains(&b'\'') => {}
             (None, b';') => return at,
             (None, b'/') if matches!(bytes.get(at + 1), Some(b'/' | b'*')) => return at,
             (None, b'"' | b'\'') if quotes.contains(&byte) => open_quote = Some(byte),

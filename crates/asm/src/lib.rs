@@ -1,34 +1,39 @@
-//! AMD GPU assembly text as a lossless listing. Internal to gfxlens: any release may change it.
+//! AMD GPU assembly text, expanded as LLVM's assembler does it. Internal to gfxlens: any release may change it.
 //!
-//! [`Listing`] splits text into statements and prints back the bytes that it was given.
-//! [`Program`] follows the statements as the assembler would, through conditionals and symbol
-//! definitions. It expands no macros and reads no other files; whatever depends on those is an
-//! [`Error`] that names the line, never a guess.
+//! [`Program`] holds the statements that remain after includes, macros, repeats and conditionals. Each knows
+//! the lines that it came from. What cannot be followed is an [`Error`] that names the line, never a guess.
 
-mod conditional;
+pub mod directives;
+mod expand;
 mod expression;
+mod files;
 mod functions;
 mod lexer;
-mod listing;
 pub mod metadata;
+mod pasted;
+mod places;
 mod program;
 mod registers;
 mod sections;
+mod statement;
 mod symbols;
 
+pub use expand::{Include, Includes, Source};
 pub use expression::integer;
 pub use functions::Functions;
 pub use lexer::{byte_lines, names, strings, without_comments};
-pub use listing::{Kind, Listing, Origin, Statement, StatementId, numbered_file};
+pub use pasted::Encoded;
+pub use places::Place;
 pub use program::Program;
 pub use registers::{RegisterName, RegisterPrefix, register_names};
 pub use sections::{Section, Sections};
+pub use statement::{Kind, Origin, Statement, StatementId, numbered_file};
 
 /// What is wrong at a line, or keeps it from being understood.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("line {line}: {cause}")]
 pub struct Error {
-    /// Counted from 1.
+    /// In the listing itself, counted from 1.
     pub line: usize,
     /// In words for the author of the listing.
     pub cause: String,

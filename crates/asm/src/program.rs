@@ -1,166 +1,156 @@
-//! A listing as the assembler would follow it.
+//! The statements that the assembler would see.
 
-use std::collections::HashMap;
+use std::ops::{Range, RangeInclusive};
 
 use gfxlens_target::Gpu;
 
 use crate::Error;
-use crate::conditional::Nesting;
-use crate::listing::{Kind, Listing, Statement, StatementId};
+use crate::files::{File, LISTING};
+use crate::pasted::Encoded;
+use crate::places::Expansion;
+use crate::statement::{Kind, Origin, Statement, StatementId};
 use crate::symbols::Symbols;
 
-/// Whether a statement is assembled. An `opener` is the index of the directive responsible.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Reach {
-    /// Once, where it stands.
-    Assembled,
-    /// Never: it is in a false branch, or is itself a directive such as `.if`.
-    Skipped,
-    /// Wherever its macro is used.
-    InMacro {
-        /// The `.macro`.
-        opener: usize,
-    },
-    /// It is repeated, lies in a conditional that cannot be decided, or uses a macro.
-    Unknown {
-        /// The repeat, conditional or `.macro`.
-        opener: usize,
-    },
+/// A statement, small enough for millions.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Stored {
+    /// In [`Program::text`], where its name is followed by its arguments.
+    start: u32,
+    name_bytes: u32,
+    arguments_bytes: u32,
+    /// In the file of its expansion.
+    pub line: u32,
+    pub expansion: u32,
+    kind: Kind,
+    is_inline_asm: bool,
 }
 
-/// A listing with its conditionals decided and its symbols defined.
-pub struct Program<'a> {
-    listing: &'a Listing<'a>,
-    reach: Vec<Reach>,
-    symbols: Symbols<'a>,
+/// A listing with its includes, macros, repeats and conditionals followed, and its symbols defined.
+#[derive(Debug)]
+pub struct Program {
+    pub(crate) gpu: Option<&'static Gpu>,
+    pub(crate) files: Vec<File>,
+    /// The first stands for the listing itself.
+    pub(crate) expansions: Vec<Expansion>,
+    pub(crate) stored: Vec<Stored>,
+    pub(crate) text: String,
+    pub(crate) symbols: Symbols,
+    /// The YAML behind each directive that opens a metadata block, in order.
+    pub(crate) metadata: Vec<(StatementId, String)>,
+    /// From each `;;#ASMSTART` to its `;;#ASMEND`, in lines.
+    pub(crate) inline_asm: Vec<RangeInclusive<usize>>,
+    /// The lines of the listing that steer the expansion, or that it skips or repeats. In order.
+    pub(crate) steering_lines: Vec<RangeInclusive<usize>>,
+    /// What a pasted disassembly says of its lines, in order.
+    pub(crate) encoded: Vec<(usize, Encoded)>,
+    /// Whether it is a disassembler's or a web page's output, which no assembler reads.
+    pub(crate) is_pasted: bool,
 }
 
-impl<'a> Program<'a> {
-    /// Follows `listing` as the assembler for `gpu` would.
-    ///
-    /// # Errors
-    /// If a conditional, repeat or macro has no end, or an `.error` is reached.
-    pub fn new(listing: &'a Listing<'a>, gpu: Option<&'static Gpu>) -> Result<Self, Error> {
-        let statements = listing.statements();
-        let mut symbols = Symbols::new(statements, gpu);
-        let mut nesting = Nesting::default();
-        let mut macros = HashMap::new();
-        let mut reach = Vec::with_capacity(statements.len());
-        for (at, statement) in statements.iter().enumerate() {
-            let around = nesting.reach();
-            if around == Reach::Assembled && statement.is_directive(".end") {
-                break;
-            }
-            if around == Reach::Assembled
-                && (statement.is_directive(".error") || statement.is_directive(".err"))
-            {
-                return Err(statement.error(format!("{} {}", statement.name, statement.arguments)));
-            }
-            if statement.kind == Kind::Directive && nesting.follow(statement, at, &symbols) {
-                if around != Reach::Skipped && statement.name.eq_ignore_ascii_case(".macro") {
-                    macros.insert(statement.first_name(), at);
-                }
-                reach.push(Reach::Skipped);
-                continue;
-            }
-            let is_call = matches!(statement.kind, Kind::Instruction | Kind::Directive);
-            let used_macro = macros.get(statement.name.as_ref()).filter(|_| is_call);
-            reach.push(match (around, used_macro) {
-                (Reach::Assembled | Reach::Unknown { .. }, Some(&opener)) => {
-                    symbols.record_expansion(at, opener);
-                    Reach::Unknown { opener }
-                }
-                _ => {
-                    record(&mut symbols, statement, at, around);
-                    around
-                }
-            });
-        }
-        if let Some(opener) = nesting.unclosed().map(|at| &statements[at]) {
-            return Err(opener.error(format!("{} has no end", opener.name)));
-        }
-        symbols.forget_errors();
-        Ok(Self { listing, reach, symbols })
+impl Program {
+    pub(crate) fn push(&mut self, statement: Statement<'_>, expansion: u32, line: u32) {
+        self.stored.push(Stored {
+            start: self.text.len() as u32,
+            name_bytes: statement.name.len() as u32,
+            arguments_bytes: statement.arguments.len() as u32,
+            line,
+            expansion,
+            kind: statement.kind,
+            is_inline_asm: statement.origin.is_inline_asm,
+        });
+        self.text.extend([statement.name, statement.arguments]);
     }
 
-    /// The listing.
-    pub fn listing(&self) -> &'a Listing<'a> {
-        self.listing
+    /// The GPU that it was expanded for.
+    pub fn gpu(&self) -> Option<&'static Gpu> {
+        self.gpu
     }
 
-    /// Each statement that may be assembled, with its ID.
-    pub fn statements(&self) -> impl Iterator<Item = (StatementId, &'a Statement<'a>)> {
-        self.statements_from(StatementId::FIRST)
-    }
-
-    /// Each statement from `at` on that may be assembled, with its ID.
-    pub fn statements_from(
-        &self,
-        at: StatementId,
-    ) -> impl Iterator<Item = (StatementId, &'a Statement<'a>)> {
-        let statements =
-            (at.0..).map(StatementId).zip(self.listing.between(at..self.listing.end()));
-        statements.filter(|&(at, _)| self.reach(at) != Reach::Skipped)
-    }
-
-    /// Whether the statement at `at` is assembled.
-    fn reach(&self, at: StatementId) -> Reach {
-        self.reach.get(at.0).copied().unwrap_or(Reach::Skipped)
-    }
-
-    /// Whether the statement at `at` is in the definition of a macro.
-    pub fn is_in_macro(&self, at: StatementId) -> bool {
-        matches!(self.reach(at), Reach::InMacro { .. })
-    }
-
-    /// Whether the statement at `at` uses a macro, whose name may start with a dot.
-    pub fn uses_macro(&self, at: StatementId) -> bool {
-        matches!(self.reach(at), Reach::Unknown { opener } if self.listing.statements()[opener].is_directive(".macro"))
-    }
-
-    /// Confirms that the statement at `at` means just what it says.
-    ///
-    /// # Errors
-    /// If it depends on a macro, a repeat or an undecided conditional.
-    pub fn require_plain(&self, at: StatementId) -> Result<(), Error> {
-        let (Reach::InMacro { opener } | Reach::Unknown { opener }) = self.reach(at) else {
-            return Ok(());
+    /// One statement of this program.
+    pub fn statement(&self, at: StatementId) -> Statement<'_> {
+        let stored = self.stored[at.0 as usize];
+        let (name, rest) = self.text[stored.start as usize..].split_at(stored.name_bytes as usize);
+        let origin = Origin {
+            line: self.listing_line(stored.expansion, stored.line),
+            is_inline_asm: stored.is_inline_asm,
+            is_expanded: stored.expansion != 0,
         };
-        let statements = self.listing.statements();
-        let (statement, Statement { name, origin, .. }) = (&statements[at.0], &statements[opener]);
-        Err(statement.error(format!(
-            "'{}' depends on the {name} at line {}; assemble the file first",
-            statement.name, origin.line
-        )))
+        let arguments = &rest[..stored.arguments_bytes as usize];
+        Statement { origin, kind: stored.kind, name, arguments }
     }
 
-    /// Whether the C preprocessor may replace a name in `expression`, as written in the statement at `at`.
-    pub fn may_be_preprocessed(&self, expression: &str, at: StatementId) -> bool {
-        crate::names(expression).any(|name| self.symbols.may_be_preprocessed(name, at.0))
+    /// Each statement, with its ID. The YAML of a metadata block holds none.
+    pub fn statements(&self) -> impl DoubleEndedIterator<Item = (StatementId, Statement<'_>)> {
+        self.between(StatementId::FIRST..self.end())
     }
 
-    /// The value of `expression` as written in the statement at `at`.
+    /// Some statements, with their IDs.
+    pub fn between(
+        &self,
+        range: Range<StatementId>,
+    ) -> impl DoubleEndedIterator<Item = (StatementId, Statement<'_>)> + ExactSizeIterator {
+        let ids = (range.start.0..range.end.min(self.end()).0).map(StatementId);
+        ids.map(|at| (at, self.statement(at)))
+    }
+
+    /// What stands for the place behind the last statement.
+    pub fn end(&self) -> StatementId {
+        StatementId(self.stored.len() as u32)
+    }
+
+    /// A line of the listing, counted from 1, with its terminator.
+    pub fn line(&self, number: usize) -> &str {
+        self.files[LISTING as usize].line(number)
+    }
+
+    /// The paths of the files that were included.
+    pub fn included_files(&self) -> impl Iterator<Item = &str> {
+        self.files.iter().skip(1).map(|file| &*file.name)
+    }
+
+    /// The lines of the inline assembly that `line` is in, its marks included.
+    pub fn inline_asm_around(&self, line: usize) -> Option<RangeInclusive<usize>> {
+        let first =
+            self.inline_asm.get(self.inline_asm.partition_point(|lines| *lines.end() < line))?;
+        first.contains(&line).then(|| first.clone())
+    }
+
+    /// The first of `lines` that belongs to a conditional, a repeat or a macro, or that includes a file.
+    pub fn first_steering_line(&self, lines: Range<usize>) -> Option<usize> {
+        let after = self.steering_lines.partition_point(|each| *each.end() < lines.start);
+        Some(lines.start.max(*self.steering_lines.get(after)?.start())).filter(|&at| at < lines.end)
+    }
+
+    /// Whether it is a disassembler's or a web page's output, which no assembler reads.
+    pub fn is_pasted(&self) -> bool {
+        self.is_pasted
+    }
+
+    /// What a pasted disassembly says of the machine code of a statement.
+    pub fn encoded(&self, at: StatementId) -> Option<&Encoded> {
+        let line = self.stored[at.0 as usize].line as usize;
+        Some(&self.encoded[self.encoded.binary_search_by_key(&line, |each| each.0).ok()?].1)
+    }
+
+    /// The lines between the metadata directive at `at` and its end.
+    pub fn metadata_lines(&self, at: StatementId) -> Vec<&str> {
+        let found = self.metadata.binary_search_by_key(&at, |block| block.0);
+        found.map_or(Vec::new(), |index| crate::lexer::lines(&self.metadata[index].1).collect())
+    }
+
+    /// Confirms that editing the line of the statement at `at` changes just that statement.
     ///
     /// # Errors
-    /// If it is malformed, or names something whose value is not known.
-    pub fn evaluate(&self, expression: &str, at: StatementId) -> Result<i64, Error> {
-        self.symbols.evaluate(expression, at.0, 0).map_err(|cause| {
-            let line = self.listing.statements().get(at.0).map(|statement| statement.origin.line);
-            Error::new(line.unwrap_or(self.listing.lines().len()), cause)
-        })
-    }
-}
-
-fn record(symbols: &mut Symbols<'_>, statement: &Statement<'_>, at: usize, reach: Reach) {
-    match reach {
-        Reach::Skipped => {}
-        Reach::InMacro { opener } => symbols.record_in_macro(at, opener),
-        Reach::Unknown { opener } => symbols.record(at, Some(opener)),
-        Reach::Assembled => {
-            symbols.record(at, None);
-            if statement.kind == Kind::Assignment {
-                symbols.settle(at);
-            }
+    /// If it comes from a macro, a repeat or an included file.
+    pub fn require_plain(&self, at: StatementId) -> Result<(), Error> {
+        let statement = self.statement(at);
+        if !statement.origin.is_expanded {
+            return Ok(());
         }
+        let name = statement.name;
+        Err(self.error(
+            at,
+            format!("'{name}' comes from a macro, repeat or include, which is not edited"),
+        ))
     }
 }

@@ -1,7 +1,7 @@
 //! The section that each statement of a listing is assembled into.
 
-use crate::listing::{Kind, Statement, StatementId};
 use crate::program::Program;
+use crate::statement::{Kind, Statement, StatementId};
 
 /// Only what stands in one subsection of one section is contiguous.
 #[derive(Clone, Copy, PartialEq)]
@@ -29,16 +29,16 @@ pub struct Sections<'a> {
 
 impl<'a> Sections<'a> {
     /// Follows the directives that switch.
-    pub fn new(program: &'a Program<'a>) -> Self {
+    pub fn new(program: &'a Program) -> Self {
         let mut found = Self { switches: Vec::new(), executable: Vec::new() };
         let (mut current, mut previous) = (Section::TEXT, Section::TEXT);
         let mut pushed = Vec::new();
         for (at, statement) in program.statements() {
-            if statement.kind != Kind::Directive || program.is_in_macro(at) {
+            if statement.kind != Kind::Directive {
                 continue;
             }
-            let arguments = &*statement.arguments;
-            (current, previous) = match &*statement.name {
+            let arguments = statement.arguments;
+            (current, previous) = match statement.name {
                 name @ (".text" | ".rodata" | ".data" | ".bss") => {
                     (Section::new(name, arguments), current)
                 }
@@ -59,7 +59,7 @@ impl<'a> Sections<'a> {
     }
 
     /// Reads `NAME[, SUBSECTION][, "FLAGS"...]`.
-    fn named(&mut self, statement: &'a Statement<'a>) -> Section<'a> {
+    fn named(&mut self, statement: Statement<'a>) -> Section<'a> {
         let name = statement.first_name();
         let mut rest = statement.arguments.split(',').skip(1).map(str::trim).peekable();
         let subsection = rest.next_if(|part| !part.starts_with(['"', '#']));

@@ -1,277 +1,248 @@
-//! Symbol definitions, evaluated lazily, since a use may come before its `.set`.
+//! Symbols and their values. An assignment is evaluated at once if it can be, and else when it is used.
 
-use std::cell::RefCell;
-use std::collections::HashMap;
-use std::ops::Range;
+use std::cell::Cell;
+use std::sync::OnceLock;
 
+use foldhash::HashMap;
 use gfxlens_target::Gpu;
+use smallvec::SmallVec;
 
+use crate::Error;
 use crate::expression::{self, Scope};
-use crate::listing::{Kind, Statement};
+use crate::program::Program;
 use crate::registers::{RegisterPrefix, register_names};
+use crate::statement::{Kind, StatementId};
 
 /// The assembler's running counts of the registers named so far.
 const RUNNING_COUNTS: [(&str, RegisterPrefix); 2] = [
     (".amdgcn.next_free_vgpr", RegisterPrefix::Vgpr),
     (".amdgcn.next_free_sgpr", RegisterPrefix::Sgpr),
 ];
+const RUNNING_COUNT_PREFIX: &str = ".amdgcn.next_free_";
 
-/// After an include, a statement that starts otherwise may use a macro that we have not seen.
-const INSTRUCTION_PREFIXES: [&str; 11] = [
-    "s_", "v_", "ds_", "buffer_", "tbuffer_", "global_", "flat_", "scratch_", "image_", "tensor_",
-    "cluster_",
+/// Each part of the GPU's version, by its name for HSA and by its name before that.
+const VERSION_SYMBOLS: [[&str; 2]; 3] = [
+    [".amdgcn.gfx_generation_number", ".option.machine_version_major"],
+    [".amdgcn.gfx_generation_minor", ".option.machine_version_minor"],
+    [".amdgcn.gfx_generation_stepping", ".option.machine_version_stepping"],
 ];
 
-type Value = Result<i64, String>;
+/// Values that depend on addresses are not remembered, so one expression may follow only this many.
+const MAX_ADDRESS_STEPS: u32 = 1000;
 
-/// Positions are indices into the listing's statements.
-pub(crate) struct Symbols<'a> {
-    statements: &'a [Statement<'a>],
-    gpu: Option<&'static Gpu>,
-    /// The assignments and labels of each name, in order.
-    definitions: HashMap<&'a str, Vec<usize>>,
-    /// Names that a statement which we cannot follow may assign, and that statement's opener.
-    doubtful: HashMap<&'a str, usize>,
-    /// Names that the body of a macro assigns, and that macro. `None` stands for a computed name.
-    assigned_in_macros: HashMap<Option<&'a str>, usize>,
-    /// The uses of macros.
-    expansions: Vec<usize>,
-    /// The statements that may assign any name, each with the opener that hides which.
-    wild: Vec<(usize, usize)>,
-    /// The first statement that brings in text which we do not see.
-    first_include: Option<usize>,
-    /// The statements that can change a running count, each with the opener that hides its effect.
-    counted: Vec<(usize, Option<usize>)>,
-    /// `None` while an assignment is being evaluated, which reveals a cycle.
-    values: RefCell<HashMap<usize, Option<Value>>>,
-    /// Each running count after the first n of `counted`.
-    running: [RefCell<Vec<Value>>; 2],
+#[derive(Clone, Copy, Debug)]
+enum Value {
+    Constant(i64),
+    /// The address of the statement that defines it.
+    Label,
+    /// The expression of the statement that defines it, with its place in [`Symbols::deferred`].
+    Deferred(u32),
 }
 
-impl<'a> Symbols<'a> {
-    pub fn new(statements: &'a [Statement<'a>], gpu: Option<&'static Gpu>) -> Self {
-        Self {
-            statements,
-            gpu,
-            definitions: HashMap::new(),
-            doubtful: HashMap::new(),
-            assigned_in_macros: HashMap::new(),
-            expansions: Vec::new(),
-            wild: Vec::new(),
-            first_include: None,
-            counted: Vec::new(),
-            values: RefCell::default(),
-            running: [RefCell::new(vec![Ok(0)]), RefCell::new(vec![Ok(0)])],
+#[derive(Clone, Copy, Debug)]
+struct Definition {
+    /// The first statement that sees it: the one behind that which defines it.
+    from: u32,
+    value: Value,
+}
+
+#[derive(Debug, Default)]
+pub(crate) struct Symbols {
+    /// Those of each name, in order.
+    definitions: HashMap<Box<str>, SmallVec<[Definition; 1]>>,
+    deferred: Vec<OnceLock<i64>>,
+    /// The running counts, and the number of statements that they have taken in.
+    counts: [i64; 2],
+    counted: u32,
+}
+
+impl Symbols {
+    fn define(&mut self, name: &str, from: u32, value: Value) {
+        let definition = Definition { from, value };
+        match self.definitions.get_mut(name) {
+            Some(definitions) => definitions.push(definition),
+            None => drop(self.definitions.insert(name.into(), [definition].into())),
         }
     }
 
-    /// Takes in the next statement. `hidden_by` opens what keeps us from following it.
-    pub fn record(&mut self, at: usize, hidden_by: Option<usize>) {
-        let statement = &self.statements[at];
-        let name = statement.name.as_ref();
-        let sets_count = RUNNING_COUNTS.iter().any(|(count, _)| name == *count);
-        if let Some(opener) = hidden_by.filter(|_| statement.assigns_computed_name()) {
-            self.wild.push((at, opener));
-        }
-        match (statement.kind, hidden_by) {
-            (Kind::Instruction, _) => {
-                self.counted.push((at, hidden_by));
-                let may_be_macro =
-                    !INSTRUCTION_PREFIXES.iter().any(|prefix| name.starts_with(prefix));
-                self.wild.extend(
-                    self.first_include.filter(|_| may_be_macro).map(|include| (at, include)),
-                );
-            }
-            (Kind::Assignment, _) if sets_count => self.counted.push((at, hidden_by)),
-            (Kind::Assignment | Kind::Label, None) => {
-                self.definitions.entry(name).or_default().push(at)
-            }
-            (Kind::Assignment | Kind::Label, Some(opener)) => {
-                self.doubtful.entry(name).or_insert(opener);
-            }
-            (Kind::Directive, _) if name == "#define" => {
-                self.doubtful.entry(statement.first_name()).or_insert(at);
-            }
-            (Kind::Directive, _) if statement.is_include() => {
-                self.first_include.get_or_insert(at);
-                self.wild.push((at, at));
-            }
-            (Kind::Directive, _) => {}
-        }
+    /// The last definition before the use at `at`, or else the first after it.
+    fn definition(&self, name: &str, at: u32) -> Option<Definition> {
+        let all = self.definitions.get(name)?;
+        all.get(all.partition_point(|each| each.from <= at).saturating_sub(1)).copied()
+    }
+}
+
+impl Program {
+    /// The value of `expression` as written in the statement at `at`.
+    ///
+    /// # Errors
+    /// If it is malformed, or names something whose value is not known.
+    pub fn evaluate(&self, expression: &str, at: StatementId) -> Result<i64, Error> {
+        self.value(expression, at).map_err(|cause| self.error(at, cause))
     }
 
-    /// Takes in a statement of the macro that `opener` defines. It has no effect until that is used.
-    pub fn record_in_macro(&mut self, at: usize, opener: usize) {
-        let statement = &self.statements[at];
-        if statement.assigns_computed_name() {
-            self.assigned_in_macros.entry(None).or_insert(opener);
-        } else if matches!(statement.kind, Kind::Assignment | Kind::Label) {
-            self.assigned_in_macros.entry(Some(&statement.name)).or_insert(opener);
-        }
+    /// The same, for a caller that names the place itself.
+    ///
+    /// # Errors
+    /// With the cause alone.
+    pub fn value(&self, expression: &str, at: StatementId) -> Result<i64, String> {
+        expression::evaluate(expression, &self.scope(at), 0)
     }
 
-    /// Notes that the statement at `at` expands the macro that `opener` defines.
-    pub fn record_expansion(&mut self, at: usize, opener: usize) {
-        self.counted.push((at, Some(opener)));
-        self.expansions.push(at);
-    }
-
-    /// What may assign `name` within `span` without our seeing it. Macros use one another, so the
-    /// use of any of them counts for all.
-    fn hidden_assignment(&self, name: &str, span: Range<usize>) -> Option<usize> {
-        let wild = self.wild.get(self.wild.partition_point(|&(at, _)| at < span.start));
-        let expansion = self.expansions.get(self.expansions.partition_point(|&at| at < span.start));
-        let in_macro =
-            || self.assigned_in_macros.get(&Some(name)).or(self.assigned_in_macros.get(&None));
-        (self.doubtful.get(name))
-            .or(wild.filter(|(at, _)| span.contains(at)).map(|(_, opener)| opener))
-            .or_else(|| expansion.filter(|at| span.contains(at)).and(in_macro()))
-            .copied()
-    }
-
-    /// Whether `name` has been defined so far; `None` if that cannot be told.
-    pub fn is_defined(&self, name: &str) -> Option<bool> {
-        let defined = self.definitions.contains_key(name) || self.predefined(name).is_some();
-        let unsure = self.hidden_assignment(name, 0..usize::MAX).is_some();
-        (defined || !unsure).then_some(defined)
-    }
-
-    /// Whether a `#define` or an `#include` may give `name` its meaning at `at`.
-    pub fn may_be_preprocessed(&self, name: &str, at: usize) -> bool {
-        let span = match self.definitions.get(name) {
-            Some(definitions) => definition_for(definitions, at)..at,
-            None => 0..usize::MAX,
-        };
-        let is_number = name.starts_with(|c: char| c.is_ascii_digit());
-        let opener = self.hidden_assignment(name, span).filter(|_| !is_number);
-        opener.is_some_and(|opener| self.statements[opener].name.starts_with('#'))
-    }
-
-    pub fn evaluate(&self, text: &str, at: usize, depth: usize) -> Value {
-        expression::evaluate(text, &Position { symbols: self, at }, depth)
-    }
-
-    /// Forgets failures, which a later definition may have cured.
-    pub fn forget_errors(&self) {
-        self.values.borrow_mut().retain(|_, value| matches!(value, Some(Ok(_))));
-        self.running.iter().for_each(|counts| counts.borrow_mut().truncate(1));
-    }
-
-    fn predefined(&self, name: &str) -> Option<i64> {
-        let (major, minor, stepping) = self.gpu?.isa_version();
-        match name {
-            ".amdgcn.gfx_generation_number" | ".option.machine_version_major" => Some(major.into()),
-            ".amdgcn.gfx_generation_minor" | ".option.machine_version_minor" => Some(minor.into()),
-            ".amdgcn.gfx_generation_stepping" | ".option.machine_version_stepping" => {
-                Some(stepping.into())
-            }
-            _ => None,
-        }
-    }
-
-    fn depends_on(&self, name: &str, opener: usize) -> String {
-        let Statement { name: directive, origin, .. } = &self.statements[opener];
-        let line = origin.line;
-        format!("'{name}' depends on the {directive} at line {line}; assemble the file first")
-    }
-
-    fn value(&self, name: &str, at: usize, depth: usize) -> Value {
-        if let Some(index) = RUNNING_COUNTS.iter().position(|(count, _)| name == *count) {
-            return self.running_count(index, at, depth);
-        }
-        let Some(definitions) = self.definitions.get(name) else {
-            return self.predefined(name).ok_or_else(|| {
-                match self.hidden_assignment(name, 0..usize::MAX) {
-                    Some(opener) => self.depends_on(name, opener),
-                    None => format!("'{name}' is not defined in this file"),
-                }
-            });
-        };
-        let defined_at = definition_for(definitions, at);
-        if let Some(opener) = self.hidden_assignment(name, defined_at..at) {
-            return Err(self.depends_on(name, opener));
-        }
-        let definition = &self.statements[defined_at];
-        if definition.kind == Kind::Label {
-            return Err(format!("'{name}' is an address; assemble the file first"));
-        }
-        if let Some(known) = self.values.borrow().get(&defined_at) {
-            return known.clone().unwrap_or_else(|| Err(format!("'{name}' depends on itself")));
-        }
-        self.values.borrow_mut().insert(defined_at, None);
-        let value = self.evaluate(&definition.arguments, defined_at, depth);
-        self.values.borrow_mut().insert(defined_at, Some(value.clone()));
-        value
-    }
-
-    /// Evaluates the assignment at `at` now, as the assembler does, so that a counter which is
-    /// stepped a thousand times is not a chain a thousand deep.
-    pub fn settle(&self, at: usize) {
-        let statement = &self.statements[at];
-        let is_redefinition = self.definitions.get(&*statement.name).is_some_and(|d| d.len() > 1);
-        if is_redefinition && let Ok(value) = self.evaluate(&statement.arguments, at, 0) {
-            self.values.borrow_mut().insert(at, Some(Ok(value)));
-        }
-    }
-
-    fn running_count(&self, index: usize, at: usize, depth: usize) -> Value {
-        let (name, _) = RUNNING_COUNTS[index];
-        if let Some(include) = self.first_include.filter(|&include| include < at) {
-            return Err(self.depends_on(name, include));
-        }
-        let wanted = self.counted.partition_point(|&(statement, _)| statement < at);
-        let counts = &self.running[index];
-        loop {
-            let done = counts.borrow().len() - 1;
-            let before = counts.borrow()[done.min(wanted)].clone();
-            if done >= wanted {
-                return before;
-            }
-            let after = self.count_after(index, self.counted[done], before, depth);
-            let mut counts = counts.borrow_mut();
-            counts.truncate(done + 1);
-            counts.push(after);
-        }
-    }
-
-    fn count_after(
+    /// The value of an expression that may name labels. `address_of` gives the address of a statement.
+    ///
+    /// # Errors
+    /// With the cause, if it has none.
+    pub fn address(
         &self,
-        index: usize,
-        (at, hidden_by): (usize, Option<usize>),
-        before: Value,
-        depth: usize,
-    ) -> Value {
-        let (name, prefix) = RUNNING_COUNTS[index];
-        let statement = &self.statements[at];
-        match (statement.kind, hidden_by) {
-            (Kind::Assignment, _) if statement.name != name => before,
-            (_, Some(opener)) => Err(self.depends_on(name, opener)),
-            (Kind::Assignment, None) => self.evaluate(&statement.arguments, at, depth),
-            (_, None) => register_names(&statement.arguments)
-                .filter(|register| register.prefix == prefix)
-                .try_fold(before?, |count, register| {
-                    Ok(count.max(self.evaluate(register.last, at, depth)?.saturating_add(1)))
-                }),
+        expression: &str,
+        at: StatementId,
+        address_of: &dyn Fn(StatementId) -> Option<i64>,
+    ) -> Result<i64, String> {
+        let steps = Cell::new(0);
+        let scope = Use { addresses: Some((address_of, &steps)), ..self.scope(at) };
+        expression::evaluate(expression, &scope, 0)
+    }
+
+    /// The statement that defines `name`, if that is a label.
+    pub fn label(&self, name: &str) -> Option<StatementId> {
+        let definition = self.symbols.definition(name, 0)?;
+        matches!(definition.value, Value::Label).then(|| StatementId(definition.from - 1))
+    }
+
+    pub(crate) fn scope(&self, at: StatementId) -> Use<'_> {
+        Use { program: self, at: at.0, outer: None, addresses: None }
+    }
+
+    /// As `--defsym` does it.
+    pub(crate) fn predefine(&mut self, name: &str, value: i64) {
+        self.symbols.define(name, 0, Value::Constant(value));
+    }
+
+    /// Defines a label for the statement that comes next.
+    pub(crate) fn define_label(&mut self, name: &str) -> Result<(), String> {
+        if self.symbols.definitions.contains_key(name) {
+            return Err(format!("'{name}' is already defined"));
+        }
+        self.symbols.define(name, self.end().0 + 1, Value::Label);
+        Ok(())
+    }
+
+    /// Defines a symbol by the assignment that comes next.
+    pub(crate) fn assign(&mut self, name: &str, expression: &str) -> Result<(), String> {
+        if self.label(name).is_some() {
+            return Err(format!("'{name}' is already defined as a label"));
+        }
+        self.count_registers_for(name);
+        let (known, from) = (self.value(expression, self.end()), self.end().0 + 1);
+        if let Some(index) = RUNNING_COUNTS.iter().position(|count| count.0 == name) {
+            self.symbols.counts[index] = known.clone()?;
+        }
+        let value = known.map(Value::Constant).unwrap_or_else(|_| {
+            self.symbols.deferred.push(OnceLock::new());
+            Value::Deferred(self.symbols.deferred.len() as u32 - 1)
+        });
+        self.symbols.define(name, from, value);
+        Ok(())
+    }
+
+    /// As `.ifdef` asks. A symbol that stands for an undefined one is undefined.
+    pub(crate) fn is_defined(&self, name: &str) -> bool {
+        self.symbols.definitions.contains_key(name)
+            && self.address(&format!("\"{name}\""), self.end(), &|_| Some(1)).is_ok()
+            || VERSION_SYMBOLS.iter().any(|names| names[0] == name)
+    }
+
+    /// Brings the running counts up to date if `text`, which comes next, names one. Few listings do.
+    pub(crate) fn count_registers_for(&mut self, text: &str) {
+        if text.len() <= RUNNING_COUNT_PREFIX.len() || !text.contains(RUNNING_COUNT_PREFIX) {
+            return;
+        }
+        let mut counts = self.symbols.counts;
+        let new = self.between(StatementId(self.symbols.counted)..self.end());
+        for (at, statement) in new.filter(|(_, each)| each.kind == Kind::Instruction) {
+            for register in register_names(statement.arguments) {
+                let index = RUNNING_COUNTS.iter().position(|count| count.1 == register.prefix);
+                // The reader of instructions reports a register that has no number.
+                if let Some((index, last)) = index.zip(self.value(register.last, at).ok()) {
+                    counts[index] = counts[index].max(last.saturating_add(1));
+                }
+            }
+        }
+        let end = self.end().0;
+        (self.symbols.counts, self.symbols.counted) = (counts, end);
+        for ((name, _), count) in RUNNING_COUNTS.into_iter().zip(counts) {
+            self.symbols.define(name, end, Value::Constant(count));
         }
     }
 }
 
-/// The last definition before the use at `at`, or else the first after it.
-fn definition_for(definitions: &[usize], at: usize) -> usize {
-    definitions[definitions.partition_point(|&defined| defined < at).saturating_sub(1)]
+/// How to find the address of a statement, and the count of the steps taken.
+type Addresses<'a> = (&'a dyn Fn(StatementId) -> Option<i64>, &'a Cell<u32>);
+
+/// The place at which an expression is evaluated.
+#[derive(Clone, Copy)]
+pub(crate) struct Use<'a> {
+    program: &'a Program,
+    at: u32,
+    /// The use that has led to this deferred assignment.
+    outer: Option<&'a Use<'a>>,
+    addresses: Option<Addresses<'a>>,
 }
 
-struct Position<'s, 'a> {
-    symbols: &'s Symbols<'a>,
-    at: usize,
+impl Use<'_> {
+    fn address(&self, name: &str, statement: u32) -> Result<i64, String> {
+        let address = self.addresses.and_then(|(address_of, _)| address_of(StatementId(statement)));
+        address.ok_or_else(|| format!("'{name}' is an address, which is not known here"))
+    }
+
+    fn predefined(&self, name: &str) -> Result<i64, String> {
+        let Some(part) = VERSION_SYMBOLS.iter().position(|names| names.contains(&name)) else {
+            return match name {
+                "." => self.address(name, self.at),
+                _ => Err(format!("'{name}' is not defined")),
+            };
+        };
+        let gpu = self.gpu().ok_or(format!("'{name}' depends on the GPU; give one with --gpu"))?;
+        let (major, minor, stepping) = gpu.isa_version();
+        Ok([major, minor, stepping][part].into())
+    }
+
+    fn deferred(&self, name: &str, at: u32, index: u32, depth: usize) -> Result<i64, String> {
+        let known = &self.program.symbols.deferred[index as usize];
+        if let Some(&value) = known.get() {
+            return Ok(value);
+        }
+        let mut uses = std::iter::successors(Some(self), |each| each.outer);
+        if uses.any(|each| each.outer.is_some() && each.at == at) {
+            return Err(format!("'{name}' depends on itself"));
+        }
+        if self
+            .addresses
+            .is_some_and(|(_, steps)| steps.replace(steps.get() + 1) > MAX_ADDRESS_STEPS)
+        {
+            return Err(format!("'{name}' depends on over {MAX_ADDRESS_STEPS} other symbols"));
+        }
+        let text = self.program.statement(StatementId(at)).arguments;
+        let value = expression::evaluate(text, &Use { at, outer: Some(self), ..*self }, depth)?;
+        Ok(if self.addresses.is_none() { *known.get_or_init(|| value) } else { value })
+    }
 }
 
-impl Scope for Position<'_, '_> {
-    fn symbol(&self, name: &str, depth: usize) -> Value {
-        self.symbols.value(name, self.at, depth)
+impl Scope for Use<'_> {
+    fn symbol(&self, name: &str, depth: usize) -> Result<i64, String> {
+        let Some(Definition { from, value }) = self.program.symbols.definition(name, self.at)
+        else {
+            return self.predefined(name);
+        };
+        match value {
+            Value::Constant(value) => Ok(value),
+            Value::Label => self.address(name, from - 1),
+            Value::Deferred(index) => self.deferred(name, from - 1, index, depth),
+        }
     }
 
     fn gpu(&self) -> Option<&'static Gpu> {
-        self.symbols.gpu
+        self.program.gpu
     }
 }

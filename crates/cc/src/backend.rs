@@ -262,8 +262,9 @@ fn rewrite(
     let device = gfxlens_target::Gpu::from_name(cpu).map(gfxlens_target::TargetId::new);
     let unreadable =
         |reason| Stop::Error(format!("the listing for '{cpu}' cannot be rewritten: {reason}"));
+    let listing = gfxlens_object::Listing::new(text.to_vec());
     let module =
-        Module::of_listing(text, device.as_ref()).map_err(|fault| unreadable(fault.reason))?;
+        Module::of_listing(&listing, device.as_ref()).map_err(|fault| unreadable(fault.reason))?;
     if let Some(fault) =
         module.warnings.iter().find(|fault| fault.kind != ProblemKind::UnknownDirective)
     {
@@ -273,7 +274,7 @@ fn rewrite(
         let first = requests.uncapped.entry(kernel.function().into());
         first.or_insert(kernel.descriptor.map_or([None; 2], |own| [own.vgprs, own.sgprs]));
     }
-    match instrument(text, &module, requests) {
+    match instrument(&listing, &module, requests) {
         Err(Refusal::Impossible(cause)) => Err(Stop::Error(cause)),
         outcome => Ok(outcome),
     }

@@ -77,8 +77,8 @@ pub use self::{
 #[doc(hidden)]
 pub use self::{
     check::{
-        CheckOptions, CheckSummary, Finding, NotCovered, Profile, Rule, RuleFamily, Severity,
-        Silicon, Site, Verdict,
+        CheckOptions, CheckSummary, ExpansionLine, Finding, NotCovered, Profile, Rule, RuleFamily,
+        Severity, Silicon, Site, Verdict,
     },
     config::{Budget, Config, ConfigError, DiffWaiver, Waiver},
     diff::{

@@ -1,10 +1,9 @@
 //! An input that must be one code object or listing, for the commands that compare or rewrite.
 
-use std::borrow::Cow;
 use std::fmt;
 
-use gfxlens_isa::Reader;
-use gfxlens_object::{Body, Code, CodeTarget, Module};
+use gfxlens_isa::{Padding, Reader};
+use gfxlens_object::{Body, Code, CodeTarget, Listing, Module};
 use gfxlens_target::TargetId;
 
 use crate::functions::{self, Entry};
@@ -119,12 +118,12 @@ impl OneModule {
     }
 
     /// The bytes to rewrite. No assembler reads UTF-16, so there is nothing to keep of that.
-    pub fn listing(&self) -> Result<Cow<'_, [u8]>, RewriteError> {
+    pub fn listing(&self) -> Result<Listing, RewriteError> {
         match &self.code.body {
-            Body::Listing(bytes) if bytes.contains(&0) => {
-                Ok(gfxlens_object::text(bytes).into_owned().into_bytes().into())
+            Body::Listing(listing) if listing.bytes().contains(&0) => {
+                Ok(listing.with_bytes(gfxlens_object::text(listing.bytes()).into_owned()))
             }
-            Body::Listing(bytes) => Ok(bytes[..].into()),
+            Body::Listing(listing) => Ok(listing.clone()),
             Body::Elf(_) => Err(self.error(
                 RewriteErrorKind::NotOneListing,
                 "it is a code object. Give the listing: clang's -S or -save-temps, or Triton's .amdgcn",
@@ -133,7 +132,8 @@ impl OneModule {
     }
 
     pub fn with_reader<T>(&self, read: impl FnOnce(&Reader<'_>) -> T) -> Result<T, RewriteError> {
-        let outcome = Reader::with(&self.code.body, self.target.gpu(), read);
+        let outcome =
+            Reader::with_padding(&self.code.body, self.target.gpu(), Padding::Skipped, read);
         outcome.map_err(|fault| RewriteError::of(Notice::of(fault.at(&self.code.place))))
     }
 

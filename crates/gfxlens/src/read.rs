@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use gfxlens_object::{Body, Code, Doubt, Fault, Problem, ProblemKind, WalkOptions};
+use gfxlens_object::{AssemblerOptions, Body, Code, Doubt, Fault, Problem, ProblemKind, WalkOptions};
 use gfxlens_target::TargetId;
 use gfxlens_trace::{Found, Source};
 
@@ -111,6 +111,11 @@ pub struct ReadOptions {
     pub search_embedded: bool,
     /// Another thread may set this to end the work soon. The result then says that it is incomplete.
     pub stop: Option<Arc<AtomicBool>>,
+    /// Where a listing's `.include` looks, as with an assembler's `-I`. The current folder comes before them,
+    /// and that of the listing after them.
+    pub include_dirs: Vec<PathBuf>,
+    /// The symbols that each listing starts with, as with an assembler's `--defsym`.
+    pub symbols: Vec<(String, i64)>,
 }
 
 impl ReadOptions {
@@ -168,6 +173,22 @@ impl ReadOptions {
                 problem.reason = IS_TRACE.into();
             }
             problem
+        };
+        let visit = |mut code: Code| {
+            if let Body::Listing(listing) = &mut code.body {
+                let place = &code.place;
+                let is_file = place.member.is_none()
+                    && matches!(inputs[place.input].0, gfxlens_object::Input::Path(_));
+                let folder = Path::new(&*place.file).parent().filter(|_| is_file);
+                let include_dirs =
+                    self.include_dirs.iter().cloned().chain(folder.map(PathBuf::from)).collect();
+                let name = origin(&place.file, place.member.as_deref()).into();
+                *listing = listing.with_options(
+                    name,
+                    AssemblerOptions { include_dirs, symbols: self.symbols.clone() },
+                );
+            }
+            visit(code)
         };
         let sources: Vec<_> = inputs.iter().map(|input| input.0.clone()).collect();
         let visit = |code: Code| {

@@ -135,7 +135,13 @@ pub(crate) fn schedule_with(
 ) -> Result<Schedule, RewriteError> {
     let one = OneModule::read(input, &options.read)?;
     let place = one.code.place.to_string();
-    let source = &*one.listing()?;
+    let listing = one.listing()?;
+    let source = &listing.bytes()[..];
+    // Bytes have no folder to include from.
+    let read = ReadOptions {
+        include_dirs: listing.options().include_dirs.clone(),
+        ..options.read.clone()
+    };
     let as_input = |bytes: &[u8]| Input::bytes(&place, bytes);
 
     let demangler = Demangler::default();
@@ -156,14 +162,14 @@ pub(crate) fn schedule_with(
         passes_acquires: options.no_acquires,
     };
     let work = Work {
-        listing: Listing::new(source, one.target),
+        listing: Listing::new(&listing, one.target),
         gpu: one.target.gpu(),
         options: rewrite::Options {
             steps: options.effort_steps,
             freedom,
             stop: options.read.stop.as_deref(),
         },
-        vetoes: vetoes(&as_input(source), &options.read),
+        vetoes: vetoes(&as_input(source), &read),
     };
 
     let run = |reader: &Reader<'_>, tasks: &Tasks<'_, Entry, Part>| {
@@ -197,7 +203,7 @@ pub(crate) fn schedule_with(
         return Ok(Schedule { listing: source.to_vec(), ..schedule });
     }
     schedule.listing = gfxlens_rewrite::apply(source, &edits);
-    let verify = VerifyOptions { read: options.read.clone(), ..VerifyOptions::default() };
+    let verify = VerifyOptions { read, ..VerifyOptions::default() };
     match crate::verify(&as_input(source), &as_input(&schedule.listing), &verify)
         .differences
         .first()

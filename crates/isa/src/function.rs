@@ -10,7 +10,7 @@ use crate::instruction::Instruction;
 /// Where an instruction stands in its file.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Position {
-    /// In a listing, counted from 1.
+    /// In a listing, counted from 1. The rounds of a repeat and the uses of a macro share their lines.
     Line(usize),
     /// In a code object, as a disassembler shows it.
     Address(u64),
@@ -61,7 +61,7 @@ pub enum Flow {
 /// What kind of thing was not understood.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum GapKind {
-    /// A word, mnemonic or operand, or the use of a macro.
+    /// A word, mnemonic, operand or directive.
     Undecoded,
     /// The target of a branch.
     UnknownTarget,
@@ -147,6 +147,8 @@ pub struct Function {
     pub open_ends: Vec<InstId>,
     /// Whether it calls subroutines, so that several instructions can have one position.
     pub has_subroutines: bool,
+    /// Whether a branch of a listing counts bytes, so that no edit may change the size of the code.
+    pub counts_bytes: bool,
     /// The VGPRs, from v0 on, that hold a value at its entry.
     pub launch_vgprs: u8,
     pub(crate) dwarf_offset: u64,

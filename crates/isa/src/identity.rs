@@ -54,7 +54,7 @@ pub(crate) fn of_text(text: &Text<'_>, function: &Function, at: InstId) -> Ident
     }
     let statement = function.statements[at];
     let is_word = |c: char| c.is_alphanumeric() || matches!(c, '_' | '.' | '$');
-    for token in text.statement(statement).arguments.split_inclusive(|c| !is_word(c)) {
+    for token in text.program.statement(statement).arguments.split_inclusive(|c| !is_word(c)) {
         let (word, mark) = token.split_at(token.trim_end_matches(|c| !is_word(c)).len());
         match gfxlens_asm::integer(word) {
             Some(number) => identity.rest.extend(number.to_string().bytes()),

@@ -40,7 +40,7 @@ pub use layout::PcRelative;
 pub use modifier::{Modifier, Modifiers, cache_policy};
 pub use opcode::{Flags, Opcode};
 pub use operand::{Access, Form, Name, Operand, Value};
-pub use reader::{NonCode, Reader};
+pub use reader::{NonCode, Padding, Reader};
 pub use register::{File, Half, Register};
 
 pub use table::Isa;

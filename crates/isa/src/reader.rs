@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use foldhash::HashSet;
-use gfxlens_asm::{Listing, Program};
+use gfxlens_asm::{Place, Program};
 use gfxlens_object::{Body, Fault, Frame, Kernel, MachineCode, ProblemKind};
 use gfxlens_target::{Gpu, WaveSize};
 
@@ -11,6 +11,7 @@ use crate::disassembly::{self, Disassembled};
 use crate::function::{Flow, Function, Position};
 use crate::id::{IdVec, InstId};
 use crate::identity::Identity;
+use crate::register::Register;
 use crate::table::Isa;
 use crate::text::Text;
 use crate::{binary, flow, identity};
@@ -30,6 +31,15 @@ pub struct NonCode {
     pub name: String,
     /// The bytes of a section.
     pub content: Vec<u8>,
+}
+
+/// What becomes of the nops with which an alignment directive pads code.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Padding {
+    /// They are instructions, as in the code object.
+    Read,
+    /// They are left out, since an edit changes their number.
+    Skipped,
 }
 
 enum Source<'a> {
@@ -55,13 +65,28 @@ impl Reader<'_> {
         gpu: &'static Gpu,
         read: impl FnOnce(&Reader<'_>) -> T,
     ) -> Result<T, Fault> {
-        if let Body::Elf(bytes) = body {
-            return Ok(read(&Reader { gpu, source: Source::Binary(MachineCode::parse(bytes)?) }));
-        }
-        let text = body.text().unwrap_or_default();
-        let listing = Listing::parse(&text);
-        let program = Program::new(&listing, Some(gpu))?;
-        Ok(read(&Reader { gpu, source: Source::Text(Text::new(&program)) }))
+        Self::with_padding(body, gpu, Padding::Read, read)
+    }
+
+    /// The same, with a choice for a listing's padding.
+    ///
+    /// # Errors
+    /// As for [`Self::with`].
+    pub fn with_padding<T>(
+        body: &Body,
+        gpu: &'static Gpu,
+        padding: Padding,
+        read: impl FnOnce(&Reader<'_>) -> T,
+    ) -> Result<T, Fault> {
+        Ok(match body {
+            Body::Elf(bytes) => {
+                read(&Reader { gpu, source: Source::Binary(MachineCode::parse(bytes)?) })
+            }
+            Body::Listing(listing) => {
+                let program = listing.program(Some(gpu))?;
+                read(&Reader { gpu, source: Source::Text(Text::new(&program, padding)) })
+            }
+        })
     }
 
     /// For a listing without a kernel descriptor, its functions as if they were kernels. If it
@@ -118,9 +143,9 @@ impl Reader<'_> {
             }
             Source::Binary(code) => Ok(binary::read(isa, code.function(kernel.function())?)),
             Source::Disassembly(lines) => Ok(disassembly::read(isa, lines)),
-            Source::Text(text) => text.read(isa, kernel.function()).ok_or_else(|| {
-                unsupported("its label is not in this file; assemble the file first".into())
-            }),
+            Source::Text(text) => text
+                .read(isa, kernel.function())
+                .ok_or_else(|| unsupported("its label is not in this file".into())),
         };
         let launch_vgprs = kernel.descriptor.map_or(1, |descriptor| descriptor.workitem_id_vgprs);
         let mut function = Function { launch_vgprs, ..function? };
@@ -173,7 +198,7 @@ impl Reader<'_> {
     }
 
     /// The listing, if it is one.
-    pub fn program(&self) -> Option<&Program<'_>> {
+    pub fn program(&self) -> Option<&Program> {
         match &self.source {
             Source::Text(text) => Some(text.program),
             Source::Binary(_) | Source::Disassembly(_) => None,
@@ -204,7 +229,28 @@ impl Reader<'_> {
 
     /// Whether a listing marks an instruction as inline assembly. A code object cannot.
     pub fn is_inline_asm(&self, function: &Function, instruction: InstId) -> bool {
-        matches!(&self.source, Source::Text(text) if text.statement(function.statements[instruction]).origin.is_inline_asm)
+        matches!(&self.source, Source::Text(text) if text.program.statement(function.statements[instruction]).origin.is_inline_asm)
+    }
+
+    /// The lines that an instruction was expanded from, the innermost first. None for one that was not.
+    pub fn expansion(
+        &self,
+        function: &Function,
+        instruction: InstId,
+    ) -> impl Iterator<Item = Place<'_>> {
+        let statement = self.program().map(|program| (program, function.statements[instruction]));
+        let expanded = statement.filter(|(program, at)| program.statement(*at).origin.is_expanded);
+        expanded.into_iter().flat_map(|(program, at)| program.places(at))
+    }
+
+    /// How an instruction of a listing writes `register`, if it does so with a symbol.
+    pub fn register_name(
+        &self,
+        function: &Function,
+        instruction: InstId,
+        register: Register,
+    ) -> Option<String> {
+        crate::text::symbolic_name(self.program()?, function.statements[instruction], register)
     }
 
     /// What a listing calls the place of an instruction, or else its position.
@@ -219,18 +265,17 @@ impl Reader<'_> {
 
     /// An instruction as the listing has it, or else as we print it.
     pub fn spelling(&self, function: &Function, instruction: InstId) -> Cow<'_, str> {
-        match &self.source {
-            Source::Text(text) => text.line(function.statements[instruction]).into(),
-            Source::Binary(_) | Source::Disassembly(_) => {
-                let target = match function.flows[instruction] {
-                    Flow::Jump(target) | Flow::Branch(target) => {
-                        Some(function.positions[target].to_string())
-                    }
-                    _ => None,
-                };
-                crate::print::for_people(&function.instructions[instruction], target.as_deref())
-                    .into()
-            }
+        if let Source::Text(text) = &self.source
+            && let Some(written) = text.spelling(function.statements[instruction])
+        {
+            return written;
         }
+        let target = match function.flows[instruction] {
+            Flow::Jump(target) | Flow::Branch(target) => {
+                Some(function.positions[target].to_string())
+            }
+            _ => None,
+        };
+        crate::print::for_people(&function.instructions[instruction], target.as_deref()).into()
     }
 }

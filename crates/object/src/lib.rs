@@ -16,7 +16,7 @@ mod ordered;
 mod problem;
 
 pub use code::{
-    Argument, ArgumentLists, Body, Code, CodeSection, CodeTarget, Descriptor, Doubt, Frame,
+    Argument, ArgumentLists, AssemblerOptions, Listing, Body, Code, CodeSection, CodeTarget, Descriptor, Doubt, Frame,
     FunctionBytes, FunctionSymbol, Image, Kernel, MachineCode, Md5, Metadata, Mismatch, Module,
     Note, Reservation, TritonLaunch, arguments_of_listing, directives, sites,
 };

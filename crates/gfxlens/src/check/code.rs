@@ -5,7 +5,7 @@ use gfxlens_isa::{Function, InstId, Reader};
 use gfxlens_machine::{Machine, Queue, Silicon};
 use gfxlens_target::Gpu;
 
-use super::{DistanceUnit, Finding, Site};
+use super::{DistanceUnit, ExpansionLine, Finding, Site};
 use crate::sources::Sources;
 
 /// A function with what it takes to show its instructions.
@@ -17,17 +17,26 @@ pub(crate) struct Code<'a> {
 
 impl Code<'_> {
     pub fn site(&self, at: InstId) -> Site {
-        let text = self.reader.spelling(self.function, at);
+        let squeeze = |text: &str| text.split_whitespace().collect::<Vec<_>>().join(" ");
+        let expansion = self.reader.expansion(self.function, at).map(|place| ExpansionLine {
+            file: place.file.into(),
+            line: place.line,
+            text: squeeze(&place.code()),
+            round: place.round,
+        });
         Site {
+            expansion: expansion.collect(),
             location: self.sources.location(at, self.sources.frame(at)),
-            instruction: Some(text.split_whitespace().collect::<Vec<_>>().join(" ")),
+            instruction: Some(squeeze(&self.reader.spelling(self.function, at))),
             inline_asm: self.reader.is_inline_asm(self.function, at),
         }
     }
 
     /// What is wrong, in words.
-    pub fn message(found: &analysis::Finding, gpu: &Gpu) -> String {
-        let register = found.register.map_or("a register".into(), |register| register.to_string());
+    pub fn message(found: &analysis::Finding, gpu: &Gpu, register_name: Option<&str>) -> String {
+        let mut register =
+            found.register.map_or("a register".into(), |register| register.to_string());
+        register.extend(register_name.map(|name| format!(" ({name})")));
         let message = found.rule.about().finding.replace("{r}", &register);
         match found.distance.zip(message.split_once("{d}")) {
             Some((Distance { found, needed, queue }, (before, after))) => {
@@ -52,8 +61,11 @@ impl Code<'_> {
             unit = needed.map(|_| DistanceUnit::WaitValue);
         }
         let scheme = Machine::of(gpu, Silicon::B0).counters;
+        let name_at = |at| self.reader.register_name(self.function, at, found.register?);
+        let register_name = name_at(found.consumer).or_else(|| name_at(found.producer?));
         Finding {
-            message: Self::message(found, gpu),
+            message: Self::message(found, gpu, register_name.as_deref()),
+            register_name,
             consumer: self.site(found.consumer),
             producer: found.producer.map(|at| self.site(at)),
             register: found.register.map(|register| register.to_string()),

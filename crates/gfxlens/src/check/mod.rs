@@ -16,7 +16,9 @@ use crate::scan::{KernelRecord, ModuleScan, ScanOptions, ScanSummary, push_to, s
 use crate::sources::Frames;
 pub(crate) use code::Code;
 pub(crate) use module::{Checked, function, join};
-pub use record::{CheckReport, CheckSummary, DistanceUnit, Finding, NotCovered, Site, Verdict};
+pub use record::{
+    CheckReport, CheckSummary, DistanceUnit, ExpansionLine, Finding, NotCovered, Site, Verdict,
+};
 pub use rule::{Rule, RuleFamily, Severity};
 
 /// Which assumptions about the hardware a check may rely on.

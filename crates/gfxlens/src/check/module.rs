@@ -257,6 +257,7 @@ impl Checker<'_> {
             consumer: Site::default(),
             producer: None,
             register: None,
+            register_name: None,
             unit: None,
             distance_unit: None,
             found: None,

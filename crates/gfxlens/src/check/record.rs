@@ -22,6 +22,24 @@ pub struct Site {
     pub instruction: Option<String>,
     /// Whether a listing marks it as inline assembly.
     pub inline_asm: bool,
+    /// If it comes from a macro, a repeat or an included file: the line on which it was written, then each
+    /// line that led there.
+    pub expansion: Vec<ExpansionLine>,
+}
+
+/// A line of assembly that an instruction was expanded from.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[non_exhaustive]
+pub struct ExpansionLine {
+    /// The listing, a file that it includes, or one that a line marker names.
+    pub file: String,
+    /// Counted from 1.
+    pub line: usize,
+    /// The line as it was written, without comments.
+    pub text: String,
+    /// If the line opens a repeat, the round that the instruction is in, counted from 1.
+    pub round: Option<u32>,
 }
 
 /// What [`Finding::found`] and [`Finding::needed`] count.
@@ -88,6 +106,8 @@ pub struct Finding {
     pub producer: Option<Site>,
     /// The first register at issue.
     pub register: Option<String>,
+    /// How the listing writes that register, if it does so with a symbol: `v[acc+3]`.
+    pub register_name: Option<String>,
     /// What `found` and `needed` count: `wait_states`, `valu_slots`, `sgpr_writes`, or `wait_value`.
     pub unit: Option<&'static str>,
     /// `unit` as an enum.

@@ -140,6 +140,12 @@ pub(super) struct ReadArguments {
     /// The threads that read [default: one for each core, up to 8]
     #[arg(short, long, value_name = "N")]
     jobs: Option<NonZeroUsize>,
+    /// A folder in which a listing's .include looks. May be repeated
+    #[arg(short = 'I', long = "include-dir", value_name = "DIR")]
+    include_dirs: Vec<PathBuf>,
+    /// A symbol that each listing starts with, as for an assembler. May be repeated
+    #[arg(long = "defsym", value_name = "NAME=N", value_parser = parse_symbol)]
+    symbols: Vec<(String, i64)>,
 }
 
 impl ReadArguments {
@@ -149,6 +155,8 @@ impl ReadArguments {
             jobs: self.jobs,
             search_embedded: self.search_embedded,
             stop: None,
+            include_dirs: self.include_dirs.clone(),
+            symbols: self.symbols.clone(),
         }
     }
 }
@@ -225,6 +233,19 @@ pub(super) fn parse_gpu(text: &str) -> Result<TargetId, String> {
         }
         _ => error.to_string(),
     })
+}
+
+fn parse_symbol(text: &str) -> Result<(String, i64), String> {
+    let symbol = || {
+        let (name, number) = text.split_once('=')?;
+        let (name, number) = (name.trim(), number.trim());
+        let value = match number.strip_prefix('-') {
+            Some(digits) => gfxlens_asm::integer(digits)?.wrapping_neg(),
+            None => gfxlens_asm::integer(number)?,
+        };
+        gfxlens_asm::names(name).eq([name]).then(|| (name.into(), value))
+    };
+    symbol().ok_or_else(|| "expected a name and an integer, such as TILE=64".into())
 }
 
 pub(super) fn gpu_names() -> impl Iterator<Item = &'static str> {

@@ -7,7 +7,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use gfxlens_object::{Body, Kernel};
+use gfxlens_object::Kernel;
 use serde::Serialize;
 
 use crate::notice::{Completeness, Omission};
@@ -144,7 +144,7 @@ pub fn extract(
             }
             _ => std::fs::create_dir_all(folder).map_err(unwritable(folder)),
         }?;
-        let (Body::Elf(bytes) | Body::Listing(bytes)) = &code.body;
+        let bytes = code.body.bytes();
         staged.push(stage(folder, bytes).map_err(unwritable(&path))?);
         let place = code.place;
         report.files.push(ExtractedFile {

@@ -73,7 +73,7 @@ pub(crate) fn sites_into<E>(
     let read = |module: &mut ModuleScan<'_>, kernels| {
         module.records(kernels).for_each(drop);
         let place = &module.code.place;
-        let sites = module.code.sites().unwrap_or_else(|fault| {
+        let sites = module.code.sites(module.built_for).unwrap_or_else(|fault| {
             module.notices.push(Notice::of(fault.at(place)));
             Vec::new()
         });

@@ -136,7 +136,7 @@ pub(super) fn difference(
             rule = Some(Rule::of(finding.rule));
             (
                 Kind::Hazard,
-                Code::message(finding, gpu),
+                Code::message(finding, gpu, None),
                 [None, None],
                 [finding.producer, Some(finding.consumer)],
             )

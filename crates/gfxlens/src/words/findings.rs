@@ -1,7 +1,7 @@
 //! What `check` found, in words.
 
-use super::text::{and_list, plural};
-use crate::check::{CheckSummary, NotCovered};
+use super::text::{and_list, plural, printable};
+use crate::check::{CheckSummary, NotCovered, Site};
 use crate::notice::{Notice, NoticeKind};
 
 /// `v_nop (4 times)`, or `s_nop 7, s_nop 2`.
@@ -11,6 +11,15 @@ pub(crate) fn spell(fix: &[String]) -> String {
         count => format!("{} ({count} times)", run[0]),
     });
     runs.collect::<Vec<_>>().join(", ")
+}
+
+/// The lines that an instruction was expanded from, the innermost first.
+pub(crate) fn expansion(site: &Site) -> impl Iterator<Item = String> {
+    site.expansion.iter().map(|step| {
+        let name = step.file.rsplit(['/', '\\']).next().unwrap_or_default();
+        let round = step.round.map(|round| format!(", round {round}")).unwrap_or_default();
+        printable(&format!("from {name}:{}{round}: {}", step.line, step.text)).into_owned()
+    })
 }
 
 /// What was found, and what was not looked at. `shown` follows the counts.

@@ -36,7 +36,7 @@ impl Set {
     }
 
     fn text(&self) -> Function {
-        self.function(&Body::Listing(self.listing.clone().into()))
+        self.function(&Body::Listing(gfxlens_object::Listing::new(self.listing.clone())))
     }
 }
 

@@ -6,7 +6,7 @@ use gfxlens_object::Body;
 use crate::function;
 
 fn read(gpu: &str, code: &str) -> Function {
-    function(gpu, &Body::Listing(format!("k:\n{code}\n").into()), "k")
+    function(gpu, &Body::Listing(gfxlens_object::Listing::new(format!("k:\n{code}\n"))), "k")
 }
 
 #[test]

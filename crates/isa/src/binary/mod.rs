@@ -110,7 +110,7 @@ pub(crate) fn read(isa: &'static Isa, code: FunctionBytes<'_>) -> Function {
     Function { dwarf_offset, ..draft.finish(isa) }
 }
 
-fn unknown_word(isa: &Isa, bytes: &[u8]) -> String {
+pub(crate) fn unknown_word(isa: &Isa, bytes: &[u8]) -> String {
     let word = bytes.iter().take(4).rev().fold(0u32, |word, &byte| word << 8 | u32::from(byte));
     // Bits 31:26 of MIMG, and of gfx12's VIMAGE and VSAMPLE, from AMD's ISA manuals.
     let is_image = matches!((word >> 26, isa.dialect.major), (0x3c, ..12) | (0x34 | 0x39, 12..));

@@ -5,7 +5,6 @@ use std::collections::BTreeMap;
 use std::io::Write;
 use std::process::{Command, Stdio};
 
-use gfxlens_asm::{Listing, Program};
 use gfxlens_target::{Gpu, WaveSize};
 use proptest::prelude::*;
 use proptest::test_runner::{RngAlgorithm, TestRng};
@@ -79,13 +78,11 @@ pub(crate) fn disassemble(
 }
 
 fn parse(isa: &'static Isa, text: &str) -> Result<Instruction, String> {
-    let listing = Listing::parse(text);
-    let program = Program::new(&listing, None).unwrap();
-    let evaluate = |expression: &str| {
-        program.evaluate(expression, gfxlens_asm::StatementId::FIRST).map_err(|error| error.cause)
-    };
-    let statement = &listing.statements()[0];
-    Parser { isa, evaluate: &evaluate }.disassembled(&statement.name, &statement.arguments)
+    let program = gfxlens_object::Listing::new(text.to_owned()).program(None).unwrap();
+    let at = gfxlens_asm::StatementId::FIRST;
+    let evaluate = |expression: &str| program.value(expression, at);
+    let statement = program.statement(at);
+    Parser { isa, evaluate: &evaluate }.disassembled(statement.name, statement.arguments)
 }
 
 /// Random fields can be illegal together. LLVM then refuses, adds a comment, or prints one of these.

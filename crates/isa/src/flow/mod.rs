@@ -144,7 +144,7 @@ impl Draft {
                 }
                 Target::Outside | Target::Unknown => {
                     gap(
-                        "goes to a place that is not an instruction of this function, or is not known. In a listing, use a label",
+                        "goes to a place that is not an instruction of this function, or is not known",
                     );
                     leaves
                 }

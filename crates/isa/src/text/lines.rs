@@ -1,7 +1,7 @@
-//! Source lines from `.file` and `.loc`.
+//! Source lines from `.file` and `.loc`, or else from the files that the assembly was written in.
 
 use foldhash::HashMap;
-use gfxlens_asm::{Listing, Program, StatementId};
+use gfxlens_asm::{Program, StatementId};
 use gfxlens_object::{Frame, Md5};
 
 pub(super) struct Lines {
@@ -18,7 +18,7 @@ struct Location {
 }
 
 impl Lines {
-    pub fn new(program: &Program<'_>) -> Self {
+    pub fn new(program: &Program) -> Self {
         let mut lines = Self {
             files: HashMap::default(),
             checksums: HashMap::default(),
@@ -33,8 +33,8 @@ impl Lines {
             } else if statement.is_directive(".size") {
                 // A location does not reach into the next function.
                 lines.locations.push(Location { statement: at, file: 0, line: 0 });
-            } else if let Some((number, path)) = gfxlens_asm::numbered_file(statement) {
-                lines.checksums.extend(md5(&statement.arguments).map(|md5| (path.clone(), md5)));
+            } else if let Some((number, path)) = gfxlens_asm::numbered_file(&statement) {
+                lines.checksums.extend(md5(statement.arguments).map(|md5| (path.clone(), md5)));
                 lines.files.insert(number, path);
             }
         }
@@ -43,7 +43,10 @@ impl Lines {
 
     /// The lines that an instruction was inlined into are only in the comment behind its `.loc`:
     /// `; a.h:3:1 @[ b.hip:20:5 @[ b.hip:31:2 ] ]`.
-    pub fn frames(&self, listing: &Listing<'_>, at: StatementId) -> Vec<Frame> {
+    pub fn frames(&self, program: &Program, at: StatementId) -> Vec<Frame> {
+        if self.files.is_empty() && program.spans_files() {
+            return written_frames(program, at);
+        }
         let before = self.locations.partition_point(|location| location.statement <= at);
         let Some(location) = before
             .checked_sub(1)
@@ -54,7 +57,7 @@ impl Lines {
         };
         let innermost =
             self.files.get(&location.file).map(|file| self.frame_in(file, location.line));
-        let callers = listing.lines()[listing.statement(location.statement).origin.line - 1]
+        let callers = program.places(location.statement).next().map_or("", |place| place.text)
             .split("@[")
             .skip(1)
             .filter_map(|caller| self.frame(caller));
@@ -89,4 +92,12 @@ impl Lines {
 fn md5(arguments: &str) -> Option<Md5> {
     let digits = arguments.split_once(" md5 0x")?.1.split_ascii_whitespace().next()?;
     u128::from_str_radix(digits, 16).ok().filter(|&md5| md5 != 0).map(u128::to_be_bytes)
+}
+
+/// A macro is to assembly what an inlined function is to C. The `.include` that leads to a line is neither.
+fn written_frames(program: &Program, at: StatementId) -> Vec<Frame> {
+    let places = program.places(at).filter(|place| !place.is_include && place.round.is_none());
+    // Such a line of a disassembly has no source.
+    let places = places.filter(|place| !(place.is_in_listing && program.is_pasted()));
+    places.map(|place| Frame { file: place.file.into(), line: place.line as u32, md5: None }).collect()
 }

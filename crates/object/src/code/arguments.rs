@@ -128,14 +128,14 @@ fn from_entries(arguments: &[Vec<Entry>]) -> Result<Vec<Argument>, Error> {
 ///
 /// # Errors
 /// If its metadata is damaged.
-pub fn arguments_of_listing(program: &Program<'_>) -> Result<ArgumentLists, Fault> {
+pub fn arguments_of_listing(program: &Program) -> Result<ArgumentLists, Fault> {
     let mut lists = ArgumentLists::default();
     for (at, statement) in program.statements() {
         if statement.is_directive(".amdgpu_metadata")
             || statement.is_directive(".amd_amdgpu_hsa_metadata")
         {
-            program.require_plain(at)?;
-            add_yaml(program.listing().metadata_lines(at)?, statement.origin.line + 1, &mut lists)?;
+            add_yaml(&program.metadata_lines(at), statement.origin.line + 1, &mut lists)
+                .map_err(|error| program.metadata_error(at, error))?;
         }
     }
     Ok(lists)

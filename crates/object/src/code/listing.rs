@@ -2,35 +2,40 @@
 
 use foldhash::{HashMap, HashMapExt};
 use gfxlens_asm::metadata::{self as yaml, Document};
-use gfxlens_asm::{Error, Kind, Listing, Program, Statement};
+use gfxlens_asm::{Error, Kind, Program, Statement, StatementId, directives};
 use gfxlens_target::{Gpu, TargetId, TargetIdError};
 
 use super::metadata::{Described, Unclaimed};
-use super::{CodeTarget, Descriptor, Kernel, Metadata, Module, Reservation, descriptor};
+use super::{CodeTarget, Descriptor, Kernel, Listing, Metadata, Module, Reservation, descriptor};
 use crate::field;
 use crate::problem::{Fault, ProblemKind};
 
 /// An `s_endpgm` and one more.
 const MAX_STUB_INSTRUCTIONS: usize = 2;
 
-pub(super) fn read(text: &str, device: Option<&TargetId>) -> Result<Module, Fault> {
-    let listing = Listing::parse(text);
+pub(super) fn read(listing: &Listing, device: Option<&TargetId>) -> Result<Module, Fault> {
     // Conditionals can test the GPU, and the GPU can be named inside a conditional.
-    let assumed = Program::new(&listing, device.map(TargetId::gpu))?;
-    let target =
-        named_target(&assumed)?.or(device.copied().map(CodeTarget::Known)).ok_or_else(|| {
-            Fault::new(ProblemKind::Unsupported, "the listing names no GPU; give one with --gpu")
-        })?;
-    let program = Program::new(&listing, target.gpu())?;
+    let assumed = mentioned_gpu(listing.bytes()).or(device.map(TargetId::gpu));
+    let named = named_target(&*listing.program(assumed)?)?;
+    let target = named.or(device.copied().map(CodeTarget::Known)).ok_or_else(|| {
+        Fault::new(ProblemKind::Unsupported, "the listing names no GPU; give one with --gpu")
+    })?;
+    let program = listing.program(target.gpu())?;
     let mut module = Module::new(target, None);
     if !module.target.is_selected_by(device) {
         return Ok(module);
     }
 
-    let document = read_metadata(&program);
-    let described = document.as_ref().map_err(Clone::clone).and_then(|document| {
-        let kernels = document.kernels.iter().map(|entries| Described::from_yaml(entries));
-        kernels.collect::<Result<Vec<_>, _>>()
+    let documents = read_metadata(&program);
+    let described = documents.as_ref().map_err(Clone::clone).and_then(|documents| {
+        let kernels = documents
+            .iter()
+            .flat_map(|(at, document)| document.kernels.iter().map(move |entries| (*at, entries)));
+        kernels
+            .map(|(at, entries)| {
+                Described::from_yaml(entries).map_err(|error| program.metadata_error(at, error))
+            })
+            .collect::<Result<Vec<_>, _>>()
     });
     let described = described.unwrap_or_else(|error| {
         let reason = format!("the metadata was not read, only the descriptors: {error}");
@@ -48,18 +53,30 @@ pub(super) fn target_of(triple: &str) -> Result<CodeTarget, TargetIdError> {
     }
 }
 
-fn named_target(program: &Program<'_>) -> Result<Option<CodeTarget>, Error> {
+/// The GPU of the target in `text`, if it has just one.
+fn mentioned_gpu(text: &[u8]) -> Option<&'static Gpu> {
+    const MARK: &[u8] = b"-amdhsa--";
+    let mut gpus = memchr::memmem::find_iter(text, MARK).filter_map(|at| {
+        let line =
+            gfxlens_asm::byte_lines(text[..at].rsplit(|&byte| byte == b'\n').next()?).last()?;
+        let name = text[at + MARK.len()..].split(|byte| b"\"':+\r\n ".contains(byte)).next()?;
+        let is_code = matches!(line.trim_ascii_start(), [b'.' | b'a', ..]);
+        Gpu::from_name(str::from_utf8(name).ok()?).filter(|_| is_code)
+    });
+    gpus.next().filter(|&first| gpus.all(|other| other == first))
+}
+
+fn named_target(program: &Program) -> Result<Option<CodeTarget>, Error> {
     let mut named = None;
     let mut v2_gpu = None;
     for (at, statement) in program.statements().filter(|(_, s)| s.kind == Kind::Directive) {
-        match statement.name.as_ref() {
+        match statement.name {
             ".amdgcn_target" | ".amd_amdgpu_isa" => {
-                program.require_plain(at)?;
                 let target = target_of(statement.first_name())
-                    .map_err(|e| statement.error(e.to_string()))?;
+                    .map_err(|e| program.error(at, e.to_string()))?;
                 if named.replace(target.clone()).is_some_and(|earlier| earlier != target) {
                     return Err(
-                        statement.error("a second target; give each target a listing of its own")
+                        program.error(at, "a second target; give each target a listing of its own")
                     );
                 }
             }
@@ -72,39 +89,37 @@ fn named_target(program: &Program<'_>) -> Result<Option<CodeTarget>, Error> {
             _ => {}
         }
     }
-    let in_metadata = || target_of(&read_metadata(program).ok()?.target?).ok();
+    let in_metadata = || {
+        target_of(&read_metadata(program).ok()?.into_iter().find_map(|(_, each)| each.target)?).ok()
+    };
     Ok(named.or_else(in_metadata).or(v2_gpu.map(|gpu| CodeTarget::Known(TargetId::new(gpu)))))
 }
 
-fn read_metadata(program: &Program<'_>) -> Result<Document, Error> {
-    let mut whole = Document::default();
-    for (at, statement) in program.statements() {
-        if statement.is_directive(".amdgpu_metadata")
-            || statement.is_directive(".amd_amdgpu_hsa_metadata")
-        {
-            program.require_plain(at)?;
-            let document =
-                yaml::parse(program.listing().metadata_lines(at)?, statement.origin.line + 1)?;
-            whole.target = whole.target.or(document.target);
-            whole.kernels.extend(document.kernels);
-        }
-    }
-    Ok(whole)
+/// Each block, with the directive that opens it.
+fn read_metadata(program: &Program) -> Result<Vec<(StatementId, Document)>, Error> {
+    let opens = |(_, each): &(_, Statement<'_>)| {
+        each.is_directive(".amdgpu_metadata") || each.is_directive(".amd_amdgpu_hsa_metadata")
+    };
+    let read = |(at, statement): (_, Statement<'_>)| {
+        let document = yaml::parse(&program.metadata_lines(at), statement.origin.line + 1);
+        Ok((at, document.map_err(|error| program.metadata_error(at, error))?))
+    };
+    program.statements().filter(opens).map(read).collect()
 }
 
-fn read_kernels(program: &Program<'_>, described: &[Described<'_>], module: &mut Module) {
+fn read_kernels(program: &Program, described: &[Described<'_>], module: &mut Module) {
     let mut unclaimed = Unclaimed::new(described);
     let short_functions = short_functions(program);
     let mut last_label = "";
     let mut has_failed = false;
     for (at, statement) in program.statements() {
-        let function = match (statement.kind, statement.name.as_ref()) {
+        let function = match (statement.kind, statement.name) {
             (Kind::Label, label) if !label.starts_with(".L") => {
                 last_label = label;
                 continue;
             }
             (Kind::Directive, ".amdhsa_code_object_version") => {
-                let version = program.evaluate(&statement.arguments, at);
+                let version = program.evaluate(statement.arguments, at);
                 module.version = version.ok().and_then(|version| version.try_into().ok());
                 continue;
             }
@@ -113,9 +128,11 @@ fn read_kernels(program: &Program<'_>, described: &[Described<'_>], module: &mut
                 module.version = Some(2);
                 last_label
             }
-            (Kind::Directive, name) if !descriptor::is_known_directive(name) => {
+            (Kind::Directive, name)
+                if !descriptor::is_known_directive(name) || directives::emits(name).is_none() =>
+            {
                 let reason =
-                    statement.error(format!("{name} is not known, and was ignored")).to_string();
+                    program.error(at, format!("{name} is not known, and was ignored")).to_string();
                 module.warnings.push(Fault::new(ProblemKind::UnknownDirective, reason));
                 continue;
             }
@@ -146,16 +163,18 @@ fn read_kernels(program: &Program<'_>, described: &[Described<'_>], module: &mut
 }
 
 /// The functions that have no more instructions than a stub.
-fn short_functions<'a>(program: &Program<'a>) -> HashMap<&'a str, usize> {
+fn short_functions(program: &Program) -> HashMap<&str, usize> {
     let mut instructions = HashMap::new();
     let mut function = "";
     for (_, statement) in program.statements() {
         match statement.kind {
             Kind::Label if !statement.name.starts_with(".L") => {
-                function = &statement.name;
+                function = statement.name;
                 instructions.insert(function, 0);
             }
-            Kind::Instruction => *instructions.entry(function).or_default() += 1,
+            _ if directives::has_bytes(&statement) => {
+                *instructions.entry(function).or_default() += 1
+            }
             _ => {}
         }
     }
@@ -164,33 +183,32 @@ fn short_functions<'a>(program: &Program<'a>) -> HashMap<&'a str, usize> {
 }
 
 fn read_descriptor(
-    program: &Program<'_>,
-    start: gfxlens_asm::StatementId,
-    opener: &Statement<'_>,
+    program: &Program,
+    start: StatementId,
+    opener: Statement<'_>,
     target: &CodeTarget,
     metadata: &mut Metadata,
 ) -> Result<Option<Descriptor>, Error> {
-    program.require_plain(start)?;
     let is_v2 = opener.name == ".amd_kernel_code_t";
     let end = if is_v2 { ".end_amd_kernel_code_t" } else { ".end_amdhsa_kernel" };
     let mut keys = HashMap::new();
-    let mut block = program.statements_from(start.next());
+    let mut block = program.between(start.next()..program.end());
     loop {
         let next = block.next().filter(|(_, statement)| statement.name != opener.name);
-        let (at, statement) = next.ok_or_else(|| opener.error(format!("{end} is missing")))?;
+        let (at, statement) =
+            next.ok_or_else(|| program.error(start, format!("{end} is missing")))?;
         if statement.is_directive(end) {
             break;
         }
-        program.require_plain(at)?;
-        keys.insert(statement.name.as_ref(), (at, statement));
+        keys.insert(statement.name, (at, statement));
     }
     // Only the keys that matter are evaluated: others, such as the prefetch size, need addresses.
     let value = |key: &str| {
         let Some(&(at, statement)) = keys.get(key) else { return Ok(None) };
-        let value = program.evaluate(&statement.arguments, at)?;
+        let value = program.evaluate(statement.arguments, at)?;
         u32::try_from(value)
             .map(Some)
-            .map_err(|_| statement.error(format!("{key} is {value}, which is out of range")))
+            .map_err(|_| program.error(at, format!("{key} is {value}, which is out of range")))
     };
     match target {
         CodeTarget::Unknown(_) => Ok(None),

@@ -13,16 +13,15 @@ mod metadata;
 mod note;
 mod object;
 pub mod sites;
+mod source;
 pub(crate) mod triton;
 pub(crate) mod twin;
 
-use std::borrow::Cow;
 use std::fmt;
 
 use bytes::Bytes;
 use gfxlens_target::{Gpu, TargetId};
 
-use crate::field;
 use crate::problem::{Fault, Place, Problem, ProblemKind};
 pub use arguments::{Argument, ArgumentLists, arguments_of_listing};
 pub use checksums::Md5;
@@ -32,6 +31,7 @@ pub use kernel::{Kernel, Mismatch};
 pub use machine_code::{Frame, FunctionBytes, MachineCode};
 pub use metadata::{Metadata, Reservation};
 pub use note::Note;
+pub use source::{AssemblerOptions, Listing};
 pub use triton::TritonLaunch;
 pub use twin::Doubt;
 
@@ -54,15 +54,15 @@ pub enum Body {
     /// An AMDGPU ELF file.
     Elf(Bytes),
     /// Assembly text.
-    Listing(Bytes),
+    Listing(Listing),
 }
 
 impl Body {
-    /// The text of a listing.
-    pub fn text(&self) -> Option<Cow<'_, str>> {
+    /// As the file has them.
+    pub fn bytes(&self) -> &Bytes {
         match self {
-            Self::Elf(_) => None,
-            Self::Listing(bytes) => Some(field::text(bytes)),
+            Self::Elf(bytes) => bytes,
+            Self::Listing(listing) => listing.bytes(),
         }
     }
 }
@@ -120,8 +120,8 @@ impl Module {
     ///
     /// # Errors
     /// If it cannot be followed.
-    pub fn of_listing(bytes: &[u8], device: Option<&TargetId>) -> Result<Self, Fault> {
-        listing::read(&field::text(bytes), device)
+    pub fn of_listing(listing: &Listing, device: Option<&TargetId>) -> Result<Self, Fault> {
+        listing::read(listing, device)
     }
 
     fn new(target: CodeTarget, version: Option<u32>) -> Self {
@@ -134,10 +134,10 @@ impl Code {
     ///
     /// # Errors
     /// If that is damaged.
-    pub fn sites(&self) -> Result<Vec<sites::Site>, Fault> {
+    pub fn sites(&self, gpu: Option<&'static Gpu>) -> Result<Vec<sites::Site>, Fault> {
         match &self.body {
             Body::Elf(bytes) => sites::of_elf(bytes),
-            Body::Listing(bytes) => sites::of_listing(&field::text(bytes)),
+            Body::Listing(listing) => sites::of_listing(&*listing.program(gpu)?),
         }
     }
 
@@ -149,7 +149,7 @@ impl Code {
     pub fn read(&self, device: Option<&TargetId>) -> Result<Module, Problem> {
         let mut module = match &self.body {
             Body::Elf(bytes) => object::read(bytes, device),
-            Body::Listing(bytes) => listing::read(&field::text(bytes), device),
+            Body::Listing(listing) => listing::read(listing, device),
         }
         .map_err(|fault| fault.at(&self.place))?;
         if !module.target.is_selected_by(device) {

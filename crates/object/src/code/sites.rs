@@ -5,7 +5,7 @@
 
 use std::collections::HashMap;
 
-use gfxlens_asm::{Kind, Listing};
+use gfxlens_asm::{Kind, Program};
 
 use super::MachineCode;
 use crate::field::{self, c_string, uint};
@@ -92,12 +92,11 @@ pub(super) fn of_elf(bytes: &[u8]) -> Result<Vec<Site>, Fault> {
 }
 
 /// Assembles the two sections, with the index of a label for its address.
-pub(super) fn of_listing(text: &str) -> Result<Vec<Site>, Fault> {
-    let listing = Listing::parse(text);
+pub(super) fn of_listing(program: &Program) -> Result<Vec<Site>, Fault> {
     let (mut places, mut indices, mut function) = (Vec::new(), HashMap::new(), "");
     let (mut sections, mut current) = ([Vec::new(), Vec::new()], None);
-    for statement in listing.statements() {
-        let name = &*statement.name;
+    for (at, statement) in program.statements() {
+        let name = statement.name;
         match (statement.kind, name, current.map(|index: usize| &mut sections[index])) {
             (Kind::Directive, ".type", _) if statement.arguments.ends_with("function") => {
                 function = statement.first_name()
@@ -112,7 +111,7 @@ pub(super) fn of_listing(text: &str) -> Result<Vec<Site>, Fault> {
                 places.push((function, statement.origin.line + 1));
             }
             (Kind::Directive, ".asciz", Some(bytes)) => {
-                bytes.extend(gfxlens_asm::strings(&statement.arguments).concat().bytes().chain([0]))
+                bytes.extend(gfxlens_asm::strings(statement.arguments).concat().bytes().chain([0]))
             }
             (Kind::Directive, ".short" | ".long" | ".quad", Some(bytes)) => {
                 let width = match name {
@@ -123,7 +122,7 @@ pub(super) fn of_listing(text: &str) -> Result<Vec<Site>, Fault> {
                 for word in statement.arguments.split(',').map(str::trim) {
                     let value = gfxlens_asm::integer(word).or(indices.get(word).copied());
                     let value = value.ok_or_else(|| {
-                        statement.error(format!("'{word}' is no number or label"))
+                        program.error(at, format!("'{word}' is no number or label"))
                     })?;
                     bytes.extend(&value.to_le_bytes()[..width]);
                 }

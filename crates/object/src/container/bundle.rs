@@ -3,7 +3,7 @@
 use super::inflate::{Compressed, Method};
 use super::sniff::{self, BUNDLE_MAGIC, COMPRESSED_MAGIC, Format, OFFLOAD_MAGIC};
 use super::{Blob, Item, Origin, offload};
-use crate::code::{Body, Code};
+use crate::code::{Body, Code, Listing};
 use crate::field::{self, slice, uint};
 use crate::problem::{Fault, Place, ProblemKind, Wrapper};
 
@@ -160,14 +160,14 @@ pub(super) fn open_listing(blob: &Blob, items: &mut Vec<Item>) {
         let (id, listing) = part.split_once('\n').unwrap_or_default();
         if id.contains("-amd-amd") {
             // Blank lines stand in for what came before, so that line numbers are the file's.
-            let body = Body::Listing(("\n".repeat(lines + 1) + listing).into());
+            let body = Body::Listing(Listing::new("\n".repeat(lines + 1) + listing));
             let place = blob.place.bundle(0, Wrapper::Bundle).entry(target_of_id(id.trim()));
             items.push(Item::Code(Code { place, body, triton: None, doubt: None }));
         }
         lines += part.matches('\n').count();
     }
     if items.len() == count {
-        items.push(blob.code(Body::Listing(blob.bytes.clone())));
+        items.push(blob.code(Body::Listing(Listing::new(blob.bytes.clone()))));
     }
 }
 

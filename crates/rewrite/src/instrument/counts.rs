@@ -36,7 +36,7 @@ impl DescriptorBlock<'_> {
     pub fn value(&self, outline: &Outline<'_>, key: &str) -> Result<Option<u32>, Error> {
         let Some(&at) = self.keys.get(key) else { return Ok(None) };
         outline.program.require_plain(at)?;
-        let value = outline.program.evaluate(&outline.statement(at).arguments, at)?;
+        let value = outline.program.evaluate(outline.statement(at).arguments, at)?;
         Ok(Some(value.clamp(0, u32::MAX.into()) as u32))
     }
 }

@@ -11,8 +11,8 @@ mod runs;
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
-use gfxlens_asm::{Listing, Program};
-use gfxlens_object::Module;
+use gfxlens_asm::Error;
+use gfxlens_object::{Listing, Module};
 
 use crate::{Edit, apply};
 use outline::Outline;
@@ -138,8 +138,8 @@ pub enum Refusal {
     NoRoom(Vec<Shortage>),
 }
 
-impl From<gfxlens_asm::Error> for Refusal {
-    fn from(error: gfxlens_asm::Error) -> Self {
+impl From<Error> for Refusal {
+    fn from(error: Error) -> Self {
         Self::Impossible(error.to_string())
     }
 }
@@ -149,7 +149,7 @@ impl From<gfxlens_asm::Error> for Refusal {
 /// # Errors
 /// If a request cannot be met. Nothing is done then.
 pub fn instrument(
-    bytes: &[u8],
+    listing: &Listing,
     module: &Module,
     requests: &Requests,
 ) -> Result<Instrumented, Refusal> {
@@ -157,9 +157,7 @@ pub fn instrument(
         .target
         .gpu()
         .ok_or_else(|| Refusal::Impossible(format!("{} is not a known GPU", module.target)))?;
-    let text = gfxlens_object::text(bytes);
-    let listing = Listing::parse(&text);
-    let program = Program::new(&listing, Some(gpu))?;
+    let program = listing.program(Some(gpu))?;
     let outline = Outline::new(&program)?;
 
     let (mut edits, mut kernels, mut shortages): (Vec<Edit>, _, _) =
@@ -194,7 +192,7 @@ pub fn instrument(
         .map(|(function, _)| function.name.into())
         .collect();
     Ok(Instrumented {
-        text: apply(bytes, &edits),
+        text: apply(listing.bytes(), &edits),
         kernels,
         sites: counts.iter().sum(),
         functions_without_lines,

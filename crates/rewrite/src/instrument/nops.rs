@@ -90,11 +90,11 @@ pub(super) fn insert(
     strips_lines: bool,
     edits: &mut Vec<Edit>,
 ) -> Result<Vec<usize>, Error> {
-    let statements = || outline.program.statements().map(|(_, statement)| statement);
-    if let Some(table) =
-        statements().find(|each| each.first_name() == SITES_SECTION && has_nops.contains(&true))
+    let is_table = |(_, each): &(_, gfxlens_asm::Statement<'_>)| each.first_name() == SITES_SECTION;
+    if let Some((at, _)) =
+        outline.program.statements().find(is_table).filter(|_| has_nops.contains(&true))
     {
-        return Err(table.error("the listing has statement nops already"));
+        return Err(outline.program.error(at, "the listing has statement nops already"));
     }
     let (mut counts, mut table) = (vec![0; has_nops.len()], Vec::new());
     for (index, function) in
@@ -141,7 +141,9 @@ pub(super) fn insert(
             });
         }
     }
-    if let Some(last) = statements().last().filter(|_| !table.is_empty()) {
+    if let Some((at, last)) = outline.program.statements().next_back().filter(|_| !table.is_empty())
+    {
+        outline.program.require_plain(at)?;
         let lines = table_lines(outline, &table).into_iter().map(Line::New);
         edits.push(Edit {
             lines: last.origin.line + 1..last.origin.line + 1,
@@ -166,7 +168,7 @@ fn table_lines(outline: &Outline<'_>, table: &[(String, Site)]) -> Vec<String> {
     let files: BTreeMap<u16, String> = outline
         .program
         .statements()
-        .filter_map(|(_, each)| gfxlens_asm::numbered_file(each))
+        .filter_map(|(_, each)| gfxlens_asm::numbered_file(&each))
         .filter_map(|(number, path)| Some((number.try_into().ok()?, path)))
         .collect();
     lines.extend([
@@ -201,13 +203,13 @@ fn strip_lines(outline: &Outline<'_>, edits: &mut Vec<Edit>) {
     for statement in statements() {
         let line = statement.origin.line;
         let is_debug = statement.is_directive(".loc")
-            || gfxlens_asm::numbered_file(statement).is_some()
+            || gfxlens_asm::numbered_file(&statement).is_some()
             || (has_debug_frames && statement.name.starts_with(".cfi_"));
         let is_taken = taken
             .get(taken.partition_point(|lines| lines.end <= line))
             .is_some_and(|lines| lines.contains(&line));
         edits.extend(
-            (is_debug && !is_taken)
+            (is_debug && !is_taken && !statement.origin.is_expanded)
                 .then(|| Edit { lines: line..line + 1, replacement: Vec::new() }),
         );
     }

@@ -27,7 +27,7 @@ pub(super) struct DescriptorBlock<'a> {
 }
 
 pub(super) struct Outline<'a> {
-    pub program: &'a Program<'a>,
+    pub program: &'a Program,
     pub functions: Vec<Function<'a>>,
     by_name: HashMap<&'a str, usize>,
     /// What each symbol is set to, where that is another symbol.
@@ -65,13 +65,13 @@ fn first_symbol(expression: &str) -> Option<&str> {
 }
 
 fn is_call(statement: &Statement<'_>) -> bool {
-    let is_jump = matches!(&*statement.name, "s_setpc_b64" | "s_set_pc_i64")
+    let is_jump = matches!(statement.name, "s_setpc_b64" | "s_set_pc_i64")
         && statement.arguments != "s[30:31]";
-    is_jump || Op::named(&statement.name) == Some(Op::Call)
+    is_jump || Op::named(statement.name) == Some(Op::Call)
 }
 
 impl<'a> Outline<'a> {
-    pub fn new(program: &'a Program<'a>) -> Result<Self, Error> {
+    pub fn new(program: &'a Program) -> Result<Self, Error> {
         let mut outline = Self {
             program,
             functions: Vec::new(),
@@ -87,16 +87,15 @@ impl<'a> Outline<'a> {
         Ok(outline)
     }
 
-    pub fn statement(&self, at: StatementId) -> &'a Statement<'a> {
-        self.program.listing().statement(at)
+    pub fn statement(&self, at: StatementId) -> Statement<'a> {
+        self.program.statement(at)
     }
 
     pub fn statements_of(
         &self,
         function: &Function<'_>,
-    ) -> impl Iterator<Item = (StatementId, &'a Statement<'a>)> + use<'a> {
-        let end = function.statements.end;
-        self.program.statements_from(function.statements.start).take_while(move |&(at, _)| at < end)
+    ) -> impl Iterator<Item = (StatementId, Statement<'a>)> + use<'a> {
+        self.program.between(function.statements.clone())
     }
 
     /// Aliases may form a circle, so the search is bounded.
@@ -118,7 +117,7 @@ impl<'a> Outline<'a> {
     fn find_descriptors(&mut self) -> Result<(), Error> {
         let (mut open, mut last_label): (Option<(&str, DescriptorBlock<'_>)>, _) = (None, "");
         for (at, statement) in self.program.statements() {
-            match (statement.kind, &*statement.name, &mut open) {
+            match (statement.kind, statement.name, &mut open) {
                 (Kind::Directive, ".amdhsa_kernel", _) => {
                     open = Some((statement.first_name(), DescriptorBlock::default()))
                 }
@@ -129,14 +128,16 @@ impl<'a> Outline<'a> {
                     ))
                 }
                 (Kind::Directive, ".end_amdhsa_kernel" | ".end_amd_kernel_code_t", _) => {
+                    self.program.require_plain(at)?;
                     self.descriptors.extend(open.take().map(|(name, block)| {
                         (name, DescriptorBlock { end_line: statement.origin.line, ..block })
                     }));
                 }
                 (_, key, Some((_, block))) => drop(block.keys.insert(key, at)),
                 (Kind::Directive, ".amdgpu_metadata", _) => {
+                    self.program.require_plain(at)?;
                     for entries in metadata::parse(
-                        self.program.listing().metadata_lines(at)?,
+                        &self.program.metadata_lines(at),
                         statement.origin.line + 1,
                     )?
                     .kernels
@@ -153,7 +154,7 @@ impl<'a> Outline<'a> {
                         self.metadata.insert(name.unwrap_or_default().into(), entries);
                     }
                 }
-                (Kind::Directive, ".quad" | ".8byte", _) if !self.program.is_in_macro(at) => {
+                (Kind::Directive, ".quad" | ".8byte", _) => {
                     // A name with a dot is that of a section, or of a place in this listing.
                     let names = statement.arguments.split(',').filter_map(first_symbol);
                     self.stored.extend(names.filter(|name| !name.starts_with('.')));
@@ -166,7 +167,7 @@ impl<'a> Outline<'a> {
                     if statement.kind == Kind::Assignment {
                         let whole = statement.arguments.trim().trim_matches('"');
                         let target =
-                            first_symbol(&statement.arguments).filter(|&target| target == whole);
+                            first_symbol(statement.arguments).filter(|&target| target == whole);
                         self.aliases.extend(target.map(|target| (name, target)));
                     }
                     if statement.kind == Kind::Label && !name.starts_with(".L") {
@@ -180,7 +181,7 @@ impl<'a> Outline<'a> {
     }
 
     fn find_functions(&mut self) {
-        let is_declaration = |each: &&Statement<'_>| {
+        let is_declaration = |each: &Statement<'_>| {
             each.is_directive(".type") && each.arguments.ends_with("function")
         };
         let declared: HashSet<&str> = self
@@ -188,13 +189,11 @@ impl<'a> Outline<'a> {
             .statements()
             .map(|(_, each)| each)
             .filter(is_declaration)
-            .map(Statement::first_name)
+            .map(|each| each.first_name())
             .collect();
-        let (end, mut is_open) = (self.program.listing().end(), false);
-        for (at, statement) in
-            self.program.statements().filter(|&(at, _)| !self.program.is_in_macro(at))
-        {
-            let name = &*statement.name;
+        let (end, mut is_open) = (self.program.end(), false);
+        for (at, statement) in self.program.statements() {
+            let name = statement.name;
             let is_kernel = self.descriptors.contains_key(name);
             let starts = statement.kind == Kind::Label && (is_kernel || declared.contains(name));
             // LLVM gives a function that may be interposed a second label, for the calls in its module.
@@ -209,8 +208,8 @@ impl<'a> Outline<'a> {
                 {
                     (function.statements.end, is_open) = (at, false);
                 } else if statement.kind == Kind::Instruction {
-                    function.has_calls |= is_call(statement);
-                    function.references.extend(referenced(&statement.arguments));
+                    function.has_calls |= is_call(&statement);
+                    function.references.extend(referenced(statement.arguments));
                 }
             }
             if starts {
@@ -235,7 +234,7 @@ impl<'a> Outline<'a> {
         };
         let is_plain = gfxlens_asm::names(name).next() == Some(name);
         let expression = if is_plain { name.clone() } else { format!("\"{name}\"") };
-        let value = self.program.evaluate(&expression, self.program.listing().end())?;
+        let value = self.program.evaluate(&expression, self.program.end())?;
         Ok(Some(value.clamp(0, u32::MAX.into()) as u32))
     }
 

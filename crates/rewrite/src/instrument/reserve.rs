@@ -104,7 +104,7 @@ pub(super) fn reserve(
     }
     if functions()
         .flat_map(|each| outline.statements_of(each))
-        .any(|(_, each)| Op::named(&each.name) == Some(Op::AllocVgprs))
+        .any(|(_, each)| Op::named(each.name) == Some(Op::AllocVgprs))
     {
         return Err(refuse("it allocates its VGPRs as it runs"));
     }
@@ -325,7 +325,7 @@ impl Reservation<'_> {
             .ok_or("it has no metadata to record that in")?;
         let entry = |key: &str| entries.iter().find(|entry| entry.key == key);
         let place = |entry: &Entry| {
-            let text = self.outline.program.listing().lines()[entry.line - 1];
+            let text = self.outline.program.line(entry.line);
             let head = text.split_once(&entry.key).map(|(head, _)| head).filter(|head| {
                 head.trim_matches([' ', '\t', '-']).is_empty() && !text.contains(',')
             });

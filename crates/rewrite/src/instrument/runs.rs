@@ -15,7 +15,7 @@ pub(super) type SourceLine = (u16, u32);
 /// An instruction, or all of an inline assembly statement.
 pub(super) struct Item<'a> {
     /// `None` for inline assembly.
-    pub statement: Option<&'a Statement<'a>>,
+    pub statement: Option<Statement<'a>>,
     pub lines: [usize; 2],
     /// The labels on its own line.
     pub labels: Vec<&'a str>,
@@ -27,11 +27,11 @@ pub(super) struct Item<'a> {
 
 impl Item<'_> {
     pub fn name(&self) -> &str {
-        self.statement.map_or("", |statement| &statement.name)
+        self.statement.map_or("", |statement| statement.name)
     }
 
     pub fn arguments(&self) -> &str {
-        self.statement.map_or("", |statement| &statement.arguments)
+        self.statement.map_or("", |statement| statement.arguments)
     }
 
     /// Its kind, if the name tells.
@@ -58,12 +58,10 @@ pub(super) fn items<'a>(
     let (mut source, mut labels, mut prologue) = (None, Vec::new(), 0);
 
     let (mut is_in_descriptor, mut asm_end) = (false, 0);
-    for (at, statement) in
-        outline.statements_of(function).filter(|&(at, _)| !program.is_in_macro(at))
-    {
-        let line = statement.origin.line;
+    for (at, statement) in outline.statements_of(function) {
+        let line = program.outermost_line(at);
         // A block of inline assembly is one item.
-        if let Some(lines) = program.listing().inline_asm_around(line).filter(|_| line > asm_end) {
+        if let Some(lines) = program.inline_asm_around(line).filter(|_| line > asm_end) {
             asm_end = *lines.end();
             let follows_label = !std::mem::take(&mut labels).is_empty();
             items.push(Item {
@@ -83,7 +81,7 @@ pub(super) fn items<'a>(
                 let own = labels
                     .iter()
                     .filter(|label| label.origin.line == statement.origin.line)
-                    .map(|label| &*label.name)
+                    .map(|label| label.name)
                     .collect();
                 let follows_label = labels.drain(..).any(|label| !label.name.starts_with(".Ltmp"));
                 items.push(Item {

@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use foldhash::HashSet;
 use gfxlens_analysis::Code;
-use gfxlens_asm::{Kind, Program};
+use gfxlens_asm::{Kind, Program, StatementId};
 use gfxlens_isa::{
     BlockId, Flow, Ids, InstId, MAX_PC_SEQUENCE_INSTRUCTIONS, Name, Reader, Register,
 };
@@ -59,11 +59,11 @@ pub(super) struct Block {
 }
 
 /// The names in a listing's instructions and data, so the labels whose place matters.
-pub(super) fn names_in_use(reader: &Reader<'_>, program: &Program<'_>) -> HashSet<String> {
+pub(super) fn names_in_use(reader: &Reader<'_>, program: &Program) -> HashSet<String> {
     let non_code = reader.non_code().unwrap_or_default();
     let operands = program.statements().filter(|(_, each)| each.kind == Kind::Instruction);
     let texts =
-        operands.map(|(_, each)| &*each.arguments).chain(non_code.iter().map(|each| &*each.name));
+        operands.map(|(_, each)| each.arguments).chain(non_code.iter().map(|each| &*each.name));
     texts
         .flat_map(gfxlens_asm::names)
         .collect::<HashSet<_>>()
@@ -144,7 +144,7 @@ impl Block {
     /// With the reason, if its lines cannot be moved.
     pub fn new(
         reader: &Reader<'_>,
-        program: &Program<'_>,
+        program: &Program,
         names_in_use: &HashSet<String>,
         code: &Code<'_>,
         kept_fillers: &BTreeSet<InstId>,
@@ -152,23 +152,34 @@ impl Block {
     ) -> Result<Self, String> {
         let function = code.function;
         let range = function.blocks[index].instructions.clone();
-        let listing = program.listing();
-        let line_of = |at: InstId| listing.statement(function.statements[at]).origin.line;
-        let (texts, statements) = (listing.lines(), listing.statements());
+        let line_of = |at: InstId| program.statement(function.statements[at]).origin.line;
+        if function.counts_bytes {
+            return Err("a branch of its function counts bytes; use a label".into());
+        }
+        for at in range.clone() {
+            program.require_plain(function.statements[at]).map_err(|error| error.to_string())?;
+        }
         // The marks around inline assembly belong to the block, or fillers would land between them.
         let (first_line, last_line) = (line_of(range.start), line_of(range.end - 1));
         let start =
-            listing.inline_asm_around(first_line).map_or(first_line, |lines| *lines.start());
-        let last_asm = listing
+            program.inline_asm_around(first_line).map_or(first_line, |lines| *lines.start());
+        let last_asm = program
             .inline_asm_around(last_line)
             .filter(|_| function.flows[range.end - 1] == Flow::Next);
         let lines = start..last_asm.map_or(last_line, |lines| *lines.end()) + 1;
-        let first = statements.partition_point(|each| each.origin.line < lines.start);
-        let mut own_lines = statements[first..]
-            .iter()
-            .map(|each| each.origin.line)
-            .take_while(|line| lines.contains(line));
-        if own_lines.any(|line| !(first_line..=last_line).contains(&line)) {
+        if let Some(line) = program.first_steering_line(lines.clone()) {
+            return Err(format!("line {line} is part of a conditional, macro, repeat or include"));
+        }
+        let entry = function.statements[range.start];
+        let earlier = || program.between(StatementId::FIRST..entry).rev();
+        let is_inside = |&(at, _): &(StatementId, _)| lines.contains(&program.outermost_line(at));
+        let first = earlier().take_while(is_inside).last().map_or(entry, |(at, _)| at);
+        let statements: Vec<_> = program
+            .between(first..program.end())
+            .take_while(is_inside)
+            .map(|(_, each)| each)
+            .collect();
+        if statements.iter().any(|each| !(first_line..=last_line).contains(&each.origin.line)) {
             return Err("a block of it starts or ends inside inline assembly".into());
         }
         let states = &function.msb_states()[range.clone()];
@@ -177,12 +188,12 @@ impl Block {
             msb.collect::<Option<_>>().ok_or("the state of s_set_vgpr_msb is not known in it")?;
         let pins = pins(reader, code, kept_fillers, range.clone());
 
-        let location = program
-            .statements()
-            .take_while(|(_, each)| each.origin.line < lines.start)
-            .filter(|(_, each)| each.is_directive(".loc"))
-            .last();
-        let last_text = texts[last_line - 1];
+        let location =
+            program.between(StatementId::FIRST..first).rfind(|(_, each)| each.is_directive(".loc"));
+        if let Some((at, _)) = location {
+            program.require_plain(at).map_err(|error| error.to_string())?;
+        }
+        let last_text = program.line(last_line);
         let mut block = Self {
             index,
             nodes: Vec::new(),
@@ -196,9 +207,9 @@ impl Block {
 
         let (mut location, mut comments) = (block.location, Vec::new());
         let (mut at, mut clause_end, mut follows_pin) = (range.start, range.start, false);
-        let mut rest = &statements[first..];
+        let mut rest = &statements[..];
         for line in lines {
-            let text = texts[line - 1];
+            let text = program.line(line);
             let own;
             (own, rest) = rest.split_at(rest.partition_point(|each| each.origin.line == line));
             if text.rfind("/*") > text.rfind("*/") {
@@ -227,7 +238,7 @@ impl Block {
                     location = Some(line);
                     continue;
                 }
-                [only] if only.kind == Kind::Label && !names_in_use.contains(&*only.name) => {
+                [only] if only.kind == Kind::Label && !names_in_use.contains(only.name) => {
                     block.debug_labels.push((block.nodes.len(), line));
                     continue;
                 }

@@ -40,7 +40,7 @@ impl Options<'_> {
 
 /// A listing whose functions are to be scheduled. Several threads may share it.
 pub struct Listing<'a> {
-    text: &'a [u8],
+    text: &'a gfxlens_object::Listing,
     target: TargetId,
     names_in_use: OnceLock<HashSet<String>>,
 }
@@ -73,7 +73,7 @@ pub struct Outcome {
 
 impl<'a> Listing<'a> {
     /// `text` is in UTF-8, or in another encoding that contains ASCII.
-    pub fn new(text: &'a [u8], target: TargetId) -> Self {
+    pub fn new(text: &'a gfxlens_object::Listing, target: TargetId) -> Self {
         Self { text, target, names_in_use: OnceLock::new() }
     }
 
@@ -84,10 +84,15 @@ impl<'a> Listing<'a> {
         kernel: &Kernel,
         then: impl FnOnce(&Reader<'_>, &Function) -> T,
     ) -> Result<T, String> {
-        let body = gfxlens_object::Body::Listing(crate::apply(self.text, edits).into());
-        let read = Reader::with(&body, self.target.gpu(), |reader| {
-            Ok(then(reader, &reader.function(kernel)?))
-        });
+        let body = gfxlens_object::Body::Listing(
+            self.text.with_bytes(crate::apply(self.text.bytes(), edits)),
+        );
+        let read = Reader::with_padding(
+            &body,
+            self.target.gpu(),
+            gfxlens_isa::Padding::Skipped,
+            |reader| Ok(then(reader, &reader.function(kernel)?)),
+        );
         read.flatten().map_err(|fault| fault.reason)
     }
 }

@@ -36,7 +36,7 @@ impl Log {
             "level": finding.severity,
             "message": message(&format!("{}: {}{}", finding.target, finding.message, fix.unwrap_or_default())),
             "locations": [consumer],
-            "relatedLocations": Vec::from_iter(finding.producer.iter().map(|site| location(finding, site))),
+            "relatedLocations": related(finding),
             "properties": {"file": finding.file, "member": finding.member, "bundle": finding.bundle, "target": finding.target},
         });
         if let Some(reason) = &finding.waiver {
@@ -95,6 +95,19 @@ fn location(finding: &Finding, site: &Site) -> Value {
         location["message"] = message(text);
     }
     location
+}
+
+/// The producer, then the lines that the consumer was expanded from.
+fn related(finding: &Finding) -> Vec<Value> {
+    let steps = finding.consumer.expansion.iter().filter(|_| finding.member.is_none()).map(|step| {
+        let physical = json!({"artifactLocation": {"uri": uri(&step.file)}, "region": {"startLine": step.line}});
+        json!({"physicalLocation": physical, "message": message(&format!("expanded from: {}", step.text))})
+    });
+    let mut all: Vec<_> =
+        finding.producer.iter().map(|site| location(finding, site)).chain(steps).collect();
+    // The schema allows no two that are equal, as a macro that uses itself would give.
+    all.dedup();
+    all
 }
 
 fn uri(path: &str) -> String {

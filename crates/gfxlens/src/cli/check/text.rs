@@ -7,7 +7,7 @@ use anstyle::Style;
 use crate::cli::console::{BAD, Console, DOUBTFUL, HEADING};
 use crate::cli::table::{Align, Cell, Table};
 use crate::cli::text::{PAGE_COLUMNS, columns, elide, printable, wrap};
-use crate::words::findings::{spell, totals};
+use crate::words::findings::{expansion, spell, totals};
 use crate::words::label::label_of;
 use crate::words::place::{place, position};
 use crate::{CheckOptions, CheckSummary, Finding, Severity, Site, Verdict};
@@ -115,9 +115,11 @@ fn print(console: &mut Console<'_>, finding: &Finding) -> io::Result<()> {
         .chain([&finding.consumer])
         .filter(|site| site.instruction.is_some())
         .collect();
-    let spot = |site: &Site| match site.location.source_line {
-        Some(_) => format!("{}  {}", position(&site.location), place(&site.location)),
-        None => position(&site.location),
+    let spot = |site: &Site| match &site.location.source_file {
+        Some(file) if *file != finding.file => {
+            format!("{}  {}", position(&site.location), place(&site.location))
+        }
+        _ => position(&site.location),
     };
     let width = sites.iter().map(|site| columns(&spot(site))).max().unwrap_or(0);
     for site in &sites {
@@ -127,6 +129,14 @@ fn print(console: &mut Console<'_>, finding: &Finding) -> io::Result<()> {
             if site.inline_asm { "  (inline asm)" } else { "" },
         );
         writeln!(console.out, "  {:width$} | {}{mark}", spot(site), printable(text))?;
+        for line in expansion(site) {
+            writeln!(
+                console.out,
+                "  {:width$} |   {}",
+                "",
+                elide(&line, PAGE_COLUMNS, PAGE_COLUMNS.saturating_sub(width + 7).max(60))
+            )?;
+        }
     }
     if let Some(reason) = &finding.waiver {
         console.paragraph(10, &format!("  reason: {reason}"))?;

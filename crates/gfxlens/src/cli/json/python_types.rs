@@ -35,6 +35,7 @@ fn records(types: &mut Types) {
     types.add::<diff::LineChange>("LineChange");
     types.add::<diff::CodeChange>("CodeChange");
     types.add::<diff::Change>("Change");
+    types.add::<check::ExpansionLine>("ExpansionLine");
     types.add::<check::Site>("Site");
     types.add::<check::Finding>("Finding");
     types.add::<check::NotCovered>("NotCovered");

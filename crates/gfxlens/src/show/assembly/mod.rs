@@ -83,9 +83,9 @@ pub fn assembly(inputs: &[Input], options: &ScanOptions) -> Assembly {
 fn write(chosen: &Chosen) -> Result<Written, String> {
     let bytes = match &chosen.code.body {
         Body::Elf(bytes) => bytes,
-        Body::Listing(bytes) => {
+        Body::Listing(listing) => {
             return Ok(Written {
-                text: gfxlens_object::text(bytes).into(),
+                text: gfxlens_object::text(listing.bytes()).into(),
                 shortfalls: Vec::new(),
             });
         }

@@ -1,0 +1,105 @@
+//! Assembly text with what an assembler would be told, and the files that it includes.
+
+use std::fmt;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, PoisonError};
+
+use bytes::Bytes;
+use gfxlens_asm::{Error, Include, Includes, Program, Source};
+use gfxlens_target::Gpu;
+
+use crate::field;
+
+/// The options of an assembler that change what a listing means.
+#[derive(Clone, Debug, Default)]
+pub struct AssemblerOptions {
+    /// Those of `-I`.
+    pub include_dirs: Vec<PathBuf>,
+    /// Those of `--defsym`.
+    pub symbols: Vec<(String, i64)>,
+}
+
+/// Assembly text. It is expanded once, however often it is read.
+#[derive(Clone, Default)]
+pub struct Listing {
+    bytes: Bytes,
+    name: Arc<str>,
+    options: AssemblerOptions,
+    program: Arc<Mutex<Option<Arc<Program>>>>,
+}
+
+impl Listing {
+    /// One that includes only from the current folder.
+    pub fn new(bytes: impl Into<Bytes>) -> Self {
+        Self { bytes: bytes.into(), ..Self::default() }
+    }
+
+    /// The same text under a `name` for messages, to be read with `options`.
+    pub fn with_options(&self, name: Arc<str>, options: AssemblerOptions) -> Self {
+        Self { name, options, ..Self::new(self.bytes.clone()) }
+    }
+
+    /// Another text that stands in for this one.
+    pub fn with_bytes(&self, bytes: impl Into<Bytes>) -> Self {
+        Self { name: self.name.clone(), options: self.options.clone(), ..Self::new(bytes) }
+    }
+
+    /// As the file has them.
+    pub fn bytes(&self) -> &Bytes {
+        &self.bytes
+    }
+
+    /// What it is read with.
+    pub fn options(&self) -> &AssemblerOptions {
+        &self.options
+    }
+
+    /// The text as the assembler for `gpu` would expand it.
+    ///
+    /// # Errors
+    /// If that cannot be done.
+    pub fn program(&self, gpu: Option<&'static Gpu>) -> Result<Arc<Program>, Error> {
+        let mut known = self.program.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(program) = known.take().filter(|program| program.gpu() == gpu) {
+            return Ok(known.insert(program).clone());
+        }
+        let (text, options) = (&field::text(&self.bytes), &self.options);
+        let source =
+            Source { name: &self.name, text, gpu, symbols: &options.symbols, includes: options };
+        Ok(known.insert(Program::new(source)?.into()).clone())
+    }
+}
+
+impl fmt::Debug for Listing {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Listing").field("name", &self.name).finish_non_exhaustive()
+    }
+}
+
+impl Includes for AssemblerOptions {
+    /// LLVM looks in the current folder and then in those of `-I`. After them comes that of the including file.
+    fn read(&self, name: &str, from: Option<&str>, max_bytes: usize) -> Result<Include, String> {
+        let folders = self.include_dirs.iter().map(PathBuf::as_path);
+        let folders = [Path::new("")]
+            .into_iter()
+            .chain(folders)
+            .chain(from.and_then(|from| Path::new(from).parent()));
+        let (path, metadata) = folders
+            .map(|folder| folder.join(name))
+            .find_map(|path| {
+                path.metadata().ok().filter(|found| !found.is_dir()).map(|found| (path, found))
+            })
+            .ok_or_else(|| {
+                format!("the included file '{name}' was not found; give its folder with -I")
+            })?;
+        let shown = path.to_string_lossy().into_owned();
+        if !metadata.is_file() {
+            return Err(format!("the included file {shown} is no regular file"));
+        }
+        if metadata.len() > max_bytes as u64 {
+            return Err(format!("the included file {shown} is over the limit for expanded text"));
+        }
+        let bytes = std::fs::read(&path).map_err(|error| format!("{shown}: {error}"))?;
+        Ok(Include { path: shown, text: field::text(&bytes).into_owned() })
+    }
+}
