@@ -164,6 +164,9 @@ fn low_dword(sequence: &[Instruction], pc: i64, address: Register) -> Option<i32
         let result = match instruction.mnemonic() {
             _ if instruction.is(Flags::GET_PC) => Some(pc as i32),
             "s_mov_b32" | "s_mov_b64" => source(Name::Src0),
+            "s_abs_i32" if flow::splits_by_sign(sequence) => {
+                return Some(pc.wrapping_add(source(Name::Src0)?.into()) as i32);
+            }
             "s_abs_i32" => source(Name::Src0).map(i32::wrapping_abs),
             name if name.starts_with("s_add_") => both().map(|(a, b)| a.wrapping_add(b)),
             name if name.starts_with("s_sub_") => both().map(|(a, b)| a.wrapping_sub(b)),

@@ -52,9 +52,24 @@ pub(crate) struct Draft {
 pub(crate) fn get_pc_before(instructions: &[Instruction], at: usize) -> Option<usize> {
     let address = instructions[at].operands.last()?.register()?;
     let earlier = (at.saturating_sub(MAX_PC_SEQUENCE_INSTRUCTIONS)..at).rev();
-    let mut straight = earlier.take_while(|&index| !instructions[index].is(Flags::BARRIER));
-    straight
-        .find(|&index| instructions[index].is(Flags::GET_PC) && instructions[index].writes(address))
+    let is_start =
+        |index: usize| instructions[index].is(Flags::GET_PC) && instructions[index].writes(address);
+    let mut stops =
+        earlier.filter(|&index| is_start(index) || instructions[index].is(Flags::BARRIER));
+    let nearest = stops.next()?;
+    if is_start(nearest) {
+        return Some(nearest);
+    }
+    let start = stops.next().filter(|&index| is_start(index))?;
+    (instructions[nearest] == instructions[at] && splits_by_sign(&instructions[start..nearest]))
+        .then_some(start)
+}
+
+/// Whether a long branch tests the sign of its distance, and has one `s_setpc` that subtracts and one that
+/// adds. Tensile writes them so. Both go to the same place.
+pub(crate) fn splits_by_sign(sequence: &[Instruction]) -> bool {
+    const NAMES: [&str; 4] = ["s_cmp_ge_i32", "s_cbranch_scc1", "s_abs_i32", "s_sub_u32"];
+    sequence.windows(NAMES.len()).any(|run| run.iter().map(Instruction::mnemonic).eq(NAMES))
 }
 
 impl Draft {

@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use gfxlens_asm::directives::is_like_mnemonic;
 use memchr::memmem;
 
 use crate::field;
@@ -10,8 +11,8 @@ use crate::problem::{Fault, ProblemKind};
 /// Enough for every magic number.
 pub(crate) const HEAD_BYTES: usize = 64;
 
-/// A statement costs several times its text. The largest real listings have a few megabytes.
-const MAX_LISTING_BYTES: usize = 1 << 30;
+/// A listing needs up to 12 times its size in memory. The largest real ones have a few megabytes.
+const MAX_LISTING_BYTES: usize = 256 << 20;
 
 pub(super) const BUNDLE_MAGIC: &[u8] = b"__CLANG_OFFLOAD_BUNDLE__";
 pub(super) const COMPRESSED_MAGIC: &[u8] = b"CCOB";
@@ -91,27 +92,27 @@ pub(crate) fn is_code_object_name(name: &Path) -> bool {
 pub(super) fn is_assembly(data: &[u8], named: bool) -> Result<bool, Fault> {
     const DIRECTIVES: [&str; 4] =
         [".amdhsa_kernel", ".amdgcn_target", ".amdgpu_metadata", ".amd_kernel_code_t"];
-    const INSTRUCTIONS: [&str; 8] =
-        ["s_", "v_", "ds_", "global_", "buffer_", "flat_", "scratch_", "tensor_"];
 
     if field::text(&data[..data.len().min(4096)]).contains('\0') {
         return Ok(false);
     }
     if data.len() > MAX_LISTING_BYTES {
         let reason =
-            format!("text over the limit of {} GiB for a listing", MAX_LISTING_BYTES >> 30);
+            format!("text over the limit of {} MiB for a listing", MAX_LISTING_BYTES >> 20);
         return Err(Fault::new(ProblemKind::OverLimit, reason));
     }
     let text = field::text(data);
     let starts_with = |line: &str, words: &[&str]| words.iter().any(|word| line.starts_with(word));
     let is_instruction = |line: &str| {
-        let after_label = line.split_once(':').map_or("", |(_, rest)| rest.trim_start());
-        named
-            && [line, after_label].iter().any(|text| starts_with(text, &INSTRUCTIONS))
-            && !line.contains(['=', '{'])
+        let code = line.split([';', '#']).next().unwrap_or(line).trim_start_matches("=>");
+        code.split(':').any(|part| is_like_mnemonic(part.trim_start()))
+            && !code.contains(['=', '{'])
     };
     let mut lines = text.split(['\n', '\r']).map(str::trim_start);
-    Ok(lines.any(|line| starts_with(line, &DIRECTIVES) || is_instruction(line)))
+    Ok(lines.any(|line| {
+        starts_with(line, &DIRECTIVES)
+            || (named && (is_instruction(line) || line.starts_with(".include")))
+    }))
 }
 
 /// Bitcode keeps its triple in the symbol table as plain text.
