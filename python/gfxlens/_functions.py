@@ -1,7 +1,7 @@
 """A function for each command that reads inputs. Each hands its keywords on by `locals()`."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Literal, TypeAlias
 
 from . import _gaps, _native
@@ -21,6 +21,7 @@ from ._reports import (
 from .records import MemoryConstants
 
 Names: TypeAlias = str | Sequence[str]
+Paths: TypeAlias = StrPath | Sequence[StrPath]
 Size: TypeAlias = int | tuple[int, ...] | list[int]
 Frames: TypeAlias = Literal["own", "innermost", "outermost"]
 Profile: TypeAlias = Literal["compiler", "strict"]
@@ -38,6 +39,8 @@ def scan(
     launches: StrPath | None = None,
     demangle: bool = False,
     search_embedded: bool = False,
+    include_dirs: Paths = (),
+    defsym: Mapping[str, int] | None = None,
     jobs: int | None = None,
 ) -> ScanReport:
     """The resources, occupancy, limiter and next step of every kernel.
@@ -46,6 +49,7 @@ def scan(
     the code that would load there, and `kernel` the names that contain one of its patterns.
     `workgroup_size` and `dynamic_lds_bytes` apply where the files do not state the launch.
     `launches` is the kernel trace of rocprofv3 as CSV, with real launches and measured times.
+    `include_dirs` and `defsym` are an assembler's `-I` and `--defsym`, for listings.
 
     Raises `IncompleteError` if an input is damaged, or no kernel is selected.
     """
@@ -67,6 +71,8 @@ def show(
     kernel: Names = (),
     demangle: bool = False,
     search_embedded: bool = False,
+    include_dirs: Paths = (),
+    defsym: Mapping[str, int] | None = None,
     jobs: int | None = None,
 ) -> ShowReport:
     """The instructions, blocks and loops of each kernel, and of the functions that it may call.
@@ -86,6 +92,8 @@ def assembly(
     gpu: str | None = None,
     kernel: Names = (),
     search_embedded: bool = False,
+    include_dirs: Paths = (),
+    defsym: Mapping[str, int] | None = None,
     jobs: int | None = None,
 ) -> Text:
     """One code object as a listing that assembles again, as `show --format asm` prints it.
@@ -106,6 +114,8 @@ def extract(
     gpu: str | None = None,
     kernel: Names = (),
     search_embedded: bool = False,
+    include_dirs: Paths = (),
+    defsym: Mapping[str, int] | None = None,
     jobs: int | None = None,
 ) -> ExtractReport:
     """Writes the code objects of the inputs into `folder`, which is made if it is missing.
@@ -130,6 +140,8 @@ def regs(
     launches: StrPath | None = None,
     demangle: bool = False,
     search_embedded: bool = False,
+    include_dirs: Paths = (),
+    defsym: Mapping[str, int] | None = None,
     jobs: int | None = None,
 ) -> RegsReport:
     """Which source lines hold the registers at the peak?
@@ -160,6 +172,8 @@ def check(
     launches: StrPath | None = None,
     demangle: bool = False,
     search_embedded: bool = False,
+    include_dirs: Paths = (),
+    defsym: Mapping[str, int] | None = None,
     jobs: int | None = None,
 ) -> CheckReport:
     """Is the wave size wrong, or is a nop or a wait missing? The verdict is "clean" or "errors".
@@ -199,6 +213,8 @@ def timeline(
     launches: StrPath | None = None,
     demangle: bool = False,
     search_embedded: bool = False,
+    include_dirs: Paths = (),
+    defsym: Mapping[str, int] | None = None,
     jobs: int | None = None,
 ) -> TimelineReport:
     """How long does each loop take, which unit limits it, and why? A model, not a measurement.
@@ -229,6 +245,8 @@ def diff(
     launches: StrPath | None = None,
     demangle: bool = False,
     search_embedded: bool = False,
+    include_dirs: Paths = (),
+    defsym: Mapping[str, int] | None = None,
     jobs: int | None = None,
 ) -> DiffReport:
     """What changed between two builds or saved scans? The verdict is "pass" or "fail".
@@ -253,6 +271,8 @@ def targets(
     *,
     gpu: str | None = None,
     search_embedded: bool = False,
+    include_dirs: Paths = (),
+    defsym: Mapping[str, int] | None = None,
     jobs: int | None = None,
 ) -> TargetsReport:
     """Which GPUs do the inputs hold code for? With `gpu`, `answers` says whether each loads there.
@@ -275,6 +295,8 @@ def schedule(
     no_acquires: bool = False,
     gpu: str | None = None,
     kernel: Names = (),
+    include_dirs: Paths = (),
+    defsym: Mapping[str, int] | None = None,
     jobs: int | None = None,
 ) -> ScheduleReport:
     """Reorders the loops of a gfx1250 listing, and verifies the result. The gains are modelled.
@@ -300,6 +322,8 @@ def verify(
     silicon: Silicon = "b0",
     no_acquires: bool = False,
     gpu: str | None = None,
+    include_dirs: Paths = (),
+    defsym: Mapping[str, int] | None = None,
 ) -> VerifyReport:
     """Is one listing or code object a reordering of another? The verdict is "sound" or "unsound".
 

@@ -17,7 +17,7 @@ use gfxlens::{
 use pyo3::exceptions::{PyOverflowError, PyTypeError, PyValueError};
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedBytes;
-use pyo3::types::{PyDict, PyList, PyString, PyTuple};
+use pyo3::types::{PyDict, PyList, PyMapping, PyString, PyTuple};
 
 use crate::{GfxlensError, interrupt};
 
@@ -123,6 +123,19 @@ impl<'py> Keywords<'py> {
         texts.map_err(|_| wrong_type(name, "a str or a sequence of them", &value))
     }
 
+    /// One path or several.
+    fn paths(&self, name: &str) -> PyResult<Vec<PathBuf>> {
+        let Some(value) = self.get(name)? else { return Ok(Vec::new()) };
+        let paths = value.extract().map(|path| vec![path]).or_else(|_: PyErr| value.extract());
+        paths.map_err(|_| wrong_type(name, "a path or a sequence of them", &value))
+    }
+
+    fn symbols(&self) -> PyResult<Vec<(String, i64)>> {
+        let Some(value) = self.get("defsym")? else { return Ok(Vec::new()) };
+        let items = || value.cast::<PyMapping>().ok()?.items().ok()?.extract().ok();
+        items().ok_or_else(|| wrong_type("defsym", "a mapping from names to integers", &value))
+    }
+
     fn choice<T: Copy + Default>(&self, name: &str, choices: &[(&str, T)]) -> PyResult<T> {
         let Some(text) = self.text(name)? else { return Ok(T::default()) };
         let found = choices.iter().find(|choice| choice.0.eq_ignore_ascii_case(&text));
@@ -212,6 +225,8 @@ impl<'py> Keywords<'py> {
         options.jobs =
             self.count("jobs", 1..=u16::MAX)?.and_then(|jobs| NonZeroUsize::new(jobs.into()));
         options.search_embedded = self.flag("search_embedded")?;
+        options.include_dirs = self.paths("include_dirs")?;
+        options.symbols = self.symbols()?;
         options.stop = Some(Arc::default());
         Ok(options)
     }

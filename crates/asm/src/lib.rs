@@ -27,7 +27,7 @@ pub use places::Place;
 pub use program::Program;
 pub use registers::{RegisterName, RegisterPrefix, register_names};
 pub use sections::{Section, Sections};
-pub use statement::{Kind, Origin, Statement, StatementId, numbered_file};
+pub use statement::{Kind, Origin, Statement, StatementId, included_names, numbered_file};
 
 /// What is wrong at a line, or keeps it from being understood.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]

@@ -113,3 +113,10 @@ pub fn numbered_file(statement: &Statement<'_>) -> Option<(u32, String)> {
     };
     Some((number, path))
 }
+
+/// The name in each `.include` of `text`, whether or not the assembler would reach it.
+pub fn included_names(text: &str) -> impl Iterator<Item = String> {
+    let arguments =
+        lexer::lines(text).filter_map(|line| line.trim_start().strip_prefix(".include"));
+    arguments.filter_map(|arguments| lexer::strings(arguments).into_iter().next())
+}

@@ -7,7 +7,9 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use gfxlens_object::{AssemblerOptions, Body, Code, Doubt, Fault, Problem, ProblemKind, WalkOptions};
+use gfxlens_object::{
+    AssemblerOptions, Body, Code, Doubt, Fault, Problem, ProblemKind, WalkOptions,
+};
 use gfxlens_target::TargetId;
 use gfxlens_trace::{Found, Source};
 
@@ -128,6 +130,19 @@ impl ReadOptions {
         self.stop.as_ref().is_some_and(|stop| stop.load(Ordering::Relaxed))
     }
 
+    /// Tells a listing what an assembler would be told.
+    fn configure(&self, code: &mut Code, inputs: &[Input]) {
+        let (Body::Listing(listing), place) = (&mut code.body, &code.place) else { return };
+        let is_file = place.member.is_none()
+            && matches!(inputs[place.input].0, gfxlens_object::Input::Path(_));
+        let folder = Path::new(&*place.file).parent().filter(|_| is_file);
+        let include_dirs =
+            self.include_dirs.iter().cloned().chain(folder.map(PathBuf::from)).collect();
+        let name = origin(&place.file, place.member.as_deref()).into();
+        *listing = listing
+            .with_options(name, AssemblerOptions { include_dirs, symbols: self.symbols.clone() });
+    }
+
     /// Whether code that was found among other files is to be read, and what to say of it.
     fn admit(&self, code: &Code) -> (bool, Option<Fault>) {
         let passed_over = |cause: String| {
@@ -139,6 +154,12 @@ impl ReadOptions {
                 passed_over("it has instructions but names no GPU; give one with --gpu".into())
             }
             None | Some(Doubt::Bare) => (true, None),
+            Some(Doubt::Includes) => match &code.body {
+                Body::Listing(listing) => {
+                    listing.includes_gpu_code().map_or_else(passed_over, |does| (does, None))
+                }
+                Body::Elf(_) => (true, None),
+            },
             Some(Doubt::Twin { name, bytes }) => {
                 match twins::compare(code, Body::Elf(bytes.clone()), self.gpu.as_ref()) {
                     Ok(()) => (false, None),
@@ -174,24 +195,10 @@ impl ReadOptions {
             }
             problem
         };
-        let visit = |mut code: Code| {
-            if let Body::Listing(listing) = &mut code.body {
-                let place = &code.place;
-                let is_file = place.member.is_none()
-                    && matches!(inputs[place.input].0, gfxlens_object::Input::Path(_));
-                let folder = Path::new(&*place.file).parent().filter(|_| is_file);
-                let include_dirs =
-                    self.include_dirs.iter().cloned().chain(folder.map(PathBuf::from)).collect();
-                let name = origin(&place.file, place.member.as_deref()).into();
-                *listing = listing.with_options(
-                    name,
-                    AssemblerOptions { include_dirs, symbols: self.symbols.clone() },
-                );
-            }
-            visit(code)
-        };
+
         let sources: Vec<_> = inputs.iter().map(|input| input.0.clone()).collect();
-        let visit = |code: Code| {
+        let visit = |mut code: Code| {
+            self.configure(&mut code, inputs);
             let (is_read, remark) = self.admit(&code);
             (remark.map(|fault| fault.at(&code.place)), is_read.then(|| visit(code)))
         };

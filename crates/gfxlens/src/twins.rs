@@ -168,11 +168,11 @@ fn first_difference(
     pairs.find(|&((_, &flow), other)| flow != translate(other)).map(|((at, _), _)| at)
 }
 
-/// Whether a directive makes the assembler put nops before the instruction.
+/// Whether a directive makes the assembler put nops before the instruction. The reader leaves them out if the
+/// function's own alignment does not tell their number.
 fn is_aligned(reader: &Reader<'_>, function: &Function, at: InstId) -> bool {
     let Some(program) = reader.program().filter(|_| at != InstId::FIRST) else { return false };
-    let statements = program.statements_from(function.statements[at - 1]);
-    statements.take_while(|&(each, _)| each < function.statements[at]).any(|(_, statement)| {
+    program.between(function.statements[at - 1]..function.statements[at]).any(|(_, statement)| {
         [".p2align", ".balign", ".align"].iter().any(|start| statement.name.starts_with(start))
     })
 }

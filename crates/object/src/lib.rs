@@ -16,9 +16,10 @@ mod ordered;
 mod problem;
 
 pub use code::{
-    Argument, ArgumentLists, AssemblerOptions, Listing, Body, Code, CodeSection, CodeTarget, Descriptor, Doubt, Frame,
-    FunctionBytes, FunctionSymbol, Image, Kernel, MachineCode, Md5, Metadata, Mismatch, Module,
-    Note, Reservation, TritonLaunch, arguments_of_listing, directives, sites,
+    Argument, ArgumentLists, AssemblerOptions, Body, Code, CodeSection, CodeTarget, Descriptor,
+    Doubt, Frame, FunctionBytes, FunctionSymbol, Image, Kernel, Listing, MachineCode, Md5,
+    Metadata, Mismatch, Module, NO_DESCRIPTOR, Note, Reservation, TritonLaunch,
+    arguments_of_listing, directives, sites,
 };
 pub use field::text;
 pub use input::{Input, WalkOptions, walk};

@@ -188,6 +188,7 @@ impl<'a> Expander<'a> {
     fn finish(mut self, text: &str) -> Result<Program, Error> {
         match (self.read(text, 0, 1), self.conditionals.unclosed()) {
             (Err(Stop::Error(error)), _) => return Err(error),
+            (Err(_), _) => {}
             (_, Some(opener)) => {
                 return Err(self.error(opener, "this conditional has no .endif".into()));
             }
@@ -202,7 +203,7 @@ impl<'a> Expander<'a> {
         if let Some(name) =
             cause.strip_suffix("' is not defined").and_then(|rest| rest.rsplit('\'').next())
         {
-            cause = format!("{cause}; give it a value with --defsym {name}=N");
+            cause = format!("{cause}; give it a value with --defsym {name}=VALUE");
         }
         self.program.error_from(at.expansion, at.line, cause)
     }

@@ -196,7 +196,10 @@ impl<'a> Console<'a> {
         self.raise(Status::CannotTell);
         let of_kind =
             |kind| notices.skipped.iter().chain(&notices.warnings).find(|n| n.kind == kind);
-        if let Some(empty) = of_kind(NoticeKind::NoKernels) {
+        let empty = of_kind(NoticeKind::NoKernels);
+        if let Some(bare) = empty.filter(|notice| notice.reason == gfxlens_object::NO_DESCRIPTOR) {
+            self.error(format!("{bare}. `regs`, `check` and `timeline` read it"));
+        } else if let Some(empty) = empty {
             self.error(format!(
                 "{empty}. LLVM silently drops a kernel that asks for a wave size which its GPU lacks, such \
                  as wave32 on gfx9"

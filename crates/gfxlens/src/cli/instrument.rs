@@ -55,7 +55,7 @@ pub(super) fn run(arguments: &Arguments, console: &mut Console<'_>) -> io::Resul
         reserved_sgprs: arguments.sgprs.unwrap_or(0),
         keep_occupancy: arguments.keep_occupancy,
     };
-    let outcome = arguments.destination.resolve(&arguments.input).and_then(|file| {
+    let outcome = arguments.destination.resolve(&arguments.input, &options.read).and_then(|file| {
         let input = &inputs(std::slice::from_ref(&arguments.input))[0];
         Ok((file, crate::instrument(input, &options).map_err(|error| error.to_string())?))
     });

@@ -70,7 +70,7 @@ pub(super) fn run(arguments: &Arguments, console: &mut Console<'_>) -> io::Resul
     let read = arguments.kernels.paths.iter().chain(&arguments.baseline).map(PathBuf::as_path);
     let launches = arguments.kernels.launch.launches.as_ref().map(|launches| launches.path());
     let read: Vec<_> = read.chain(launches).chain([&*config_file]).collect();
-    let file = match save::for_page(output, &read) {
+    let file = match save::for_page(output, &read, &arguments.kernels.read.options()) {
         Ok(file) => file,
         Err(cause) => return refuse(console, cause),
     };

@@ -4,7 +4,7 @@ use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
 
 use clap::Args;
-use gfxlens_object::{Code, ProblemKind};
+use gfxlens_object::{Body, Code, ProblemKind};
 
 use super::console::Console;
 use crate::{Input, ReadOptions};
@@ -22,7 +22,11 @@ pub(super) struct Destination {
 
 impl Destination {
     /// The file to write, or `None` for standard output.
-    pub fn resolve<'a>(&'a self, input: &'a Path) -> Result<Option<&'a Path>, String> {
+    pub fn resolve<'a>(
+        &'a self,
+        input: &'a Path,
+        read: &ReadOptions,
+    ) -> Result<Option<&'a Path>, String> {
         match self.output.as_deref() {
             None if !input.is_file() => {
                 Err(format!("{}: --in-place needs a file", input.display()))
@@ -32,7 +36,11 @@ impl Destination {
                 "{}: it is the input; to overwrite that, use --in-place",
                 output.display()
             )),
-            Some(output) if is_companion(input, output) || is_code_in_folder(input, output) => {
+            Some(output)
+                if is_companion(input, output)
+                    || is_code_in_folder(input, output)
+                    || is_included(input, read, output) =>
+            {
                 Err(format!("{}: it is an input", output.display()))
             }
             Some(output) => file_or_standard_output(output),
@@ -66,13 +74,34 @@ fn has_code(path: &Path, is_meant: impl Fn(&Path) -> bool) -> bool {
     walked.is_err()
 }
 
+/// Whether a listing in `input` includes `output`.
+fn is_included(input: &Path, read: &ReadOptions, output: &Path) -> bool {
+    let includes = |code: Code| {
+        let Body::Listing(listing) = &code.body else { return Ok(false) };
+        let program = listing.program(code.read(read.gpu.as_ref())?.target.gpu());
+        Ok(program.is_ok_and(|program| {
+            program.included_files().any(|file| is_same_file(Path::new(file), output))
+        }))
+    };
+    let stop_if_found =
+        |found: Result<bool, _>| if matches!(found, Ok(true)) { Err(()) } else { Ok(()) };
+    // A pipe can be read only once.
+    output.is_file()
+        && (input.is_file() || input.is_dir())
+        && read.walk(&[Input::path(input)], includes, stop_if_found).is_err()
+}
+
 fn is_code_in_folder(folder: &Path, output: &Path) -> bool {
     let is_output = |file: &Path| is_same_file(file, output) || is_companion(file, output);
     folder.is_dir() && output.is_file() && has_code(folder, is_output)
 }
 
 /// Where the page goes. `report -o dir/*.co` must not cost the first of those files.
-pub(super) fn for_page<'a>(output: &'a Path, inputs: &[&Path]) -> Result<Option<&'a Path>, String> {
+pub(super) fn for_page<'a>(
+    output: &'a Path,
+    inputs: &[&Path],
+    read: &ReadOptions,
+) -> Result<Option<&'a Path>, String> {
     let refuse = |cause| Err(format!("{}: {cause}", output.display()));
     if inputs.iter().any(|input| is_same_file(input, output)) {
         return refuse("it is an input");
@@ -83,7 +112,7 @@ pub(super) fn for_page<'a>(output: &'a Path, inputs: &[&Path]) -> Result<Option<
     }
     let canonical = output.canonicalize().unwrap_or_default();
     let is_around = |input: &&Path| input.canonicalize().is_ok_and(|it| canonical.starts_with(it));
-    if inputs.iter().any(|input| is_companion(input, output)) {
+    if inputs.iter().any(|input| is_companion(input, output) || is_included(input, read, output)) {
         refuse("it is an input")
     } else if inputs.iter().any(is_around) {
         refuse("it is in an input folder, and is no page to replace")

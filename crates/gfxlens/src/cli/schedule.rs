@@ -69,7 +69,7 @@ pub(super) fn run(arguments: &Arguments, console: &mut Console<'_>) -> io::Resul
         keep_memory_order: arguments.keep_memory_order,
     };
     let progress = console.progress(false);
-    let outcome = arguments.destination.resolve(&arguments.input).and_then(|file| {
+    let outcome = arguments.destination.resolve(&arguments.input, &options.read).and_then(|file| {
         let input = &inputs(std::slice::from_ref(&arguments.input))[0];
         let schedule = schedule_with(input, &options, &|| progress.inc(1));
         Ok((file, schedule.map_err(|error| error.to_string())?))

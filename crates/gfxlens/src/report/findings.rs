@@ -144,7 +144,8 @@ impl Item {
     pub fn new(finding: &Finding, row: Option<usize>) -> Self {
         let site = |site: &Site| {
             let line = site.location.source_line.map(|_| place(&site.location));
-            let mark = if site.inline_asm { "  (inline asm)" } else { "" };
+            let mut mark = String::from(if site.inline_asm { "  (inline asm)" } else { "" });
+            mark.extend(crate::words::findings::expansion(site).map(|line| format!("\n  {line}")));
             let text =
                 format!("{}{mark}", printable(&site.instruction.as_ref()?.replace('\t', " ")));
             Some(ShownSite {

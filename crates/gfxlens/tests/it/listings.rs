@@ -81,14 +81,14 @@ fn what_cannot_be_resolved_names_the_line_and_the_way_out() {
     let sgprs = ".amdhsa_next_free_sgpr 1";
     let plain = listing("gfx900", "k", &format!(".amdhsa_next_free_vgpr n\n{sgprs}"), "");
     for (text, phrase) in [
-        (plain.clone(), "line 12: 'n' is not defined in this file"),
+        (plain.clone(), "line 12: 'n' is not defined"),
         (
             format!(".include \"sizes.inc\"\n{plain}"),
-            "line 13: 'n' depends on the .include at line 1; assemble the file first",
+            "line 1: the included file 'sizes.inc' was not found; give its folder with -I",
         ),
         (
             format!(".macro make\n{}.endm\nmake", plain.split_once('\n').unwrap().1),
-            "depends on the .macro at line 1",
+            "line 12: 'n' is not defined (at line 12, from line 24)",
         ),
         (format!("n = -1\n{plain}"), ".amdhsa_next_free_vgpr is -1, which is out of range"),
         (listing("gfx900", "k", sgprs, ""), "line 11: .amdhsa_next_free_vgpr is missing"),

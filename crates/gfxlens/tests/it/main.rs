@@ -1,6 +1,7 @@
 //! The commands, run as a user would run them.
 #![cfg(test)]
 
+mod assembly;
 mod bad_input;
 mod calc;
 #[cfg(unix)]

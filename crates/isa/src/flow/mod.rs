@@ -83,7 +83,16 @@ impl Draft {
         }
     }
 
-    pub fn finish(mut self, isa: &Isa) -> Function {
+    pub fn finish(self, isa: &Isa) -> Function {
+        self.finish_with(isa, |_, _| {})
+    }
+
+    /// `place` can add to each gap of a listing where its statement was written.
+    pub fn finish_with(
+        mut self,
+        isa: &Isa,
+        place: impl Fn(gfxlens_asm::StatementId, &mut Gap),
+    ) -> Function {
         let copied = subroutines::copy_to_calls(&self);
         let has_subroutines = copied.is_some();
         self = copied.unwrap_or(self);
@@ -92,6 +101,9 @@ impl Draft {
         self.gaps.retain(|&(at, _)| is_reached.get(at) == Some(&true));
         self.gaps.sort_by_key(|&(at, _)| at);
         let open_ends = self.open_ends(&flows, &is_reached);
+        for (at, gap) in &mut self.gaps {
+            self.statements.get(*at).into_iter().for_each(|&statement| place(statement, gap));
+        }
         if is_reached.contains(&false) {
             self.drop_dead_code(&mut flows, &is_reached);
         }

@@ -46,7 +46,7 @@ struct Assembler<'t, 'a> {
     unpadded_bytes: usize,
     room_bytes: usize,
     /// The assembler would refuse these lines even where they cannot run.
-    refused: Vec<Gap>,
+    refused: Vec<(StatementId, Gap)>,
 }
 
 pub(super) fn function(
@@ -204,12 +204,8 @@ impl Assembler<'_, '_> {
     }
 
     fn push_gap(&mut self, at: StatementId, cause: String) {
-        let error = self.text.program.error(at, cause);
-        let gap = Gap {
-            position: Position::Line(error.line),
-            kind: GapKind::Undecoded,
-            cause: error.cause,
-        };
+        let position = Position::Line(self.text.program.statement(at).origin.line);
+        let gap = Gap { position, kind: GapKind::Undecoded, cause };
         self.layout.draft.gaps.push((self.layout.offsets.len(), gap));
         self.push(at, Instruction::unknown());
     }
@@ -217,7 +213,7 @@ impl Assembler<'_, '_> {
     fn refuse(&mut self, at: StatementId, cause: String) {
         self.decode_data();
         self.push_gap(at, cause);
-        self.refused.extend(self.layout.draft.gaps.last().map(|(_, gap)| gap.clone()));
+        self.refused.extend(self.layout.draft.gaps.last().map(|(_, gap)| (at, gap.clone())));
     }
 
     fn finish(mut self) -> Function {
@@ -226,12 +222,18 @@ impl Assembler<'_, '_> {
         self.decode_data();
         self.layout.offsets.push(self.offset);
         let counts_bytes = targets::resolve(self.text.program, &mut self.layout);
-        let mut function = Function { counts_bytes, ..self.layout.draft.finish(self.isa) };
-        let reached: foldhash::HashSet<Position> =
-            function.gaps.iter().map(|gap| gap.position).collect();
-        function
-            .gaps
-            .extend(self.refused.into_iter().filter(|gap| !reached.contains(&gap.position)));
+        let place = |at, gap: &mut Gap| {
+            gap.cause = self.text.program.error(at, std::mem::take(&mut gap.cause)).cause
+        };
+        let mut function =
+            Function { counts_bytes, ..self.layout.draft.finish_with(self.isa, place) };
+        if !self.refused.is_empty() {
+            let reached: foldhash::HashSet<_> = function.statements.iter().copied().collect();
+            for (at, mut gap) in self.refused.into_iter().filter(|(at, _)| !reached.contains(at)) {
+                place(at, &mut gap);
+                function.gaps.push(gap);
+            }
+        }
         function
     }
 }

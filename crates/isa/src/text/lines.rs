@@ -57,7 +57,10 @@ impl Lines {
         };
         let innermost =
             self.files.get(&location.file).map(|file| self.frame_in(file, location.line));
-        let callers = program.places(location.statement).next().map_or("", |place| place.text)
+        let callers = program
+            .places(location.statement)
+            .next()
+            .map_or("", |place| place.text)
             .split("@[")
             .skip(1)
             .filter_map(|caller| self.frame(caller));
@@ -99,5 +102,7 @@ fn written_frames(program: &Program, at: StatementId) -> Vec<Frame> {
     let places = program.places(at).filter(|place| !place.is_include && place.round.is_none());
     // Such a line of a disassembly has no source.
     let places = places.filter(|place| !(place.is_in_listing && program.is_pasted()));
-    places.map(|place| Frame { file: place.file.into(), line: place.line as u32, md5: None }).collect()
+    places
+        .map(|place| Frame { file: place.file.into(), line: place.line as u32, md5: None })
+        .collect()
 }

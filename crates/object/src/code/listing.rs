@@ -46,6 +46,14 @@ pub(super) fn read(listing: &Listing, device: Option<&TargetId>) -> Result<Modul
     Ok(module)
 }
 
+/// Whether a listing without kernels has instructions, and no metadata in which a compiler says so.
+pub(super) fn has_undescribed_code(listing: &Listing, module: &Module) -> bool {
+    listing.program(module.target.gpu()).is_ok_and(|program| {
+        program.statements().any(|(_, each)| each.kind == Kind::Instruction)
+            && !program.statements().any(|(_, each)| each.is_directive(".amdgpu_metadata"))
+    })
+}
+
 pub(super) fn target_of(triple: &str) -> Result<CodeTarget, TargetIdError> {
     match TargetId::from_triple(triple) {
         Err(TargetIdError::UnknownGpu(name)) => Ok(CodeTarget::Unknown(name)),

@@ -35,6 +35,10 @@ pub use source::{AssemblerOptions, Listing};
 pub use triton::TritonLaunch;
 pub use twin::Doubt;
 
+/// What is said of a listing of bare instructions.
+pub const NO_DESCRIPTOR: &str =
+    "it has instructions, but no kernel descriptor with their registers and LDS";
+
 /// A code object or listing that a walk has found.
 #[derive(Clone, Debug)]
 pub struct Code {
@@ -161,7 +165,12 @@ impl Code {
             module.warnings.push(Fault::new(ProblemKind::UnknownGpu, reason));
         }
         if module.kernels.is_empty() && module.warnings.is_empty() {
-            module.warnings.push(Fault::new(ProblemKind::NoKernels, "it holds no kernel"));
+            let has_code = match &self.body {
+                Body::Listing(listing) => listing::has_undescribed_code(listing, &module),
+                Body::Elf(_) => false,
+            };
+            let reason = if has_code { NO_DESCRIPTOR } else { "it holds no kernel" };
+            module.warnings.push(Fault::new(ProblemKind::NoKernels, reason));
         }
         Ok(module)
     }

@@ -1,5 +1,6 @@
 //! Assembly text with what an assembler would be told, and the files that it includes.
 
+use std::collections::HashSet;
 use std::fmt;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
@@ -8,7 +9,13 @@ use bytes::Bytes;
 use gfxlens_asm::{Error, Include, Includes, Program, Source};
 use gfxlens_target::Gpu;
 
+use super::Doubt;
+use crate::container::{sniff, stray};
 use crate::field;
+
+/// Bounds on the search for GPU code among the includes of a file that may be for any processor.
+const MAX_SEARCHED_FILES: usize = 64;
+const MAX_SEARCHED_BYTES: usize = 16 << 20;
 
 /// The options of an assembler that change what a listing means.
 #[derive(Clone, Debug, Default)]
@@ -54,6 +61,28 @@ impl Listing {
         &self.options
     }
 
+    /// Whether any file that it may include, under whatever condition, is for an AMD GPU.
+    ///
+    /// # Errors
+    /// With the cause, if none is and one cannot be read.
+    pub fn includes_gpu_code(&self) -> Result<bool, String> {
+        let mut texts = vec![(None, field::text(&self.bytes).into_owned())];
+        let (mut seen, mut outcome) = (HashSet::new(), Ok(false));
+        while let Some((from, text)) = texts.pop().filter(|_| seen.len() < MAX_SEARCHED_FILES) {
+            for name in gfxlens_asm::included_names(&text)
+                .filter(|name| seen.insert(name.clone()))
+                .take(MAX_SEARCHED_FILES)
+            {
+                match self.options.read(&name, from.as_deref(), MAX_SEARCHED_BYTES) {
+                    Ok(file) if is_for_gpu(file.text.as_bytes()) => return Ok(true),
+                    Ok(file) => texts.push((Some(file.path), file.text)),
+                    Err(cause) => outcome = outcome.and(Err(cause)),
+                }
+            }
+        }
+        outcome
+    }
+
     /// The text as the assembler for `gpu` would expand it.
     ///
     /// # Errors
@@ -68,6 +97,11 @@ impl Listing {
             Source { name: &self.name, text, gpu, symbols: &options.symbols, includes: options };
         Ok(known.insert(Program::new(source)?.into()).clone())
     }
+}
+
+fn is_for_gpu(text: &[u8]) -> bool {
+    sniff::is_assembly(text, false).is_ok_and(|is| is)
+        || matches!(stray::doubt(text), Some(Doubt::Bare))
 }
 
 impl fmt::Debug for Listing {

@@ -97,7 +97,7 @@ fn resembles_launch(json: &str) -> bool {
 fn names_triton(body: &Body) -> bool {
     match body {
         Body::Elf(bytes) => memchr::memmem::find(bytes, b"triton\0").is_some(),
-        listing => listing.text().is_some_and(|text| text.contains("\"triton\"")),
+        Body::Listing(listing) => crate::field::text(listing.bytes()).contains("\"triton\""),
     }
 }
 

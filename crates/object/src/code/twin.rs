@@ -9,6 +9,8 @@ use bytes::Bytes;
 pub enum Doubt {
     /// It is a listing of instructions alone, which says neither its GPU nor its kernels.
     Bare,
+    /// It is assembly with nothing of a GPU in it, but it includes other files.
+    Includes,
     /// A code object was made from it, if neither has changed since.
     Twin {
         /// The file name of the code object.

@@ -15,7 +15,7 @@ use std::path::Path;
 
 use bytes::Bytes;
 
-use crate::code::{Body, Code, Doubt};
+use crate::code::{Body, Code};
 use crate::problem::{Fault, Place, Problem, ProblemKind};
 use inflate::{Buffers, Compressed};
 pub(crate) use moved::Moved;
@@ -150,10 +150,12 @@ impl Blob {
         let may_be_assembly = !is_found || sniff::is_assembly_name(name);
         if may_be_assembly && sniff::is_assembly(&self.bytes, self.origin == Origin::Named)? {
             bundle::open_listing(self, items);
-        } else if may_be_assembly && is_found && stray::is_bare_listing(&self.bytes) {
+        } else if let Some(doubt) =
+            (may_be_assembly && is_found).then(|| stray::doubt(&self.bytes)).flatten()
+        {
             bundle::open_listing(self, items);
             if let Some(Item::Code(code)) = items.last_mut() {
-                code.doubt = Some(Doubt::Bare);
+                code.doubt = Some(doubt);
             }
         } else if self.origin != Origin::Entry && stray::is_apple_double(&self.bytes) {
             // It only has the name of a code object.

@@ -89,7 +89,7 @@ pub(crate) fn is_code_object_name(name: &Path) -> bool {
 
 /// Whether `data` is AMD GPU assembly. Among unrelated files it must have an AMD GPU directive;
 /// a file that the user named may consist of instructions alone.
-pub(super) fn is_assembly(data: &[u8], named: bool) -> Result<bool, Fault> {
+pub(crate) fn is_assembly(data: &[u8], named: bool) -> Result<bool, Fault> {
     const DIRECTIVES: [&str; 4] =
         [".amdhsa_kernel", ".amdgcn_target", ".amdgpu_metadata", ".amd_kernel_code_t"];
 

@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use super::sniff;
+use crate::code::Doubt;
 use crate::field;
 
 /// Nothing but GPU code is called this.
@@ -58,9 +59,15 @@ pub(super) fn cause(name: &Path, data: &[u8]) -> Option<String> {
     }
 }
 
+/// What speaks for reading assembly that has no AMD GPU directive.
+pub(crate) fn doubt(data: &[u8]) -> Option<Doubt> {
+    let includes = || gfxlens_asm::included_names(&field::text(data)).next().is_some();
+    if is_bare_listing(data) { Some(Doubt::Bare) } else { includes().then_some(Doubt::Includes) }
+}
+
 /// Whether text without an AMD GPU directive has AMD GPU instructions, other than in macros that
 /// it never uses. Assembly for a CPU has labels and macros such as `v_table` too.
-pub(super) fn is_bare_listing(data: &[u8]) -> bool {
+fn is_bare_listing(data: &[u8]) -> bool {
     let text = field::text(data);
     let (mut macros, mut depth, mut is_in_macros) = (foldhash::HashSet::default(), 0usize, false);
     for line in text.split(['\n', '\r']) {
