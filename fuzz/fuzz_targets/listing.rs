@@ -25,7 +25,8 @@ libfuzzer_sys::fuzz_target!(|text: &str| {
         let _ = gfxlens::scan(&[Input::bytes("input", text)], &options, |_| Ok::<(), ()>(()));
     }
     let gpu = options.read.gpu.map(|id| id.gpu());
-    let source = Source { name: "input", text, gpu, symbols: &[], includes: &SecondHalf(text) };
+    let (includes, text) = (&SecondHalf(text), &text.into());
+let source = Source { name: "input", text, gpu, symbols: &[], includes };
     if let Ok(program) = Program::new(source) {
         Functions::new(&program, &Sections::new(&program));
         for (at, statement) in program.statements().take(10_000) {

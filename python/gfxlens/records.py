@@ -16,6 +16,7 @@ __all__ = [
     "CodeChange",
     "CodeFigures",
     "Difference",
+    "ExpansionLine",
     "ExtractedFile",
     "Finding",
     "Holder",
@@ -329,11 +330,21 @@ class Change(TypedDict):
     code: CodeChange | None
 
 
+class ExpansionLine(TypedDict):
+    """A line of assembly that an instruction was expanded from."""
+
+    file: str
+    line: int
+    text: str
+    round: int | None
+
+
 class Site(Place):
     """An instruction that a finding is about."""
 
     instruction: str | None
     inline_asm: bool
+    expansion: list[ExpansionLine]
 
 
 class _FindingExtras(TypedDict, total=False):
@@ -357,6 +368,7 @@ class Finding(Site, _FindingExtras):
     message: str
     producer: Site | None
     register: str | None
+    register_name: str | None
     unit: str | None
     found: int | None
     needed: int | None

@@ -314,3 +314,18 @@ def test_timeline_reads_a_trace_and_raises_for_a_cut_one(tmp_path):
     totals.write_text("\n".join(rows[:3]))
     with pytest.raises(IncompleteError, match=r"totals\.csv: it is cut short"):
         gfxlens.timeline(totals)
+
+
+def test_a_listing_takes_folders_to_include_from_and_symbols(tmp_path):
+    (tmp_path / "wait.inc").write_text(".if WAITS\ns_waitcnt vmcnt(0)\n.endif\n")
+    code = 'global_load_dword v1, v[2:3], off\n.include "wait.inc"\nv_mov_b32 v4, v1\ns_endpgm\n'
+
+    def findings(**options):
+        return gfxlens.check(gfxlens.Text(code), gpu="gfx942", **options).findings
+
+    assert findings(include_dirs=tmp_path, defsym={"WAITS": 1}) == []
+    assert len(findings(include_dirs=[str(tmp_path)], defsym={"WAITS": 0})) == 1
+    with pytest.raises(gfxlens.IncompleteError, match="not found"):
+        findings()
+    with pytest.raises(TypeError, match="defsym"):
+        findings(defsym={"WAITS": "yes"})

@@ -2,6 +2,8 @@
 
 use std::sync::{Arc, OnceLock};
 
+use bytestring::ByteString;
+
 use crate::lexer;
 
 /// The index of the listing itself among a program's files.
@@ -21,16 +23,16 @@ pub(crate) struct LineMarker {
 #[derive(Debug)]
 pub(crate) struct File {
     pub name: Arc<str>,
-    pub text: Arc<str>,
+    pub text: ByteString,
     /// In the order of their lines.
     pub markers: Vec<LineMarker>,
     line_starts: OnceLock<Vec<u32>>,
 }
 
 impl File {
-    pub fn new(name: &str, text: &str) -> Self {
-        let (markers, line_starts) = (line_markers(text), OnceLock::new());
-        Self { name: name.into(), text: text.into(), markers, line_starts }
+    pub fn new(name: &str, text: ByteString) -> Self {
+        let (markers, line_starts) = (line_markers(&text), OnceLock::new());
+        Self { name: name.into(), text, markers, line_starts }
     }
 
     /// With its terminator. Empty if there is no such line.

@@ -14,10 +14,12 @@ use crate::symbols::Symbols;
 /// A statement, small enough for millions.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Stored {
-    /// In [`Program::text`], where its name is followed by its arguments.
+    /// That of its name. The listing counts first, and [`Program::text`] behind it.
     start: u32,
     name_bytes: u32,
     arguments_bytes: u32,
+    /// Between its name and its arguments.
+    gap_bytes: u16,
     /// In the file of its expansion.
     pub line: u32,
     pub expansion: u32,
@@ -33,6 +35,7 @@ pub struct Program {
     /// The first stands for the listing itself.
     pub(crate) expansions: Vec<Expansion>,
     pub(crate) stored: Vec<Stored>,
+    /// The names and arguments that are not in the listing as they stand.
     pub(crate) text: String,
     pub(crate) symbols: Symbols,
     /// The YAML behind each directive that opens a metadata block, in order.
@@ -49,8 +52,14 @@ pub struct Program {
 
 impl Program {
     pub(crate) fn push(&mut self, statement: Statement<'_>, expansion: u32, line: u32) {
+        let (start, gap_bytes) = self.find_in_listing(statement).unwrap_or_else(|| {
+            let start = self.listing().len() + self.text.len();
+            self.text.extend([statement.name, statement.arguments]);
+            (start, 0)
+        });
         self.stored.push(Stored {
-            start: self.text.len() as u32,
+            start: start as u32,
+            gap_bytes,
             name_bytes: statement.name.len() as u32,
             arguments_bytes: statement.arguments.len() as u32,
             line,
@@ -58,7 +67,31 @@ impl Program {
             kind: statement.kind,
             is_inline_asm: statement.origin.is_inline_asm,
         });
-        self.text.extend([statement.name, statement.arguments]);
+    }
+
+    fn listing(&self) -> &str {
+        &self.files[LISTING as usize].text
+    }
+
+    /// The start and gap of a statement whose name and arguments are slices of the listing. Most are.
+    fn find_in_listing(
+        &self,
+        Statement { name, arguments, .. }: Statement<'_>,
+    ) -> Option<(usize, u16)> {
+        let listing = self.listing();
+        let offset = |part: &str| {
+            part.as_ptr()
+                .addr()
+                .checked_sub(listing.as_ptr().addr())
+                .filter(|&at| at < listing.len())
+        };
+        let start = offset(name)?;
+        let gap = if arguments.is_empty() {
+            0
+        } else {
+            offset(arguments)?.checked_sub(start + name.len())?
+        };
+        Some((start, gap.try_into().ok()?))
     }
 
     /// The GPU that it was expanded for.
@@ -69,13 +102,17 @@ impl Program {
     /// One statement of this program.
     pub fn statement(&self, at: StatementId) -> Statement<'_> {
         let stored = self.stored[at.0 as usize];
-        let (name, rest) = self.text[stored.start as usize..].split_at(stored.name_bytes as usize);
+        let (listing, start) = (self.listing(), stored.start as usize);
+        let text = start
+            .checked_sub(listing.len())
+            .map_or_else(|| &listing[start..], |at| &self.text[at..]);
+        let (name, rest) = text.split_at(stored.name_bytes as usize);
         let origin = Origin {
             line: self.listing_line(stored.expansion, stored.line),
             is_inline_asm: stored.is_inline_asm,
             is_expanded: stored.expansion != 0,
         };
-        let arguments = &rest[..stored.arguments_bytes as usize];
+        let arguments = &rest[stored.gap_bytes.into()..][..stored.arguments_bytes as usize];
         Statement { origin, kind: stored.kind, name, arguments }
     }
 

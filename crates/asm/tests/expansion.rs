@@ -29,7 +29,7 @@ const FILES: Files = Files(&[
 
 fn program(text: &str) -> Result<Program, String> {
     let (gpu, symbols) = (Gpu::from_name("gfx942"), &[("GIVEN".into(), 5)]);
-    Program::new(Source { name: "k.s", text, gpu, symbols, includes: &FILES })
+    Program::new(Source { name: "k.s", text: &text.into(), gpu, symbols, includes: &FILES })
         .map_err(|e| e.to_string())
 }
 

@@ -4,6 +4,7 @@
 //! the bits that it does not use. So identities can be compared only between two listings, or between two
 //! code objects.
 
+use std::hash::{Hash, Hasher};
 use std::io::Write;
 
 use gfxlens_object::{Fault, MachineCode};
@@ -18,20 +19,40 @@ use crate::register::Register;
 use crate::text::Text;
 
 /// Equal only for instructions that do the same.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub struct Identity {
-    /// Without any operand that depends on its address.
-    instruction: Instruction,
+#[derive(Clone, Debug)]
+pub struct Identity<'a> {
+    instruction: &'a Instruction,
+    /// The instruction without an operand that depends on its address. Few need such a copy.
+    without_address: Option<Box<Instruction>>,
     rest: Vec<u8>,
 }
 
-impl Identity {
-    fn of(instruction: &Instruction) -> Self {
-        Self { instruction: instruction.clone(), rest: Vec::new() }
+impl<'a> Identity<'a> {
+    fn of(instruction: &'a Instruction) -> Self {
+        Self { instruction, without_address: None, rest: Vec::new() }
     }
 
     fn forget(&mut self, name: Name) {
-        self.instruction.operands.retain(|operand| operand.name != name);
+        let copy = self.without_address.insert(self.instruction.clone().into());
+        copy.operands.retain(|operand| operand.name != name);
+    }
+
+    fn key(&self) -> (&Instruction, &[u8]) {
+        (self.without_address.as_deref().unwrap_or(self.instruction), &self.rest)
+    }
+}
+
+impl PartialEq for Identity<'_> {
+    fn eq(&self, other: &Self) -> bool {
+        self.key() == other.key()
+    }
+}
+
+impl Eq for Identity<'_> {}
+
+impl Hash for Identity<'_> {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.key().hash(state);
     }
 }
 
@@ -41,7 +62,7 @@ fn get_pc_before(function: &Function, at: InstId) -> Option<InstId> {
     earlier.rfind(|&earlier| function.instructions[earlier].is(Flags::GET_PC))
 }
 
-pub(crate) fn of_text(text: &Text<'_>, function: &Function, at: InstId) -> Identity {
+pub(crate) fn of_text<'a>(text: &Text<'_>, function: &'a Function, at: InstId) -> Identity<'a> {
     let instruction = &function.instructions[at];
     let mut identity = Identity::of(instruction);
     // Where a branch goes is a matter of the blocks.
@@ -73,13 +94,13 @@ pub(crate) fn of_text(text: &Text<'_>, function: &Function, at: InstId) -> Ident
 }
 
 /// For each instruction of the function `name`.
-pub(crate) fn of_binary(
+pub(crate) fn of_binary<'a>(
     code: &MachineCode<'_>,
     name: &str,
-    function: &Function,
-) -> Result<IdVec<InstId, Identity>, Fault> {
+    function: &'a Function,
+) -> Result<IdVec<InstId, Identity<'a>>, Fault> {
     let (bytes, relocations) = (code.function(name)?, code.relocations(name)?);
-    let identity = |(at, instruction): (InstId, &Instruction)| {
+    let identity = |(at, instruction): (InstId, &'a Instruction)| {
         let mut identity = Identity::of(instruction);
         let Position::Address(address) = function.positions[at] else { return identity };
         let end = address.saturating_add(instruction.size_bytes.into());

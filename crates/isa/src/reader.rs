@@ -160,11 +160,11 @@ impl Reader<'_> {
     ///
     /// # Errors
     /// If the relocations are damaged.
-    pub fn identities(
+    pub fn identities<'f>(
         &self,
         kernel: &Kernel,
-        function: &Function,
-    ) -> Result<IdVec<InstId, Identity>, Fault> {
+        function: &'f Function,
+    ) -> Result<IdVec<InstId, Identity<'f>>, Fault> {
         match &self.source {
             Source::Text(text) => Ok(function
                 .instructions

@@ -8,13 +8,12 @@ use super::set::{NARROW_WORDS, for_each_word};
 
 /// The part of an operand that lies in one word.
 #[derive(Clone, Copy)]
+#[repr(C, packed)]
 pub(super) struct Touch {
     bits: u64,
     word: u8,
-    reads: bool,
-    needs: bool,
-    writes: bool,
-    kills: bool,
+    /// `None` for a possible read.
+    access: Option<Access>,
     /// Whether it is of the same operand as the touch before it.
     pub continues: bool,
 }
@@ -26,22 +25,22 @@ impl Touch {
 
     /// What it certainly reads.
     pub fn read(self) -> u64 {
-        self.bits * u64::from(self.reads)
+        self.bits * u64::from(self.access.is_some_and(Access::reads))
     }
 
     /// What it reads, or a callee or an index may read.
     pub fn needed(self) -> u64 {
-        self.bits * u64::from(self.needs)
+        self.bits * u64::from(self.access.is_none_or(Access::reads))
     }
 
     /// What it writes, wholly or in part.
     pub fn written(self) -> u64 {
-        self.bits * u64::from(self.writes)
+        self.bits * u64::from(self.access.is_some_and(Access::writes))
     }
 
     /// What it overwrites, so that nothing is left of the old value.
     pub fn killed(self) -> u64 {
-        self.bits * u64::from(self.kills)
+        self.bits * u64::from(self.access == Some(Access::Write))
     }
 }
 
@@ -78,7 +77,6 @@ impl Touches {
     }
 }
 
-/// Without an `access`, it is a possible read.
 #[inline(always)]
 fn push(all: &mut Vec<Touch>, register: Register, access: Option<Access>) {
     let mut continues = false;
@@ -86,10 +84,8 @@ fn push(all: &mut Vec<Touch>, register: Register, access: Option<Access>) {
         all.push(Touch {
             bits,
             word: word as u8,
-            reads: access.is_some_and(Access::reads),
-            needs: access.is_none_or(Access::reads),
-            writes: access.is_some_and(Access::writes),
-            kills: access == Some(Access::Write),
+            access,
+
             continues: std::mem::replace(&mut continues, true),
         });
     });

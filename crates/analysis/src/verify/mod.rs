@@ -36,7 +36,7 @@ pub struct Side<'a> {
     /// It has no gaps.
     pub function: &'a Function,
     /// For each instruction, what is equal only for the same opcode, operands and modifiers.
-    pub identities: &'a IdVec<InstId, Identity>,
+    pub identities: &'a IdVec<InstId, Identity<'a>>,
     /// Whether an instruction is inline assembly, whose nops and waits must stay.
     pub is_inline_asm: &'a dyn Fn(InstId) -> bool,
 }
@@ -117,7 +117,7 @@ pub struct Outcome {
 /// A side with what each instruction does, and what may cross it.
 struct Classified<'a> {
     function: &'a Function,
-    identities: &'a IdVec<InstId, Identity>,
+    identities: &'a IdVec<InstId, Identity<'a>>,
     is_inline_asm: &'a dyn Fn(InstId) -> bool,
     code: Code<'a>,
     mobilities: IdVec<InstId, Mobility>,
@@ -144,7 +144,7 @@ impl<'a> Classified<'a> {
             .filter(|&at| self.mobilities[at] != Mobility::Filler)
     }
 
-    fn identities_of(&self, block: BlockId) -> &[Identity] {
+    fn identities_of(&self, block: BlockId) -> &[Identity<'_>] {
         &self.identities[self.function.blocks[block].instructions.clone()]
     }
 }

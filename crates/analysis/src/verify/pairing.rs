@@ -32,7 +32,7 @@ impl Pairing {
             clippy::mutable_key_type,
             reason = "the tables that an opcode points to are no part of its hash"
         )]
-        let mut unpaired: HashMap<&Identity, VecDeque<InstId>> = HashMap::default();
+        let mut unpaired: HashMap<&Identity<'_>, VecDeque<InstId>> = HashMap::default();
         for at in before.work(block) {
             unpaired.entry(&before.identities[at]).or_default().push_back(at);
         }

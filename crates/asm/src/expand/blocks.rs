@@ -163,7 +163,7 @@ impl Expander<'_> {
                 if !self.is_assembly(&found.text) {
                     return Err(format!("the included file {} is no assembly", found.path).into());
                 }
-                self.program.files.push(File::new(&found.path, &found.text));
+                self.program.files.push(File::new(&found.path, found.text.into()));
                 *self.included.entry(key).or_insert(self.program.files.len() as u32 - 1)
             }
         };

@@ -11,6 +11,7 @@ use std::borrow::Cow;
 use std::ops::RangeInclusive;
 use std::rc::Rc;
 
+use bytestring::ByteString;
 use foldhash::HashMap;
 use gfxlens_target::Gpu;
 
@@ -58,7 +59,7 @@ pub struct Source<'a> {
     /// What messages call it.
     pub name: &'a str,
     /// Its content.
-    pub text: &'a str,
+    pub text: &'a ByteString,
     /// The GPU, which conditionals can test.
     pub gpu: Option<&'static Gpu>,
     /// Those of `--defsym`.
@@ -116,13 +117,13 @@ impl Program {
     /// If the assembler could not follow it, or it passes a limit.
     pub fn new(source: Source<'_>) -> Result<Self, Error> {
         let pasted = pasted::translate(source.text);
-        let text = pasted.as_ref().map_or(source.text, |pasted| &pasted.text);
+        let text = pasted.as_ref().map_or(&**source.text, |pasted| &pasted.text);
         if text.len().max(source.text.len()) > MAX_TEXT_BYTES {
             return Err(Error::new(1, "the listing is too long"));
         }
         let mut program = Self {
             gpu: source.gpu,
-            files: vec![File::new(source.name, source.text)],
+            files: vec![File::new(source.name, source.text.clone())],
             expansions: vec![Expansion::default()],
             stored: Vec::new(),
             text: String::new(),

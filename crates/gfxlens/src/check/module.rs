@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use gfxlens_analysis::check as analysis;
-use gfxlens_isa::{Function, Isa, Reader};
+use gfxlens_isa::{Block, Flags, Flow, Function, InstId, Isa, Reader};
 use gfxlens_target::{Gpu, TargetId, WaveSize};
 
 use super::code::Code;
@@ -23,6 +23,8 @@ pub(crate) struct Checked {
     pub(super) functions: usize,
     pub(super) instructions: usize,
     pub(super) allowed: usize,
+    /// Whether a function returns. In a listing that declares none, that is what shows a callee.
+    has_return: bool,
     /// The functions, by the family that was not applied and by GPU.
     pub(super) not_covered: BTreeMap<(RuleFamily, &'static str), usize>,
     pub(super) used_waivers: BTreeSet<usize>,
@@ -35,6 +37,7 @@ impl Checked {
         self.functions += other.functions;
         self.instructions += other.instructions;
         self.allowed += other.allowed;
+        self.has_return |= other.has_return;
         for (key, count) in other.not_covered {
             *self.not_covered.entry(key).or_default() += count;
         }
@@ -80,7 +83,7 @@ pub(crate) fn join(
         }
     }
     let mut checked = checker.checked;
-    if parts.callees.is_empty() && parts.callers > 0 {
+    if parts.callees.is_empty() && parts.callers > 0 && !checked.has_return {
         checked.leave_uncovered(RuleFamily::Callees, target.gpu(), parts.callers);
     }
     parts.callees.into_iter().for_each(|callee| checked.add(callee));
@@ -186,6 +189,12 @@ impl Checker<'_> {
         for family in outcome.uncovered {
             self.checked.leave_uncovered(RuleFamily::of(family), target.gpu(), 1);
         }
+        let returns = |last: InstId| {
+            function.flows[last] == Flow::Exit && function.instructions[last].is(Flags::INDIRECT)
+        };
+        self.checked.has_return |= visit.entry.entrance == analysis::Entrance::Unknown
+            && !function.flows.contains(&Flow::Call)
+            && function.blocks.iter().map(Block::last).any(returns);
         if function.gaps.is_empty() {
             if let Some(fault) = ends::fault(function, subject.is_function) {
                 self.report(subject, Some(code), fault);

@@ -180,7 +180,9 @@ impl<R: Send, F: Fn(&mut Visit<'_>) -> R + Sync> Walker<'_, '_, F> {
 
         // With any other notice, the kernels may be there and merely not read.
         let mut is_empty = kernels.is_empty()
-            && self.module.notices.iter().all(|notice| notice.kind == NoticeKind::NoKernels);
+            && self.module.notices.iter().all(|notice| {
+                matches!(notice.kind, NoticeKind::NoKernels | NoticeKind::UnknownDirective)
+            });
         let (module, walk) = (&*self.module, self.walk);
         let takes_callees = walk != Walk::ForCheck && reader.program().is_some();
         let takes_named = walk == Walk::WithCallees && tasks.is_empty() && module.has_patterns();
@@ -192,7 +194,7 @@ impl<R: Send, F: Fn(&mut Visit<'_>) -> R + Sync> Walker<'_, '_, F> {
         };
         let stand_ins: Vec<_> = others.extract_if(.., stands_in).collect();
         if is_empty && !stand_ins.is_empty() {
-            self.module.notices.clear();
+            self.module.notices.retain(|notice| notice.kind != NoticeKind::NoKernels);
             is_empty = false;
         }
         for entry in stand_ins {

@@ -65,6 +65,7 @@ impl<'a> Places<'a> {
             })
         };
         let mut rows: Vec<LineStalls> = groups.into_values().filter_map(row).collect();
+        rows.shrink_to_fit();
         rows.sort_by_key(|row| Reverse(row.stall_cycles));
         rows
     }
@@ -93,6 +94,7 @@ impl<'a> Places<'a> {
             })
         };
         let mut rows: Vec<LineCycles> = groups.into_values().filter_map(row).collect();
+        rows.shrink_to_fit();
         rows.sort_by_key(|row| Reverse(row.issue_cycles + row.stall_cycles));
         rows
     }

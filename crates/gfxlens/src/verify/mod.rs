@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use gfxlens_analysis::check as rules;
 use gfxlens_analysis::verify::{self as analysis, Side};
-use gfxlens_isa::{Function, GapKind, Reader};
+use gfxlens_isa::{GapKind, Reader};
 use gfxlens_object::Kernel;
 use serde::Serialize;
 
@@ -227,13 +227,15 @@ impl Comparison<'_> {
             entry.decode(readers[0], gpu).map_err(|fault| fail(0, fault.reason))?;
         let new =
             readers[1].function_in(other, wave_size).map_err(|fault| fail(1, fault.reason))?;
-        let identify = |side: usize, function: Function| {
-            let identities = readers[side].identities(kernels[side], &function);
-            identities
-                .map(|identities| (function, identities))
-                .map_err(|fault| fail(side, fault.reason))
+        let functions = [old, new];
+        let identify = |side: usize| {
+            let identities = readers[side].identities(kernels[side], &functions[side]);
+            Ok::<_, String>((
+                &functions[side],
+                identities.map_err(|fault| fail(side, fault.reason))?,
+            ))
         };
-        let sides = [identify(0, old)?, identify(1, new)?];
+        let sides = [identify(0)?, identify(1)?];
         match [0, 1].map(|side| sides[side].0.gaps.first()) {
             [None, None] => {}
             [None, Some(gap)] if gap.kind == GapKind::UnknownMsb => {
@@ -249,11 +251,11 @@ impl Comparison<'_> {
         rules.is_strict = self.options.profile == Profile::Strict;
         (rules.with_notes, rules.silicon) = (rules.is_strict, self.options.silicon.of_machine());
         let in_asm = [0, 1].map(|side| {
-            let (reader, function) = (readers[side], &sides[side].0);
+            let (reader, function) = (readers[side], sides[side].0);
             move |at| reader.is_inline_asm(function, at)
         });
         let [before, after] = [0, 1].map(|side| Side {
-            function: &sides[side].0,
+            function: sides[side].0,
             identities: &sides[side].1,
             is_inline_asm: &in_asm[side],
         });
@@ -266,7 +268,7 @@ impl Comparison<'_> {
             outcome.difference.filter(|_| !(is_acquire && self.options.no_acquires))
         {
             let [before, after] = [0, 1].map(|side| {
-                let (reader, function) = (readers[side], &sides[side].0);
+                let (reader, function) = (readers[side], sides[side].0);
                 Code { reader, function, sources: Sources::new(reader, function, Frames::Own) }
             });
             let described = describe::difference(&difference, &before, &after, rules.gpu());

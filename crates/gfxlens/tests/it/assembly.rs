@@ -289,10 +289,8 @@ fn no_code_is_dropped() {
 
 #[test]
 fn an_expansion_is_not_edited_and_an_include_is_not_overwritten() {
-    let wmma = "v_wmma_f32_16x16x32_f16 v[24:31], v[8:15], v[16:23], v[24:31]";
-    let body = format!(
-        "{wmma}\n{wmma}\nv_add_f32 v40, v41, v41\nv_add_f32 v42, v41, v41\nv_add_f32 v43, v41, v41"
-    );
+    let wmma = |d| format!("v_wmma_f32_16x16x32_f16 {d}, v[8:15], v[16:23], {d}");
+    let body = "v_add_f32 v40, v40, v41\n".repeat(3) + &wmma("v[24:31]") + "\n" + &wmma("v[32:39]");
     let folder = Folder::new();
     let include = folder.write("sizes.inc", ".set N, 1\n");
     let schedule = |body: &str, target: &str, output: &str| {

@@ -88,7 +88,7 @@ fn what_cannot_be_resolved_names_the_line_and_the_way_out() {
         ),
         (
             format!(".macro make\n{}.endm\nmake", plain.split_once('\n').unwrap().1),
-            "line 12: 'n' is not defined (at line 12, from line 24)",
+            "line 12: 'n' is not defined (at line 12, from line 23)",
         ),
         (format!("n = -1\n{plain}"), ".amdhsa_next_free_vgpr is -1, which is out of range"),
         (listing("gfx900", "k", sgprs, ""), "line 11: .amdhsa_next_free_vgpr is missing"),

@@ -1,11 +1,13 @@
 //! Assembly text with what an assembler would be told, and the files that it includes.
 
+use std::borrow::Cow;
 use std::collections::HashSet;
 use std::fmt;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
 
 use bytes::Bytes;
+use bytestring::ByteString;
 use gfxlens_asm::{Error, Include, Includes, Program, Source};
 use gfxlens_target::Gpu;
 
@@ -61,6 +63,16 @@ impl Listing {
         &self.options
     }
 
+    /// It shares the bytes if they are UTF-8 already.
+    fn text(&self) -> ByteString {
+        match field::text(&self.bytes) {
+            Cow::Borrowed(text) => {
+                self.bytes.slice_ref(text.as_bytes()).try_into().unwrap_or_default()
+            }
+            Cow::Owned(text) => text.into(),
+        }
+    }
+
     /// Whether any file that it may include, under whatever condition, is for an AMD GPU.
     ///
     /// # Errors
@@ -92,7 +104,7 @@ impl Listing {
         if let Some(program) = known.take().filter(|program| program.gpu() == gpu) {
             return Ok(known.insert(program).clone());
         }
-        let (text, options) = (&field::text(&self.bytes), &self.options);
+        let (text, options) = (&self.text(), &self.options);
         let source =
             Source { name: &self.name, text, gpu, symbols: &options.symbols, includes: options };
         Ok(known.insert(Program::new(source)?.into()).clone())
