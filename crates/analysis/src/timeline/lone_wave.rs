@@ -120,6 +120,8 @@ pub(super) struct Units {
 #[derive(Clone, Debug)]
 pub struct LoneWave {
     counting: Counting,
+    /// Whether other waves have held it up since its last instruction. Its operands have been read meanwhile.
+    is_resumed: bool,
     latencies: Latencies,
     free: Free,
     window: Window,
@@ -133,6 +135,7 @@ impl LoneWave {
     pub fn new(body: &Body, memory: Memory) -> Self {
         Self {
             counting: body.counting,
+            is_resumed: false,
             latencies: Latencies::new(body, memory),
             free: Free::default(),
             window: Window::default(),
@@ -186,6 +189,7 @@ impl LoneWave {
     pub(super) fn resume(&mut self, units: Units, step: u64) {
         Units { free: self.free, window: self.window, window_start: self.window_start } = units;
         self.wave.now = self.wave.now.max(step);
+        self.is_resumed = true;
     }
 
     /// The next step in which nothing has issued.
@@ -264,7 +268,9 @@ impl LoneWave {
             _ => (Cause::Unit, 0),
         };
         bound(cause, None, unit_free);
-        if op.bank_steps > 0 && self.wave.now >= self.window_start + self.window.stages.len() as u64
+        if op.bank_steps > 0
+            && !self.is_resumed
+            && self.wave.now >= self.window_start + self.window.stages.len() as u64
         {
             bound(Cause::Bank, None, self.wave.now + u64::from(op.bank_steps));
         }
@@ -290,6 +296,7 @@ impl LoneWave {
     pub(super) fn issue(&mut self, body: &Body, op: &TimedOp, at: Option<usize>, step: u64) {
         let (unit_steps, latency) = (u64::from(op.unit_steps), u64::from(op.latency_steps));
         self.wave.now = step + u64::from(op.class != Class::Msb);
+        self.is_resumed = false;
         self.wave.hides_msb =
             !matches!(op.class, Class::LdsLoad | Class::LdsStore | Class::Wait | Class::Delay);
         let mut start = step;

@@ -77,6 +77,10 @@ pub(super) fn of_use(
             let index = parameters.iter().position(|each| each.name == name);
             index.ok_or_else(|| format!("there is no parameter '{name}'"))
         })?;
+        // LLVM takes the rest of the line for it, and then drops two of its characters.
+        if parameter.is_vararg && index != position {
+            return Err(format!("'{}' stands in the place of the vararg", parameters[index].name));
+        }
         if let Some(value) = parser.value(parameter.is_vararg, altmacro)? {
             values[index] = Some(value);
         }

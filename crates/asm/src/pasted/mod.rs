@@ -11,6 +11,9 @@ use crate::directives::is_like_mnemonic;
 use crate::files::LineMarker;
 use crate::lexer::{self, CommentStripper};
 
+/// How the first line of llvm-objdump ends.
+const FILE_FORMAT: &str = "file format elf64-amdgpu";
+
 /// What a disassembler says of an instruction beside its text.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Encoded {
@@ -33,6 +36,8 @@ pub(crate) struct Pasted {
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Form {
     Objdump,
+    /// With `-D`, a section of data. It is printed as instructions, but for the kernel descriptors.
+    ObjdumpData,
     Gdb,
     Analyzer,
 }
@@ -97,6 +102,7 @@ fn is_tool_line(line: &str) -> bool {
         || gdb_instruction(line).is_some()
         || line.starts_with("Disassembly of section ")
         || line.starts_with("Dump of assembler code ")
+        || line.ends_with(FILE_FORMAT)
         || line == "shader main"
 }
 
@@ -170,16 +176,22 @@ impl<'a> Translator<'a> {
     }
 
     fn objdump(&mut self, line: &str, number: usize) -> Option<String> {
+        if let Some(section) = line.strip_prefix("Disassembly of section ") {
+            self.form =
+                Some(if section.starts_with(".text") { Form::Objdump } else { Form::ObjdumpData });
+            return Some(format!(".section \"{}\"", section.trim_end_matches(':')));
+        }
+        if self.form == Some(Form::ObjdumpData) {
+            let is_descriptor = line.starts_with(".amdhsa_") || line == ".end_amdhsa_kernel";
+            return Some(if is_descriptor { line.into() } else { String::new() });
+        }
         if let Some(name) = objdump_label(line) {
             self.form = Some(Form::Objdump);
             return Some(self.own_label(name).map(|own| own + ":").unwrap_or_else(|| {
                 self.function_count += 1;
-                label_line(name)
+                let label = label_line(name);
+                format!("{label} .globl {}", label.trim_end_matches(':'))
             }));
-        }
-        if let Some(section) = line.strip_prefix("Disassembly of section ") {
-            self.form = Some(Form::Objdump);
-            return Some(format!(".section \"{}\"", section.trim_end_matches(':')));
         }
         // The option -l gives `; path:line`.
         let source = line.strip_prefix("; ").and_then(|comment| comment.rsplit_once(':'));
@@ -193,9 +205,9 @@ impl<'a> Translator<'a> {
             hex(offset).is_some() && rest.trim_start().starts_with("R_AMDGPU_")
         });
         // The dots stand for a run of zeros.
-        (line.contains("file format elf64-amdgpu") || is_relocation).then(String::new).or_else(
-            || (line == "..." && self.form == Some(Form::Objdump)).then(|| ".org .".into()),
-        )
+        (line.ends_with(FILE_FORMAT) || is_relocation).then(String::new).or_else(|| {
+            (line == "..." && self.form == Some(Form::Objdump)).then(|| ".org .".into())
+        })
     }
 
     fn gdb(&mut self, line: &'a str, number: usize) -> Option<String> {

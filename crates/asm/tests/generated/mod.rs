@@ -208,7 +208,9 @@ fn macro_programs_expand_as_in_llvm() {
             (Err(_), Err(_)) => {}
             // A vararg can put a list where one value is expected, and a name can be left for the linker.
             (Err(cause), Ok(_))
-                if cause.contains("unexpected ',") || cause.ends_with("is not defined") => {}
+                if cause.contains("place of the vararg")
+                    || cause.contains("unexpected ',")
+                    || cause.ends_with("is not defined") => {}
             (ours, theirs) => panic!("seed {seed}:\n{text}\n{ours:?}\n{theirs:?}"),
         }
     }

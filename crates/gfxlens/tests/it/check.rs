@@ -414,34 +414,27 @@ fn code_goes_on_when_its_section_is_entered_again() {
 }
 
 #[test]
-fn an_instruction_written_as_data_is_not_passed_over() {
-    for data in
-        [".long 0xbf800000", ".4byte 0xbf800000", ".dc.l 0xbf800000", ".skip 4", "#include \"a.s\""]
-    {
-        for found in around(&format!("s_nop 7\n{data}"), ".text") {
-            let cause = "stands among the instructions";
-            assert!(found.code == 2 && found.err.contains(cause), "{data}: {found:#?}");
-        }
+fn an_instruction_written_as_data_counts() {
+    for directive in [".long", ".4byte", ".dc.l"] {
+        let codes = |word| around(&format!("{directive} {word}"), ".text").map(|found| found.code);
+        assert_eq!([codes("0xbf800007"), codes("0xbf800005")], [[0, 0], [1, 1]], "{directive}");
     }
 }
 
 #[test]
-fn an_unknown_directive_behind_an_include_may_be_a_macro() {
-    let include = ".include \"macros.inc\"";
+fn an_unknown_directive_may_be_a_macro_that_is_missing() {
     let inert = ".loc 1 2 3\n.p2align 2\n.set n, 1\n.cfi_startproc\ns_nop 7";
-    let [undeclared, declared] = around(inert, include);
-    assert_clean(&declared);
-    // Nothing says that this kernel starts behind the included file.
-    assert_eq!(undeclared.code, 2);
-    let [_, found] = around(".load_tile 0\ns_nop 7", include);
-    assert!(found.code == 2 && found.err.contains(".load_tile may be a macro"), "{found:#?}");
+    around(inert, ".text").iter().for_each(assert_clean);
+    for found in around(".load_tile 0\ns_nop 7", ".text") {
+        found.complains(2, &["'.load_tile' is no directive or macro"]);
+    }
 }
 
 #[test]
 fn a_branch_beside_a_label_does_not_go_to_it() {
-    for target in ["next+4", "next - 4", ".+8"] {
+    for (target, code) in [("next", 0), ("next+4", 1), (".+8", 1), ("next + 2", 2)] {
         for found in around(&format!("s_branch {target}\nnext:\ns_nop 7"), ".text") {
-            assert!(found.code == 2 && found.err.contains("use a label"), "{target}: {found:#?}");
+            assert_eq!(found.code, code, "{target}: {found:#?}");
         }
     }
 }

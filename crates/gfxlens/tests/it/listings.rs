@@ -101,7 +101,7 @@ fn what_cannot_be_resolved_names_the_line_and_the_way_out() {
             format!("n = 1\n{}", plain.replace("k.kd,", "k.kd, .vgpr_count: n")),
             "line 20: .vgpr_count is 'n', not a count",
         ),
-        (format!("{plain}{}", plain.replace("gfx900", "gfx906")), "a second target"),
+        (format!("{plain}.amdgcn_target \"amdgcn-amd-amdhsa--gfx906\""), "a second target"),
     ] {
         scan_json(&Folder::new().write("k.s", text), &["--gpu", "gfx900"])
             .complains(2, &["k.s", phrase]);

@@ -44,12 +44,10 @@ fn annotate_marks_the_peak() {
 #[test]
 fn what_is_not_understood_gives_its_line_and_no_figure() {
     let cases = [
-        (".macro zero r\nv_mov_b32 \\r, 0\n.endm\nzero v1", ["line 5", "assemble"]),
-        (".rept 4\nv_mov_b32 v1, 0\n.endr", ["line 2", "assemble"]),
+        (".macro zero r\nv_mov_b32 \\r, 0\n.endm\nzero w1", ["line 3", "from line 5"]),
         ("s_nop 0\nv_frobnicate_b32 v0, v1", ["line 3", "'v_frobnicate_b32' is no instruction"]),
         ("v_mov_b32 v1, one", ["line 2", "'one'"]),
-        ("k.co: file format elf64-amdgpu", ["line 2", "disassembly"]),
-        ("s_nop 0\n.long 0xbf800000", ["line 3", "assemble"]),
+        ("s_nop 0\n.long 0xffffffff", ["line 3", "the word 0xffffffff"]),
         ("s_nop 0\ns_branch elsewhere", ["line 3", "a label that this function does not define"]),
     ];
     for (code, phrases) in cases {

@@ -206,7 +206,7 @@ fn what_is_refused_stays_unchanged_with_its_reason() {
         ("gfx1250", looped(BODY).replace("scc1 loop", "scc1 65529"), "use a label"),
         ("gfx1250", with("s_cbranch_scc0 2f\ns_set_pc_i64 s[4:5]\n2:"), "is not known"),
         ("gfx1250", looped(BODY).replace("s_cbranch_scc1 loop", long_jump), "indirect branch"),
-        ("gfx1250", with(".long 0xbf800000"), ".long stands among the instructions"),
+        ("gfx1250", with(".long 0xbf800000"), "line 10 has '.long' in the midst"),
         ("gfx1250", with(".set n, 4\ns_mov_b32 s0, n"), "line 10 has 'n' in the midst"),
         ("gfx1250", with("s_swap_pc_i64 s[30:31], s[4:5]"), "it has a call"),
         ("gfx1250", looped("s_add_co_i32 s0, s0, 1\ns_cmp_eq_u32 s0, 9\n"), "no order was found"),

@@ -85,13 +85,18 @@ pub(super) fn function(
     for (at, statement) in statements() {
         if is_own(at) {
             assembler.add(at, statement);
-        } else if statement.kind == Kind::Instruction {
+        } else if statement.kind == Kind::Instruction || is_words_in_code(text, at, statement) {
             // Other statements are left: a descriptor often lies in `.rodata` in the middle of its function.
             let name = statement.name;
             assembler.refuse(at, format!("{name} is not in its function's section or subsection"));
         }
     }
     assembler.finish()
+}
+
+fn is_words_in_code(text: &Text<'_>, at: StatementId, statement: Statement<'_>) -> bool {
+    text.sections.is_code(text.sections.at(at))
+        && matches!(directives::emits(statement.name), Some(Emits::Integers(_)))
 }
 
 impl Assembler<'_, '_> {
@@ -125,14 +130,22 @@ impl Assembler<'_, '_> {
     ) -> Result<Instruction, String> {
         let program = self.text.program;
         let evaluate = |expression: &str| program.value(expression, at);
-        let parser = Parser { isa: self.isa, evaluate: &evaluate, may_be_preprocessed: &|_| false };
-        parser.instruction(statement.name, statement.arguments).or_else(|cause| {
+        let parser = Parser { isa: self.isa, evaluate: &evaluate };
+        let Statement { name, arguments, .. } = statement;
+        parser.instruction(name, arguments).or_else(|cause| {
+            let Some(encoded) = program.encoded(at) else { return Err(cause) };
             // Radeon GPU Analyzer has a syntax of its own, and gives the machine code beside it.
-            let bytes = program.encoded(at).map_or(&[][..], |encoded| &encoded.bytes);
             let mut decoded = Instruction::unknown();
-            let is_whole = !bytes.is_empty()
-                && self.isa.decoder().decode(bytes, &mut decoded) == Some(bytes.len());
-            if is_whole { Ok(decoded) } else { Err(cause) }
+            if self.isa.decoder().decode(&encoded.bytes, &mut decoded) == Some(encoded.bytes.len())
+            {
+                return Ok(decoded);
+            }
+            // A disassembler also prints what the assembler refuses.
+            parser
+                .disassembled(name, arguments)
+                .ok()
+                .filter(|read| !read.is_symbolic())
+                .ok_or(cause)
         })
     }
 

@@ -45,7 +45,7 @@ impl Alignment {
 pub(super) fn read(program: &Program, at: StatementId, emits: Emits) -> Result<Data, String> {
     let statement = program.statement(at);
     let name = statement.name;
-    let arguments = || super::statement::split_outside_brackets(statement.arguments, |c| c == ',');
+    let arguments = || super::words::entries(statement.arguments);
     let value = |text| program.value(text, at).map_err(|cause| format!("in {name}: {cause}"));
     let optional = |index| {
         let text = statement.arguments.split(',').nth(index).map(str::trim);

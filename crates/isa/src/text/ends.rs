@@ -1,5 +1,6 @@
 //! Listings that stop in the middle of a function.
 
+use gfxlens_asm::directives::has_bytes;
 use gfxlens_asm::{Kind, Statement};
 
 use super::Text;
@@ -16,18 +17,18 @@ impl Text<'_> {
             function.open_ends.clear();
             return function;
         }
-        let (listing, range) = (self.program.listing(), self.functions.ranges[index].1.clone());
+        let range = self.functions.ranges[index].1.clone();
         let is_open = !function.open_ends.is_empty() || function.instructions.is_empty();
-        if !is_open || range.end != listing.end() {
+        if !is_open || range.end != self.program.end() {
             return function;
         }
-        let closes = |statement: &Statement<'_>| {
+        let closes = |statement: Statement<'_>| {
             statement.kind == Kind::Directive
                 && !AMID_CODE.iter().any(|start| statement.name.starts_with(start))
         };
-        let statements = listing.between(range);
-        let mut tail = statements.iter().rev().take_while(|each| each.kind != Kind::Instruction);
-        if let Some(last) = statements.last().filter(|_| !tail.any(closes)) {
+        let backwards = || self.program.between(range.clone()).rev().map(|(_, each)| each);
+        let mut tail = backwards().take_while(|each| !has_bytes(each));
+        if let Some(last) = backwards().next().filter(|_| !tail.any(closes)) {
             let cause = "the function has no end: the file is cut off, or s_endpgm is missing";
             function.gaps.push(Gap {
                 position: Position::Line(last.origin.line),

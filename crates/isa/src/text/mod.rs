@@ -164,7 +164,8 @@ impl<'a> Text<'a> {
     }
 
     pub fn read(&self, isa: &'static Isa, name: &str) -> Option<Function> {
-        let range = self.functions.ranges[*self.by_name.get(name)?].1.clone();
-        Some(assemble::function(self, isa, name, range))
+        let index = *self.by_name.get(name)?;
+        let range = self.functions.ranges[index].1.clone();
+        Some(self.judge_end(index, assemble::function(self, isa, name, range)))
     }
 }

@@ -116,9 +116,8 @@ const NONSENSE: &[[&str; 2]] = &[
 ];
 
 fn read(isa: &'static Isa, line: &str) -> Result<Instruction, String> {
-    let listing = gfxlens_asm::Listing::parse(PRELUDE);
-    let program = gfxlens_asm::Program::new(&listing, None).unwrap();
-    let evaluate = |text: &str| program.evaluate(text, listing.end()).map_err(|error| error.cause);
+    let program = gfxlens_object::Listing::new(PRELUDE).program(None).unwrap();
+    let evaluate = |text: &str| program.value(text, program.end());
     let (mnemonic, arguments) = line.split_once(' ').unwrap_or((line, ""));
     Parser { isa, evaluate: &evaluate }.instruction(mnemonic, arguments)
 }
