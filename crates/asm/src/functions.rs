@@ -173,13 +173,14 @@ impl<'a> Splitter<'_, 'a> {
                 let labels = named_by(&instruction).filter_map(|name| self.program.label(name));
                 furthest_label = labels.fold(furthest_label, StatementId::max);
                 // In a disassembly, the labels are those of whole functions.
-                let offset = self
-                    .program
-                    .value(instruction.arguments, at)
-                    .ok()
-                    .filter(|_| !self.program.is_pasted());
-                dwords_ahead =
-                    dwords_ahead.max(offset.map_or(0, |dwords| i64::from(dwords as i16) + 1));
+                if !self.program.is_pasted() {
+                    let reach = match self.program.value(instruction.arguments, at) {
+                        Ok(dwords) => dwords as i16,
+                        Err(_) if instruction.arguments.contains(['+', '-']) => i16::MAX,
+                        Err(_) => -1,
+                    };
+                    dwords_ahead = dwords_ahead.max(i64::from(reach) + 1);
+                }
             }
             if furthest_label < limit && dwords_ahead <= 0 {
                 return limit;

@@ -10,6 +10,21 @@ pub(super) fn label(code: &str) -> Option<&str> {
         .then_some(name)
 }
 
+/// A demangler prints `f.kd` as `f() (.kd)` or `f() [clone .kd]`. This gives `f().kd`.
+pub(super) fn join_suffixes(code: &str) -> String {
+    let (mut out, mut rest) = (String::new(), code);
+    let next = |text: &str| {
+        [") (.", ") [clone ."].iter().filter_map(|mark| Some((text.find(mark)?, mark.len()))).min()
+    };
+    while let Some((at, length)) = next(rest) {
+        let (suffix, after) =
+            rest[at + length..].split_once([')', ']']).unwrap_or((&rest[at + length..], ""));
+        out.extend([&rest[..at], ").", suffix]);
+        rest = after;
+    }
+    out + rest
+}
+
 /// `code` with each of the sorted `labels` in quotes, and also each other C++ name that has a relocation.
 pub(super) fn quote_names(code: &str, labels: &[&str]) -> String {
     if let Some(quoted) = quote_relocated(code) {

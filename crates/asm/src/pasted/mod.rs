@@ -73,9 +73,10 @@ pub(crate) fn translate(text: &str) -> Option<Pasted> {
     let mut translator =
         Translator { pasted, form: None, labels, function_count: 0, function: "", source_file: "" };
     for (number, line) in (1..).zip(lexer::lines(text)) {
-        let trimmed = line.trim_start_matches('\u{feff}').trim();
-        let new = translator.translate(trimmed, number);
-        translator.pasted.text.extend([new.as_deref().unwrap_or(line.trim_end()), "\n"]);
+        let line = line.trim_start_matches('\u{feff}').trim_end();
+        let new =
+            translator.translate(line.trim_start(), number).or_else(|| translator.demangled(line));
+        translator.pasted.text.extend([new.as_deref().unwrap_or(line), "\n"]);
     }
     Some(translator.pasted)
 }
@@ -158,7 +159,6 @@ impl<'a> Translator<'a> {
             .or_else(|| self.gdb(line, number))
             .or_else(|| self.analyzer(line))
             .or_else(|| self.instruction(line, number))
-            .or_else(|| self.demangled(line))
     }
 
     fn mark_source(&mut self, at: usize, file: &str, line: u32) {
@@ -285,21 +285,25 @@ impl<'a> Translator<'a> {
     }
 
     fn demangled(&self, line: &str) -> Option<String> {
-        let code = lexer::without_comments(line);
-        let code = code.trim();
-        let is_yaml = code
-            .split_once(": ")
-            .is_some_and(|(key, _)| key.trim_start_matches(['-', ' ']).starts_with('.'));
         if self.labels.is_empty()
-            || is_yaml
-            || line.starts_with('#')
+            || line.trim_start().starts_with('#')
             || line.contains("/*")
             || line.contains("*/")
         {
             return None;
         }
-        (demangled::label(code).map(label_line)).or_else(|| {
-            Some(demangled::quote_names(code, &self.labels)).filter(|quoted| quoted != code)
-        })
+        let code = demangled::join_suffixes(&lexer::without_comments(line));
+        let trimmed = code.trim();
+        if trimmed
+            .split_once(": ")
+            .is_some_and(|(key, _)| key.trim_start_matches(['-', ' ']).starts_with('.'))
+        {
+            // It is a line of the metadata, whose indentation counts.
+            return Some(code);
+        }
+        Some(
+            demangled::label(trimmed)
+                .map_or_else(|| demangled::quote_names(&code, &self.labels), label_line),
+        )
     }
 }

@@ -45,7 +45,8 @@ impl Alignment {
 pub(super) fn read(program: &Program, at: StatementId, emits: Emits) -> Result<Data, String> {
     let statement = program.statement(at);
     let name = statement.name;
-    let arguments = || super::words::entries(statement.arguments);
+    let arguments =
+        || super::words::entries(statement.arguments).filter(|_| !statement.arguments.is_empty());
     let value = |text| program.value(text, at).map_err(|cause| format!("in {name}: {cause}"));
     let optional = |index| {
         let text = statement.arguments.split(',').nth(index).map(str::trim);

@@ -174,9 +174,6 @@ impl Parser<'_> {
 
     fn explain(&self, failure: Failure, mnemonic: &str, written: &Written<'_>) -> String {
         match failure {
-            Failure::Unknown if mnemonic == "file" => {
-                "this looks like a disassembly; give gfxlens the code object itself".into()
-            }
             Failure::Unknown => {
                 format!("'{mnemonic}' is no instruction that gfxlens knows for this GPU")
             }

@@ -25,7 +25,10 @@ const TOLERANCE_PARTS: u64 = 300;
 /// A round of so many instructions is costly, and averages over much.
 const LONG_ROUND_TURNS: u64 = 1024;
 
-/// In a long round, so many waves on a SIMD rarely settle into a pattern. One stretch is then taken.
+/// With so many waves on a SIMD, a long round says enough about the ends of a loop's range.
+const MANY_WAVES_PER_SIMD: usize = 4;
+
+/// In a long round, so many rarely settle into a pattern. One stretch is then taken.
 const CROWDED_WAVES_PER_SIMD: usize = 7;
 
 /// What a run is for.
@@ -63,7 +66,7 @@ pub(super) fn run(
     let halves = match purpose {
         _ if round < LONG_ROUND_TURNS => &HALF_ROUNDS[..],
         Purpose::Range if is_crowded => &HALF_ROUNDS[..1],
-        Purpose::Range => &HALF_ROUNDS[1..2],
+        Purpose::Range if sample.waves >= MANY_WAVES_PER_SIMD * sample.simds => &HALF_ROUNDS[..2],
         _ if is_crowded => &HALF_ROUNDS[1..2],
         _ => &HALF_ROUNDS[..],
     };
