@@ -41,6 +41,10 @@ class CheckFields:
     warning_count: int
     note_count: int
     by_rule: dict[str, int]
+    patterns: list[records.Pattern]
+    hidden_note_count: int
+    known_count: int
+    stale_baseline_entries: int
     waived_count: int
     allowed_count: int
     unused_waivers: list[int]

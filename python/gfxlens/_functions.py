@@ -164,6 +164,8 @@ def check(
     allow: Names = (),
     deny: Names = (),
     config: StrPath | None = None,
+    baseline: StrPath | None = None,
+    save_baseline: StrPath | None = None,
     frames: Frames = "own",
     gpu: str | None = None,
     kernel: Names = (),
@@ -179,10 +181,14 @@ def check(
     """Is the wave size wrong, or is a nop or a wait missing? The verdict is "clean" or "errors".
 
     `allow` takes rules to drop, and "not-covered"; `deny` takes rules to make errors, and
-    "warnings". `config` is a `gfxlens.toml` with waivers. The rest is as in `regs`.
+    "warnings". `config` is a `gfxlens.toml` with waivers. `save_baseline` accepts every error and
+    writes it to that file; with the file as `baseline`, only new errors count. The rest is as in
+    `regs`.
 
     Raises `IncompleteError` if there is no error, but not everything was checked.
     """
+    if baseline is not None:
+        os.stat(baseline)  # noqa: PTH116
     given = locals() | {"config": read_config(config)}
     fields, gaps, remarks = _native.check(several(inputs), given)
     report = CheckReport(**fields)

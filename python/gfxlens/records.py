@@ -42,6 +42,7 @@ __all__ = [
     "Occupancy",
     "OccupancyWithSteps",
     "OperandWriters",
+    "Pattern",
     "Place",
     "Pressure",
     "ResourceStep",
@@ -366,6 +367,8 @@ class Finding(Site, _FindingExtras):
     rule_id: str
     severity: Literal["note", "warning", "error"]
     message: str
+    pattern: str
+    fingerprint: str
     producer: Site | None
     register: str | None
     register_name: str | None
@@ -373,6 +376,18 @@ class Finding(Site, _FindingExtras):
     found: int | None
     needed: int | None
     fix: list[str]
+
+
+class Pattern(TypedDict):
+    """The findings of one rule and severity between the same opcodes."""
+
+    rule: str
+    rule_id: str
+    severity: Literal["note", "warning", "error"]
+    pattern: str
+    count: int
+    known_count: int
+    functions: int
 
 
 class NotCovered(TypedDict):

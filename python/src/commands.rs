@@ -140,6 +140,13 @@ pub(crate) fn check<'py>(
     let (waived, findings): (Vec<_>, _) = all.into_iter().partition(|each| each.waiver.is_some());
     let fields = with_list(py, &summary, "findings", findings)?;
     fields.set_item("waived", to_python(py, &waived)?)?;
+    // There is none only if an input was not read, which raises in any case.
+    if let Some((path, baseline)) =
+        given.path("save_baseline")?.zip(summary.recorded_baseline.clone())
+    {
+        py.detach(|| baseline.save(path))
+            .map_err(|error| GfxlensError::new_err(error.to_string()))?;
+    }
     outcome(fields, &summary, &summary.scan.notices)
 }
 

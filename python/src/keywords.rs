@@ -5,6 +5,7 @@ use std::ops::RangeInclusive;
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use gfxlens::check::Baseline;
 use gfxlens::extract::ExtractOptions;
 use gfxlens::launch::Launches;
 use gfxlens::show::{At, ShowOptions};
@@ -121,6 +122,13 @@ impl<'py> Keywords<'py> {
             false => value.extract(),
         };
         texts.map_err(|_| wrong_type(name, "a str or a sequence of them", &value))
+    }
+
+    pub fn path(&self, name: &str) -> PyResult<Option<PathBuf>> {
+        let extract = |value: Bound<'_, PyAny>| {
+            value.extract().map_err(|_| wrong_type(name, "a path", &value))
+        };
+        self.get(name)?.map(extract).transpose()
     }
 
     /// One path or several.
@@ -320,6 +328,16 @@ impl<'py> Keywords<'py> {
         (options.allow, options.allow_not_covered) = self.rules_or("allow", "not-covered")?;
         (options.deny, options.deny_warnings) = self.rules_or("deny", "warnings")?;
         options.waivers = self.config()?.waivers;
+        let baseline = self.path("baseline")?;
+        options.records_baseline = self.path("save_baseline")?.is_some();
+        if options.records_baseline && baseline.is_some() {
+            return Err(PyValueError::new_err("baseline cannot be used with save_baseline"));
+        }
+        if let Some(path) = baseline {
+            let read = interrupt::run(self.0.py(), None, move || Baseline::read(path))?;
+            options.baseline =
+                Some(read.map_err(|error| GfxlensError::new_err(error.to_string()))?);
+        }
         Ok(options)
     }
 

@@ -1,21 +1,26 @@
 //! `check`: is the wave size wrong, or is a nop or a wait missing?
 
 mod allocation;
+mod baseline;
 mod code;
 mod descriptor;
 mod ends;
 mod module;
+mod pattern;
 mod record;
 mod rule;
 
 use crate::config::Waiver;
 use crate::functions::{Walk, analyse_each};
-use crate::notice::Completeness;
+use crate::notice::{Completeness, Notice, NoticeKind};
 use crate::read::Input;
 use crate::scan::{KernelRecord, ModuleScan, ScanOptions, ScanSummary, push_to, scan_modules};
 use crate::sources::Frames;
+pub(crate) use baseline::Gate;
+pub use baseline::{Baseline, BaselineError};
 pub(crate) use code::Code;
 pub(crate) use module::{Checked, function, join};
+pub use pattern::Pattern;
 pub use record::{
     CheckReport, CheckSummary, DistanceUnit, ExpansionLine, Finding, NotCovered, Site, Verdict,
 };
@@ -74,6 +79,19 @@ pub struct CheckOptions {
     pub allow_not_covered: bool,
     /// The findings to accept.
     pub waivers: Vec<Waiver>,
+    /// The errors that are known. They are only counted, so that new ones alone fail.
+    pub baseline: Option<Baseline>,
+    /// Whether every error counts as known, and goes into [`CheckSummary::recorded_baseline`].
+    pub records_baseline: bool,
+}
+
+impl CheckOptions {
+    /// That of a finding, once `deny` is applied.
+    fn severity(&self, rule: Rule, own: Severity) -> Severity {
+        let is_denied =
+            self.deny.contains(&rule) || (self.deny_warnings && own == Severity::Warning);
+        if is_denied { Severity::Error } else { own }
+    }
 }
 
 /// All the findings of [`check()`] at once.
@@ -118,11 +136,17 @@ pub(crate) fn check_into<E>(
         });
         join(module, parts, options)
     };
-    let outcome = scan_modules(inputs, &options.scan, &mut scan, read, |checked: Checked| {
+    let mut gate = match options.records_baseline {
+        true => Gate::recording(),
+        false => Gate::accepting(options.baseline.as_ref()),
+    };
+    let outcome = scan_modules(inputs, &options.scan, &mut scan, read, |mut checked: Checked| {
+        checked.known = gate.pass(&mut checked.findings, std::mem::take(&mut checked.masked));
         summary.add(&checked);
         checked.findings.into_iter().try_for_each(&mut sink)
     });
     summary.conclude(scan, outcome.is_ok());
+    summary.close_gate(gate, outcome.is_ok() && !options.scan.read.is_stopped());
     outcome
 }
 
@@ -140,6 +164,9 @@ impl CheckSummary {
         self.functions_checked += checked.functions;
         self.instructions_checked += checked.instructions;
         self.allowed_count += checked.allowed;
+        self.hidden_note_count += checked.hidden_notes;
+        self.known_count += checked.known.len();
+        self.count_patterns(&checked.findings, &checked.known);
         self.unused_waivers.retain(|index| !checked.used_waivers.contains(index));
         for (&(family, gpu), &functions) in &checked.not_covered {
             match self
@@ -156,12 +183,25 @@ impl CheckSummary {
     /// Gives the verdict. `is_finished` says whether the walk came to its end.
     pub(crate) fn conclude(&mut self, scan: ScanSummary, is_finished: bool) {
         self.scan = scan;
+        self.rank_patterns();
         debug_assert!(self.kernels_checked <= self.scan.kernels_selected);
         self.verdict = match self.error_count {
             0 if is_finished && self.is_complete() => Verdict::Clean,
             0 => Verdict::CannotTell,
             _ => Verdict::Errors,
         };
+    }
+
+    /// A slip in a path must not cost a good baseline.
+    fn close_gate(&mut self, gate: Gate, is_finished: bool) {
+        let is_lost =
+            |each: &Notice| matches!(each.kind, NoticeKind::Unreadable | NoticeKind::Damaged);
+        let is_whole = is_finished
+            && self.scan.kernels_selected > 0
+            && !self.scan.notices.skipped.iter().any(is_lost);
+        let (stale_entries, recorded) = gate.finish();
+        self.stale_baseline_entries = stale_entries;
+        self.recorded_baseline = recorded.filter(|_| is_whole);
     }
 
     fn count(&mut self, finding: &Finding) {

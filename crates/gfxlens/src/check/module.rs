@@ -9,6 +9,7 @@ use gfxlens_target::{Gpu, TargetId, WaveSize};
 
 use super::code::Code;
 use super::descriptor::{self, Fault};
+use super::pattern;
 use super::{CheckOptions, Finding, Profile, Rule, RuleFamily, Severity, Site, allocation, ends};
 use crate::functions::{self, Analysed, Decoded, Visit};
 use crate::notice::{Notice, NoticeKind};
@@ -19,6 +20,10 @@ use crate::sources::Sources;
 #[derive(Default)]
 pub(crate) struct Checked {
     pub findings: Vec<Finding>,
+    /// For a baseline: the errors that show only if no other is cured, and then those that it accepts.
+    pub(super) masked: Vec<Finding>,
+    pub(super) known: Vec<Finding>,
+    pub(super) hidden_notes: usize,
     pub(super) kernels: usize,
     pub(super) functions: usize,
     pub(super) instructions: usize,
@@ -33,6 +38,8 @@ pub(crate) struct Checked {
 impl Checked {
     fn add(&mut self, mut other: Self) {
         self.findings.append(&mut other.findings);
+        self.masked.append(&mut other.masked);
+        self.hidden_notes += other.hidden_notes;
         self.kernels += other.kernels;
         self.functions += other.functions;
         self.instructions += other.instructions;
@@ -163,7 +170,7 @@ impl Checker<'_> {
         let mut rules =
             analysis::Options::new(target, options.scan.read.gpu.map(|device| device.gpu()));
         rules.is_strict = options.profile == Profile::Strict;
-        rules.with_notes = rules.is_strict || !options.deny.is_empty();
+        rules.with_notes = true;
         rules.silicon = options.silicon.of_machine();
         let waived = subject.waivers.iter().map(|&index| options.waivers[index].rule);
         rules.tolerated = options.allow.iter().copied().chain(waived).map(|rule| rule.0).collect();
@@ -171,20 +178,26 @@ impl Checker<'_> {
 
         // The last finding that counts. One instruction often breaks two rules that the same nops serve.
         let mut previous: Option<&analysis::Finding> = None;
+        let (start, mut counted) = (self.checked.findings.len(), Vec::new());
         for found in &outcome.findings {
             let is_hidden = found.severity == analysis::Severity::Note
                 && !rules.is_strict
                 && !options.deny.contains(&Rule(found.rule));
             let is_served = previous.is_some_and(|previous| previous.serves(found))
                 && !options.deny.contains(&Rule(found.rule));
-            if !is_hidden
-                && !is_served
-                && self.admit(subject, found.rule, found.severity, |blank| {
-                    code.describe(found, rules.gpu(), blank)
-                })
-            {
+            self.checked.hidden_notes +=
+                usize::from(is_hidden && !is_served && !options.allow.contains(&Rule(found.rule)));
+            if !is_hidden && !is_served && self.admit_found(subject, code, rules.gpu(), found) {
                 previous = Some(found);
+                counted.push(found);
             }
+        }
+        let has_error =
+            self.checked.findings[start..].iter().any(|it| it.severity == Severity::Error);
+        if has_error && (options.baseline.is_some() || options.records_baseline) {
+            rules.tolerated = analysis::Rule::ALL.iter().copied().collect();
+            let all = analysis::check(function, visit.entry.entrance, wave_size, &rules).findings;
+            self.add_masked(subject, code, rules.gpu(), &all, &counted);
         }
         for family in outcome.uncovered {
             self.checked.leave_uncovered(RuleFamily::of(family), target.gpu(), 1);
@@ -204,6 +217,40 @@ impl Checker<'_> {
             self.checked.instructions += function.instructions.len();
         }
         visit.note(functions::require_whole(&function.gaps));
+    }
+
+    /// The check goes on as if each error were cured. Behind a known one, that would hide a new one.
+    fn add_masked(
+        &mut self,
+        subject: &Subject<'_>,
+        code: &Code<'_>,
+        gpu: &Gpu,
+        all: &[analysis::Finding],
+        counted: &[&analysis::Finding],
+    ) {
+        let key = |found: &analysis::Finding| (found.consumer, found.rule, found.severity);
+        let counted: BTreeSet<_> = counted.iter().map(|found| key(found)).collect();
+        let mut aside = Checker { checked: Checked::default(), ..*self };
+        for found in all.iter().filter(|found| !counted.contains(&key(found))) {
+            let (options, rule) = (self.options, Rule(found.rule));
+            if options.severity(rule, Severity::of(found.severity)) == Severity::Error {
+                aside.admit_found(subject, code, gpu, found);
+            }
+        }
+        self.checked.masked.append(&mut aside.checked.findings);
+    }
+
+    fn admit_found(
+        &mut self,
+        subject: &Subject<'_>,
+        code: &Code<'_>,
+        gpu: &Gpu,
+        found: &analysis::Finding,
+    ) -> bool {
+        self.admit(subject, found.rule, found.severity, |blank| {
+            let pattern = pattern::spell(code.function, found.producer, found.consumer);
+            code.describe(found, gpu, Finding { pattern, ..blank })
+        })
     }
 
     fn subject<'s>(&self, name: Option<&'s str>, triton_hash: Option<&'s str>) -> Subject<'s> {
@@ -227,7 +274,9 @@ impl Checker<'_> {
 
     fn report(&mut self, subject: &Subject<'_>, code: Option<&Code<'_>>, fault: Fault) {
         let consumer = || code.zip(fault.at).map(|(code, at)| code.site(at)).unwrap_or_default();
+        let pattern = code.zip(fault.at).map(|(code, at)| pattern::spell(code.function, None, at));
         self.admit(subject, fault.rule, fault.severity, |blank| Finding {
+            pattern: pattern.unwrap_or_default(),
             message: fault.message,
             consumer: consumer(),
             ..blank
@@ -248,8 +297,6 @@ impl Checker<'_> {
             self.checked.allowed += 1;
             return false;
         }
-        let is_denied = options.deny.contains(&rule)
-            || (options.deny_warnings && severity == Severity::Warning);
         let mut finding = describe(Finding {
             file: place.file.clone(),
             member: place.member.clone(),
@@ -261,8 +308,10 @@ impl Checker<'_> {
             is_function: subject.is_function,
             rule,
             rule_id: rule.id(),
-            severity: if is_denied { Severity::Error } else { severity },
+            severity: options.severity(rule, severity),
             message: String::new(),
+            pattern: String::new(),
+            fingerprint: String::new(),
             consumer: Site::default(),
             producer: None,
             register: None,
@@ -274,6 +323,7 @@ impl Checker<'_> {
             fix: Vec::new(),
             waiver: None,
         });
+        finding.set_fingerprint();
         for &index in &subject.waivers {
             let waiver = &options.waivers[index];
             if waiver.rule == rule && waiver.covers_place(&finding.consumer.location) {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use serde::Serialize;
 
-use super::{Rule, RuleFamily, Severity};
+use super::{Baseline, Pattern, Rule, RuleFamily, Severity};
 use crate::notice::{Completeness, Omission};
 use crate::scan::ScanSummary;
 use crate::sources::Location;
@@ -99,6 +99,12 @@ pub struct Finding {
     pub severity: Severity,
     /// What is wrong, in words.
     pub message: String,
+    /// The opcodes of the producer and the consumer, as in `ds_read_b32 -> v_add_f32`. Empty if it is about
+    /// no instruction.
+    pub pattern: String,
+    /// A hash of the target, name, rule and pattern, which a rebuild keeps. It is the same for every
+    /// instance of a pattern in a kernel.
+    pub fingerprint: String,
     /// The instruction that comes too early, or that is at fault.
     #[serde(flatten)]
     pub consumer: Site,
@@ -166,6 +172,18 @@ pub struct CheckSummary {
     pub note_count: usize,
     /// The errors, warnings and notes of each rule.
     pub by_rule: BTreeMap<Rule, usize>,
+    /// The findings by rule and opcodes: the errors first, and the commonest first.
+    pub patterns: Vec<Pattern>,
+    /// The notes that the profile leaves out.
+    pub hidden_note_count: usize,
+    /// The errors that the baseline accepts. They are in no list, and in no other count.
+    pub known_count: usize,
+    /// The entries of the baseline that have more errors than were found.
+    pub stale_baseline_entries: usize,
+    /// What [`CheckOptions::records_baseline`](super::CheckOptions::records_baseline) asks for. `None` if
+    /// there was no kernel, or an input was missing or damaged.
+    #[serde(skip)]
+    pub recorded_baseline: Option<Baseline>,
     /// The findings that a waiver accepts.
     pub waived_count: usize,
     /// The findings that were dropped because their rule is allowed.

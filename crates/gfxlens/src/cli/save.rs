@@ -134,7 +134,7 @@ fn is_worth_keeping(path: &Path) -> bool {
 }
 
 /// Refuses early what could not be written in the end.
-fn file_or_standard_output(output: &Path) -> Result<Option<&Path>, String> {
+pub(super) fn file_or_standard_output(output: &Path) -> Result<Option<&Path>, String> {
     let folder = output.parent().filter(|folder| !folder.as_os_str().is_empty());
     if output.as_os_str() == "-" {
         Ok(None)

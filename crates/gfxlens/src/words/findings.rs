@@ -32,17 +32,22 @@ pub(crate) fn totals(summary: &CheckSummary, shown: &str) -> Vec<String> {
             .collect()
     };
     let mut found = some(&[(summary.warning_count, "warning"), (summary.note_count, "note")]);
+    let error = if summary.known_count > 0 { "new error" } else { "error" };
     found.insert(
         0,
         if summary.error_count > 0 {
-            plural(summary.error_count, "error")
+            plural(summary.error_count, error)
         } else {
-            "No error".into()
+            format!("No {error}")
         },
     );
     let mut checked = some(&[(summary.functions_checked, "function")]);
     checked.insert(0, plural(summary.scan.kernels_selected, "kernel"));
-    let accepted = [(summary.waived_count, "waived"), (summary.allowed_count, "allowed")];
+    let accepted = [
+        (summary.known_count, "known"),
+        (summary.waived_count, "waived"),
+        (summary.allowed_count, "allowed"),
+    ];
     let accepted: String = accepted
         .iter()
         .filter(|count| count.0 > 0)
@@ -72,5 +77,10 @@ pub(crate) fn totals(summary: &CheckSummary, shown: &str) -> Vec<String> {
         )
     };
     let families = summary.not_covered.chunk_by(|a, b| a.family == b.family);
-    [first].into_iter().chain(families.map(not_covered)).collect()
+    let hidden = match summary.hidden_note_count {
+        0 => None,
+        1 => Some("1 note is hidden; --profile strict shows it.".into()),
+        count => Some(format!("{count} notes are hidden; --profile strict shows them.")),
+    };
+    [first].into_iter().chain(families.map(not_covered)).chain(hidden).collect()
 }

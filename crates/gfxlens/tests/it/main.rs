@@ -15,6 +15,7 @@ mod cc_driver;
 #[cfg(unix)]
 mod cc_links;
 mod check;
+mod check_baseline;
 mod check_rules;
 mod check_targets;
 mod choosing;

@@ -1,5 +1,7 @@
 //! The options of `check`.
 
+use std::path::PathBuf;
+
 use clap::{Args, ValueEnum};
 
 use crate::cli::arguments::{FramesChoice, KernelArguments, nearest};
@@ -95,7 +97,13 @@ pub(in crate::cli) struct Arguments {
     pub(super) explain: Option<RuleOr>,
     #[command(flatten)]
     pub(super) config: ConfigArguments,
-    /// Show every finding in the text. JSON and SARIF always do
+    /// Let only the errors fail that this file does not know
+    #[arg(long, value_name = "FILE")]
+    pub(super) baseline: Option<PathBuf>,
+    /// Accept today's errors, and write them to this file
+    #[arg(long, value_name = "FILE", conflicts_with = "baseline")]
+    pub(super) save_baseline: Option<PathBuf>,
+    /// Show every finding and pattern in the text. JSON always does
     #[arg(long)]
     pub(super) all: bool,
     /// Which source line an inlined instruction is charged to
@@ -124,6 +132,8 @@ impl Arguments {
             deny_warnings: self.deny.contains(&RuleOr::Word),
             allow_not_covered: self.allow.contains(&RuleOr::Word),
             waivers: config.waivers,
+            baseline: None,
+            records_baseline: self.save_baseline.is_some(),
         }
     }
 }

@@ -4,35 +4,41 @@ use std::io::{self, Write};
 
 use anstyle::Style;
 
+use super::patterns::{self, Examples};
 use crate::cli::console::{BAD, Console, DOUBTFUL, HEADING};
-use crate::cli::table::{Align, Cell, Table};
 use crate::cli::text::{PAGE_COLUMNS, columns, elide, printable, wrap};
 use crate::words::findings::{expansion, spell, totals};
 use crate::words::label::label_of;
 use crate::words::place::{place, position};
 use crate::{CheckOptions, CheckSummary, Finding, Severity, Site, Verdict};
 
-/// Of one rule and severity, this many are shown, so that a common one hides no other.
-const MAX_OF_A_RULE: usize = 5;
-const MAX_SHOWN: usize = 20;
+/// More findings than this are shown as patterns.
+const MAX_IN_FULL: usize = 20;
+
+/// Below a table of few patterns, there is room for each one's example in full.
+const MAX_EXAMPLES_IN_FULL: usize = 4;
 
 pub(super) struct Text {
     shows_all: bool,
+    /// The first of each severity.
     held: Vec<Finding>,
+    examples: Examples,
 }
 
 impl Text {
     pub fn new(shows_all: bool) -> Self {
-        Self { shows_all, held: Vec::new() }
+        Self { shows_all, held: Vec::new(), examples: Examples::default() }
     }
 
     pub fn add(&mut self, console: &mut Console<'_>, finding: Finding) -> io::Result<()> {
+        if finding.waiver.is_none() {
+            self.examples.add(&finding);
+        }
         if self.shows_all {
             return print(console, &finding);
         }
-        let is_alike =
-            |other: &&Finding| (other.rule, other.severity) == (finding.rule, finding.severity);
-        if finding.waiver.is_none() && self.held.iter().filter(is_alike).count() < MAX_SHOWN {
+        let alike = self.held.iter().filter(|other| other.severity == finding.severity);
+        if finding.waiver.is_none() && alike.count() < MAX_IN_FULL {
             self.held.push(finding);
         }
         Ok(())
@@ -44,15 +50,6 @@ impl Text {
         summary: &CheckSummary,
         options: &CheckOptions,
     ) -> io::Result<()> {
-        let total = summary.error_count + summary.warning_count + summary.note_count;
-        if total > MAX_SHOWN {
-            let mut seen = Vec::new();
-            self.held.retain(|finding| {
-                seen.push((finding.rule, finding.severity));
-                seen.iter().filter(|&&kind| kind == (finding.rule, finding.severity)).count()
-                    <= MAX_OF_A_RULE
-            });
-        }
         // The error on standard error says all about an input without kernels.
         if summary.scan.kernels_selected == 0 {
             self.held.retain(|finding| finding.severity > Severity::Note);
@@ -60,26 +57,27 @@ impl Text {
                 return Ok(());
             }
         }
+        let total = summary.error_count + summary.warning_count + summary.note_count;
         self.held.sort_by_key(|finding| std::cmp::Reverse(finding.severity));
-        self.held.truncate(MAX_SHOWN);
-        self.held.iter().try_for_each(|finding| print(console, finding))?;
-        let shown = if self.shows_all { total } else { self.held.len() };
-        if total > MAX_SHOWN {
-            let mut counts: Vec<_> = summary.by_rule.iter().collect();
-            counts.sort_by_key(|&(_, count)| std::cmp::Reverse(count));
-            let rows: Vec<Vec<Cell>> = counts
-                .into_iter()
-                .map(|(rule, count)| vec![count.into(), rule.id().into(), rule.into()])
-                .collect();
-            Table::print(
-                console,
-                &[("FINDINGS", Align::Right), ("ID", Align::Left), ("RULE", Align::Left)],
-                &rows,
-            )?;
-            console.blank_line()?;
+        let mut in_full: Vec<&Finding> = self.held.iter().collect();
+        if total > MAX_IN_FULL {
+            patterns::print(console, &summary.patterns, &self.examples, self.shows_all)?;
+            let examples = summary.patterns.iter().filter_map(|each| self.examples.of(each));
+            match summary.error_count {
+                _ if self.shows_all => {}
+                1..=MAX_IN_FULL => in_full.truncate(summary.error_count),
+                _ if summary.patterns.len() <= MAX_EXAMPLES_IN_FULL => in_full = examples.collect(),
+                0 => in_full.clear(),
+                _ => in_full = examples.take(1).collect(),
+            }
         }
-        let shown = (shown < total).then(|| format!(" ({shown} shown; --all)"));
-        for sentence in totals(summary, &shown.unwrap_or_default()) {
+        in_full.iter().try_for_each(|finding| print(console, finding))?;
+        let shown = match in_full.len() {
+            _ if self.shows_all || total <= MAX_IN_FULL => String::new(),
+            0 => " (--all lists them)".into(),
+            shown => format!(" ({shown} shown; --all)"),
+        };
+        for sentence in totals(summary, &shown) {
             console.paragraph(2, &sentence)?;
         }
         print_hint(console, summary, options)
@@ -161,6 +159,14 @@ fn print_hint(
     summary: &CheckSummary,
     options: &CheckOptions,
 ) -> io::Result<()> {
+    if summary.stale_baseline_entries > 0 && summary.verdict == Verdict::Clean {
+        let entries = match summary.stale_baseline_entries {
+            1 => "1 entry of the baseline has".into(),
+            count => format!("{count} entries of the baseline have"),
+        };
+        let advice = "If those were mended, save it again, or they can come back unnoticed.";
+        console.paragraph(2, &format!("{entries} more errors than were found. {advice}"))?;
+    }
     if summary.verdict == Verdict::CannotTell {
         let way_out = !summary.not_covered.is_empty() && !options.allow_not_covered;
         console.paragraph(

@@ -38,6 +38,7 @@ fn records(types: &mut Types) {
     types.add::<check::ExpansionLine>("ExpansionLine");
     types.add::<check::Site>("Site");
     types.add::<check::Finding>("Finding");
+    types.add::<check::Pattern>("Pattern");
     types.add::<check::NotCovered>("NotCovered");
     types.add::<timeline::BlockOnPath>("Block");
     types.add::<timeline::LineStalls>("LineStalls");
