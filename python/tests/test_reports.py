@@ -16,6 +16,7 @@ FAT = FORMATS / "libfat.so"
 ROOMY, SPILLING = REPORTS / "spill.waves4.co", REPORTS / "spill.waves8.co"
 GOOD, BAD = REPORTS / "wmma_src_c.good.s", REPORTS / "wmma_src_c.bad.s"
 TRUNCATED = FORMATS / "bad/truncated.co"
+GFX700 = FORMATS.parent / "check/gfx700.s"
 NO_CODE = REPORTS / "spill.cl"
 SLOW_MEMORY = {"global_latency_clocks": 900, "lds_in_flight": 2}
 
@@ -57,8 +58,8 @@ CASES = [
     ),
     ("check", [[CACHE, TRUNCATED]], {}, "", 2),
     ("check", [[BAD, TRUNCATED]], {}, "", 1),
-    ("check", [[FORMATS / "v2-gfx803.co"]], {}, "", 2),
-    ("check", [[FORMATS / "v2-gfx803.co"]], {"allow": "not-covered"}, "--allow not-covered", 0),
+    ("check", [[GFX700]], {}, "", 2),
+    ("check", [[GFX700]], {"allow": "not-covered"}, "--allow not-covered", 0),
     ("timeline", [[CACHE]], {"annotate": True}, "--annotate", 0),
     (
         "timeline",

@@ -115,11 +115,19 @@ def test_an_error_can_be_allowed_or_waived(tmp_path):
         assert compile_unawaited().metadata.gfxlens_check == "clean"
 
 
+@triton.jit
+def exports(Pointer):
+    at = Pointer + tl.arange(0, 256)
+    code: tl.constexpr = "exp mrt0 $1, off, off, off\nv_mov_b32 $0, $1"
+    tl.store(at, tl.inline_asm_elementwise(code, "=v,v", [tl.load(at)], tl.float32, False, 1))
+
+
 def test_a_kernel_that_could_not_be_checked_is_not_called_clean():
+    source, gfx908 = ASTSource(exports, {"Pointer": "*fp32"}), GPUTarget("hip", "gfx908", 64)
     with install_check_hook():
-        with pytest.warns(GfxlensWarning, match="matmul was not wholly checked"):
-            compile_matmul(GPUTarget("hip", "gfx908", 64))
-        cached = compile_matmul(GPUTarget("hip", "gfx908", 64))
+        with pytest.warns(GfxlensWarning, match="exports was not wholly checked"):
+            triton.compile(source, gfx908)
+        cached = triton.compile(source, gfx908)
     assert cached.metadata.gfxlens_check == "cannot_tell"
 
 

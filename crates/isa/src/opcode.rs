@@ -134,6 +134,10 @@ bitflags::bitflags! {
         const VOPD_X = 1 << 56;
         /// It can be the second.
         const VOPD_Y = 1 << 57;
+        /// The GPR index applies to its result.
+        const INDEXES_RESULT = 1 << 58;
+        /// The GPR index applies to some of its sources.
+        const INDEXES_SOURCES = 1 << 59;
     }
 }
 

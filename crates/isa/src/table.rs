@@ -70,7 +70,9 @@ impl Isa {
     pub fn of(gpu: &Gpu, wave_size: WaveSize) -> Option<&'static Self> {
         // Each function asks, so the headers of the tables are read only once.
         static PLACES: OnceLock<Places> = OnceLock::new();
-        let &(table, group) = PLACES.get_or_init(places).get(&(gpu.name(), wave_size.lanes()))?;
+        // LLVM 24 withholds most WMMAs from a strict target, but later versions emit some of them there.
+        let name = gpu.name().trim_end_matches("-strict");
+        let &(table, group) = PLACES.get_or_init(places).get(&(name, wave_size.lanes()))?;
         Some(LOADED[table].get(group)?.get_or_init(|| Self::load(table, group, gpu, wave_size)))
     }
 

@@ -13,7 +13,7 @@ use crate::queue::Queue;
 /// A counter, by its name from gfx12 on.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Counter {
-    /// `loadcnt`, before gfx12 `vmcnt`. On gfx9 it also counts stores.
+    /// `loadcnt`, before gfx12 `vmcnt`. Before gfx10 it also counts stores.
     Load,
     /// `storecnt`, before gfx12 `vscnt`.
     Store,
@@ -84,6 +84,8 @@ impl AluWait {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Scheme {
     /// `vmcnt` and `lgkmcnt`.
+    Gfx8,
+    /// `vmcnt` is wider.
     Gfx9,
     /// Stores have `vscnt`, and `lgkmcnt` is wider.
     Gfx10,
@@ -98,6 +100,7 @@ impl Scheme {
     #[inline]
     pub fn largest(self, counter: Counter) -> u8 {
         match counter {
+            Counter::Load => self.waitcnt().vmcnt.largest() as u8,
             Counter::Ds => self.waitcnt().lgkmcnt.largest() as u8,
             Counter::Km => 31,
             Counter::VaVdst => ALU_WAIT_FIELDS.va_vdst.largest() as u8,
@@ -109,6 +112,7 @@ impl Scheme {
     #[inline]
     fn waitcnt(self) -> WaitFields {
         match self {
+            Self::Gfx8 => WaitFields::GFX8,
             Self::Gfx9 => WaitFields::GFX9,
             Self::Gfx10 => WaitFields::GFX10,
             Self::Gfx11 | Self::Gfx12 => WaitFields::GFX11,
@@ -162,7 +166,7 @@ impl Scheme {
             (Counter::Store, Self::Gfx12) => "storecnt",
             (Counter::Ds, Self::Gfx12) => "dscnt",
             (Counter::Km, Self::Gfx12) => "kmcnt",
-            (Counter::Load, _) | (Counter::Store, Self::Gfx9) => "vmcnt",
+            (Counter::Load, _) | (Counter::Store, Self::Gfx8 | Self::Gfx9) => "vmcnt",
             (Counter::Store, _) => "vscnt",
             (Counter::Ds | Counter::Km, _) => "lgkmcnt",
             (Counter::Async, _) => "asynccnt",

@@ -130,11 +130,19 @@ impl Machine {
         Effects { op, kinds, events }
     }
 
+    /// Whether an access is counted as a global one, although its address may lie in LDS. gfx8 has only
+    /// flat instructions for global memory, and LLVM waits for `vmcnt` alone where it knows the address.
+    #[inline]
+    pub fn takes_as_global(&self, access: MemoryAccess) -> bool {
+        self.counters == Scheme::Gfx8 && access.path == Path::Flat
+    }
+
     /// From LLVM's `SIInsertWaitcnts`.
     fn events(&self, instruction: &Instruction, access: MemoryAccess) -> Events {
         let (scheme, is) = (self.counters, |flags| instruction.is(flags));
         // LLVM also marks the scratch loads to LDS, but counts them in `vmcnt` alone.
-        let is_in_lgkm = is(Flags::LGKM_CNT) && access.path != Path::Scratch;
+        let is_in_lgkm =
+            is(Flags::LGKM_CNT) && access.path != Path::Scratch && !self.takes_as_global(access);
         // On gfx9 a flat access can leave either counter early.
         let is_unordered_flat = is(Flags::VM_CNT) && is_in_lgkm && scheme == Scheme::Gfx9;
         let touches_memory = is(Flags::LOAD | Flags::STORE);
@@ -146,7 +154,7 @@ impl Machine {
             _ if is_unordered_flat || (!touches_memory && scheme < Scheme::Gfx12) => {
                 Queue::UnorderedLoads
             }
-            _ if !is_store || scheme == Scheme::Gfx9 => Queue::Loads,
+            _ if !is_store || scheme <= Scheme::Gfx9 => Queue::Loads,
             Path::Scratch => Queue::ScratchStores,
             _ => Queue::Stores,
         });
@@ -191,6 +199,12 @@ impl Machine {
             Op::Wait(wait) => self.counters.waits(wait, described.instruction),
             _ => SmallVec::new(),
         }
+    }
+
+    /// Whether an instruction waits until `counter` is 0.
+    #[inline]
+    pub fn drains(&self, described: Described<'_>, counter: Counter) -> bool {
+        self.waits(described).contains(&(counter, 0))
     }
 
     /// What may cross it, and whether it may be dropped.

@@ -13,6 +13,12 @@ pub const MODE: u8 = HW_REG_MODE as u8;
 /// The bit of MODE by which gfx1250 replays an access after a page fault.
 pub const REPLAY_MODE_BIT: u32 = 1 << 25;
 
+/// The bit of MODE by which gfx8 and gfx9 skip all vector instructions.
+pub const VSKIP_BIT: u32 = 1 << 28;
+
+/// `HW_REG_TRAPSTS`, before gfx12.
+pub const TRAPSTS: u8 = 3;
+
 /// `STATUS`, `STATE_PRIV`, `EXCP_FLAG_PRIV` and `EXCP_FLAG_USER`, from gfx12 on.
 pub const STATUSES: [u8; 4] = [2, 4, 17, 18];
 

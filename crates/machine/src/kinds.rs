@@ -2,11 +2,12 @@
 
 use gfxlens_isa::syntax::SDWA_DWORD;
 use gfxlens_isa::{
-    Flags, Half, Instruction, Modifier, Name, Opcode, Register, SCRATCH_BASE_SOURCES, Value,
+    Flags, Form, Half, Instruction, Modifier, Name, Opcode, Register, SCRATCH_BASE_SOURCES, Value,
 };
 
 use crate::alu::{Alu, AluOp, ExecForm};
 use crate::counters::{AluWait, Counter, Scheme};
+use crate::hazards::{Singled, sources_of_one_parity};
 use crate::hwreg;
 use crate::memory::{MemoryAccess, Path};
 use crate::op::{Barrier, Op};
@@ -124,6 +125,22 @@ bitflags::bitflags! {
         const READS_CLOCK = 1 << 49;
         /// An ALU instruction that does more than its registers say.
         const HIDDEN_EFFECTS = 1 << 50;
+        /// A VALU that writes an SGPR, VCC or EXEC.
+        const VALU_WRITES_SGPR = 1 << 51;
+        /// What writes only one half of VCC.
+        const WRITES_VCC_HALF = 1 << 52;
+        /// What has `src_vccz` or `src_execz` as a source.
+        const READS_ZERO_FLAG = 1 << 53;
+        /// `v_accvgpr_read` and `v_accvgpr_write`.
+        const AGPR_MOVE = 1 << 54;
+        /// A VALU that adds M0 to the number of a VGPR.
+        const INDEXED = 1 << 55;
+        /// A VOPD pair with two sources in the same place that are both even or both odd.
+        const PAIR_OF_ONE_PARITY = 1 << 56;
+        /// A vector memory atomic.
+        const ATOMIC = 1 << 57;
+        /// One of the few opcodes that a rule names, and then tells apart itself.
+        const SINGLED_OUT = 1 << 58;
 
         /// Any instruction of the vector ALU.
         const VECTOR = Self::VALU.bits() | Self::MATRIX.bits();
@@ -160,6 +177,7 @@ impl Kinds {
         kinds
             | Self::ANY
             | Self::BRANCH.when(is(Flags::BRANCH))
+            | Self::SINGLED_OUT.when(Singled::of(opcode).is_some())
             | Self::HIDDEN_EFFECTS.when(has_effects && !op.alu().is_some_and(is_plain))
     }
 
@@ -177,6 +195,7 @@ impl Kinds {
             Path::Tensor => Self::TENSOR | Self::COPY,
             _ => {
                 Self::VMEM
+                    | Self::ATOMIC.when(is(Flags::ATOMIC_RET | Flags::ATOMIC_NORET))
                     | Self::COPY.when(is(Flags::ASYNC_CNT))
                     | Self::READS_M0.when(is(Flags::VALU))
                     | Self::WRITES_BACK.when(name.starts_with("global_wb"))
@@ -207,6 +226,7 @@ impl Kinds {
             | by_operation
             | Self::F64.when(name.contains("_f64"))
             | Self::TRANS.when(is(Flags::TRANS))
+            | Self::AGPR_MOVE.when(is(Flags::MAI))
             | Self::DOT.when(is(Flags::DOT))
             | Self::DPP.when(is(Flags::DPP))
     }
@@ -244,7 +264,11 @@ impl Kinds {
             Op::Vector(vector) => {
                 let is_packed =
                     instruction.is(Flags::VOP3P) && modifiers[Modifier::OpSelHi] & 1 != 0;
-                Self::of_alu_operands(instruction)
+                let by_operands = Self::of_alu_operands(instruction);
+                by_operands
+                    | Self::VALU_WRITES_SGPR.when(by_operands.contains(Self::WRITES_SGPR))
+                    | Self::INDEXED.when(instruction.is(Flags::INDEXED))
+                    | Self::PAIR_OF_ONE_PARITY.when(has_sources_of_one_parity(instruction))
                     | Self::PARTIAL_WRITE.when(writes_a_part(instruction, vector.alu))
                     | Self::PACKED_WRITE.when(is_packed)
             }
@@ -271,6 +295,9 @@ impl Kinds {
 
     fn of_access(instruction: &Instruction, access: MemoryAccess) -> Self {
         match access.path {
+            Path::Scalar => {
+                Self::WRITES_VCC_HALF.when(instruction.register(Name::Dst).is_some_and(is_vcc_half))
+            }
             Path::Ds => Self::READS_M0.when(instruction.modifiers[Modifier::Gds] != 0),
             Path::Global | Path::Scratch | Path::Flat | Path::Buffer
                 if instruction.is(Flags::STORE) =>
@@ -290,9 +317,12 @@ impl Kinds {
         let mut kinds = Self::empty();
         for operand in &instruction.operands {
             kinds |= match operand.value {
-                Value::Register(register) => {
-                    Self::WRITES_SGPR.when(operand.access.writes() && is_sgpr(register))
+                Value::Register(register) if register.is_vector() => continue,
+                Value::Register(register) if operand.access.writes() => {
+                    Self::WRITES_SGPR.when(is_sgpr(register))
+                        | Self::WRITES_VCC_HALF.when(is_vcc_half(register))
                 }
+                Value::Register(_) => Self::READS_ZERO_FLAG.when(operand.form == Form::IsZero),
                 Value::Source(code) => {
                     Self::READS_SCRATCH_BASE.when(SCRATCH_BASE_SOURCES.contains(&code))
                 }
@@ -304,6 +334,15 @@ impl Kinds {
             | Self::WRITES_SGPR
                 .when(implicit.any(|(register, access)| access.writes() && is_sgpr(register)))
     }
+}
+
+fn is_vcc_half(register: Register) -> bool {
+    register.count == 1 && register.overlaps(Register::VCC)
+}
+
+#[inline]
+fn has_sources_of_one_parity(instruction: &Instruction) -> bool {
+    instruction.dual.is_some() && sources_of_one_parity(instruction).next().is_some()
 }
 
 /// LLVM's `getDstSelForwardingOperand`, without the packed instructions.

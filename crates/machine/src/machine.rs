@@ -3,12 +3,13 @@
 use std::ops::Deref;
 use std::sync::OnceLock;
 
-use gfxlens_target::Gpu;
+use gfxlens_target::{Feature, Gpu, TargetId};
 
 use crate::counters::Scheme;
 use crate::demand::VectorFacts;
 use crate::gpus::{FAMILIES, UNKNOWN};
-use crate::hazards::{Rule, SpacingRule};
+use crate::hazards::{LoneRule, Rule, SpacingRule};
+use crate::kinds::Kinds;
 use crate::matrix::{self, Formats};
 use crate::opcodes::ByOpcode;
 use crate::timing::{Cost, Pipeline};
@@ -37,6 +38,10 @@ pub struct Family {
     pub has_xcnt: bool,
     /// The rules that are rows of a table. `None` if they are not known.
     pub(crate) spacing: Option<&'static [&'static [SpacingRule]]>,
+    /// The rules that one instruction breaks by itself.
+    pub lone_rules: &'static [LoneRule],
+    /// The kinds of access whose runs a page fault replays together, each with its rule.
+    pub soft_clauses: &'static [(Rule, Kinds)],
     /// The rules that are code in the checker.
     pub(crate) other_rules: &'static [Rule],
     /// Its matrix instructions. The first row that matches holds.
@@ -60,6 +65,8 @@ impl Machine {
     pub fn of(gpu: &Gpu, silicon: Silicon) -> &'static Self {
         static MACHINES: [[OnceLock<Box<Machine>>; 2]; FAMILIES.len() + 1] =
             [const { [const { OnceLock::new() }; 2] }; _];
+        // That target is LLVM's name for the A0 stepping (ROCm/llvm-project#4095).
+        let silicon = if gpu.name().ends_with("-strict") { Silicon::A0 } else { silicon };
         let index = FAMILIES.iter().position(|family| (family.has_member)(gpu.isa_version()));
         MACHINES[index.unwrap_or(FAMILIES.len())][silicon as usize].get_or_init(|| {
             let family = index.map_or(&UNKNOWN, |index| FAMILIES[index]);
@@ -71,6 +78,13 @@ impl Machine {
                 forms: ByOpcode::new(),
             })
         })
+    }
+
+    /// Whether a page fault can replay the accesses of code that was built for `target`. Where there is
+    /// `xcnt`, no target ID turns that off.
+    pub fn may_replay(target: TargetId) -> bool {
+        let (gpu, is_off) = (target.gpu(), target.setting(Feature::Xnack) == Some(false));
+        Self::of(gpu, Silicon::B0).has_xcnt || (gpu.can_select(Feature::Xnack) && !is_off)
     }
 
     /// The GPU whose rules apply to code that was built for `built_for` and runs on `device`.

@@ -115,6 +115,12 @@ impl Formats {
 }
 
 impl Machine {
+    /// Those of an MFMA, or 0 if they are not known.
+    #[inline]
+    pub(crate) fn passes(&self, mfma: &Instruction) -> u8 {
+        self.form(mfma).map_or(0, |form| form.clocks / CLOCKS_PER_PASS) as u8
+    }
+
     /// The timing of a matrix instruction, if it is known.
     #[inline]
     pub fn form(&self, instruction: &Instruction) -> Option<Form> {

@@ -43,7 +43,7 @@ queues! {
     SgprWrites in None,
     /// Before gfx12 cache operations, and on gfx9 flat accesses.
     UnorderedLoads in Some(Load),
-    /// Vector loads. On gfx9, vector stores too.
+    /// Vector loads. Before gfx10, vector stores too.
     Loads in Some(Load),
     /// Vector stores, but for those to scratch.
     Stores in Some(Store),

@@ -44,6 +44,11 @@ pub fn spell_vgpr_msb(old: u8, new: u8) -> String {
     format!("s_set_vgpr_msb {:#x}", u16::from_be_bytes([old, new]))
 }
 
+/// The fields that an `s_set_vgpr_msb` says it goes from.
+pub fn old_vgpr_msb(set: &Instruction) -> u8 {
+    immediate(set).to_be_bytes()[0]
+}
+
 /// Whether an instruction among the first of a kernel is taken for the last of its prologue.
 pub fn ends_prologue(described: Described<'_>) -> bool {
     may_end_prologue(described.instruction.mnemonic())

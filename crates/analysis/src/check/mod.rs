@@ -3,10 +3,12 @@
 //! Every distance is what LLVM enforces, or what the rule's source asks for. None was tried on a GPU.
 //! Whether data in LDS or memory is awaited cannot be told from registers, and is not checked.
 
+mod amend;
 mod ends;
 mod finding;
 mod footprint;
 mod forwarding;
+mod lone;
 mod neighbours;
 mod outstanding;
 mod pending;
@@ -20,10 +22,10 @@ mod waits;
 
 use gfxlens_isa::{Flags, Function, InstId};
 use gfxlens_machine::counters::{Counter, Scheme};
-pub use gfxlens_machine::hazards::{About, Cure, Modes, Rule, RuleSet, Severity};
+pub use gfxlens_machine::hazards::{About, Allocation, Cure, Modes, Rule, RuleSet, Severity};
 use gfxlens_machine::hwreg::{self, Write};
 use gfxlens_machine::{Kinds, Machine, Op, Silicon, Wait};
-use gfxlens_target::{Feature, Gpu, TargetId, WaveSize};
+use gfxlens_target::{Gpu, TargetId, WaveSize};
 
 use crate::Code;
 pub use ends::{Overrun, overrun};
@@ -61,6 +63,12 @@ pub struct Options {
 
     may_replay: bool,
     starts_in: Modes,
+    /// Whether a case that only LLVM pads, and that AMD's own kernels break, is less than an error.
+    excuses: bool,
+    /// Whether to give every finding of a rule that is otherwise shown once for each function.
+    pub lists_repeats: bool,
+    /// That of the kernel, if it is known.
+    pub allocation: Option<Allocation>,
     /// Relies on no order and no filler that only LLVM 24 relies on.
     pub is_strict: bool,
     /// Whether to look for what is only a note.
@@ -76,7 +84,10 @@ impl Options {
     pub fn new(target: TargetId, device: Option<&'static Gpu>) -> Self {
         Self {
             gpu: Machine::strictest_gpu(target.gpu(), device),
-            may_replay: target.setting(Feature::Xnack) != Some(false),
+            may_replay: Machine::may_replay(target),
+            excuses: true,
+            lists_repeats: false,
+            allocation: None,
             starts_in: Modes::default(),
             is_strict: false,
             with_notes: false,
@@ -151,9 +162,11 @@ impl Options {
         Machine::of(self.gpu, self.silicon)
     }
 
-    /// The same for those who count on no fix being inserted.
+    /// The same for those who reorder code. They count on no fix being inserted, and keep every distance
+    /// of LLVM.
     pub(crate) fn tolerating_all(self) -> Self {
-        Self { tolerated: Rule::ALL.iter().copied().collect(), ..self }
+        let tolerated = Rule::ALL.iter().copied().collect();
+        Self { tolerated, excuses: false, lists_repeats: true, ..self }
     }
 
     fn has_xcnt(&self) -> bool {
@@ -193,8 +206,9 @@ pub(crate) fn check_code(
         return Outcome { findings: Vec::new(), uncovered };
     }
     let mut findings = Vec::new();
-    if machine.covers_spacing() {
-        solve(function, &spacing::Spacing::within(code, options), &mut findings);
+    let spacing = spacing::Spacing::within(code, options);
+    if !spacing.is_idle() {
+        solve(function, &spacing, &mut findings);
     }
     solve(function, &waits::Waits { code, options, entrance }, &mut findings);
     neighbours::Neighbours { code, options }.check(entrance, &mut findings);
@@ -213,7 +227,10 @@ pub(crate) fn check_code(
     if instructions.iter().any(|each| each.is(Flags::GRAPHICS)) {
         // Their counters and orders are not modelled, so a finding about them would be a guess.
         findings.retain(|finding| {
-            finding.producer.is_none_or(|producer| !instructions[producer].is(Flags::GRAPHICS))
+            finding.rule == Rule::BufferAfterNsa
+                || finding
+                    .producer
+                    .is_none_or(|producer| !instructions[producer].is(Flags::GRAPHICS))
         });
         uncovered.push(Uncovered::Graphics);
     }
@@ -252,6 +269,7 @@ pub(crate) fn check_code(
         }
         is_same
     });
+    amend::amend(code, options, &mut findings);
     if function.has_subroutines {
         // Each call has its own copy of a subroutine, but a reader sees one.
         let mut seen = foldhash::HashSet::default();

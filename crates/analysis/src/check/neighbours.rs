@@ -1,13 +1,15 @@
 //! Rules about what stands right beside an instruction.
 
+use std::cell::LazyCell;
+
 use gfxlens_isa::{Flow, InstId, Name};
 use gfxlens_machine::counters::{AluWait, Counter};
 use gfxlens_machine::hwreg::{self, Write};
-use gfxlens_machine::sequences::{MAX_PROLOGUE_INSTRUCTIONS, clause_length};
+use gfxlens_machine::sequences::{MAX_PROLOGUE_INSTRUCTIONS, clause_length, old_vgpr_msb};
 use gfxlens_machine::{Described, Kinds, Op};
 
 use super::finding::Finding;
-use super::{Cure, Entrance, Options, Rule, soft_clause};
+use super::{Cure, Entrance, Options, Rule, lone, soft_clause};
 use crate::Code;
 
 /// The `v_nop`s that LLVM puts before a write of MODE.
@@ -24,15 +26,12 @@ impl Neighbours<'_> {
         if entrance == Entrance::Call {
             findings.extend(self.entry_wait());
         }
-        let soft_clauses = [
-            (Rule::SoftClause, Kinds::SMEM),
-            (Rule::SoftClause, Kinds::VMEM),
-            (Rule::SmemSoftClause, Kinds::SMEM),
-        ];
-        for (rule, kind) in soft_clauses {
-            if machine.has_rule(rule) && self.options.may_replay {
-                soft_clause::check(code, rule, kind, findings);
-            }
+        for &(rule, kind) in machine.soft_clauses.iter().filter(|_| self.options.may_replay) {
+            soft_clause::check(code, rule, kind, findings);
+        }
+        lone::check(code, self.options, findings);
+        if machine.has_rule(Rule::MsbPreviousState) {
+            self.previous_msb_states(findings);
         }
         if machine.has_rule(Rule::ClauseExtent) {
             findings.extend(
@@ -69,7 +68,19 @@ impl Neighbours<'_> {
     }
 
     fn drains(&self, wait: Described<'_>, counter: Counter) -> bool {
-        self.code.machine.waits(wait).contains(&(counter, 0))
+        self.code.machine.drains(wait, counter)
+    }
+
+    fn previous_msb_states(&self, findings: &mut Vec<Finding>) {
+        let code = self.code;
+        let states = LazyCell::new(|| code.function.msb_states());
+        let is_wrong = |&at: &InstId| {
+            code.op(at) == Op::SetVgprMsb
+                && code.kinds(at - 1).intersects(Kinds::VECTOR)
+                && states[at - 1][1].is_some_and(|old| old != old_vgpr_msb(code.at(at).instruction))
+        };
+        let wrong = code.ids().skip(1).filter(is_wrong);
+        findings.extend(wrong.map(|at| Finding::new(Rule::MsbPreviousState, at, None)));
     }
 
     fn status_read(&self, at: InstId) -> Option<Finding> {

@@ -173,6 +173,12 @@ impl Pending {
         self.renew_footprint();
     }
 
+    /// The latest vector access whose address may not be translated yet.
+    pub fn untranslated(&self) -> Option<InstId> {
+        let entries = self.sources.iter().filter(|entry| entry.age.queue == Queue::VectorAddresses);
+        entries.min_by_key(|entry| entry.age.later).map(|entry| entry.producer)
+    }
+
     /// Notes a memory operation.
     pub fn count(&mut self, next: Queue, machine: &Machine) {
         let capacity = machine.capacity(next);

@@ -128,8 +128,10 @@ impl Sgprs<'_> {
                 // The SALU itself waits for the VALU's writes.
                 state.writes.retain(|write| write.wait != valu_wait(read));
             }
+            // LLVM takes the halves of VCC as one.
+            let whole = if read.overlaps(Register::VCC) { Register::VCC } else { read };
             while let Some(write) =
-                state.writes.iter().find(|write| write.register.overlaps(read)).copied()
+                state.writes.iter().find(|write| write.register.overlaps(whole)).copied()
             {
                 let finding = Finding::new(self.rule, at, Some(Cure::SgprWait(write.wait)))
                     .after(write.producer, write.register);

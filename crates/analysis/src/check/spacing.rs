@@ -4,8 +4,8 @@
 //! paths meet, the shorter distance counts, so every producer in range is checked on every path.
 
 use gfxlens_isa::{Flags, Half, InstId, Name, Register};
-use gfxlens_machine::hazards::{Operands, Requirement, SpacingRule};
-use gfxlens_machine::{Described, Kinds, Op, Queue, Span, Wait};
+use gfxlens_machine::hazards::{Operands, Pace, Passed, Requirement, SpacingRule};
+use gfxlens_machine::{Described, Kinds, Op, Span, Wait};
 use smallvec::SmallVec;
 
 use super::finding::{Distance, Finding};
@@ -23,7 +23,13 @@ pub(super) struct Pending {
     /// What has passed since.
     found: u8,
     trans_since: u8,
+    pace: Pace,
+    /// Whether what must lie between the two has passed.
+    is_armed: bool,
 }
+
+/// How far to look for a consumer before a requirement is taken to be needed.
+const LOOK_AHEAD_INSTRUCTIONS: usize = 24;
 
 pub(super) struct Spacing<'a> {
     code: &'a Code<'a>,
@@ -83,7 +89,9 @@ impl<'a> Spacing<'a> {
     fn judge(&self, pending: &Pending, at: InstId) -> Option<Finding> {
         let (code, row) = (self.code, self.rows[usize::from(pending.row)]);
         let pair = [code.at(pending.producer), code.at(at)];
-        let unmet = row.judge(code.machine, &pending.requirement, pair, pending.found)?;
+        let passed = Passed { found: pending.found, pace: pending.pace };
+        let unmet =
+            row.judge(code.machine, &pending.requirement, pair, passed, self.options.excuses)?;
         let distance = Distance { found: pending.found, needed: unmet.needed, queue: row.queue };
         Some(Finding {
             severity: unmet.severity,
@@ -122,23 +130,59 @@ impl<'a> Spacing<'a> {
     /// Whether a consumer of `row` may follow `at` within `reach`. Most requirements would be in vain.
     #[inline]
     fn may_be_met(&self, row: &SpacingRule, at: InstId, reach: u8) -> bool {
-        let end = self.code.ids().end.min(at + 1 + usize::from(reach));
-        row.queue != Queue::WaitStates
-            || row.is_endless
-            || self.beyond.is_some()
-            || (at + 1)
-                .until(end)
-                .any(|next| self.code.kinds(next).intersects(row.consumer | Kinds::BRANCH))
+        if self.beyond.is_some() {
+            return true;
+        }
+        let mut left = reach;
+        for next in (at + 1).until(self.code.ids().end).take(LOOK_AHEAD_INSTRUCTIONS) {
+            let next = self.code.at(next);
+            if next.kinds.intersects(row.consumer | Kinds::BRANCH) {
+                return true;
+            }
+            left = left.saturating_sub(self.length(row, next));
+            if left == 0 || next.kinds.intersects(row.ended_by) {
+                return false;
+            }
+        }
+        true
     }
 
+    /// Whether no rule can be broken.
+    pub fn is_idle(&self) -> bool {
+        self.rows.is_empty()
+    }
+
+    /// Notes what may excuse a consumer behind `described`.
+    #[inline]
+    fn note_excuses(&self, row: &SpacingRule, pending: &mut Pending, described: Described<'_>) {
+        if row.is_paced {
+            pending.pace.pass(self.code.machine, described);
+        }
+        if row.is_excused_by_rewrite
+            && described.kinds.contains(Kinds::SALU | Kinds::WRITES_SGPR)
+            && !described.instruction.is(Flags::INDEXED)
+        {
+            let written = described.instruction.accesses().filter(|(_, access)| access.writes());
+            let register = &mut pending.requirement.register;
+            *register = written.fold(*register, |rest, (cover, _)| uncovered(rest, cover));
+        }
+    }
+
+    #[inline]
     fn require(&self, all: &mut Vec<Pending>, at: InstId) {
         let (producer, machine) = (self.code.at(at), self.code.machine);
+        if !producer.kinds.intersects(self.producers) {
+            return;
+        }
         for (rule, row) in
             self.rows.iter().zip(0..).filter(|(rule, _)| producer.kinds.intersects(rule.producer))
         {
-            if !self.may_be_met(rule, at, rule.reach(machine, producer)) {
+            let reach = rule.reach(machine, producer);
+            if reach == 0 || !self.may_be_met(rule, at, reach) {
                 continue;
             }
+            let pace =
+                if rule.is_paced { Pace::behind(machine, producer) } else { Pace::default() };
             rule.for_each_requirement(machine, producer, |requirement| {
                 // What no distance ends must not pile up.
                 if rule.is_endless {
@@ -146,7 +190,15 @@ impl<'a> Spacing<'a> {
                         (other.row, other.requirement.register) != (row, requirement.register)
                     });
                 }
-                all.push(Pending { row, requirement, producer: at, found: 0, trans_since: 0 });
+                all.push(Pending {
+                    row,
+                    requirement,
+                    producer: at,
+                    found: 0,
+                    trans_since: 0,
+                    pace,
+                    is_armed: rule.armed_by.is_empty(),
+                });
             });
         }
     }
@@ -160,12 +212,15 @@ impl Tracker for Spacing<'_> {
             let Requirement { register: Register { file, first, count, half }, age, .. } =
                 pending.requirement;
             let opcode = self.code.at(pending.producer).instruction.opcode.number;
-            (pending.row, file, first, count, half as u8, age, pending.trans_since, opcode)
+            let progress = (pending.trans_since, pending.is_armed);
+            (pending.row, file, first, count, half as u8, age, progress, opcode)
         };
         join_lists(all, others, key, |pending, other| {
             let is_nearer = other.found < pending.found;
-            *pending = if is_nearer { *other } else { *pending };
-            is_nearer
+            let pace = pending.pace.least(other.pace);
+            let is_quicker = pace != pending.pace;
+            *pending = Pending { pace, ..if is_nearer { *other } else { *pending } };
+            is_nearer || is_quicker
         })
     }
 
@@ -180,23 +235,26 @@ impl Tracker for Spacing<'_> {
         {
             return;
         }
-        // Nearly all requirements are on registers that the instruction does not name.
-        let mut named: SmallVec<[Span; 8]> = SmallVec::new();
-        if !all.is_empty() {
-            named.extend(
-                described.instruction.named_accesses().map(|(register, _)| Span::of(register)),
-            );
+        if all.is_empty() {
+            return self.require(all, at);
         }
+        // Nearly all requirements are on registers that the instruction does not name.
+        let named: SmallVec<[Span; 8]> = described
+            .instruction
+            .named_accesses()
+            .map(|(register, _)| Span::of(register))
+            .collect();
         all.retain_mut(|pending| {
             let (row, register) =
                 (self.rows[usize::from(pending.row)], pending.requirement.register);
             let may_touch = || {
                 let span = Span::of(Register { half: Half::Both, ..register });
                 !register.is_vector()
-                    || row.touches == Operands::Whole
+                    || matches!(row.touches, Operands::Whole | Operands::Indexed)
                     || named.iter().any(|other| other.overlaps(span))
             };
             if row.has_consumer(kinds)
+                && pending.is_armed
                 && may_touch()
                 && let Some(finding) = self.judge(pending, at)
             {
@@ -211,18 +269,19 @@ impl Tracker for Spacing<'_> {
             pending.found = pending.found.saturating_add(self.length(row, described));
             pending.trans_since +=
                 u8::from(row.ending_trans.is_some() && kinds.contains(Kinds::TRANS));
+            pending.is_armed |= kinds.intersects(row.armed_by);
+            if self.options.excuses {
+                self.note_excuses(row, pending, described);
+            }
             if kinds.contains(Kinds::MATRIX) && row.is_on_matrix_result() {
                 self.supersede(pending, at);
             }
             pending.found < pending.requirement.age
                 && row.ending_trans.is_none_or(|enough| pending.trans_since < enough)
-                && !kinds.intersects(row.ended_by)
-                && kinds.intersects(row.kept_only_by)
+                && !row.ends_at(self.code.machine, described)
                 && pending.requirement.register.count > 0
         });
-        if kinds.intersects(self.producers) {
-            self.require(all, at);
-        }
+        self.require(all, at);
     }
 }
 

@@ -61,6 +61,12 @@ impl Tracker for Waits<'_> {
         }
         if state.modes.replays {
             drain_implicitly(&mut state.pending, described);
+            if kinds.contains(Kinds::ATOMIC)
+                && let producer @ Some(_) = state.pending.untranslated()
+            {
+                let cure = Some(Cure::Wait(Counter::X, 0));
+                findings.push(Finding { producer, ..Finding::new(Rule::AtomicReplayed, at, cure) });
+            }
         }
         let returns = self.code.function.flows[at] == Flow::Exit && instruction.is(Flags::INDIRECT);
         let is_held_back = state.modes.is_expert && kinds.intersects(Kinds::VMEM | Kinds::DS);

@@ -70,7 +70,7 @@ impl<'a> Comparison<'a> {
         // Code that was cut out of a kernel, or is called, can begin with anything under way.
         for &queue in Queue::ALL.iter().filter(|_| entrance != Entrance::Launch) {
             // From gfx10 on, only cache operations are unordered loads, and they deliver nothing.
-            let has_accesses = queue != Queue::UnorderedLoads || machine.counters == Scheme::Gfx9;
+            let has_accesses = queue != Queue::UnorderedLoads || machine.counters <= Scheme::Gfx9;
             if queue.is_completion() && queue.exists_in(machine.counters) && has_accesses {
                 let any = if queue.is_in_order() { (1 << machine.capacity(queue)) - 1 } else { 1 };
                 let foreign = if entrance == Entrance::Unknown { any } else { 0 };

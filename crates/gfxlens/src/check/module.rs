@@ -172,6 +172,10 @@ impl Checker<'_> {
         rules.is_strict = options.profile == Profile::Strict;
         rules.with_notes = true;
         rules.silicon = options.silicon.of_machine();
+        rules.allocation = visit.entry.symbol.descriptor.and_then(|descriptor| {
+            let accum_offset = descriptor.accum_offset;
+            Some(analysis::Allocation { vgprs: descriptor.vgprs?, accum_offset })
+        });
         let waived = subject.waivers.iter().map(|&index| options.waivers[index].rule);
         rules.tolerated = options.allow.iter().copied().chain(waived).map(|rule| rule.0).collect();
         let outcome = analysis::check(function, visit.entry.entrance, wave_size, &rules);

@@ -10,7 +10,7 @@ use serde::{Serialize, Serializer};
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 pub enum Severity {
-    /// Some source asks for it, but no LLVM does.
+    /// One source asks for it, and a better one does not.
     Note,
     /// It may be harmless, or some version of LLVM emits it.
     Warning,
@@ -77,7 +77,7 @@ impl Rule {
         self.0.about().explanation
     }
 
-    /// Where that is from.
+    /// What that rests on, with a URL or a section of a manual.
     pub fn source(self) -> &'static str {
         self.0.about().source
     }

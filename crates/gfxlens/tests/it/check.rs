@@ -31,7 +31,10 @@ fn cases() -> Vec<Case> {
 impl Case {
     /// The one finding of the bad file.
     fn finding(&self, found: &Run) -> Value {
-        let is_warning = self.row["rule"] == "S5" || self.row["required_distance"] == "20";
+        // AMD's guide does not name the mask of `v_cndmask`, and LLVM itself leaves 19 of 20.
+        let is_warning = self.row["rule"] == "S5"
+            || self.row["name"] == "vcc_to_cndmask"
+            || self.row["required_distance"] == "20";
         let severity = if is_warning { "warning" } else { "error" };
         let expected = (vec![format!("{} {severity}", self.row["rule"])], u8::from(!is_warning));
         assert_eq!((found.rules(), found.code), expected, "{}", self.row["name"]);
@@ -95,7 +98,10 @@ fn the_corpus_has_no_error_as_text_or_as_binary() {
             let found = check_json(folder.path(), options).json();
             pick(&found, &["verdict", "kernels_checked", "by_rule"])
         };
-        assert_eq!(summary(&[]), json!(["clean", 60, {"trans-source-overwritten": 2}]));
+        assert_eq!(
+            summary(&[]),
+            json!(["clean", 60, {"trans-source-overwritten": 2, "vopd-interlock": 3}])
+        );
         // LLVM 24 pads for B0.
         let early = check_json(folder.path(), &["--silicon", "A0"]).findings();
         let errors = early.iter().filter(|finding| finding["severity"] == "error");
@@ -191,11 +197,10 @@ fn a_finding_has_the_source_lines_of_both_instructions() {
 
 #[test]
 fn rules_that_are_not_known_for_a_gpu_are_never_clean_unless_allowed() {
-    let code = "v_mov_b32 v0, 0\ns_endpgm";
-    for (gpu, families) in [
-        ("gfx1030", json!(["spacing"])),
-        ("gfx908", json!(["spacing"])),
-        ("gfx803", json!(["spacing", "counters"])),
+    let code = "exp mrt0 v0, v1, off, off done vm\ns_endpgm";
+    for (gpu, families, words) in [
+        ("gfx700", json!(["spacing", "counters", "registers"]), "spacing hazards"),
+        ("gfx1030", json!(["graphics"]), "export"),
     ] {
         let found = run_on_code("check", gpu, code, &["--format", "json"]);
         let named: Value = found.json()["not_covered"]
@@ -208,10 +213,10 @@ fn rules_that_are_not_known_for_a_gpu_are_never_clean_unless_allowed() {
             (found.code, &found.json()["verdict"], named),
             (2, &json!("cannot_tell"), families)
         );
-        run_on_code("check", gpu, code, &["--allow", "not-covered"])
-            .prints(0, &["spacing hazards", gpu]);
+        run_on_code("check", gpu, code, &["--allow", "not-covered"]).prints(0, &[words, gpu]);
     }
-    run_on_code("check", "gfx908", LOAD_THEN_READ, &[]).prints(1, &["load-result-read"]);
+    let faulty = format!("exp mrt0 v4, v5, off, off\n{LOAD_THEN_READ}");
+    run_on_code("check", "gfx1030", &faulty, &[]).prints(1, &["load-result-read"]);
 }
 
 #[test]
@@ -251,6 +256,8 @@ fn allow_and_deny_take_a_name_or_an_id_and_explain_knows_every_rule() {
     for rule in gfxlens::Rule::all() {
         list.prints(0, &[rule.name()]);
         run(&["check", "--explain", rule.id()]).prints(0, &[rule.name(), "Source: "]);
+        let can_be_opened = ["https://", ", section ", "manuals, \""];
+        assert!(can_be_opened.iter().any(|sign| rule.source().contains(sign)), "{rule}");
     }
 }
 

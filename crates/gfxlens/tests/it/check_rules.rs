@@ -9,7 +9,7 @@ const REPLAY: &str = "s_setreg_imm32_b32 hwreg(HW_REG_WAVE_MODE, 25, 1), 1";
 const EXPERT: &str = "s_setreg_imm32_b32 hwreg(HW_REG_WAVE_SCHED_MODE, 0, 2), 2";
 
 /// `code` has `;` between its instructions.
-fn check(gpu: &str, code: &str, options: &[&str]) -> Run {
+pub fn check(gpu: &str, code: &str, options: &[&str]) -> Run {
     let code = format!("{};s_endpgm", code).replace(';', "\n");
     let found = run_on_code("check", gpu, &code, &[&["--format=json"], options].concat());
     assert_eq!(found.err, "", "{code}");
@@ -18,7 +18,7 @@ fn check(gpu: &str, code: &str, options: &[&str]) -> Run {
 
 /// The findings are `expected`, and their fixes leave none.
 #[track_caller]
-fn expect_with(options: &[&str], gpu: &str, code: &str, expected: &[&str]) {
+pub fn expect_with(options: &[&str], gpu: &str, code: &str, expected: &[&str]) {
     let found = check(gpu, code, options);
     assert_eq!(found.rules(), expected, "{code}");
     let mut lines: Vec<String> = code.split(';').map(String::from).collect();
@@ -34,15 +34,23 @@ fn expect_with(options: &[&str], gpu: &str, code: &str, expected: &[&str]) {
 }
 
 #[track_caller]
-fn expect(gpu: &str, code: &str, expected: &[&str]) {
+pub fn expect(gpu: &str, code: &str, expected: &[&str]) {
     expect_with(&[], gpu, code, expected);
 }
 
 /// A note: hidden by default, and shown by `strict`.
 #[track_caller]
-fn expect_note(gpu: &str, code: &str, rule: &str) {
+pub fn expect_note(gpu: &str, code: &str, rule: &str) {
     expect(gpu, code, &[]);
     expect_with(&["--profile=strict"], gpu, code, &[&format!("{rule} note")]);
+}
+
+/// `consumer` needs exactly so many wait states after `producer`.
+#[track_caller]
+pub fn expect_edge(gpu: &str, producer: &str, wait_states: usize, consumer: &str, finding: &str) {
+    let apart = |count| format!("{producer};{}{consumer}", "s_nop 0;".repeat(count));
+    expect(gpu, &apart(wait_states - 1), &[finding]);
+    expect(gpu, &apart(wait_states), &[]);
 }
 
 fn tuple(first: usize, size: &str) -> String {
@@ -178,6 +186,35 @@ fn xcnt_matters_only_in_replay_mode_and_has_implicit_drains() {
 }
 
 #[test]
+fn an_atomic_waits_until_no_earlier_access_can_be_replayed() {
+    let (store, atomic) =
+        ("global_store_b32 v[2:3], v5, off", "global_atomic_add_u32 v[6:7], v8, off");
+    expect("gfx1250", &format!("{REPLAY};{store};{atomic}"), &["X2 warning"]);
+    expect("gfx1250", &format!("{REPLAY};{store};{store};s_wait_xcnt 1;{atomic}"), &["X2 warning"]);
+    expect("gfx1250", &format!("{REPLAY};{store};s_wait_storecnt 0;{atomic}"), &[]);
+    expect("gfx1250", &format!("{REPLAY};{atomic};{store}"), &[]);
+    expect("gfx1250", &format!("{store};{atomic}"), &[]);
+}
+
+#[test]
+fn a_switch_of_the_msbs_behind_a_vector_instruction_says_the_previous_state() {
+    let switch = |before, operand| format!("s_set_vgpr_msb 0x40;{before};s_set_vgpr_msb {operand}");
+    expect("gfx1250", &switch("v_mov_b32 v0, 0", "0x1"), &["S9 warning"]);
+    expect("gfx1250", &switch("v_mov_b32 v0, 0", "0x4101"), &["S9 warning"]);
+    expect("gfx1250", &switch("v_mov_b32 v0, 0", "0x4001"), &[]);
+    expect("gfx1250", &switch("s_mov_b32 s0, 0", "0x1"), &[]);
+}
+
+#[test]
+fn an_index_can_reach_the_result_of_a_wmma() {
+    let wmma = "v_wmma_f32_16x16x32_f16 v[40:47], v[48:55], v[56:63], v[40:47]";
+    expect("gfx1250", &format!("{wmma};v_movrels_b32 v0, v9"), &["M12 warning"]);
+    expect("gfx1250", &format!("{wmma};v_movreld_b32 v9, v0"), &["M12 warning"]);
+    expect("gfx1250", &format!("{wmma};v_movrels_b32 v9, v8"), &[]);
+    expect("gfx1250", &format!("{wmma};v_movreld_b32 v8, v9"), &[]);
+}
+
+#[test]
 fn a_store_has_read_its_sources_once_a_later_load_of_its_kind_is_back() {
     let store = format!("{EXPERT};global_store_b32 v[2:3], v0, off");
     let overwrite = "s_wait_loadcnt 0;v_mov_b32 v0, 0";
@@ -208,7 +245,7 @@ fn cdna_has_its_other_rules() {
         "s_setreg_b32 hwreg(HW_REG_MODE), s0;s_getreg_b32 s1, hwreg(HW_REG_HW_ID)",
         &[],
     );
-    expect("gfx942", "s_mov_b32 m0, s0;buffer_load_dword v1, s[4:7], 0 offen lds", &["V7 error"]);
+    expect("gfx942", "s_mov_b32 m0, s0;buffer_load_dword v1, s[4:7], 0 offen lds", &["V7 warning"]);
     expect(
         "gfx942",
         "buffer_store_dwordx4 v[0:3], v4, s[4:7], s0 offen;v_mov_b32 v0, 0",
@@ -249,7 +286,8 @@ fn a_later_matrix_result_stands_for_just_the_registers_that_it_covers() {
 fn a_shorter_matrix_instruction_does_not_hide_a_longer_one() {
     let long = "v_mfma_f32_32x32x4_2b_f16 v[0:31], v[40:41], v[42:43], 0";
     let short = "v_mfma_f32_4x4x4_16b_f16 v[0:3], v[40:41], v[42:43], 0";
-    expect("gfx942", &format!("{long};{short};s_nop 4;v_mov_b32 v50, v0"), &["M1 error"]);
+    expect("gfx942", &format!("{long};{short};s_nop 1;v_mov_b32 v50, v0"), &["M1 error"]);
+    expect("gfx942", &format!("{long};{short};s_nop 4;v_mov_b32 v50, v0"), &["M1 warning"]);
     let wmma = |name| format!("v_wmma_{name} v[0:7], v[8:15], v[16:23], v[0:7]");
     let (long, short) = (wmma("i32_16x16x64_iu8"), wmma("f32_16x16x64_fp8_fp8"));
     expect("gfx1250", &format!("{long};{short};v_nop;v_mov_b32 v50, v0"), &["W2 error"]);

@@ -52,7 +52,7 @@ fn a_summary_says_why_it_is_incomplete() {
     };
     assert_eq!(notice.kind, NoticeKind::Damaged);
 
-    let (old, mut options) = ([Input::path(data("formats/v2-gfx803.co"))], CheckOptions::default());
+    let (old, mut options) = ([Input::path(data("check/gfx700.s"))], CheckOptions::default());
     let omissions = check::collect(&old, &options).summary.omissions();
     assert!(matches!(omissions[..], [Omission::NotCovered(_), ..]), "{omissions:?}");
     options.allow_not_covered = true;

@@ -156,11 +156,33 @@ fn only_a_new_finding_of_check_is_a_difference() {
 }
 
 #[test]
+fn what_check_excuses_still_keeps_llvms_distance() {
+    let mfma =
+        |first| format!("v_mfma_f32_16x16x16_f16 v[{first}:{}], v[20:21], v[22:23], 0", first + 3);
+    let mfmas = [0, 4, 8].map(mfma).join(";");
+    for (producer, nop, consumer) in [
+        ("v_add_co_u32 v0, vcc, v2, v4", 1, "v_addc_co_u32 v1, vcc, v3, v5, vcc"),
+        ("v_cmp_u_f32 s[4:5], v0, v0", 1, "v_cndmask_b32 v3, v1, v4, s[4:5]"),
+        ("v_readlane_b32 s4, v0, 0;s_and_b32 s4, s4, 7", 0, "v_mul_lo_u32 v1, v2, s4"),
+        ("s_mov_b32 m0, s4", 0, "buffer_load_dword v0, s[0:3], 0 offen lds"),
+        ("v_mul_f32 v1, v2, v3", 1, "v_mul_f32_dpp v4, v5, v1 row_shr:1"),
+        (&mfmas, 4, "v_add_f32 v30, v0, v1"),
+    ] {
+        let bare = format!("{producer};{consumer}");
+        assert_eq!(crate::check_rules::check("gfx942", &bare, &[]).code, 0, "{bare}");
+        let padded = format!("{producer};s_nop {nop};{consumer}");
+        compare_on("gfx942", &padded, &bare).prints(1, &["gfx942 needs"]);
+        compare_on("gfx942", &bare, &padded).prints(0, &["Sound"]);
+    }
+}
+
+#[test]
 fn what_cannot_be_compared_is_not_called_sound() {
     compare(ADD, "v_frobnicate v0").complains(2, &["after.s", "line 2", "v_frobnicate"]);
     let other = "v_mov_b32 v8, 0";
-    compare_on("gfx1030", &format!("{ADD};{other}"), &format!("{other};{ADD}"))
-        .complains(2, &["spacing hazards"]);
+    let export = "exp mrt0 v0, v1, off, off done vm";
+    compare_on("gfx1030", &format!("{ADD};{other};{export}"), &format!("{other};{ADD};{export}"))
+        .complains(2, &["export"]);
     compare(
         &format!("1:;{ADD};{other};s_cbranch_scc0 1b"),
         &format!("{ADD};1:;{other};s_cbranch_scc0 1b"),

@@ -210,7 +210,7 @@ fn report(differences: BTreeMap<&str, String>) {
 fn what_is_printed_is_read_as_the_same_instruction() {
     let (mut differences, mut compared) = (BTreeMap::new(), 0);
     for (gpu, _, isa) in distinct_tables() {
-        for mut decoded in sample(isa).into_iter().filter_map(|word| decode(isa, &word.bytes())) {
+        for decoded in sample(isa).into_iter().filter_map(|word| decode(isa, &word.bytes())) {
             let text = printed(isa, &decoded);
             // A reserved DPP pattern has no spelling, and nor has a part of a special register's tuple.
             let is_nameless = |(register, _): (crate::Register, _)| {
@@ -224,9 +224,6 @@ fn what_is_printed_is_read_as_the_same_instruction() {
                     && !decoded.operands.iter().all(is_mask))
             {
                 continue;
-            }
-            for target in decoded.operands.iter_mut().filter(|each| each.name == Name::Target) {
-                target.value = Value::Symbolic;
             }
             compared += 1;
             let parsed = parse(isa, &text);

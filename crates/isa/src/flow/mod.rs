@@ -298,13 +298,27 @@ fn blocks(flows: &[Flow]) -> IdVec<BlockId, Block> {
 
 /// Between `s_set_gpr_idx_on` and `s_set_gpr_idx_off`, M0 is added to the numbers of VGPRs.
 fn mark_gpr_indexing(instructions: &mut [Instruction]) {
-    let mut is_on = false;
+    // The mode has a bit for each of three sources, and then one for the result.
+    let of_mode = |mode: Option<i64>| {
+        let mut flags = Flags::INDEXED;
+        flags.set(Flags::INDEXES_SOURCES, mode.is_none_or(|mode| mode & 0b0111 != 0));
+        flags.set(Flags::INDEXES_RESULT, mode.is_none_or(|mode| mode & 0b1000 != 0));
+        flags
+    };
+    let mut marks = Flags::empty();
     for instruction in instructions {
-        if instruction.is(Flags::PINNED) && instruction.mnemonic().starts_with("s_set_gpr_idx_o") {
-            is_on = instruction.mnemonic().ends_with("_on");
+        if instruction.is(Flags::PINNED) {
+            marks = match instruction.mnemonic() {
+                "s_set_gpr_idx_on" => of_mode(instruction.integer(Name::Src1)),
+                "s_set_gpr_idx_mode" if !marks.is_empty() => {
+                    of_mode(instruction.integer(Name::Immediate))
+                }
+                "s_set_gpr_idx_off" => Flags::empty(),
+                _ => marks,
+            };
         }
-        if is_on && instruction.is(Flags::VALU) {
-            instruction.flags |= Flags::INDEXED;
+        if instruction.is(Flags::VALU) {
+            instruction.flags |= marks;
         }
     }
 }

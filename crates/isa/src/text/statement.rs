@@ -235,7 +235,7 @@ impl Parser<'_> {
     ) -> Result<(Value, Form), String> {
         let value = match spec.role {
             // Whoever knows the labels says where it goes.
-            Role::Label => self.require_target(argument).map(|()| Value::Symbolic)?,
+            Role::Label => self.target(argument)?,
             Role::Simm16 => match self.immediate(mnemonic, argument)? {
                 Some(bits) if is_in_simm16(mnemonic, bits) => Value::Integer(bits & 0xffff),
                 Some(_) => return Err("it does not fit the 16 bits".into()),
@@ -251,15 +251,15 @@ impl Parser<'_> {
     }
 
     /// A label that is never defined is left to the control flow, which may do without it.
-    fn require_target(&self, argument: &Argument<'_>) -> Result<(), String> {
+    fn target(&self, argument: &Argument<'_>) -> Result<Value, String> {
         let text = argument.text;
         let is_name = gfxlens_asm::names(text).next() == Some(text);
         if is_name && !text.starts_with(|c: char| c.is_ascii_digit()) {
-            return Ok(());
+            return Ok(Value::Symbolic);
         }
         match self.value_of(argument)? {
-            Number::Integer(dwords) if fits_bits(dwords, 16) => Ok(()),
-            Number::Address if !text.contains('@') && !text.starts_with('-') => Ok(()),
+            Number::Integer(dwords) if fits_bits(dwords, 16) => Ok(Value::Integer(dwords & 0xffff)),
+            Number::Address if !text.contains('@') && !text.starts_with('-') => Ok(Value::Symbolic),
             _ => Err("it must be a label, or a number of 16 bits".into()),
         }
     }

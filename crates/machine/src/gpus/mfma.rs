@@ -6,7 +6,6 @@ use gfxlens_isa::{Flags, Name};
 use crate::effects::Described;
 use crate::hazards::{Pair, Severity};
 use crate::machine::Machine;
-use crate::matrix::CLOCKS_PER_PASS;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Class {
@@ -34,8 +33,7 @@ impl Mfma {
             None if cdna == 2 || instruction.is(Flags::XDL) => Class::Xdl,
             None => Class::Sgemm,
         };
-        let clocks = machine.form(instruction).map_or(0, |form| form.clocks);
-        Self { class, passes: (clocks / CLOCKS_PER_PASS) as u8, cdna }
+        Self { class, passes: machine.passes(instruction), cdna }
     }
 
     fn is_f64(&self) -> bool {
@@ -72,7 +70,7 @@ impl Mfma {
     }
 }
 
-/// M1 and M5.
+/// M1, M5 and M12.
 pub(super) fn result_read<const CDNA: u8>(producer: Described<'_>, machine: &Machine) -> u8 {
     Mfma::of(producer, machine, CDNA).until_written(6, if CDNA == 4 { 19 } else { 11 })
 }
@@ -95,7 +93,7 @@ pub(super) fn addend_overwritten<const CDNA: u8>(producer: Described<'_>, machin
     if mfma.class == Class::Xdl && is_apart { mfma.passes.saturating_sub(1) } else { 0 }
 }
 
-fn is_same_tuple(pair: &Pair<'_>) -> bool {
+pub(super) fn is_same_tuple(pair: &Pair<'_>) -> bool {
     pair.producer.instruction.register(Name::Dst) == Some(pair.touched)
 }
 
@@ -117,6 +115,13 @@ pub(super) fn as_addend_of_another_opcode<const CDNA: u8>(pair: &Pair<'_>, _reac
     let differs =
         pair.producer.instruction.opcode.stem() != pair.consumer.instruction.opcode.stem();
     if is_same_tuple(pair) && differs { overlapped::<CDNA>(pair) } else { 0 }
+}
+
+/// The case of M6 that the CDNA3 guide has and LLVM lacks.
+pub(super) fn f32_partly_as_xdl_addend(pair: &Pair<'_>, passes: u8) -> u8 {
+    let [first, next] = [pair.producer, pair.consumer].map(|each| Mfma::of(each, pair.machine, 3));
+    let applies = (first.class, next.class) == (Class::Sgemm, Class::Xdl) && !is_same_tuple(pair);
+    if applies { passes } else { 0 }
 }
 
 /// The most that M7 asks.

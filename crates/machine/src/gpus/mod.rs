@@ -3,8 +3,10 @@
 mod cdna;
 mod cdna_timing;
 mod gcn;
+mod gfx10;
 mod gfx1250;
 mod gfx13;
+mod gfx908;
 mod mfma;
 mod rdna;
 mod rdna_timing;
@@ -12,12 +14,15 @@ mod rdna_timing;
 use crate::counters::Scheme;
 use crate::machine::Family;
 
-pub(crate) const FAMILIES: [&Family; 12] = [
+pub(crate) const FAMILIES: [&Family; 15] = [
+    &gcn::GFX8,
     &gcn::GFX9,
+    &gfx908::GFX908,
     &cdna::GFX90A,
     &cdna::GFX942,
     &cdna::GFX950,
-    &rdna::GFX10,
+    &gfx10::GFX101X,
+    &gfx10::GFX103X,
     &rdna::GFX110X,
     &rdna::GFX115X,
     &rdna::GFX117X,
@@ -27,7 +32,7 @@ pub(crate) const FAMILIES: [&Family; 12] = [
     &gfx13::GFX13,
 ];
 
-/// Nothing is known, as of gfx8 and earlier. The families start from this.
+/// Nothing is known, as of gfx6 and gfx7. The families start from this.
 pub(crate) const UNKNOWN: Family = Family {
     name: "others",
     has_member: |_| false,
@@ -35,6 +40,8 @@ pub(crate) const UNKNOWN: Family = Family {
     covers_counters: false,
     has_xcnt: false,
     spacing: None,
+    lone_rules: &[],
+    soft_clauses: &[],
     other_rules: &[],
     matrix: &[],
 
@@ -48,10 +55,10 @@ mod tests {
     use super::FAMILIES;
 
     #[test]
-    fn each_gpu_from_gfx9_on_is_in_one_family() {
+    fn each_gpu_from_gfx8_on_is_in_one_family() {
         for gpu in Gpu::all() {
             let families = FAMILIES.iter().filter(|family| (family.has_member)(gpu.isa_version()));
-            assert_eq!(families.count(), usize::from(gpu.isa_version().0 >= 9), "{gpu}");
+            assert_eq!(families.count(), usize::from(gpu.isa_version().0 >= 8), "{gpu}");
         }
     }
 }

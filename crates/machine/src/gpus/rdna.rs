@@ -1,32 +1,30 @@
-//! RDNA1 to RDNA4: gfx10, gfx11, gfx1200 and gfx1201.
+//! RDNA3 and RDNA4: gfx11, gfx1200 and gfx1201.
 
 use gfxlens_isa::Name::Dst;
-use gfxlens_isa::Register;
+use gfxlens_isa::{Modifier, Register, cache_policy};
 
 use super::{UNKNOWN, rdna_timing};
 use crate::counters::{Counter, Scheme};
-use crate::hazards::Needed::Fixed;
+use crate::effects::{Described, immediate};
+use crate::hazards::Needed::{By, Fixed};
 use crate::hazards::Operands::*;
 use crate::hazards::Rule::*;
-use crate::hazards::{Cure, SpacingRule, other_half, slots};
-use crate::kinds::Kinds as K;
-use crate::machine::Family;
-use crate::matrix::{Row, row};
-use crate::queue::Queue;
-
-pub(super) const GFX10: Family = Family {
-    name: "RDNA1 and RDNA2",
-    has_member: |version| matches!(version, (10, 1 | 3, _)),
-    counters: Scheme::Gfx10,
-    covers_counters: true,
-    timing: Some(&rdna_timing::RDNA2),
-    ..UNKNOWN
+use crate::hazards::{
+    Breach, Cure, LoneRule, Pair, Singled, SpacingRule, Surroundings, lone, other_half, slots,
+    until,
 };
+use crate::kinds::Kinds as K;
+use crate::machine::{Family, Machine};
+use crate::matrix::{Row, row};
+use crate::memory::Direction;
+use crate::op::Op;
+use crate::queue::Queue;
 
 pub(super) const GFX110X: Family = Family {
     name: "RDNA3",
     has_member: |version| matches!(version, (11, 0, _)),
-    spacing: Some(&[SPACING, &[TRANS_USE]]),
+    spacing: Some(&[SPACING, &[TRANS_USE, VOPD_INTERLOCK]]),
+    lone_rules: &[DEALLOC, lone(Mad64Overlap, K::SINGLED_OUT, overwrites_own_source)],
     matrix: &[RDNA3],
     ..GFX115X
 };
@@ -35,11 +33,13 @@ pub(super) const GFX115X: Family = Family {
     name: "RDNA3.5",
     has_member: |version| matches!(version, (11, 5, _)),
     counters: Scheme::Gfx11,
-    spacing: Some(&[SPACING]),
+    covers_counters: true,
+    spacing: Some(&[SPACING, &[VOPD_INTERLOCK]]),
+    lone_rules: &[DEALLOC],
     other_rules: &[MaskRewritten, PartialForwarding, ClauseExtent],
     matrix: &[RDNA3_5],
     timing: Some(&rdna_timing::RDNA3),
-    ..GFX10
+    ..UNKNOWN
 };
 
 /// It has RDNA4's matrix instructions, whose time here is not known.
@@ -55,14 +55,16 @@ pub(super) const GFX120X: Family = Family {
     name: "RDNA4",
     has_member: |version| matches!(version, (12, 0, _)),
     counters: Scheme::Gfx12,
-    spacing: Some(&[SPACING]),
+    covers_counters: true,
+    spacing: Some(&[SPACING, SYSTEM_STORE]),
+    lone_rules: &[DEALLOC],
     other_rules: &[SgprRewritten, ClauseExtent],
     matrix: &[RDNA4],
     timing: Some(&rdna_timing::RDNA4),
-    ..GFX10
+    ..UNKNOWN
 };
 
-const SPACING: &[SpacingRule] = &[
+pub(super) const SPACING: &[SpacingRule] = &[
     PERMLANE_AFTER_CMPX,
     slots(RdnaWmmaResultAsFactor, (K::MATRIX, Named(Dst)), (K::MATRIX, Factors), Fixed(1)),
 ];
@@ -78,6 +80,57 @@ const TRANS_USE: SpacingRule =
         .ended_by_trans(2)
         .cured_by(Cure::Wait(Counter::VaVdst, 0))
         .unless(other_half);
+
+/// llvm/llvm-project#220348 gives no distance. This one is assumed: the most that `s_delay_alu` can name.
+const VOPD_INTERLOCK: SpacingRule = slots(
+    VopdInterlock,
+    (K::VECTOR, VectorWrites),
+    (K::PAIR_OF_ONE_PARITY, SourcesOfOneParity),
+    Fixed(4),
+)
+.ended_by(K::MEMORY.union(K::DRAINS_VA_VDST))
+.cured_by(Cure::Wait(Counter::VaVdst, 0));
+
+const SYSTEM_STORE: &[SpacingRule] = &[
+    before_system_store::<{ Counter::Load as usize }>(),
+    before_system_store::<{ Counter::Store as usize }>(),
+    before_system_store::<{ Counter::Km as usize }>(),
+];
+
+const DEALLOC: LoneRule = lone(DeallocWithoutNop, K::MESSAGE, frees_vgprs_without_nop);
+
+/// `MSG_DEALLOC_VGPRS`.
+const DEALLOC_VGPRS: u16 = 3;
+
+/// From LLVM's `insertWaitsBeforeSystemScopeStore`.
+const fn before_system_store<const COUNTER: usize>() -> SpacingRule {
+    until(SystemStoreWait, (K::VMEM.union(K::SMEM), Whole), (K::VMEM, Whole), K::empty())
+        .reaching(By(one_if_counted_in::<COUNTER>))
+        .by(if_system_store)
+        .ended_if(|wait, machine| machine.drains(wait, Counter::ALL[COUNTER]))
+        .cured_by(Cure::Wait(Counter::ALL[COUNTER], 0))
+}
+
+fn one_if_counted_in<const COUNTER: usize>(access: Described<'_>, _: &Machine) -> u8 {
+    access.events.completions().any(|queue| queue.counter() == Some(Counter::ALL[COUNTER])).into()
+}
+
+fn if_system_store(pair: &Pair<'_>, reach: u8) -> u8 {
+    let scope = pair.consumer.instruction.modifiers[Modifier::CachePolicy] & cache_policy::SCOPE;
+    let stores = pair.consumer.op.memory().is_some_and(|each| each.direction == Direction::Store);
+    if stores && scope == cache_policy::SCOPE { reach } else { 0 }
+}
+
+fn frees_vgprs_without_nop(message: Described<'_>, around: &Surroundings<'_>) -> Option<Breach> {
+    let is_bare = immediate(message.instruction) == DEALLOC_VGPRS
+        && !(around.previous)().is_some_and(|previous| previous.op == Op::SNop);
+    is_bare.then(|| Breach { cure: Some(Cure::SNop(1)), ..Breach::default() })
+}
+
+fn overwrites_own_source(mad: Described<'_>, _: &Surroundings<'_>) -> Option<Breach> {
+    let result = mad.instruction.register(Dst).filter(|_| Singled::Mad64.is(mad))?;
+    VectorReads.find(mad, |source| source.overlaps(result)).map(Breach::of)
+}
 
 // From AMD's matrix instruction calculator. These WMMAs occupy the VALU.
 const RDNA3: &[Row] = &[row(&["v_wmma_*_iu4"], 16, ""), row(&["v_wmma_*"], 32, "")];

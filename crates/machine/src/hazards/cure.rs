@@ -24,6 +24,10 @@ pub enum Cure {
     Move(u8),
     /// A vector instruction that changes nothing.
     Compare,
+    /// A scalar instruction that changes nothing.
+    ScalarMove,
+    /// A move of all of VCC to itself.
+    RewriteVcc,
 }
 
 impl Cure {
@@ -52,6 +56,8 @@ impl Cure {
             Self::SgprWait(fields) => vec![scheme.spell_alu_wait(fields)],
             Self::AluIdle => vec!["s_wait_alu 0".into()],
             Self::Move(number) => vec![format!("v_mov_b32 v{number}, v{number}")],
+            Self::ScalarMove => vec!["s_mov_b32 null, 0".into()],
+            Self::RewriteVcc => vec!["s_mov_b64 vcc, vcc".into()],
             Self::Compare => vec!["v_cmp_eq_u32_e64 null, 0, 0".into()],
         }
     }

@@ -6,7 +6,9 @@
 
 mod counted;
 mod cure;
+mod lone;
 mod operands;
+mod pace;
 mod rules;
 mod spacing;
 
@@ -17,9 +19,13 @@ use crate::machine::Machine;
 use crate::queue::Queue;
 pub use counted::{Modes, Use};
 pub use cure::Cure;
+pub use lone::{Allocation, Breach, LoneRule, Surroundings};
+pub(crate) use lone::{Singled, lone};
+pub(crate) use operands::sources_of_one_parity;
 pub use operands::{Operands, SCRATCH_BASE_SGPRS, is_real};
+pub use pace::Pace;
 pub use rules::{About, Rule, RuleSet, Severity};
-pub use spacing::{MAX_WAIT_STATES, SpacingRule, Unmet};
+pub use spacing::{MAX_WAIT_STATES, Passed, SpacingRule, Unmet};
 pub(crate) use spacing::{Needed, Pair, other_half, slots, states, until};
 
 /// Some uses of a register must wait until its instruction has an age in a queue.

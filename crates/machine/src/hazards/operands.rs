@@ -1,7 +1,7 @@
 //! The operands of an instruction that a rule is about.
 
 use gfxlens_isa::{
-    Access, File, Flags, Instruction, Name, Operand, Register, SCRATCH_BASE_SOURCES, Value,
+    Access, File, Flags, Form, Instruction, Name, Operand, Register, SCRATCH_BASE_SOURCES, Value,
 };
 
 use crate::effects::Described;
@@ -28,6 +28,18 @@ pub enum Operands {
     VectorWrites,
     /// The other registers that it writes.
     ScalarWrites,
+    /// Those of `ScalarWrites` that it names.
+    NamedScalarWrites,
+    /// The registers that it reads and that are no VGPRs or AGPRs, implicit ones included.
+    ScalarReads,
+    /// This register, if it reads it.
+    ReadOf(Register),
+    /// VCC for `src_vccz`, and EXEC for `src_execz`.
+    ZeroFlags,
+    /// The VGPRs that its indexed operands can reach.
+    Indexed,
+    /// The sources of a VOPD pair that have the parity of the one beside them.
+    SourcesOfOneParity,
     /// A result whose old value survives in some lanes.
     KeptLanes,
     /// This register, if it writes it.
@@ -76,6 +88,10 @@ impl Operands {
             Self::ScratchBase => {
                 return scratch_base(instruction).find(|&register| is_wanted(register));
             }
+            Self::Indexed => return indexed(instruction).find(|&register| is_wanted(register)),
+            Self::SourcesOfOneParity => {
+                return sources_of_one_parity(instruction).find(|&register| is_wanted(register));
+            }
             _ => {}
         }
         let named = instruction.operands.iter().filter_map(|operand| {
@@ -88,10 +104,14 @@ impl Operands {
                 | Self::ReadsOrWrites
                 | Self::ScalarWrites
                 | Self::WriteOf(_)
+                | Self::ScalarReads
+                | Self::ReadOf(_)
         );
         let implicit = instruction.implicit_accesses().take_while(|_| has_implicit).filter(
             |&(register, access)| match self {
                 Self::WriteOf(wanted) => access.writes() && register.overlaps(wanted),
+                Self::ReadOf(wanted) => access.reads() && register.overlaps(wanted),
+                Self::ScalarReads => access.reads(),
                 _ if register.overlaps(Register::VCC) => {
                     self == Self::ReadsOrWrites || access.reads() == (self == Self::Reads)
                 }
@@ -116,7 +136,12 @@ impl Operands {
             Self::ReadsOrWrites => true,
             Self::VectorReads => register.is_vector() && reads(),
             Self::VectorWrites => register.is_vector() && access.writes(),
-            Self::ScalarWrites => !register.is_vector() && access.writes(),
+            Self::ScalarWrites | Self::NamedScalarWrites => {
+                !register.is_vector() && access.writes()
+            }
+            Self::ScalarReads => !register.is_vector() && reads(),
+            Self::ReadOf(wanted) => reads() && register.overlaps(wanted),
+            Self::ZeroFlags => operand.form == Form::IsZero,
             Self::WriteOf(wanted) => access.writes() && register.overlaps(wanted),
             Self::KeptLanes => access == Access::PartialWrite,
             Self::Factors => is_factor(),
@@ -131,9 +156,41 @@ impl Operands {
             Self::Scales => is_scale() && register.is_vector(),
             Self::FactorsAndScales => is_factor() || is_scale(),
             Self::WideData => access.reads() && register.is_vector() && register.count > 2,
-            Self::Whole | Self::HardwareRegister | Self::ScratchBase => false,
+            Self::Whole
+            | Self::HardwareRegister
+            | Self::ScratchBase
+            | Self::Indexed
+            | Self::SourcesOfOneParity => false,
         }
     }
+}
+
+/// The longest array that LLVM indexes in registers.
+const MAX_INDEXED_VGPRS: u8 = 32;
+
+fn indexed(instruction: &Instruction) -> impl Iterator<Item = Register> {
+    let (result, sources) = match instruction.opcode.stem() {
+        "v_movrels_b32" => (false, true),
+        "v_movreld_b32" => (true, false),
+        _ if instruction.opcode.flags.contains(Flags::INDEXED) => (true, true),
+        _ => (instruction.is(Flags::INDEXES_RESULT), instruction.is(Flags::INDEXES_SOURCES)),
+    };
+    instruction.named_accesses().filter_map(move |(base, access)| {
+        let is_indexed = (result && access.writes()) || (sources && access.reads());
+        (is_indexed && base.is_vector())
+            .then(|| Register::new(base.file, base.first, MAX_INDEXED_VGPRS))
+    })
+}
+
+/// Both SRC0s of a VOPD pair, and both SRC1s, if they are different VGPRs of one parity.
+pub(crate) fn sources_of_one_parity(pair: &Instruction) -> impl Iterator<Item = Register> {
+    let beside = |name| {
+        let named = pair.operands.iter().filter(move |operand| operand.name == name);
+        let mut vgprs = named.filter_map(Operand::register).filter(|source| source.is_vector());
+        let (x, y) = (vgprs.next()?, vgprs.next()?);
+        (x != y && x.first % 2 == y.first % 2).then_some([x, y])
+    };
+    [Name::Src0, Name::Src1].into_iter().filter_map(beside).flatten()
 }
 
 fn scratch_base(instruction: &Instruction) -> impl Iterator<Item = Register> {

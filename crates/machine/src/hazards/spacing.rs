@@ -4,7 +4,7 @@ use gfxlens_isa::{Name, Register};
 
 use super::cure::Cure;
 use super::operands::{Operands, is_real};
-use super::{Reason, Requirement, Rule, Severity};
+use super::{Pace, Reason, Requirement, Rule, Severity};
 use crate::effects::Described;
 use crate::kinds::Kinds;
 use crate::machine::Machine;
@@ -25,6 +25,17 @@ pub(crate) struct Pair<'a> {
     pub touched: Register,
     /// What lies between them.
     pub found: u8,
+    /// The same in time, where the rule `is_paced`.
+    pub pace: Pace,
+}
+
+/// What lies between a producer and a consumer.
+#[derive(Clone, Copy, Debug)]
+pub struct Passed {
+    /// In the queue of the rule.
+    pub found: u8,
+    /// In time, where the rule `is_paced`.
+    pub pace: Pace,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -66,6 +77,10 @@ pub struct SpacingRule {
     pub is_endless: bool,
     /// The instructions after which it no longer holds.
     pub ended_by: Kinds,
+    /// Further instructions that end it, where their kinds do not tell.
+    ended_if: Option<fn(Described<'_>, &Machine) -> bool>,
+    /// It holds only once one of these has passed.
+    pub armed_by: Kinds,
     /// Any instruction but these ends it.
     pub kept_only_by: Kinds,
     /// The transcendentals that are as good as any distance, if some number is.
@@ -74,6 +89,13 @@ pub struct SpacingRule {
     lowered: Option<Severity>,
     /// Another severity, by the pair and the distance that it needs.
     exception: Option<fn(&Pair<'_>, u8) -> Option<Severity>>,
+    /// A lower severity for the cases that LLVM pads, that AMD's guide does not ask for, and that AMD's own
+    /// kernels break. Whoever reorders code still keeps those.
+    excuse: Option<fn(&Pair<'_>, u8) -> Option<Severity>>,
+    /// Whether its excuse needs the [`Pace`].
+    pub is_paced: bool,
+    /// Whether a register is wholly excused once the SALU has rewritten it.
+    pub is_excused_by_rewrite: bool,
 }
 
 /// A requirement that a consumer does not meet.
@@ -108,11 +130,16 @@ pub(crate) const fn states(
         queue: Queue::WaitStates,
         is_endless: false,
         ended_by: Kinds::empty(),
+        ended_if: None,
+        armed_by: Kinds::empty(),
         kept_only_by: Kinds::ANY,
         ending_trans: None,
         curing: Curing::Nops,
         lowered: None,
         exception: None,
+        excuse: None,
+        is_paced: false,
+        is_excused_by_rewrite: false,
     }
 }
 
@@ -146,12 +173,37 @@ impl SpacingRule {
         Self { except, ..self }
     }
 
+    pub(crate) const fn reaching(self, reach: Needed) -> Self {
+        Self { reach, ..self }
+    }
+
     pub(crate) const fn by(self, needed: fn(&Pair<'_>, u8) -> u8) -> Self {
         Self { needed_by: Some(needed), ..self }
     }
 
     pub(crate) const fn unless(self, exception: fn(&Pair<'_>, u8) -> Option<Severity>) -> Self {
         Self { exception: Some(exception), ..self }
+    }
+
+    pub(crate) const fn excused(self, excuse: fn(&Pair<'_>, u8) -> Option<Severity>) -> Self {
+        Self { excuse: Some(excuse), ..self }
+    }
+
+    pub(crate) const fn excused_by_pace(self) -> Self {
+        Self { is_paced: true, ..self }
+            .excused(|pair, needed| (pair.pace.passed >= needed).then_some(Severity::Warning))
+    }
+
+    pub(crate) const fn excused_by_rewrite(self) -> Self {
+        Self { is_excused_by_rewrite: true, ..self }
+    }
+
+    pub(crate) const fn ended_if(self, ends: fn(Described<'_>, &Machine) -> bool) -> Self {
+        Self { ended_if: Some(ends), ..self }
+    }
+
+    pub(crate) const fn only_across(self, armed_by: Kinds) -> Self {
+        Self { armed_by, ..self }
     }
 
     pub(crate) const fn lowered_to(self, severity: Severity) -> Self {
@@ -198,6 +250,14 @@ impl SpacingRule {
         kinds.intersects(self.consumer) && !kinds.intersects(self.except)
     }
 
+    /// Whether it no longer holds behind `described`, whatever the distance.
+    #[inline]
+    pub fn ends_at(&self, machine: &Machine, described: Described<'_>) -> bool {
+        described.kinds.intersects(self.ended_by)
+            || !described.kinds.intersects(self.kept_only_by)
+            || self.ended_if.is_some_and(|ends| ends(described, machine))
+    }
+
     /// Whether it is about the result of a matrix instruction, which a later one can take over.
     pub fn is_on_matrix_result(&self) -> bool {
         self.producer.intersects(Kinds::MATRIX.union(Kinds::XDL))
@@ -235,23 +295,25 @@ impl SpacingRule {
         }
     }
 
-    /// `None` if `consumer` may stand where `found` lies between it and `producer`, whose `requirement`
-    /// this rule has made.
+    /// `None` if `consumer` may stand where so much has passed since `producer`, whose `requirement`
+    /// this rule has made. Without `excuses`, all that LLVM pads keeps the rule's severity.
     pub fn judge(
         &self,
         machine: &Machine,
         requirement: &Requirement,
         [producer, consumer]: [Described<'_>; 2],
-        found: u8,
+        Passed { found, pace }: Passed,
+        excuses: bool,
     ) -> Option<Unmet> {
         let (register, is_whole) = (requirement.register, self.touches == Operands::Whole);
         let touched =
             self.touches.find(consumer, |touched| is_whole || touched.overlaps(register))?;
-        let pair = Pair { machine, producer, consumer, register, touched, found };
+        let pair = Pair { machine, producer, consumer, register, touched, found, pace };
         let needed =
             self.needed_by.map_or(requirement.age, |needed| needed(&pair, requirement.age));
         let missing = needed.checked_sub(found).filter(|&missing| missing > 0)?;
         let exception = self.exception.and_then(|exception| exception(&pair, needed));
+        let excuse = self.excuse.filter(|_| excuses).and_then(|excuse| excuse(&pair, needed));
         let cure = match self.curing {
             Curing::Nops if self.queue == Queue::WaitStates => Some(Cure::SNop(missing)),
             Curing::Nops => Some(Cure::VNop(missing)),
@@ -266,9 +328,20 @@ impl SpacingRule {
         };
         Some(Unmet {
             needed,
-            severity: exception.or(self.severity())?,
+            severity: excuse.or(exception).or(self.severity())?,
             cure,
             register: is_real(register).then_some(shared),
+        })
+    }
+}
+
+impl Pair<'_> {
+    /// Whether the consumer reads the producer's register in an operand whose name `is_meant`.
+    pub fn is_read_as(&self, is_meant: impl Fn(Name) -> bool) -> bool {
+        self.consumer.instruction.operands.iter().any(|operand| {
+            is_meant(operand.name)
+                && operand.access.reads()
+                && operand.register().is_some_and(|source| source.overlaps(self.register))
         })
     }
 }

@@ -237,7 +237,10 @@ impl Planner<'_> {
         let written: HashSet<(File, u16)> =
             scalar().filter(|each| each.1.writes()).flat_map(keys).collect();
         Traits {
-            waits_for_xcnt: all().any(|each| each.op == Op::Wait(Wait::One(Counter::X))),
+            waits_for_xcnt: all().any(|each| {
+                each.op == Op::Wait(Wait::One(Counter::X))
+                    || (self.followed.modes.replays && each.kinds.contains(Kinds::ATOMIC))
+            }),
             has_clashing_smem: scalar()
                 .filter(|each| each.1.reads())
                 .flat_map(keys)

@@ -1,0 +1,17 @@
+; expect:
+	.amdgcn_target "amdgcn-amd-amdhsa--gfx1030"
+	.text
+	.globl k
+	.p2align 8
+	.type k,@function
+k:
+	v_mov_b32 v0, v1
+	s_endpgm
+.Lend:
+	.size k, .Lend-k
+	.rodata
+	.p2align 6
+	.amdhsa_kernel k
+		.amdhsa_next_free_vgpr 64
+		.amdhsa_next_free_sgpr 32
+	.end_amdhsa_kernel

@@ -1,0 +1,22 @@
+; expect: V18 error
+	.amdgcn_target "amdgcn-amd-amdhsa--gfx942"
+	.text
+	.globl k
+	.p2align 8
+	.type k,@function
+k:
+	s_mov_b32 vcc_lo, s4
+	s_mov_b32 vcc_hi, s5
+	s_cbranch_vccz .La
+	v_mov_b32 v0, 0
+.La:
+	s_endpgm
+.Lend:
+	.size k, .Lend-k
+	.rodata
+	.p2align 6
+	.amdhsa_kernel k
+		.amdhsa_next_free_vgpr 64
+		.amdhsa_next_free_sgpr 32
+		.amdhsa_accum_offset 64
+	.end_amdhsa_kernel
