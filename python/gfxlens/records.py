@@ -214,6 +214,9 @@ class Target(TypedDict):
     code_objects: int
     kernels: int
     loads: bool | None
+    undefined_symbols: list[str]
+    needs_hostcall: bool
+    code_object_version: int | None
 
 
 class Answer(TypedDict):
@@ -370,6 +373,7 @@ class Finding(Site, _FindingExtras):
     pattern: str
     fingerprint: str
     producer: Site | None
+    branches: list[Site] | None
     register: str | None
     register_name: str | None
     unit: str | None

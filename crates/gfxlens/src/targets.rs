@@ -10,6 +10,7 @@ use serde::Serialize;
 
 use crate::notice::{Completeness, Notice, NoticeKind, Notices, Omission};
 use crate::read::{Input, ReadOptions};
+use crate::words::needs;
 
 /// The code that one file, or one member of an archive, holds for one target.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
@@ -28,6 +29,12 @@ pub struct TargetRecord {
     pub kernels: usize,
     /// Whether it may load on the GPU that was asked about.
     pub loads: Option<bool>,
+    /// The functions that the linker has left undefined. A code object with one does not load.
+    pub undefined_symbols: Vec<String>,
+    /// Whether a kernel asks for a hostcall buffer.
+    pub needs_hostcall: bool,
+    /// The highest version of its code objects.
+    pub code_object_version: Option<u32>,
 }
 
 /// Whether an input has code for a GPU.
@@ -94,6 +101,9 @@ struct Found {
     place: Place,
     target: CodeTarget,
     kernels: usize,
+    undefined_symbols: Vec<String>,
+    needs_hostcall: bool,
+    version: Option<u32>,
 }
 
 impl Found {
@@ -123,8 +133,16 @@ pub fn targets(inputs: &[Input], options: &ReadOptions) -> TargetsReport {
             }
             problem
         })?;
+        let undefined = code.undefined_symbols().into_iter().filter(|symbol| !symbol.is_variable);
         Ok((
-            Found { kernels: module.kernels.len(), target: module.target, place: code.place },
+            Found {
+                kernels: module.kernels.len(),
+                target: module.target,
+                undefined_symbols: undefined.map(|symbol| symbol.name).collect(),
+                needs_hostcall: code.needs_hostcall(),
+                version: module.version,
+                place: code.place,
+            },
             module.warnings,
         ))
     };
@@ -147,19 +165,32 @@ pub fn targets(inputs: &[Input], options: &ReadOptions) -> TargetsReport {
 
     for file in all.chunk_by(Found::is_in_same_file) {
         let mut by_target = BTreeMap::new();
-        for Found { place, target, kernels } in file {
+        for found @ Found { place, target, kernels, .. } in file {
             let record = by_target.entry(target.to_string()).or_insert_with(|| TargetRecord {
                 file: place.file.clone(),
                 member: place.member.clone(),
                 target: target.to_string(),
                 code_objects: 0,
                 kernels: 0,
-                loads: device.map(|_| target.is_selected_by(device)),
+                loads: device.map(|_| false),
+                undefined_symbols: Vec::new(),
+                needs_hostcall: false,
+                code_object_version: None,
             });
+            record.loads = record.loads.map(|loads| {
+                loads || (target.is_selected_by(device) && found.undefined_symbols.is_empty())
+            });
+            record.undefined_symbols.extend_from_slice(&found.undefined_symbols);
+            record.needs_hostcall |= found.needs_hostcall;
+            record.code_object_version = record.code_object_version.max(found.version);
             record.code_objects += 1;
             record.kernels += kernels;
         }
-        report.targets.extend(by_target.into_values());
+        for mut record in by_target.into_values() {
+            record.undefined_symbols.sort_unstable();
+            record.undefined_symbols.dedup();
+            report.targets.push(record);
+        }
     }
     if let Some(device) = device {
         for (index, input) in inputs.iter().enumerate() {
@@ -191,6 +222,23 @@ fn judge(all: &[Found], skipped: &[&Notice], device: &TargetId) -> (Loads, Vec<S
 
     let mut reasons = reasons_for_yes(all, device);
     let mut loads = Loads::Yes;
+    let mut fitting = all.iter().filter(|found| fits(found) && found.kernels > 0);
+    let unlinked: Vec<_> =
+        fitting.clone().filter(|found| !found.undefined_symbols.is_empty()).collect();
+    if let Some(first) = unlinked.first() {
+        loads = if fitting.all(|found| !found.undefined_symbols.is_empty()) {
+            Loads::No
+        } else {
+            Loads::Partly
+        };
+        let others = (unlinked.len() > 1).then(|| format!(", nor do {} more", unlinked.len() - 1));
+        let cause = needs::undefined(&first.undefined_symbols);
+        reasons.push(format!(
+            "{cause}, so {} does not load{}.",
+            first.place,
+            others.unwrap_or_default()
+        ));
+    }
     let mut files_without = Vec::new();
     // Loose code objects are alternatives to each other, but each bundle is a part of its program.
     for file in all
@@ -208,7 +256,7 @@ fn judge(all: &[Found], skipped: &[&Notice], device: &TargetId) -> (Loads, Vec<S
             file[0].program().1.unwrap_or(&file[0].place.file),
         );
         if lacking > 0 && file.iter().any(fits) {
-            loads = Loads::Partly;
+            loads = if loads == Loads::No { loads } else { Loads::Partly };
             reasons.push(format!("{name} has no code for it in {lacking} of {total} bundles; their kernels would fail to launch."));
         } else if lacking > 0 {
             files_without.push(name);
@@ -260,6 +308,10 @@ fn reasons_for_yes(all: &[Found], device: &TargetId) -> Vec<String> {
             names[0]
         ));
     }
+    let loading = || all.iter().filter(|found| found.target.is_selected_by(Some(device)));
+    let version = loading().filter_map(|found| found.version).max();
+    reasons.extend(version.and_then(needs::rocm_release).map(String::from));
+    reasons.extend(loading().any(|found| found.needs_hostcall).then(|| needs::HOSTCALL.into()));
     reasons
 }
 

@@ -46,7 +46,7 @@ pub(crate) fn read(isa: &'static Isa, lines: &[Disassembled<'_>]) -> Function {
         let text = text.trim();
         let (mnemonic, arguments) = text.split_once(char::is_whitespace).unwrap_or((text, ""));
         draft.instructions.push(parser.disassembled(mnemonic, arguments).unwrap_or_else(|cause| {
-            draft.gaps.push((at, Gap { position, kind: GapKind::Undecoded, cause }));
+            draft.gaps.push((at, Gap::new(position, GapKind::Undecoded, cause)));
             Instruction::unknown()
         }));
         draft.positions.push(position);

@@ -78,10 +78,18 @@ pub enum GapKind {
 pub struct Gap {
     /// Where.
     pub position: Position,
+    /// In a listing, which of the statements at that position, if that is known.
+    pub statement: Option<gfxlens_asm::StatementId>,
     /// Its kind.
     pub kind: GapKind,
     /// The cause and, if there is one, the way out.
     pub cause: String,
+}
+
+impl Gap {
+    pub(crate) fn new(position: Position, kind: GapKind, cause: String) -> Self {
+        Self { position, statement: None, kind, cause }
+    }
 }
 
 impl fmt::Display for Gap {
@@ -158,6 +166,14 @@ impl Function {
     /// The block of an instruction.
     pub fn block_of(&self, instruction: InstId) -> BlockId {
         BlockId::new(self.blocks.partition_point(|block| block.instructions.end <= instruction))
+    }
+
+    /// Whether an instruction stands before a gap in the code.
+    pub fn precedes(&self, instruction: InstId, gap: &Gap) -> bool {
+        match self.statements.get(instruction).zip(gap.statement) {
+            Some((&own, statement)) => own < statement,
+            None => self.positions[instruction] < gap.position,
+        }
     }
 
     /// For each block, its place in [`Self::order`].

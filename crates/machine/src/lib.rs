@@ -4,6 +4,7 @@
 //! read a mnemonic or a GPU's version themselves.
 
 mod alu;
+mod comparison;
 pub mod counters;
 mod demand;
 mod effects;
@@ -23,9 +24,11 @@ mod queue;
 pub mod sequences;
 pub mod sharing;
 mod span;
+pub mod stack;
 pub mod timing;
 
 pub use alu::{Alu, AluOp, ExecForm};
+pub use comparison::Comparison;
 pub use demand::{Demand, Mode};
 pub use effects::{Described, Effects, Events, Mobility};
 pub use kinds::Kinds;

@@ -18,8 +18,8 @@ mod problem;
 pub use code::{
     Argument, ArgumentLists, AssemblerOptions, Body, Code, CodeSection, CodeTarget, Descriptor,
     Doubt, Frame, FunctionBytes, FunctionSymbol, Image, Kernel, Listing, MachineCode, Md5,
-    Metadata, Mismatch, Module, NO_DESCRIPTOR, Note, Reservation, TritonLaunch,
-    arguments_of_listing, directives, sites,
+    Metadata, Mismatch, Module, NO_DESCRIPTOR, Note, Reservation, StackFrame, TritonLaunch,
+    Undefined, arguments_of_listing, directives, sites,
 };
 pub use field::text;
 pub use input::{Input, WalkOptions, walk};

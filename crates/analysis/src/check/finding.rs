@@ -33,12 +33,26 @@ pub struct Finding {
     pub distance: Option<Distance>,
     /// Empty if inserting instructions is no cure.
     pub fixes: SmallVec<[Cure; 2]>,
+    /// The branches that are taken between the producer and the consumer, if [`Options::follows_paths`] asks
+    /// for them. `None` if the search for them was too long.
+    ///
+    /// [`Options::follows_paths`]: super::Options::follows_paths
+    pub branches: Option<Vec<InstId>>,
 }
 
 impl Finding {
     pub(super) fn new(rule: Rule, consumer: InstId, fix: Option<Cure>) -> Self {
         let (severity, fixes) = (rule.about().severity, fix.into_iter().collect());
-        Self { rule, severity, consumer, producer: None, register: None, distance: None, fixes }
+        Self {
+            rule,
+            severity,
+            consumer,
+            producer: None,
+            register: None,
+            distance: None,
+            fixes,
+            branches: Some(Vec::new()),
+        }
     }
 
     /// For a rule of spacing, what is missing of the distance.
@@ -52,6 +66,21 @@ impl Finding {
         let shortfalls = self.distance.map(shortfall).zip(other.distance.map(shortfall));
         (self.consumer, self.producer) == (other.consumer, other.producer)
             && shortfalls.is_some_and(|(own, others)| own.0 == others.0 && own.1 >= others.1)
+    }
+
+    /// Adds the cures of `other`. Of two waits on one counter, the lower count stays.
+    pub(super) fn add_fixes(&mut self, other: &Self) {
+        for &new in &other.fixes {
+            let is_alike = |own: &&mut Cure| match (**own, new) {
+                (Cure::Wait(own, _), Cure::Wait(counter, _)) => own == counter,
+                (own, _) => own == new,
+            };
+            match (self.fixes.iter_mut().find(is_alike), new) {
+                (Some(Cure::Wait(_, own)), Cure::Wait(_, count)) => *own = count.min(*own),
+                (Some(_), _) => {}
+                (None, _) => self.fixes.push(new),
+            }
+        }
     }
 
     pub(super) fn after(self, producer: InstId, register: Register) -> Self {

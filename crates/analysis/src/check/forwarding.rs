@@ -47,6 +47,11 @@ impl Tracker for Forwarding<'_> {
         )
     }
 
+    fn narrow(&self, prefixes: &mut Vec<Prefix>, producer: InstId) -> bool {
+        prefixes.retain(|prefix| prefix.producer == producer);
+        !prefixes.is_empty()
+    }
+
     fn step(&self, prefixes: &mut Vec<Prefix>, at: InstId, findings: &mut Vec<Finding>) {
         let (instruction, kinds) = (self.code.at(at).instruction, self.code.kinds(at));
         if kinds.intersects(Kinds::MEMORY | Kinds::DRAINS_VA_VDST | Kinds::OPAQUE) {

@@ -1,16 +1,20 @@
 //! Is a nop or a wait missing, and does a kernel keep to what its descriptor says?
 //!
 //! Every distance is what LLVM enforces, or what the rule's source asks for. None was tried on a GPU.
-//! Whether data in LDS or memory is awaited cannot be told from registers, and is not checked.
+//! Whether data in LDS or memory is awaited cannot be told from registers, and is checked only in part.
 
 mod amend;
+mod conditions;
 mod ends;
 mod finding;
 mod footprint;
 mod forwarding;
+mod lanes;
+mod lds;
 mod lone;
 mod neighbours;
 mod outstanding;
+mod paths;
 mod pending;
 pub mod registers;
 
@@ -32,7 +36,7 @@ pub use ends::{Overrun, overrun};
 pub use finding::{Distance, Finding};
 pub use outstanding::outstanding_on_entry;
 pub(crate) use outstanding::{Fillers, Shortfall, consumers_of_padding, shortfalls_at_exits};
-use solve::solve;
+use paths::Paths;
 
 /// How a function is entered.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -77,6 +81,9 @@ pub struct Options {
     pub silicon: Silicon,
     /// Rules whose findings may be left as they are, so that their fixes cannot be counted on.
     pub tolerated: RuleSet,
+    /// Whether to leave out the paths that the branches' conditions rule out, and to give each finding its
+    /// branches.
+    pub follows_paths: bool,
 }
 
 impl Options {
@@ -93,6 +100,7 @@ impl Options {
             with_notes: false,
             silicon: Silicon::B0,
             tolerated: RuleSet::default(),
+            follows_paths: false,
         }
     }
 
@@ -205,23 +213,31 @@ pub(crate) fn check_code(
     if !machine.covers_counters {
         return Outcome { findings: Vec::new(), uncovered };
     }
-    let mut findings = Vec::new();
+    let (mut findings, paths) = (Vec::new(), Paths::new(code, options.follows_paths));
     let spacing = spacing::Spacing::within(code, options);
     if !spacing.is_idle() {
-        solve(function, &spacing, &mut findings);
+        paths.run(&spacing, &mut findings);
     }
-    solve(function, &waits::Waits { code, options, entrance }, &mut findings);
+    paths.run(&waits::Waits { code, options, entrance }, &mut findings);
     neighbours::Neighbours { code, options }.check(entrance, &mut findings);
     let sgprs = |rule| sgprs::Sgprs { code, options, rule, entrance, lanes: wave_size.lanes() };
     if machine.has_rule(Rule::SgprRewritten) {
-        solve(function, &sgprs(Rule::SgprRewritten), &mut findings);
+        paths.run(&sgprs(Rule::SgprRewritten), &mut findings);
     }
     if machine.has_rule(Rule::MaskRewritten) && wave_size == WaveSize::Wave64 {
-        solve(function, &sgprs(Rule::MaskRewritten), &mut findings);
+        paths.run(&sgprs(Rule::MaskRewritten), &mut findings);
     }
     if machine.has_rule(Rule::PartialForwarding) && wave_size == WaveSize::Wave64 {
-        solve(function, &forwarding::Forwarding { code }, &mut findings);
+        paths.run(&forwarding::Forwarding { code }, &mut findings);
     }
+
+    // A rewrite keeps these as they are, and `verify` compares them in its own way.
+    if options.follows_paths {
+        lds::Stores::new(code).inspect(|stores| paths.run(stores, &mut findings));
+        lds::Copies::new(code).inspect(|copies| paths.run(copies, &mut findings));
+        lanes::check(code, &mut findings);
+    }
+    paths.drop_unreachable(&mut findings);
 
     let instructions = &function.instructions;
     if instructions.iter().any(|each| each.is(Flags::GRAPHICS)) {
@@ -242,8 +258,11 @@ pub(crate) fn check_code(
         uncovered.push(Uncovered::Spacing);
     }
 
-    let first_gap = function.gaps.iter().map(|gap| gap.position).min();
-    let is_certain = |at: InstId| first_gap.is_none_or(|gap| function.positions[at] < gap);
+    let first_gap = function
+        .gaps
+        .iter()
+        .min_by_key(|gap| (gap.statement.is_none(), gap.statement, gap.position));
+    let is_certain = |at: InstId| first_gap.is_none_or(|gap| function.precedes(at, gap));
     findings.retain(|finding| {
         (options.with_notes || finding.severity > Severity::Note)
             && is_certain(finding.consumer)
@@ -263,9 +282,7 @@ pub(crate) fn check_code(
             == (first.consumer, first.severity, first.rule);
         // The nops of the longest shortfall serve the others, but each kind of wait is needed.
         if is_same && first.distance.is_none() {
-            let missing: Vec<Cure> =
-                later.fixes.iter().copied().filter(|fix| !first.fixes.contains(fix)).collect();
-            first.fixes.extend(missing);
+            first.add_fixes(later);
         }
         is_same
     });
@@ -274,7 +291,14 @@ pub(crate) fn check_code(
         // Each call has its own copy of a subroutine, but a reader sees one.
         let mut seen = foldhash::HashSet::default();
         findings.retain(|each| {
-            seen.insert((function.positions[each.consumer], each.severity, each.rule))
+            let (at, opcode) = (each.consumer, instructions[each.consumer].opcode.number);
+            seen.insert((
+                function.positions[at],
+                function.statements.get(at),
+                opcode,
+                each.severity,
+                each.rule,
+            ))
         });
     }
     Outcome { findings, uncovered }

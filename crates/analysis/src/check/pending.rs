@@ -146,6 +146,12 @@ impl Pending {
         }
     }
 
+    /// Keeps the entries of `producer`, and says whether there are any.
+    pub fn narrow(&mut self, producer: InstId) -> bool {
+        self.lists().into_iter().for_each(|list| list.retain(|entry| entry.producer == producer));
+        self.lists().iter().any(|list| !list.is_empty())
+    }
+
     pub fn contains(&mut self, entry: &Entry) -> bool {
         self.lists().iter().any(|list| list.contains(entry))
     }

@@ -77,6 +77,11 @@ impl Tracker for Sgprs<'_> {
         join_lists(&mut state.writes, &other.writes, key, |_, _| false) | has_new_copies
     }
 
+    fn narrow(&self, state: &mut State, producer: InstId) -> bool {
+        state.writes.retain(|write| write.producer == producer);
+        !state.writes.is_empty()
+    }
+
     fn step(&self, state: &mut State, at: InstId, findings: &mut Vec<Finding>) {
         let (instruction, kinds) = (self.code.at(at).instruction, self.code.kinds(at));
         if kinds.contains(Kinds::OPAQUE) {
@@ -122,11 +127,14 @@ impl Sgprs<'_> {
         for read in accessed(false) {
             // LLVM takes every TTMP for s0.
             let copy = if read.file == File::Ttmp && !self.options.is_strict { 1 } else { 0 };
-            if !is_valu
-                && (self.rule == Rule::MaskRewritten || state.copied & (set_of(read) | copy) != 0)
-            {
-                // The SALU itself waits for the VALU's writes.
-                state.writes.retain(|write| write.wait != valu_wait(read));
+            // The SALU itself waits for the VALU's writes. Mesa counts on that for any SGPR, and LLVM for
+            // those that it takes the VALU to have read, which can be more than the paths show.
+            let is_awaited = |write: &Write| !is_valu && write.wait == valu_wait(read);
+            if self.rule == Rule::MaskRewritten || state.copied & (set_of(read) | copy) != 0 {
+                state.writes.retain(|write| !is_awaited(write));
+            }
+            for write in state.writes.iter_mut().filter(|write| is_awaited(write)) {
+                write.severity = write.severity.min(Severity::Warning);
             }
             // LLVM takes the halves of VCC as one.
             let whole = if read.overlaps(Register::VCC) { Register::VCC } else { read };

@@ -17,6 +17,9 @@ pub(super) trait Tracker {
     fn join(&self, state: &mut Self::State, other: &Self::State) -> bool;
 
     fn step(&self, state: &mut Self::State, at: InstId, findings: &mut Vec<Finding>);
+
+    /// Drops what is under way for other instructions than `producer`, and says whether anything is left.
+    fn narrow(&self, state: &mut Self::State, producer: InstId) -> bool;
 }
 
 /// Appends the findings of each block's last visit, and returns the state at each block's entry.

@@ -224,6 +224,11 @@ impl Tracker for Spacing<'_> {
         })
     }
 
+    fn narrow(&self, all: &mut Vec<Pending>, producer: InstId) -> bool {
+        all.retain(|pending| pending.producer == producer);
+        !all.is_empty()
+    }
+
     fn step(&self, all: &mut Vec<Pending>, at: InstId, findings: &mut Vec<Finding>) {
         let described = self.code.at(at);
         let kinds = described.kinds;

@@ -46,6 +46,10 @@ impl Tracker for Waits<'_> {
         state.pending.join(&other.pending) | (old != state.modes)
     }
 
+    fn narrow(&self, state: &mut State, producer: InstId) -> bool {
+        state.pending.narrow(producer)
+    }
+
     fn step(&self, state: &mut State, at: InstId, findings: &mut Vec<Finding>) {
         let described = self.code.at(at);
         let (instruction, kinds) = (described.instruction, described.kinds);

@@ -68,6 +68,10 @@ impl Code<'_> {
             register_name,
             consumer: self.site(found.consumer),
             producer: found.producer.map(|at| self.site(at)),
+            branches: found
+                .branches
+                .as_ref()
+                .map(|taken| taken.iter().map(|&at| self.site(at)).collect()),
             register: found.register.map(|register| register.to_string()),
             unit: unit.map(DistanceUnit::name),
             distance_unit: unit,

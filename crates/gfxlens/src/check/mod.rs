@@ -6,6 +6,7 @@ mod code;
 mod descriptor;
 mod ends;
 mod module;
+mod needs;
 mod pattern;
 mod record;
 mod rule;

@@ -9,6 +9,7 @@ use gfxlens_target::{Gpu, TargetId, WaveSize};
 
 use super::code::Code;
 use super::descriptor::{self, Fault};
+use super::needs::{self, Stacks};
 use super::pattern;
 use super::{CheckOptions, Finding, Profile, Rule, RuleFamily, Severity, Site, allocation, ends};
 use crate::functions::{self, Analysed, Decoded, Visit};
@@ -30,6 +31,7 @@ pub(crate) struct Checked {
     pub(super) allowed: usize,
     /// Whether a function returns. In a listing that declares none, that is what shows a callee.
     has_return: bool,
+    stacks: Stacks,
     /// The functions, by the family that was not applied and by GPU.
     pub(super) not_covered: BTreeMap<(RuleFamily, &'static str), usize>,
     pub(super) used_waivers: BTreeSet<usize>,
@@ -45,6 +47,7 @@ impl Checked {
         self.instructions += other.instructions;
         self.allowed += other.allowed;
         self.has_return |= other.has_return;
+        self.stacks.add(other.stacks);
         for (key, count) in other.not_covered {
             *self.not_covered.entry(key).or_default() += count;
         }
@@ -85,15 +88,23 @@ pub(crate) fn join(
     }
     parts.kernels.into_iter().for_each(|kernel| checker.checked.add(kernel));
     if has_selection {
-        for fault in descriptor::of_target(target, module.version) {
+        for fault in descriptor::of_target(target, module.version)
+            .into_iter()
+            .chain(needs::undefined_symbols(module.code))
+        {
             checker.report(&subject, None, fault);
         }
     }
-    let mut checked = checker.checked;
-    if parts.callees.is_empty() && parts.callers > 0 && !checked.has_return {
-        checked.leave_uncovered(RuleFamily::Callees, target.gpu(), parts.callers);
+    if parts.callees.is_empty() && parts.callers > 0 && !checker.checked.has_return {
+        checker.checked.leave_uncovered(RuleFamily::Callees, target.gpu(), parts.callers);
     }
-    parts.callees.into_iter().for_each(|callee| checked.add(callee));
+    parts.callees.into_iter().for_each(|callee| checker.checked.add(callee));
+    for (kernel, fault) in
+        std::mem::take(&mut checker.checked.stacks).faults(module.stack_frame.clone())
+    {
+        checker.report(&checker.subject(Some(&kernel), None), None, fault);
+    }
+    let checked = checker.checked;
 
     for (&(family, gpu), count) in &checked.not_covered {
         let reason = format!(
@@ -150,6 +161,7 @@ impl Checker<'_> {
         if let Some((code, (_, decoded))) = code.zip(read.as_ref()) {
             self.check_code(visit, target, &subject, &code, decoded.wave_size);
             visit.note(code.sources.finish());
+            self.checked.stacks = Stacks::of_function(entry, decoded, gpu);
         }
         read.map(|(_, decoded)| decoded)
     }
@@ -176,6 +188,7 @@ impl Checker<'_> {
             let accum_offset = descriptor.accum_offset;
             Some(analysis::Allocation { vgprs: descriptor.vgprs?, accum_offset })
         });
+        rules.follows_paths = true;
         let waived = subject.waivers.iter().map(|&index| options.waivers[index].rule);
         rules.tolerated = options.allow.iter().copied().chain(waived).map(|rule| rule.0).collect();
         let outcome = analysis::check(function, visit.entry.entrance, wave_size, &rules);
@@ -318,6 +331,7 @@ impl Checker<'_> {
             fingerprint: String::new(),
             consumer: Site::default(),
             producer: None,
+            branches: Some(Vec::new()),
             register: None,
             register_name: None,
             unit: None,

@@ -110,6 +110,9 @@ pub struct Finding {
     pub consumer: Site,
     /// What it comes too early for.
     pub producer: Option<Site>,
+    /// The branches that are taken on the way from the producer to the consumer. `None` if the search for
+    /// them was too long.
+    pub branches: Option<Vec<Site>>,
     /// The first register at issue.
     pub register: Option<String>,
     /// How the listing writes that register, if it does so with a symbol: `v[acc+3]`.

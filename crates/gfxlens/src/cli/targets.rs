@@ -1,6 +1,6 @@
 //! The `targets` command.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::io;
 use std::path::PathBuf;
 
@@ -13,6 +13,7 @@ use super::console::{Console, GOOD, Status};
 use super::json;
 use super::table::{Align, Cell, Table};
 use crate::notice::{Completeness, Omission};
+use crate::words::needs;
 use crate::{Loads, Notices, TargetsReport};
 
 #[derive(Args)]
@@ -68,7 +69,7 @@ fn print_text(
     for record in &report.targets {
         let (counts, loads) = totals.entry(target_order(&record.target)).or_default();
         *counts = [counts[0] + 1, counts[1] + record.code_objects, counts[2] + record.kernels];
-        *loads = record.loads == Some(true);
+        *loads |= record.loads == Some(true);
     }
     let row = |((_, target), (counts, loads)): ((_, &str), ([usize; 3], bool))| {
         let verdict =
@@ -79,7 +80,30 @@ fn print_text(
     let mut header = vec![("TARGET", Align::Flexible)];
     header.extend(["FILES", "CODE OBJECTS", "KERNELS"].map(|name| (name, Align::Right)));
     header.extend(device.map(|_| ("LOADS", Align::Left)));
-    if rows.is_empty() { Ok(()) } else { Table::print(console, &header, &rows) }
+    if rows.is_empty() {
+        return Ok(());
+    }
+    Table::print(console, &header, &rows)?;
+    // With a GPU, the verdicts have said this.
+    if device.is_none() { print_needs(report, console) } else { Ok(()) }
+}
+
+fn print_needs(report: &TargetsReport, console: &mut Console<'_>) -> io::Result<()> {
+    let all = || report.targets.iter();
+    let undefined: BTreeSet<_> =
+        all().flat_map(|record| record.undefined_symbols.clone()).collect();
+    let unlinked = (!undefined.is_empty()).then(|| {
+        format!("{}, so some code does not load.", needs::undefined(&Vec::from_iter(undefined)))
+    });
+    let release =
+        all().filter_map(|record| record.code_object_version).max().and_then(needs::rocm_release);
+    let hostcall = all().any(|record| record.needs_hostcall).then_some(needs::HOSTCALL);
+    let sentences: Vec<&str> =
+        [unlinked.as_deref(), release, hostcall].into_iter().flatten().collect();
+    if !sentences.is_empty() {
+        console.blank_line()?;
+    }
+    sentences.iter().try_for_each(|sentence| console.paragraph(0, sentence))
 }
 
 /// Sorts targets as the GPU table does, gfx90a before gfx1030.

@@ -57,6 +57,8 @@ pub enum NoticeKind {
     Launches,
     /// A file that may stand for a kernel and was not read, such as a dangling link or a Git LFS pointer.
     PassedOver,
+    /// A kernel with a dynamic stack may call a function whose frame is larger than the default stack.
+    SmallStack,
 }
 
 impl NoticeKind {

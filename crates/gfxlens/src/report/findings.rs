@@ -64,7 +64,7 @@ pub(super) struct Item {
     message: String,
     owner: String,
     row: Option<usize>,
-    /// The producer, if there is one, and the consumer.
+    /// The producer, if there is one, the branches that are taken, and the consumer.
     sites: Vec<ShownSite>,
     help: Option<String>,
 }
@@ -142,9 +142,9 @@ pub(super) fn first_of_each_rule(findings: &[Finding]) -> Vec<Finding> {
 
 impl Item {
     pub fn new(finding: &Finding, row: Option<usize>) -> Self {
-        let site = |site: &Site| {
+        let site = |(site, mut mark): (&Site, String)| {
             let line = site.location.source_line.map(|_| place(&site.location));
-            let mut mark = String::from(if site.inline_asm { "  (inline asm)" } else { "" });
+
             mark.extend(crate::words::findings::expansion(site).map(|line| format!("\n  {line}")));
             let text =
                 format!("{}{mark}", printable(&site.instruction.as_ref()?.replace('\t', " ")));
@@ -166,7 +166,7 @@ impl Item {
             message: printable(&finding.message).into(),
             owner: printable(&owner).into(),
             row,
-            sites: finding.producer.iter().chain([&finding.consumer]).filter_map(site).collect(),
+            sites: crate::words::findings::sites(finding).into_iter().filter_map(site).collect(),
             help: (!finding.fix.is_empty())
                 .then(|| format!("Insert before {before}: {}", spell(&finding.fix))),
         }

@@ -9,6 +9,7 @@ use super::{KernelRecord, ScanOptions};
 use crate::launch::Matches;
 use crate::name::{self, Demangler};
 use crate::notice::{Notice, NoticeKind};
+use crate::words::needs;
 
 pub(crate) struct ModuleScan<'a> {
     pub code: &'a Code,
@@ -21,6 +22,8 @@ pub(crate) struct ModuleScan<'a> {
     /// The target as records name it.
     pub target: Arc<str>,
     pub version: Option<u32>,
+    /// The largest that a listing states for its callable functions.
+    pub stack_frame: Option<gfxlens_object::StackFrame>,
     pub notices: Vec<Notice>,
     /// How many threads may work on its functions.
     pub threads: usize,
@@ -61,6 +64,7 @@ impl<'a> ModuleScan<'a> {
             matches,
             target: module.target.to_string().into(),
             version: module.version,
+            stack_frame: module.stack_frame,
             // Generic code gets the figures of the GPU that it runs on.
             runs_on: built_for
                 .map(|gpu| options.read.gpu.map_or(gpu, |device| device.gpu()).weakest_member()),
@@ -105,6 +109,15 @@ impl<'a> ModuleScan<'a> {
             .mismatches()
             .filter(|_| warns)
             .for_each(|mismatch| self.notice(NoticeKind::Mismatch, &kernel.name, mismatch));
+        let frame = self
+            .stack_frame
+            .as_ref()
+            .filter(|_| warns && kernel.metadata.dynamic_stack == Some(true));
+        if let Some(reason) = frame
+            .and_then(|frame| needs::small_stack(frame, kernel.metadata.scratch_bytes.unwrap_or(0)))
+        {
+            self.notice(NoticeKind::SmallStack, &kernel.name, reason);
+        }
         let unit =
             self.runs_on.zip(kernel.descriptor).map(unit_for).transpose().unwrap_or_else(|error| {
                 if warns {

@@ -1,7 +1,7 @@
 //! What `check` found, in words.
 
 use super::text::{and_list, plural, printable};
-use crate::check::{CheckSummary, NotCovered, Site};
+use crate::check::{CheckSummary, Finding, NotCovered, Site};
 use crate::notice::{Notice, NoticeKind};
 
 /// `v_nop (4 times)`, or `s_nop 7, s_nop 2`.
@@ -11,6 +11,30 @@ pub(crate) fn spell(fix: &[String]) -> String {
         count => format!("{} ({count} times)", run[0]),
     });
     runs.collect::<Vec<_>>().join(", ")
+}
+
+/// The instructions of a finding in the order in which they run, each with a remark that may be empty. Of
+/// many branches, the first and the last ones stand for all.
+pub(crate) fn sites(finding: &Finding) -> Vec<(&Site, String)> {
+    const MAX_BRANCHES: usize = 6;
+    let taken = finding.branches.as_deref().unwrap_or_default();
+    let left_out = taken.len().saturating_sub(MAX_BRANCHES);
+    let shown = (0..taken.len())
+        .filter(|index| !(MAX_BRANCHES / 2..MAX_BRANCHES / 2 + left_out).contains(index));
+    let branches = shown.map(|index| match index + 1 == MAX_BRANCHES / 2 && left_out > 0 {
+        true => (&taken[index], format!("taken, and then {left_out} more")),
+        false => (&taken[index], "taken".into()),
+    });
+    let remark = |site: &Site| if site.inline_asm { "inline asm" } else { "" }.to_owned();
+    let producer = finding.producer.iter().map(|site| match finding.branches {
+        Some(_) => (site, remark(site)),
+        None => (site, "the branches from here on were too many to search".into()),
+    });
+    let all = producer.chain(branches).chain([(&finding.consumer, remark(&finding.consumer))]);
+    let bracket = |remark: String| if remark.is_empty() { remark } else { format!("  ({remark})") };
+    all.filter(|(site, _)| site.instruction.is_some())
+        .map(|(site, remark)| (site, bracket(remark)))
+        .collect()
 }
 
 /// The lines that an instruction was expanded from, the innermost first.

@@ -337,7 +337,7 @@ fn rdna_has_its_other_rules() {
 
     let rewritten =
         |between| format!("v_mov_b32 v0, s0;v_cmp_eq_u32 s1, 0, v0;{between};v_mov_b32 v1, s1");
-    expect("gfx1201", &rewritten("s_cmp_lg_u32 s50, 0"), &["R5 error"]);
+    expect("gfx1201", &rewritten("s_cmp_lg_u32 s50, 0"), &["R5 warning"]);
     for cure in ["s_cmp_lg_u32 s0, 0", "s_cmp_lg_u32 ttmp9, 0", "s_load_b32 s9, s[4:5]"] {
         expect("gfx1201", &rewritten(cure), &[]);
     }

@@ -84,7 +84,7 @@ fn an_empty_code_object_among_others_is_a_note() {
     folder.write("empty.co", read("reports/wave32_on_gfx942.co"));
     assert_eq!(check_json(folder.path(), &[]).code, 2);
     folder.write("full.co", read("formats/v6-gfx942.co"));
-    assert_finds(&check_json(folder.path(), &[]), "K8 note", "holds no kernel");
+    assert_finds(&check_json(folder.path(), &["--allow", "C5"]), "K8 note", "holds no kernel");
 }
 
 #[test]

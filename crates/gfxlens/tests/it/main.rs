@@ -18,6 +18,7 @@ mod check;
 mod check_baseline;
 mod check_cases;
 mod check_gfx9;
+mod check_paths;
 mod check_rdna;
 mod check_rules;
 mod check_targets;

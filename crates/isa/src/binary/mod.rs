@@ -84,7 +84,7 @@ pub(crate) fn read(isa: &'static Isa, code: FunctionBytes<'_>) -> Function {
             .unwrap_or_else(|| {
                 // What follows may be its operands, so the gap spoils the whole function.
                 let cause = unknown_word(isa, rest);
-                draft.gaps.push((offsets.len(), Gap { position, kind: GapKind::Undecoded, cause }));
+                draft.gaps.push((offsets.len(), Gap::new(position, GapKind::Undecoded, cause)));
                 4
             });
         draft.positions.push(position);

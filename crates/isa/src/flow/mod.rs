@@ -149,7 +149,7 @@ impl Draft {
             let mut gap = |cause: &str| {
                 let (position, cause) =
                     (self.positions[at], format!("{} {cause}", instruction.mnemonic()));
-                self.gaps.push((at, Gap { position, kind, cause }));
+                self.gaps.push((at, Gap::new(position, kind, cause)));
             };
             let leaves = if falls_through { Flow::Next } else { Flow::Exit };
             flows[at] = match target {
@@ -231,7 +231,7 @@ pub(crate) fn forbid_returns(function: &mut Function) {
             && jump.is(Flags::INDIRECT)
         {
             let cause = format!("{} goes to a place that is not known", jump.mnemonic());
-            function.gaps.push(Gap { position, kind: GapKind::UnknownTarget, cause });
+            function.gaps.push(Gap::new(position, GapKind::UnknownTarget, cause));
         }
     }
 }

@@ -101,11 +101,7 @@ pub(super) fn resolve(function: &mut Function) {
         for at in block.instructions.clone() {
             if !apply(state, &mut instructions[at]) {
                 let cause = "its VGPRs are not known, since the state of s_set_vgpr_msb is not the same on all paths";
-                gaps.push(Gap {
-                    position: positions[at],
-                    kind: GapKind::UnknownMsb,
-                    cause: cause.into(),
-                });
+                gaps.push(Gap::new(positions[at], GapKind::UnknownMsb, cause.into()));
             }
             state = state.after(&instructions[at]);
         }

@@ -166,6 +166,6 @@ impl Copier<'_> {
     fn refuse(&mut self, place: usize, cause: &str) {
         let cause = format!("{} {cause}", self.new.instructions[place].mnemonic());
         let position = self.new.positions[place];
-        self.new.gaps.push((place, Gap { position, kind: GapKind::UnknownTarget, cause }));
+        self.new.gaps.push((place, Gap::new(position, GapKind::UnknownTarget, cause)));
     }
 }

@@ -218,7 +218,7 @@ impl Assembler<'_, '_> {
 
     fn push_gap(&mut self, at: StatementId, cause: String) {
         let position = Position::Line(self.text.program.statement(at).origin.line);
-        let gap = Gap { position, kind: GapKind::Undecoded, cause };
+        let gap = Gap::new(position, GapKind::Undecoded, cause);
         self.layout.draft.gaps.push((self.layout.offsets.len(), gap));
         self.push(at, Instruction::unknown());
     }
@@ -236,7 +236,8 @@ impl Assembler<'_, '_> {
         self.layout.offsets.push(self.offset);
         let counts_bytes = targets::resolve(self.text.program, &mut self.layout);
         let place = |at, gap: &mut Gap| {
-            gap.cause = self.text.program.error(at, std::mem::take(&mut gap.cause)).cause
+            gap.statement = Some(at);
+            gap.cause = self.text.program.error(at, std::mem::take(&mut gap.cause)).cause;
         };
         let mut function =
             Function { counts_bytes, ..self.layout.draft.finish_with(self.isa, place) };

@@ -30,11 +30,11 @@ impl Text<'_> {
         let mut tail = backwards().take_while(|each| !has_bytes(each));
         if let Some(last) = backwards().next().filter(|_| !tail.any(closes)) {
             let cause = "the function has no end: the file is cut off, or s_endpgm is missing";
-            function.gaps.push(Gap {
-                position: Position::Line(last.origin.line),
-                kind: GapKind::CutOff,
-                cause: cause.into(),
-            });
+            function.gaps.push(Gap::new(
+                Position::Line(last.origin.line),
+                GapKind::CutOff,
+                cause.into(),
+            ));
         }
         function
     }

@@ -178,6 +178,21 @@ rules! {
         behind it, since it may not return. An empty body and a bare run of instructions are exempt. A \
         branch to the very end is a warning: LLVM emits one for a case that it takes to be unreachable."
         "AMD's ISA manuals, \"Program Flow Control\"",
+    NoActiveLane "K10" "no-active-lane" Error
+        "EXEC is 0 here, so this does nothing"
+        "Every path here has passed a branch that shows EXEC to be 0, and has not written it since. A \
+        register allocator has put spills there, behind a loop over the lanes. Code that sets EXEC to 0 \
+        itself is taken to mean it."
+        "https://github.com/llvm/llvm-project/issues/166657",
+    StackTooSmall "K11" "stack-too-small" Warning ""
+        "A kernel that calls through a pointer or recursively has a dynamic stack. HIP gives that 1,024 \
+        bytes unless hipLimitStackSize is raised, and a larger frame overwrites another wave's scratch. A \
+        listing states each frame. A code object shows only part of some."
+        "https://github.com/ROCm/rocm-libraries/issues/12473",
+    UndefinedSymbol "K12" "undefined-symbol" Error ""
+        "The linker leaves a symbol undefined without a word, and the code object then does not load. A \
+        weak one is no fault. A variable is a warning, since a host may define it before loading."
+        "https://github.com/ROCm/legacy-rocm-build/issues/2985",
     ]
     gfx1250_rules gfx9_rules rdna_rules
     [
@@ -211,6 +226,24 @@ rules! {
         "On gfx1200 and gfx1201, LLVM waits for loadcnt, kmcnt and storecnt before a store with \
         scope:SCOPE_SYS, unless that serves as an atomic store. The instruction does not tell which it is."
         llvm_file!("SIMemoryLegalizer.cpp"),
+    LdsStoreAtBarrier "C5" "lds-store-at-barrier" Warning
+        "a store to LDS may be outstanding at this barrier"
+        "A barrier does not wait for memory, so a wave that it releases can read the old value. LLVM 22 and \
+        23 drop this wait at the head of some loops. It is harmless if no other wave reads the store before \
+        a later barrier, which cannot be told without addresses. It is a note where only a wave with no \
+        active lane skips the wait."
+        "https://github.com/llvm/llvm-project/pull/220357",
+    CopyNotAwaited "C6" "copy-not-awaited" Warning
+        "a copy to LDS passes this barrier and a read of LDS, and is never awaited"
+        "The copy reaches the end of the kernel, or itself, with no wait on its counter at all. Each wave \
+        waits only for its own copies, so the wait belongs before the barrier. A wait that comes too late \
+        is not found."
+        "https://github.com/ROCm/rocm-systems/pull/9949",
+    LdsReadBehindLoad "C7" "lds-read-behind-load" Note
+        "LDS is read with no wait since a load to LDS"
+        "Up to gfx10, a load to LDS is in vmcnt, and a read of its data must wait for it. This read may \
+        well be of other data."
+        WAITS,
     ReplaySourceOverwritten "X1" "replay-source-overwritten" Error
         "{r} is written while an access that reads it may be replayed"
         "On gfx1250 with bit 25 of MODE set, an access is replayed after a page fault. Its sources, EXEC \

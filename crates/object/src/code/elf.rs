@@ -57,6 +57,19 @@ impl<'a> Elf<'a> {
         })
     }
 
+    /// The symbols that a linked file needs from elsewhere, each with whether it is a variable.
+    pub fn undefined_symbols(&self) -> Result<Vec<(&'a [u8], bool)>, Fault> {
+        if self.header.e_type(LE) == elf::ET_REL {
+            return Ok(Vec::new());
+        }
+        let symbols = self.symbols()?;
+        let is_needed =
+            |symbol: &&Symbol| symbol.is_undefined(LE) && symbol.st_bind() == elf::STB_GLOBAL;
+        let describe =
+            |symbol| Ok((symbols.name(symbol)?, Sym::st_type(symbol) == elf::STT_OBJECT));
+        symbols.all.iter().filter(is_needed).map(describe).collect()
+    }
+
     pub fn abi_version(&self) -> u8 {
         self.header.e_ident.abi_version
     }

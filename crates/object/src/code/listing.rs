@@ -1,12 +1,14 @@
 //! The kernels of a listing: what the code object assembled from it would hold.
 
-use foldhash::{HashMap, HashMapExt};
+use foldhash::{HashMap, HashMapExt, HashSet};
 use gfxlens_asm::metadata::{self as yaml, Document};
 use gfxlens_asm::{Error, Kind, Program, Statement, StatementId, directives};
 use gfxlens_target::{Gpu, TargetId, TargetIdError};
 
 use super::metadata::{Described, Unclaimed};
-use super::{CodeTarget, Descriptor, Kernel, Listing, Metadata, Module, Reservation, descriptor};
+use super::{
+    CodeTarget, Descriptor, Kernel, Listing, Metadata, Module, Reservation, descriptor, needs,
+};
 use crate::field;
 use crate::problem::{Fault, ProblemKind};
 
@@ -43,6 +45,10 @@ pub(super) fn read(listing: &Listing, device: Option<&TargetId>) -> Result<Modul
         Vec::new()
     });
     read_kernels(&program, &described, &mut module);
+    if module.kernels.iter().any(|kernel| kernel.metadata.dynamic_stack == Some(true)) {
+        let kernels: HashSet<&str> = module.kernels.iter().map(Kernel::function).collect();
+        module.stack_frame = needs::largest_stack_frame(&program, |name| kernels.contains(name));
+    }
     Ok(module)
 }
 

@@ -10,6 +10,7 @@ mod kernel;
 mod listing;
 mod machine_code;
 mod metadata;
+mod needs;
 mod note;
 mod object;
 pub mod sites;
@@ -30,6 +31,7 @@ pub use image::{CodeSection, FunctionSymbol, Image};
 pub use kernel::{Kernel, Mismatch};
 pub use machine_code::{Frame, FunctionBytes, MachineCode};
 pub use metadata::{Metadata, Reservation};
+pub use needs::{StackFrame, Undefined};
 pub use note::Note;
 pub use source::{AssemblerOptions, Listing};
 pub use triton::TritonLaunch;
@@ -115,6 +117,8 @@ pub struct Module {
     pub version: Option<u32>,
     /// In the order of their descriptors.
     pub kernels: Vec<Kernel>,
+    /// The largest of its callable functions, if it is a listing with a dynamic stack that states them.
+    pub stack_frame: Option<StackFrame>,
     /// What is amiss without keeping the kernels from being listed.
     pub warnings: Vec<Fault>,
 }
@@ -129,7 +133,7 @@ impl Module {
     }
 
     fn new(target: CodeTarget, version: Option<u32>) -> Self {
-        Self { target, version, kernels: Vec::new(), warnings: Vec::new() }
+        Self { target, version, kernels: Vec::new(), stack_frame: None, warnings: Vec::new() }
     }
 }
 

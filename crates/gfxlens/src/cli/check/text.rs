@@ -7,7 +7,7 @@ use anstyle::Style;
 use super::patterns::{self, Examples};
 use crate::cli::console::{BAD, Console, DOUBTFUL, HEADING};
 use crate::cli::text::{PAGE_COLUMNS, columns, elide, printable, wrap};
-use crate::words::findings::{expansion, spell, totals};
+use crate::words::findings::{expansion, sites, spell, totals};
 use crate::words::label::label_of;
 use crate::words::place::{place, position};
 use crate::{CheckOptions, CheckSummary, Finding, Severity, Site, Verdict};
@@ -107,25 +107,17 @@ fn print(console: &mut Console<'_>, finding: &Finding) -> io::Result<()> {
     console
         .paragraph(4, &format!("  {}{}, in {file}", name.unwrap_or_default(), finding.target))?;
 
-    let sites: Vec<&Site> = finding
-        .producer
-        .iter()
-        .chain([&finding.consumer])
-        .filter(|site| site.instruction.is_some())
-        .collect();
+    let sites = sites(finding);
     let spot = |site: &Site| match &site.location.source_file {
         Some(file) if *file != finding.file => {
             format!("{}  {}", position(&site.location), place(&site.location))
         }
         _ => position(&site.location),
     };
-    let width = sites.iter().map(|site| columns(&spot(site))).max().unwrap_or(0);
-    for site in &sites {
+    let width = sites.iter().map(|(site, _)| columns(&spot(site))).max().unwrap_or(0);
+    for (site, mark) in &sites {
         // An instruction is not cut to the page: its operands are the point.
-        let (text, mark) = (
-            site.instruction.as_deref().unwrap_or_default(),
-            if site.inline_asm { "  (inline asm)" } else { "" },
-        );
+        let text = site.instruction.as_deref().unwrap_or_default();
         writeln!(console.out, "  {:width$} | {}{mark}", spot(site), printable(text))?;
         for line in expansion(site) {
             writeln!(
@@ -147,7 +139,7 @@ fn print(console: &mut Console<'_>, finding: &Finding) -> io::Result<()> {
                 spell(&finding.fix)
             ),
         )?;
-        if sites.iter().any(|site| site.inline_asm) {
+        if sites.iter().any(|(site, _)| site.inline_asm) {
             console.paragraph(8, "  help: the compiler does not look inside inline asm. Put that there, or use a builtin")?;
         }
     }

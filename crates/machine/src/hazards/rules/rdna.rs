@@ -25,7 +25,8 @@ macro_rules! rdna_rules { ([$($before:tt)*] $($behind:tt)*) => { rules! { [$($be
     SgprRewritten "R5" "sgpr-rewritten" Error
         "{r} is read before its new value is committed"
         "On gfx1200 and gfx1201, once the VALU has read a pair of SGPRs, each later write of one needs a \
-        wait before it is read. A scalar load or a buffer instruction between them also serves."
+        wait before it is read. A scalar load or a buffer instruction between them also serves. \
+        After a write by the VALU it is a warning if the SALU has read any SGPR since, as that waits too."
         llvm_file!("AMDGPUWaitSGPRHazards.cpp"),
     Mad64Overlap "R6" "mad64-overlap" Warning
         "{r} is both a source and a part of the result of a 64-bit multiply-add"
