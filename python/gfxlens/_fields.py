@@ -62,6 +62,35 @@ class CheckFields:
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
+class FixFields:
+    insertions: list[records.Insertion]
+    findings: list[records.Unmended]
+    verdict: Literal["clean", "errors", "cannot_tell"]
+    error_count: int
+    warning_count: int
+    note_count: int
+    by_rule: dict[str, int]
+    patterns: list[records.Pattern]
+    hidden_note_count: int
+    known_count: int
+    stale_baseline_entries: int
+    waived_count: int
+    allowed_count: int
+    unused_waivers: list[int]
+    kernels_checked: int
+    functions_checked: int
+    instructions_checked: int
+    not_covered: list[records.NotCovered]
+    code_objects: int
+    kernels_read: int
+    kernels_selected: int
+    other_targets: list[str]
+    skipped: list[records.Notice]
+    warnings: list[records.Notice]
+    launches: records.LaunchSummary | None
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
 class TimelineFields:
     loops: list[records.Loop]
     model: str

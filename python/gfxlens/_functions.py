@@ -1,5 +1,6 @@
 """A function for each command that reads inputs. Each hands its keywords on by `locals()`."""
 
+import codecs
 import os
 from collections.abc import Mapping, Sequence
 from typing import Literal, TypeAlias
@@ -10,6 +11,7 @@ from ._reports import (
     CheckReport,
     DiffReport,
     ExtractReport,
+    FixReport,
     RegsReport,
     ScanReport,
     ScheduleReport,
@@ -192,6 +194,41 @@ def check(
     given = locals() | {"config": read_config(config)}
     fields, gaps, remarks = _native.check(several(inputs), given)
     report = CheckReport(**fields)
+    remarks += _gaps.unused(config, "check.waiver", report.unused_waivers)
+    return _gaps.conclude(report, gaps, remarks, is_no=report.verdict == "errors")
+
+
+def fix(
+    listing: Source,
+    /,
+    *,
+    profile: Profile = "compiler",
+    silicon: Silicon = "b0",
+    allow: Names = (),
+    deny: Names = (),
+    config: StrPath | None = None,
+    frames: Frames = "own",
+    gpu: str | None = None,
+    kernel: Names = (),
+    workgroup_size: Size | None = None,
+    dynamic_lds_bytes: int | None = None,
+    demangle: bool = False,
+    include_dirs: Paths = (),
+    defsym: Mapping[str, int] | None = None,
+) -> FixReport:
+    """Writes the missing nops and waits into a listing, as `check --fix` does.
+
+    It writes no file: the result is the report's `listing`, and the verdict is about that. The
+    keywords are those of `check`.
+
+    Raises `GfxlensError` if the input is not one listing, and `IncompleteError` as `check` does.
+    """
+    given = locals() | {"config": read_config(config)}
+    fields, gaps, remarks = _native.fix(one(listing, "listing"), given)
+    is_utf16 = fields["listing"].startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    text = fields["listing"].decode("utf-16" if is_utf16 else "utf-8", errors="surrogateescape")
+    fields["listing"] = Text(text)
+    report = FixReport(**fields)
     remarks += _gaps.unused(config, "check.waiver", report.unused_waivers)
     return _gaps.conclude(report, gaps, remarks, is_no=report.verdict == "errors")
 

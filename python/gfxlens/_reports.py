@@ -103,6 +103,14 @@ class CheckReport(_Judgement, _Report[records.Finding], _fields.CheckFields):
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
+class FixReport(_Judgement, _Report[records.Unmended], _fields.FixFields):
+    """The result of `fix`, with the new `listing`. Iterating gives the `findings` that are left."""
+
+    _LIST = "findings"
+    listing: Text
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
 class TimelineReport(_Report[records.Loop], _fields.TimelineFields):
     """The result of `timeline`. Iterating gives its `loops`."""
 

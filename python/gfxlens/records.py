@@ -20,6 +20,7 @@ __all__ = [
     "ExtractedFile",
     "Finding",
     "Holder",
+    "Insertion",
     "InstructionMix",
     "Kernel",
     "LaunchSummary",
@@ -60,6 +61,7 @@ __all__ = [
     "Trace",
     "TraceTotals",
     "UnitCycles",
+    "Unmended",
     "UnreadFunction",
     "Writer",
 ]
@@ -392,6 +394,21 @@ class Pattern(TypedDict):
     count: int
     known_count: int
     functions: int
+
+
+class Insertion(TypedDict):
+    """Instructions that `fix` has put in."""
+
+    name: str
+    listing_line: int
+    rules: list[str]
+    instructions: list[str]
+
+
+class Unmended(Finding):
+    """A finding that the result of `fix` still has."""
+
+    reason: str
 
 
 class NotCovered(TypedDict):

@@ -151,6 +151,17 @@ pub(crate) fn check<'py>(
 }
 
 #[pyfunction]
+pub(crate) fn fix<'py>(py: Python<'py>, source: Source, given: Keywords<'_>) -> Outcome<'py> {
+    let options = given.check()?;
+    let (stop, input) = (options.scan.read.stop.clone(), source.input());
+    let fixed = interrupt::run(py, stop, move || gfxlens::check::fix(&input, &options))?
+        .map_err(|error| GfxlensError::new_err(error.to_string()))?;
+    let fields = to_python(py, &fixed)?;
+    fields.set_item("listing", &fixed.listing)?;
+    outcome(fields, &fixed, &fixed.summary.scan.notices)
+}
+
+#[pyfunction]
 pub(crate) fn timeline<'py>(
     py: Python<'py>,
     sources: Vec<Source>,

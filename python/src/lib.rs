@@ -17,7 +17,8 @@ pyo3::import_exception!(gfxlens._errors, GfxlensError);
 mod _native {
     #[pymodule_export]
     use crate::commands::{
-        assembly, check, diff, extract, main, regs, scan, schedule, show, targets, timeline, verify,
+        assembly, check, diff, extract, fix, main, regs, scan, schedule, show, targets, timeline,
+        verify,
     };
     #[pymodule_export]
     use crate::keywords::Config;

@@ -140,7 +140,7 @@ def test_a_kernel_that_cannot_launch_is_left_to_the_autotuner(gpu):
 
 
 def test_a_listing_that_cannot_be_read_is_kept():
-    ForeignHook(".macro unused\n.amdhsa_kernel k\n.end_amdhsa_kernel\n.endm")
+    ForeignHook(".text\n.La:\n.Lb:\n.if .Lb - .La\n.endif")
     plain = compile_matmul(GFX1250)
     with install_schedule_hook(), pytest.warns(GfxlensWarning, match="matmul was not scheduled"):
         assert compile_matmul(GFX1250).asm["hsaco"] == plain.asm["hsaco"]
@@ -203,3 +203,13 @@ def test_under_overrides_a_hook_says_so_and_records_nothing(monkeypatch, tmp_pat
 def test_a_kernel_with_too_much_lds_is_not_recorded_as_clean():
     with install_check_hook():
         assert compile_matmul(GFX942, depth=512, num_stages=3).metadata.gfxlens_check == "errors"
+
+
+@pytest.mark.parametrize("install", [install_check_hook, install_schedule_hook])
+def test_a_triton_that_lets_cached_kernels_past_a_hook_is_refused(install, monkeypatch):
+    monkeypatch.setattr(triton, "__version__", "3.6.0+rocm7.1")
+    with pytest.raises(gfxlens.GfxlensError, match=r"need Triton 3\.7 or later.* 3\.6\.0"):
+        install()
+    assert knobs.runtime.add_stages_inspection_hook is None
+    monkeypatch.setattr(triton, "__version__", "3.10.0")
+    install().remove()

@@ -1,6 +1,7 @@
 //! Edits of an AMD GPU listing. Internal to gfxlens: any release may change it.
 
 mod edit;
+pub mod fix;
 pub mod instrument;
 mod save;
 pub mod schedule;

@@ -1,4 +1,7 @@
-"""gfxlens on Triton's kernels, in its autotuner and in its pipeline. Written for Triton 3.9."""
+"""gfxlens on Triton's kernels, in its autotuner and in its pipeline.
+
+It needs Triton 3.3 or later, and the hooks need 3.7.
+"""
 
 from ._hooks import CheckError, Hook, install_check_hook, install_schedule_hook
 from ._kernels import analyse, source

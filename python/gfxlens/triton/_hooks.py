@@ -6,12 +6,13 @@ the stages, the options, the language and the capability, it lets the hook repla
 """
 
 import hashlib
+import re
 import warnings
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeAlias
 
-from triton import knobs
+import triton
 
 from .. import _gaps, _native
 from .._errors import GfxlensError, GfxlensWarning, ReportError
@@ -23,11 +24,25 @@ from ..records import Finding
 # From the output of a stage and the kernel's metadata, to the output that takes its place.
 _Step: TypeAlias = Callable[[Any, dict[str, Any]], Any]
 
+# Before 3.6 there is no such hook. 3.6 never asks it for a key, so a cached kernel gets past it.
+_FIRST_TRITON = (3, 7)
+
 _OVERRIDE_WARNING = (
     "gfxlens's hook does nothing while kernels are overridden, since Triton replaces a stage after "
     "the hook has seen it. Any hook also changes the hash under which overrides are looked for. "
     "Remove it, and call gfxlens.check(gfxlens.triton.source(kernel))"
 )
+
+
+def _require_hooks(instead: str) -> None:
+    version = tuple(map(int, re.findall(r"\d+", triton.__version__)[:2]))
+    runtime = getattr(getattr(triton, "knobs", None), "runtime", None)
+    if version < _FIRST_TRITON or not hasattr(runtime, "add_stages_inspection_hook"):
+        raise GfxlensError(
+            f"gfxlens's hooks need Triton 3.7 or later, and cannot work in this Triton "
+            f"{triton.__version__}: kernels would get past them unseen. Upgrade Triton, or call "
+            f"{instead} on each compiled kernel"
+        )
 
 
 class CheckError(ReportError):
@@ -46,15 +61,16 @@ class Hook:
         self._key = f"gfxlens-{_native.VERSION}-{stage}-{options!r}"
         self._hash = hashlib.sha256(self._key.encode()).hexdigest()
         self._is_removed = False
-        self._previous = knobs.runtime.add_stages_inspection_hook
-        knobs.runtime.add_stages_inspection_hook = self
+        self._previous = triton.knobs.runtime.add_stages_inspection_hook
+        triton.knobs.runtime.add_stages_inspection_hook = self
 
     def remove(self) -> None:
         """Later compilations are as without it. Other hooks stay, whenever they were installed."""
         # A later hook may hold on to this one, which from now on only passes calls along.
         self._is_removed = True
-        while isinstance(top := knobs.runtime.add_stages_inspection_hook, Hook) and top._is_removed:
-            knobs.runtime.add_stages_inspection_hook = top._previous
+        runtime = triton.knobs.runtime
+        while isinstance(top := runtime.add_stages_inspection_hook, Hook) and top._is_removed:
+            runtime.add_stages_inspection_hook = top._previous
 
     def __enter__(self) -> "Hook":
         return self
@@ -77,7 +93,7 @@ class Hook:
             self._previous(backend, stages, options, language, capability)
         if self._is_removed or backend.target.backend != "hip":
             return None
-        if knobs.compilation.override or getattr(options, "ir_override", None):
+        if triton.knobs.compilation.override or getattr(options, "ir_override", None):
             warnings.warn(_OVERRIDE_WARNING, GfxlensWarning, stacklevel=1)
         else:
             stage = stages[self._stage]
@@ -86,7 +102,7 @@ class Hook:
 
     def _keys(self, key: str, digest: str) -> tuple[str, str]:
         # What was compiled without the step must not be taken for what had it.
-        mode = "-idle" if knobs.compilation.override else ""
+        mode = "-idle" if triton.knobs.compilation.override else ""
         return f"{key}{self._key}{mode}", f"{digest}{self._hash}{mode}"
 
 
@@ -102,8 +118,9 @@ def install_check_hook(
 
     An error raises `CheckError`, and the kernel is not cached. Other findings, and code that could
     not be checked, give a warning. The verdict is kept as `kernel.metadata.gfxlens_check`.
-    `config` is read now.
+    `config` is read now. Raises `GfxlensError` with a Triton before 3.7.
     """
+    _require_hooks("gfxlens.check(gfxlens.triton.source(kernel))")
     allow, deny = (
         sorted([names] if isinstance(names, str) else names or ()) for names in (allow, deny)
     )
@@ -151,9 +168,10 @@ def install_schedule_hook(
 
     The gains are modelled, and no rewritten kernel has run on a GPU: validate yours. The records of
     the loops are kept as `kernel.metadata.gfxlens_schedule`. A listing that cannot be read is left
-    as it is, with a warning.
+    as it is, with a warning. Raises `GfxlensError` with a Triton before 3.7.
     """
     options: dict[str, Any] = dict(locals())
+    _require_hooks('gfxlens.schedule(gfxlens.Text(kernel.asm["amdgcn"]))')
     # A bad option shows here, not in the first compilation.
     schedule(Text("s_endpgm"), gpu="gfx1250", **options)
 

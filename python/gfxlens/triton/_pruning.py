@@ -2,11 +2,13 @@
 
 import inspect
 import logging
+import os
 import warnings
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from triton import Config, knobs
+import triton
+from triton import Config
 from triton.compiler.errors import CompileTimeAssertionFailure
 from triton.runtime import Autotuner, KernelInterface, OutOfResources, driver
 
@@ -42,13 +44,20 @@ def pruner(
 
     # Positional only, since a kernel's own keywords may have these names.
     def prune(configs: list[Config], named_args: dict[str, Any], /, **kwargs: Any) -> list[Config]:
-        if knobs.runtime.interpret or driver.active.get_current_target().backend != "hip":
+        if _is_interpreted() or driver.active.get_current_target().backend != "hip":
             return configs
         tuned = _tuned(kernel if isinstance(kernel, KernelInterface) else kernel())
         flaws = [_flaw(tuned, each, named_args, kwargs, max_vgpr_spills) for each in configs]
         return _survivors(_name(tuned), list(zip(configs, flaws, strict=True)))
 
     return prune
+
+
+def _is_interpreted() -> bool:
+    # Triton has had `knobs` since 3.4.
+    if hasattr(triton, "knobs"):
+        return bool(triton.knobs.runtime.interpret)
+    return os.getenv("TRITON_INTERPRET") == "1"
 
 
 def _tuned(kernel: KernelInterface) -> KernelInterface:

@@ -5,6 +5,7 @@ mod baseline;
 mod code;
 mod descriptor;
 mod ends;
+mod fix;
 mod module;
 mod needs;
 mod pattern;
@@ -20,6 +21,7 @@ use crate::sources::Frames;
 pub(crate) use baseline::Gate;
 pub use baseline::{Baseline, BaselineError};
 pub(crate) use code::Code;
+pub use fix::{Fixed, Insertion, Unmended, fix};
 pub(crate) use module::{Checked, function, join};
 pub use pattern::Pattern;
 pub use record::{

@@ -25,6 +25,8 @@ pub(crate) struct Checked {
     pub(super) masked: Vec<Finding>,
     pub(super) known: Vec<Finding>,
     pub(super) hidden_notes: usize,
+    /// For one function only: what `fix` is to mend.
+    pub(super) counted: Vec<analysis::Finding>,
     pub(super) kernels: usize,
     pub(super) functions: usize,
     pub(super) instructions: usize,
@@ -216,6 +218,7 @@ impl Checker<'_> {
             let all = analysis::check(function, visit.entry.entrance, wave_size, &rules).findings;
             self.add_masked(subject, code, rules.gpu(), &all, &counted);
         }
+        self.checked.counted = counted.into_iter().cloned().collect();
         for family in outcome.uncovered {
             self.checked.leave_uncovered(RuleFamily::of(family), target.gpu(), 1);
         }

@@ -37,7 +37,7 @@ The commands by question:
   Why is it slow?        regs, timeline, occupancy, calc-occupancy, report
   Is it correct?         check, verify
   Did it get worse?      diff
-  Rewrite it             schedule, cc, instrument";
+  Rewrite it             schedule, cc, instrument, check --fix";
 
 const CC_OPTIONS: &str = "\
 These may stand before the compiler or among its arguments, and apply to every kernel:

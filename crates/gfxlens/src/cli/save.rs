@@ -21,6 +21,11 @@ pub(super) struct Destination {
 }
 
 impl Destination {
+    /// For a command with flags of its own. Without an `output`, it is in place.
+    pub fn new(output: Option<PathBuf>) -> Self {
+        Self { in_place: output.is_none(), output }
+    }
+
     /// The file to write, or `None` for standard output.
     pub fn resolve<'a>(
         &'a self,

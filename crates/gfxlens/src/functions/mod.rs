@@ -9,7 +9,7 @@ pub(crate) mod tasks;
 use std::sync::Arc;
 
 use gfxlens_analysis::spills::SpillKind;
-use gfxlens_isa::{Flow, Function, Gap, InstId, Reader};
+use gfxlens_isa::{Flow, Function, Gap, InstId, Padding, Reader};
 use gfxlens_object::{Body, Kernel};
 use gfxlens_target::Gpu;
 
@@ -120,6 +120,17 @@ pub(crate) fn analyse_each<R: Send>(
     walk: Walk,
     analyse: impl Fn(&mut Visit<'_>) -> R + Sync,
 ) -> Analysed<R> {
+    analyse_padded(module, kernels, walk, Padding::Read, analyse)
+}
+
+/// The same, with a choice for a listing's padding.
+pub(crate) fn analyse_padded<R: Send>(
+    module: &mut ModuleScan<'_>,
+    kernels: Vec<Kernel>,
+    walk: Walk,
+    padding: Padding,
+    analyse: impl Fn(&mut Visit<'_>) -> R + Sync,
+) -> Analysed<R> {
     let code = module.code;
     let mut walker = Walker { module, walk, analyse };
     // Selecting first spares most modules the reading of their symbols.
@@ -129,8 +140,11 @@ pub(crate) fn analyse_each<R: Send>(
         return Analysed::new();
     }
     let gpu = walker.module.built_for;
-    let read =
-        |gpu| Reader::with(&code.body, gpu, |reader| walker.read(reader, gpu, &kernels, &records));
+    let read = |gpu| {
+        Reader::with_padding(&code.body, gpu, padding, |reader| {
+            walker.read(reader, gpu, &kernels, &records)
+        })
+    };
     let notice = match gpu.map(read) {
         Some(Ok(analysed)) => return analysed,
         Some(Err(fault)) => Notice::of(fault.at(&code.place)),

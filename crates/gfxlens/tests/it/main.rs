@@ -17,6 +17,7 @@ mod cc_links;
 mod check;
 mod check_baseline;
 mod check_cases;
+mod check_fix;
 mod check_gfx9;
 mod check_paths;
 mod check_rdna;

@@ -1,6 +1,7 @@
 //! The `check` command.
 
 mod explain;
+mod fix;
 mod options;
 mod patterns;
 mod sarif;
@@ -27,6 +28,9 @@ pub(super) fn run(arguments: &Arguments, console: &mut Console<'_>) -> io::Resul
         Err(error) => return refuse(console, error),
     };
     let mut options = arguments.options(config);
+    if arguments.fix {
+        return fix::run(arguments, &options, &config_path, console);
+    }
     options.baseline = match arguments.baseline.as_ref().map(Baseline::read).transpose() {
         Ok(baseline) => baseline,
         Err(error) => return refuse(console, error),

@@ -103,6 +103,15 @@ pub(in crate::cli) struct Arguments {
     /// Accept today's errors, and write them to this file
     #[arg(long, value_name = "FILE", conflicts_with = "baseline")]
     pub(super) save_baseline: Option<PathBuf>,
+    /// Write the missing nops and waits into a listing, and check the result. Needs -o or --in-place
+    #[arg(long, requires = "destination", conflicts_with_all = ["baseline", "save_baseline", "explain"])]
+    pub(super) fix: bool,
+    /// The file that --fix writes; - is standard output, and the report then goes to standard error
+    #[arg(short, long, value_name = "OUT", group = "destination", requires = "fix")]
+    pub(super) output: Option<PathBuf>,
+    /// Let --fix overwrite the input
+    #[arg(long, group = "destination", requires = "fix")]
+    pub(super) in_place: bool,
     /// Show every finding and pattern in the text. JSON always does
     #[arg(long)]
     pub(super) all: bool,

@@ -85,6 +85,11 @@ impl Text {
 }
 
 fn print(console: &mut Console<'_>, finding: &Finding) -> io::Result<()> {
+    print_lines(console, finding)?;
+    console.blank_line()
+}
+
+pub(super) fn print_lines(console: &mut Console<'_>, finding: &Finding) -> io::Result<()> {
     let (kind, style): (&str, Style) = match (finding.severity, &finding.waiver) {
         (_, Some(_)) => ("waived", HEADING),
         (Severity::Error, _) => ("error", BAD),
@@ -143,10 +148,10 @@ fn print(console: &mut Console<'_>, finding: &Finding) -> io::Result<()> {
             console.paragraph(8, "  help: the compiler does not look inside inline asm. Put that there, or use a builtin")?;
         }
     }
-    console.blank_line()
+    Ok(())
 }
 
-fn print_hint(
+pub(super) fn print_hint(
     console: &mut Console<'_>,
     summary: &CheckSummary,
     options: &CheckOptions,

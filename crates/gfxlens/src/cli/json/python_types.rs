@@ -39,6 +39,8 @@ fn records(types: &mut Types) {
     types.add::<check::Site>("Site");
     types.add::<check::Finding>("Finding");
     types.add::<check::Pattern>("Pattern");
+    types.add::<check::Insertion>("Insertion");
+    types.add::<check::Unmended>("Unmended");
     types.add::<check::NotCovered>("NotCovered");
     types.add::<timeline::BlockOnPath>("Block");
     types.add::<timeline::LineStalls>("LineStalls");
@@ -78,6 +80,7 @@ fn reports(types: &mut Types) {
     types.add::<scan::ScanReport>("ScanFields");
     types.add::<regs::RegsReport>("RegsFields");
     types.add::<check::CheckReport>("CheckFields");
+    types.add::<check::Fixed>("FixFields");
     types.add::<timeline::TimelineReport>("TimelineFields");
     types.add::<diff::DiffReport>("DiffFields");
     types.add::<targets::TargetsReport>("TargetsFields");
@@ -94,7 +97,7 @@ const CLOSED_ENUMS: [&str; 4] = ["Severity", "Verdict", "DiffVerdict", "Soundnes
 const PARTIAL: [&str; 1] = ["MemoryConstants"];
 
 /// A record that has all the fields of one of these inherits them. The wider ones come first.
-const BASES: [&str; 4] = ["Kernel", "Occupancy", "Site", "Place"];
+const BASES: [&str; 5] = ["Kernel", "Occupancy", "Finding", "Site", "Place"];
 
 /// Names of fields that Python does not allow in a class.
 const KEYWORDS: [&str; 1] = ["global"];
