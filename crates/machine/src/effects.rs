@@ -130,11 +130,17 @@ impl Machine {
         Effects { op, kinds, events }
     }
 
-    /// Whether an access is counted as a global one, although its address may lie in LDS. gfx8 has only
-    /// flat instructions for global memory, and LLVM waits for `vmcnt` alone where it knows the address.
+    /// Whether it lacks the `global_` instructions, as gfx8 does.
+    #[inline]
+    pub fn has_only_flat(&self) -> bool {
+        self.counters == Scheme::Gfx8
+    }
+
+    /// Whether an access is counted as a global one, although its address may lie in LDS. LLVM waits for
+    /// `vmcnt` alone where it knows the address.
     #[inline]
     pub fn takes_as_global(&self, access: MemoryAccess) -> bool {
-        self.counters == Scheme::Gfx8 && access.path == Path::Flat
+        self.has_only_flat() && access.path == Path::Flat
     }
 
     /// From LLVM's `SIInsertWaitcnts`.
@@ -205,6 +211,12 @@ impl Machine {
     #[inline]
     pub fn drains(&self, described: Described<'_>, counter: Counter) -> bool {
         self.waits(described).contains(&(counter, 0))
+    }
+
+    /// Whether `wait` by itself makes sure that `access` is complete.
+    pub fn completes(&self, wait: Described<'_>, access: Described<'_>) -> bool {
+        let counters = || access.events.completions().filter_map(Queue::counter);
+        counters().next().is_some() && counters().all(|counter| self.drains(wait, counter))
     }
 
     /// What may cross it, and whether it may be dropped.

@@ -4,6 +4,7 @@
 //! read a mnemonic or a GPU's version themselves.
 
 mod alu;
+pub mod aperture;
 mod comparison;
 pub mod counters;
 mod demand;

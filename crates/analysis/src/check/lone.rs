@@ -27,6 +27,7 @@ pub(super) fn check(code: &Code<'_>, options: &Options, findings: &mut Vec<Findi
     for at in code.ids().filter(|&at| code.kinds(at).intersects(kinds)) {
         let around = Surroundings {
             previous: &|| previous_in_block(code, at).map(|previous| code.at(previous)),
+            following: &|count| (at + count < code.ids().end).then(|| code.at(at + count)),
             allocation: options.allocation,
             names_vgpr: &|number| named_vgprs.contains(&number),
         };

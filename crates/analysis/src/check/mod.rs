@@ -4,6 +4,7 @@
 //! Whether data in LDS or memory is awaited cannot be told from registers, and is checked only in part.
 
 mod amend;
+mod aperture;
 mod conditions;
 mod ends;
 mod finding;
@@ -240,6 +241,7 @@ pub(crate) fn check_code(
     paths.drop_unreachable(&mut findings);
 
     let instructions = &function.instructions;
+    aperture::check(code, &mut findings);
     if instructions.iter().any(|each| each.is(Flags::GRAPHICS)) {
         // Their counters and orders are not modelled, so a finding about them would be a guess.
         findings.retain(|finding| {

@@ -24,6 +24,7 @@ pub(super) struct Pending {
     found: u8,
     trans_since: u8,
     pace: Pace,
+    is_complete: bool,
     /// Whether what must lie between the two has passed.
     is_armed: bool,
 }
@@ -89,7 +90,8 @@ impl<'a> Spacing<'a> {
     fn judge(&self, pending: &Pending, at: InstId) -> Option<Finding> {
         let (code, row) = (self.code, self.rows[usize::from(pending.row)]);
         let pair = [code.at(pending.producer), code.at(at)];
-        let passed = Passed { found: pending.found, pace: pending.pace };
+        let passed =
+            Passed { found: pending.found, pace: pending.pace, is_complete: pending.is_complete };
         let unmet =
             row.judge(code.machine, &pending.requirement, pair, passed, self.options.excuses)?;
         let distance = Distance { found: pending.found, needed: unmet.needed, queue: row.queue };
@@ -158,6 +160,10 @@ impl<'a> Spacing<'a> {
         if row.is_paced {
             pending.pace.pass(self.code.machine, described);
         }
+        if row.is_excused_by_completion && matches!(described.op, Op::Wait(_)) {
+            pending.is_complete |=
+                self.code.machine.completes(described, self.code.at(pending.producer));
+        }
         if row.is_excused_by_rewrite
             && described.kinds.contains(Kinds::SALU | Kinds::WRITES_SGPR)
             && !described.instruction.is(Flags::INDEXED)
@@ -197,6 +203,7 @@ impl<'a> Spacing<'a> {
                     found: 0,
                     trans_since: 0,
                     pace,
+                    is_complete: false,
                     is_armed: rule.armed_by.is_empty(),
                 });
             });
@@ -212,7 +219,7 @@ impl Tracker for Spacing<'_> {
             let Requirement { register: Register { file, first, count, half }, age, .. } =
                 pending.requirement;
             let opcode = self.code.at(pending.producer).instruction.opcode.number;
-            let progress = (pending.trans_since, pending.is_armed);
+            let progress = (pending.trans_since, pending.is_armed, pending.is_complete);
             (pending.row, file, first, count, half as u8, age, progress, opcode)
         };
         join_lists(all, others, key, |pending, other| {

@@ -74,6 +74,24 @@ fn a_flat_load_of_gfx8_counts_as_global_but_its_fix_also_serves_lds() {
 }
 
 #[test]
+fn a_flat_load_of_gfx8_needs_lgkmcnt_if_the_high_half_of_its_address_was_loaded_alone() {
+    let read = |load, high, wait| {
+        format!(
+            "{load}, s[4:5], 0x40;s_waitcnt lgkmcnt(0);v_mov_b32 v5, s1;{high};\
+             flat_load_dword v0, v[2:3];s_waitcnt {wait};v_mov_b32 v6, v0"
+        )
+    };
+    let (base, either) = ("s_load_dword s1", "v_cndmask_b32 v3, v4, v5, vcc");
+    expect("gfx803", &read(base, either, "vmcnt(0)"), &["C1 warning"]);
+    expect("gfx803", &read(base, either, "lgkmcnt(1)"), &["C1 error"]);
+    expect("gfx803", &read(base, either, "vmcnt(0) lgkmcnt(0)"), &[]);
+    expect("gfx803", &read("s_load_dwordx2 s[0:1]", either, "vmcnt(0)"), &[]);
+    for other in ["v_mov_b32 v2, v5", "v_ashrrev_i32 v3, 31, v5"] {
+        expect("gfx803", &read(base, other, "vmcnt(0)"), &[]);
+    }
+}
+
+#[test]
 fn a_wide_store_reads_its_data_late() {
     let store = |offset| format!("buffer_store_dwordx4 v[0:3], off, s[4:7], {offset}");
     for gpu in ["gfx803", "gfx900", "gfx908"] {

@@ -26,6 +26,9 @@ fn a_memory_instruction_reads_its_sgprs_late() {
         }
     }
     only_rdna1(&format!("{LDS_STORE};s_or_b32 exec_lo, exec_lo, s0"), "D1 error");
+    let behind_loads = |access| format!("{access};s_waitcnt vmcnt(0);s_mov_b32 s4, 0");
+    only_rdna1(&behind_loads(STORE), "D1 error");
+    only_rdna1(&behind_loads("global_load_dword v1, v0, s[4:5]"), "D1 warning");
     clean(&format!("{STORE};s_mov_b32 s6, 0;s_and_saveexec_b32 s7, s8"));
 
     let load = "s_load_dword s0, s[4:5], 0";
@@ -120,7 +123,12 @@ fn gfx11_has_its_errata() {
     let mad = |sources| format!("v_mad_i64_i32 v[0:1], null, {sources}");
     expect("gfx11-generic", &mad("v2, v3, v[0:1]"), &["R6 warning"]);
     expect("gfx1100", &mad("v2, v3, v[4:5]"), &[]);
+    expect("gfx1100", &mad("v1, v3, v[4:5]"), &["R6 warning"]);
     expect("gfx1150", &mad("v1, v3, v[4:5]"), &[]);
+    let shifted = |rest| format!("v_mad_u64_u32 v[1:2], null, s0, s1, v[0:1];{rest}");
+    expect("gfx1100", &shifted("v_mov_b32 v9, v2"), &["R6 warning"]);
+    expect_note("gfx1100", &shifted("v_mov_b32 v2, v1;v_mov_b32 v9, v2"), "R6");
+    expect_note("gfx1100", &shifted("v_mad_u64_u32 v[4:5], null, s0, s1, v[1:2]"), "R6");
 
     let free = "s_sendmsg sendmsg(MSG_DEALLOC_VGPRS)";
     for gpu in ["gfx1100", "gfx1151", "gfx1201"] {

@@ -28,6 +28,8 @@ pub(super) const GFX101X: Family = Family {
         lone(FlatOffset, K::VMEM, is_flat_with_offset),
     ],
     soft_clauses: &[(SoftClause, K::SMEM)],
+    // Not B2: LLVM puts the waits for these rules inside its clauses.
+    other_rules: &[],
     ..GFX103X
 };
 
@@ -53,6 +55,7 @@ const RDNA1_SPACING: &[SpacingRule] = &[
     until(VmemSgprOverwritten, (ACCESS, ScalarReads), (K::WRITES_SGPR.union(K::SMEM), NamedScalarWrites), K::VECTOR)
         .except(K::VECTOR)
         .ended_if(has_read_sources)
+        .excused_by_completion()
         .cured_by(Cure::Wait(Counter::VmVsrc, 0)),
     until(SmemSgprOverwritten, (K::SMEM, Reads), (K::VALU_WRITES_SGPR, ScalarWrites), K::empty())
         .ended_if(breaks_scalar_chain)

@@ -1,6 +1,6 @@
 //! RDNA3 and RDNA4: gfx11, gfx1200 and gfx1201.
 
-use gfxlens_isa::Name::Dst;
+use gfxlens_isa::Name::{Dst, Src2};
 use gfxlens_isa::{Modifier, Register, cache_policy};
 
 use super::{UNKNOWN, rdna_timing};
@@ -10,8 +10,8 @@ use crate::hazards::Needed::{By, Fixed};
 use crate::hazards::Operands::*;
 use crate::hazards::Rule::*;
 use crate::hazards::{
-    Breach, Cure, LoneRule, Pair, Singled, SpacingRule, Surroundings, lone, other_half, slots,
-    until,
+    Breach, Cure, LoneRule, Pair, Severity, Singled, SpacingRule, Surroundings, lone, other_half,
+    slots, until,
 };
 use crate::kinds::Kinds as K;
 use crate::machine::{Family, Machine};
@@ -99,6 +99,9 @@ const SYSTEM_STORE: &[SpacingRule] = &[
 
 const DEALLOC: LoneRule = lone(DeallocWithoutNop, K::MESSAGE, frees_vgprs_without_nop);
 
+/// How far to look for a use of a result.
+const MAX_INSTRUCTIONS_TO_USE: usize = 256;
+
 /// `MSG_DEALLOC_VGPRS`.
 const DEALLOC_VGPRS: u16 = 3;
 
@@ -127,9 +130,31 @@ fn frees_vgprs_without_nop(message: Described<'_>, around: &Surroundings<'_>) ->
     is_bare.then(|| Breach { cure: Some(Cure::SNop(1)), ..Breach::default() })
 }
 
-fn overwrites_own_source(mad: Described<'_>, _: &Surroundings<'_>) -> Option<Breach> {
+fn overwrites_own_source(mad: Described<'_>, around: &Surroundings<'_>) -> Option<Breach> {
     let result = mad.instruction.register(Dst).filter(|_| Singled::Mad64.is(mad))?;
-    VectorReads.find(mad, |source| source.overlaps(result)).map(Breach::of)
+    if let Some(shared) = low_sources(mad).find(|source| source.overlaps(result)) {
+        return Some(Breach::of(shared));
+    }
+    // For a 32-bit product, LLVM leaves the high half of the addend undefined, and may put anything there.
+    let addend = mad.instruction.register(Src2).filter(|addend| addend.overlaps(result))?;
+    let high = Register::new(result.file, result.first + 1, 1);
+    let mut later = (1..=MAX_INSTRUCTIONS_TO_USE).map_while(around.following);
+    let is_used = later.find_map(|next| {
+        let reads = low_sources(next).any(|source| source.overlaps(high));
+        (reads || next.instruction.writes(high)).then_some(reads)
+    });
+    let severity = (is_used != Some(true)).then_some(Severity::Note);
+    Some(Breach { severity, ..Breach::of(addend) })
+}
+
+/// What an instruction reads, but for the high half of the addend of a 64-bit multiply-add.
+fn low_sources(described: Described<'_>) -> impl Iterator<Item = Register> {
+    let is_mad = described.kinds.contains(K::SINGLED_OUT) && Singled::Mad64.is(described);
+    let read = described.instruction.operands.iter().filter(|operand| operand.access.reads());
+    read.filter_map(move |operand| {
+        let source = operand.register()?;
+        Some(if is_mad && operand.name == Src2 { Register { count: 1, ..source } } else { source })
+    })
 }
 
 // From AMD's matrix instruction calculator. These WMMAs occupy the VALU.

@@ -50,6 +50,8 @@ pub struct Allocation {
 pub struct Surroundings<'a> {
     /// The instruction that comes just before on every path, if one does.
     pub previous: &'a dyn Fn() -> Option<Described<'a>>,
+    /// The instruction that stands so many behind it in the code, from 1 on.
+    pub following: &'a dyn Fn(usize) -> Option<Described<'a>>,
     /// `None` for a function or a bare run of instructions.
     pub allocation: Option<Allocation>,
     /// Whether the function names the VGPR of this number.

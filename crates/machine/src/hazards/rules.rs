@@ -210,7 +210,8 @@ rules! {
         "A load's result is there only after a wait on its counter. Loads of one kind return in order, so \
         the count may be the number of later ones. Scalar loads do not, and need a wait for 0. A flat load \
         needs both of its counters. A return from a function counts as a read of every register. On gfx8, \
-        where every global access is flat, only vmcnt is checked for it."
+        where every global access is flat, a missing lgkmcnt is a \
+        warning, and only if the address seems to lie in LDS."
         WAITS,
     LoadResultOverwritten "C2" "load-result-overwritten" Error
         "{r} is written while a load may still be writing it"

@@ -25,8 +25,6 @@ pub(crate) struct Pair<'a> {
     pub touched: Register,
     /// What lies between them.
     pub found: u8,
-    /// The same in time, where the rule `is_paced`.
-    pub pace: Pace,
 }
 
 /// What lies between a producer and a consumer.
@@ -36,6 +34,8 @@ pub struct Passed {
     pub found: u8,
     /// In time, where the rule `is_paced`.
     pub pace: Pace,
+    /// Whether a wait for the producer's completion has, where the rule `is_excused_by_completion`.
+    pub is_complete: bool,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -92,8 +92,10 @@ pub struct SpacingRule {
     /// A lower severity for the cases that LLVM pads, that AMD's guide does not ask for, and that AMD's own
     /// kernels break. Whoever reorders code still keeps those.
     excuse: Option<fn(&Pair<'_>, u8) -> Option<Severity>>,
-    /// Whether its excuse needs the [`Pace`].
+    /// Whether it is only a warning if the distance is enough in time.
     pub is_paced: bool,
+    /// Whether it is only a warning once the producer, an access, is complete.
+    pub is_excused_by_completion: bool,
     /// Whether a register is wholly excused once the SALU has rewritten it.
     pub is_excused_by_rewrite: bool,
 }
@@ -139,6 +141,7 @@ pub(crate) const fn states(
         exception: None,
         excuse: None,
         is_paced: false,
+        is_excused_by_completion: false,
         is_excused_by_rewrite: false,
     }
 }
@@ -191,7 +194,10 @@ impl SpacingRule {
 
     pub(crate) const fn excused_by_pace(self) -> Self {
         Self { is_paced: true, ..self }
-            .excused(|pair, needed| (pair.pace.passed >= needed).then_some(Severity::Warning))
+    }
+
+    pub(crate) const fn excused_by_completion(self) -> Self {
+        Self { is_excused_by_completion: true, ..self }
     }
 
     pub(crate) const fn excused_by_rewrite(self) -> Self {
@@ -302,18 +308,20 @@ impl SpacingRule {
         machine: &Machine,
         requirement: &Requirement,
         [producer, consumer]: [Described<'_>; 2],
-        Passed { found, pace }: Passed,
+        Passed { found, pace, is_complete }: Passed,
         excuses: bool,
     ) -> Option<Unmet> {
         let (register, is_whole) = (requirement.register, self.touches == Operands::Whole);
         let touched =
             self.touches.find(consumer, |touched| is_whole || touched.overlaps(register))?;
-        let pair = Pair { machine, producer, consumer, register, touched, found, pace };
+        let pair = Pair { machine, producer, consumer, register, touched, found };
         let needed =
             self.needed_by.map_or(requirement.age, |needed| needed(&pair, requirement.age));
         let missing = needed.checked_sub(found).filter(|&missing| missing > 0)?;
         let exception = self.exception.and_then(|exception| exception(&pair, needed));
-        let excuse = self.excuse.filter(|_| excuses).and_then(|excuse| excuse(&pair, needed));
+        let is_past = is_complete || (self.is_paced && pace.passed >= needed);
+        let excuse = self.excuse.and_then(|excuse| excuse(&pair, needed));
+        let excuse = excuse.or(is_past.then_some(Severity::Warning)).filter(|_| excuses);
         let cure = match self.curing {
             Curing::Nops if self.queue == Queue::WaitStates => Some(Cure::SNop(missing)),
             Curing::Nops => Some(Cure::VNop(missing)),

@@ -31,7 +31,9 @@ macro_rules! rdna_rules { ([$($before:tt)*] $($behind:tt)*) => { rules! { [$($be
     Mad64Overlap "R6" "mad64-overlap" Warning
         "{r} is both a source and a part of the result of a 64-bit multiply-add"
         "On gfx1100 to gfx1103, v_mad_u64_u32 and v_mad_i64_i32 can forward their own result to a source \
-        (MADIntraFwdBug). Use other registers for the result."
+        (MADIntraFwdBug). Use other registers for the result. It is a note if only the high half \
+        of the addend is shared and no use of the result's high half follows, as in LLVM's 32-bit \
+        products."
         concat!("LLVM, ", llvm_thread!(79460)),
     DeallocWithoutNop "R7" "dealloc-without-nop" Warning
         "the VGPRs are freed with no s_nop just before"
@@ -50,7 +52,9 @@ macro_rules! rdna_rules { ([$($before:tt)*] $($behind:tt)*) => { rules! { [$($be
         "{r} is written while a memory instruction may still be reading it"
         "On RDNA1, a vector memory or LDS instruction reads its SGPRs, EXEC and M0 late. Before the SALU or \
         a scalar load names one as its result, a vector instruction must pass, or s_waitcnt 0, or a wait \
-        for vm_vsrc."
+        for vm_vsrc. \
+        After a wait for 0 on just the counter of the access it is a warning: LLVM still pads, but \
+        Mesa does not."
         HAZARDS,
     SmemSgprOverwritten "D2" "smem-sgpr-overwritten" Error
         "{r} is written by the VALU while a scalar memory instruction may still be reading it"
