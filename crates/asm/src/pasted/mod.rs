@@ -65,7 +65,7 @@ pub(crate) fn translate(text: &str) -> Option<Pasted> {
         has_address = has_address || (!has_directive && address_comment(line).is_some());
         labels.extend(demangled::label(code).filter(|_| !is_tool_line(line)));
     }
-    if !(has_tool_line || !labels.is_empty() || (has_address && !has_directive)) {
+    if !has_tool_line && labels.is_empty() && (has_directive || !has_address) {
         return None;
     }
     labels.sort_unstable();

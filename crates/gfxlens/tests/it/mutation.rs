@@ -111,6 +111,8 @@ proptest! {
         let run = |command| run_on_code(command, &set.gpu, &text.concat(), &["-j1", "--format", "json"]);
         adds_up_or_complains(&run("regs"));
         has_a_true_verdict(&run("check"));
+        let mended = run_on_code("check", &set.gpu, &text.concat(), &["-j1", "--fix", "-o", "-"]);
+        prop_assert!(!mended.err.contains("fault of gfxlens") && !mended.err.contains("does not end it"), "{mended:?}");
         run("timeline").loops().iter().for_each(assert_adds_up);
     }
 }
