@@ -108,6 +108,15 @@ fn a_cure_that_only_silences_one_rule_is_not_the_end() {
     let loads =
         "s_load_dwordx2 s[2:3], s[0:1], 0 / +s_waitcnt lgkmcnt(0) / s_load_dword s4, s[2:3], 0";
     mends("gfx942", loads);
+    // A wait for v2 would come too late for the copy, and yet end its finding.
+    let copy = |barrier: &str| {
+        format!(
+            "global_load_lds_dword v[0:1], off / {LOAD} / {barrier} / ds_read_b32 v4, v5 / v_mov_b32 v3, v2"
+        )
+    };
+    mends("gfx942", &copy("+s_waitcnt vmcnt(0) / s_barrier"));
+    fix("gfx942", &copy(".rept 1 / s_barrier / .endr"), &[])
+        .prints(1, &["would hide the copy-not-awaited of line 5"]);
 }
 
 #[test]

@@ -60,8 +60,19 @@ pub fn mend(program: &Program, code: &Code<'_>, name: &str, findings: &[&Finding
     let (placer, mut round) = (Placer::new(program, code, name), Round::default());
     let key = |found: &Finding| (placer.line(found.consumer), found.rule);
     let mut placed = Vec::new();
+    let is_stuck = |found: &&&Finding| is_easily_silenced(found) && placer.place(found).is_err();
+    let stuck: Vec<_> = findings.iter().filter(is_stuck).collect();
     for &found in findings {
-        match placer.place(found) {
+        let place = placer.place(found).and_then(|place| {
+            let hidden = stuck.iter().find(|other| share_a_counter(found, other));
+            hidden.map(|other| key(other)).map_or(Ok(place), |(line, rule)| {
+                Err(format!(
+                    "its wait would hide the {} of line {line}; mend that first",
+                    rule.about().name
+                ))
+            })
+        });
+        match place {
             Ok(place) => placed.push((found, place)),
             Err(reason) => round.refusals.push((key(found), reason)),
         }
@@ -95,11 +106,23 @@ pub fn mend(program: &Program, code: &Code<'_>, name: &str, findings: &[&Finding
     round
 }
 
+/// Whether any wait on its counter ends the finding, even one that is too weak or too late to end the race.
+fn is_easily_silenced(found: &Finding) -> bool {
+    matches!(found.rule, Rule::CopyNotAwaited | Rule::LdsReadBehindLoad)
+}
+
+fn share_a_counter(found: &Finding, other: &Finding) -> bool {
+    let is_same =
+        |pair| matches!(pair, (&Cure::Wait(own, _), &Cure::Wait(others, _)) if own == others);
+    found.fixes.iter().any(|own| other.fixes.iter().any(|others| is_same((own, others))))
+}
+
 fn turn(found: &Finding) -> u8 {
     match found.fixes.first() {
-        Some(Cure::SNop(_)) => 3,
-        Some(Cure::VNop(_)) => 2,
-        _ => u8::from(found.severity != Severity::Error),
+        _ if is_easily_silenced(found) => 0,
+        Some(Cure::VNop(_)) => 3,
+        Some(Cure::SNop(_)) => 4,
+        _ => 1 + u8::from(found.severity != Severity::Error),
     }
 }
 
