@@ -255,7 +255,10 @@ fn allow_and_deny_take_a_name_or_an_id_and_explain_knows_every_rule() {
     let list = run(&["check", "--explain", "all"]);
     for rule in gfxlens::Rule::all() {
         list.prints(0, &[rule.name()]);
-        run(&["check", "--explain", rule.id()]).prints(0, &[rule.name(), "Source: "]);
+        let explained = run(&["check", "--explain", rule.id()]);
+        explained.prints(0, &[rule.name(), "Source: "]);
+        // A URL that is wrapped cannot be opened.
+        assert!(rule.source().split(' ').all(|word| explained.out.contains(word)), "{rule}");
         let can_be_opened = ["https://", ", section ", "manuals, \""];
         assert!(can_be_opened.iter().any(|sign| rule.source().contains(sign)), "{rule}");
     }

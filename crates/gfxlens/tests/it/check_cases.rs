@@ -2,7 +2,7 @@
 
 use std::process::Command;
 
-use crate::{BINARY, Folder, check_json, compile, data, read_text, repository};
+use crate::{BINARY, Folder, check_json, compile, data, read_text, repository, run_on_code};
 
 #[test]
 fn each_case_has_the_findings_of_its_first_line() {
@@ -15,6 +15,14 @@ fn each_case_has_the_findings_of_its_first_line() {
         let code = u8::from(expected.contains("error"));
         assert_eq!((found.rules().join(", "), found.code), (expected.into(), code), "{path:?}");
     }
+}
+
+#[test]
+fn fix_mends_every_vopd_pair_although_one_is_shown() {
+    let pair = "v_mov_b32 v2, 0\nv_dual_add_f32 v8, v2, v10 :: v_dual_add_f32 v9, v4, v11\n";
+    let code = pair.repeat(3) + "s_endpgm";
+    let mended = run_on_code("check", "gfx1100", &code, &["--fix", "-o", "-"]);
+    assert_eq!((mended.code, mended.out.matches("va_vdst(0)").count()), (0, 3), "{mended:?}");
 }
 
 #[test]

@@ -34,7 +34,8 @@ fn real_compiled_kernels_give_no_error() {
     check.args([&repository("tools/bench_check.py"), "--gfxlens", BINARY, "--findings"]);
     let output = check.args(["librocrand1", "bitsandbytes-windows"]).output().unwrap();
     let text = String::from_utf8_lossy(&output.stdout) + String::from_utf8_lossy(&output.stderr);
-    let rows = ["| librocrand1 | 560 | none |", "| bitsandbytes-windows | 8,925 | none |"];
+    let rows =
+        ["| librocrand1 | 560 | none |", "| bitsandbytes-windows | 8,925 | 885 R8 (warning) |"];
     assert!(output.status.success() && rows.iter().all(|row| text.contains(row)), "{text}");
 }
 

@@ -102,5 +102,5 @@ macro_rules! gfx1250_rules { ([$($before:tt)*] $($behind:tt)*) => { rules! { [$(
         "On gfx1250 and gfx1251, bits 15:8 of the operand repeat the state that it ends. If the wave is \
         interrupted at a vector instruction just before the switch, Linux's trap handler restores the \
         state from them, and that instruction then uses other VGPRs."
-        "Linux, https://github.com/torvalds/linux/blob/master/drivers/gpu/drm/amd/amdkfd/cwsr_trap_handler_gfx12.asm",
+        "cwsr_trap_handler_gfx12.asm in https://github.com/torvalds/linux/tree/master/drivers/gpu/drm/amd/amdkfd",
 ] $($behind)* } } }
