@@ -26,7 +26,7 @@ libfuzzer_sys::fuzz_target!(|text: &str| {
     }
     let gpu = options.read.gpu.map(|id| id.gpu());
     let (includes, text) = (&SecondHalf(text), &text.into());
-let source = Source { name: "input", text, gpu, symbols: &[], includes };
+    let source = Source { name: "input", text, gpu, symbols: &[], includes };
     if let Ok(program) = Program::new(source) {
         Functions::new(&program, &Sections::new(&program));
         for (at, statement) in program.statements().take(10_000) {

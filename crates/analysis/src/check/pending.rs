@@ -117,7 +117,10 @@ impl Pending {
 
     /// Whether a register of `instruction` may be that of a memory operation.
     pub fn may_concern(&self, instruction: &Instruction) -> bool {
-        instruction.accesses().any(|(register, _)| self.footprint.may_overlap(Span::of(register)))
+        let may_overlap = |(register, _)| self.footprint.may_overlap(Span::of(register));
+        !(self.results.is_empty() && self.sources.is_empty())
+            && (instruction.named_accesses().any(may_overlap)
+                || instruction.implicit_accesses().any(may_overlap))
     }
 
     pub fn add_result(&mut self, entry: Entry) {
@@ -160,9 +163,10 @@ impl Pending {
         let others = [&other.results, &other.sources, &other.vector_results, &other.vector_sources];
         let pairs = self.lists().into_iter().zip(others);
         let has_changed = pairs.fold(false, |changed, (list, others)| {
-            join_lists(list, others, Entry::key, Entry::lower_to) | changed
+            // Most branches skip no access, so both of their sides bring the same.
+            (list != others && join_lists(list, others, Entry::key, Entry::lower_to)) | changed
         });
-        self.renew_footprint();
+        self.footprint.extend(&other.footprint);
         has_changed
     }
 

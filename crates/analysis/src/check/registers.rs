@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use gfxlens_isa::{File, Function, InstId, Register};
+use gfxlens_isa::{File, Flags, Function, InstId, Register};
 use gfxlens_machine::{Alu, ExecForm, Op};
 use gfxlens_target::WaveSize;
 
@@ -12,7 +12,7 @@ use gfxlens_target::WaveSize;
 /// Only the SALU's work on EXEC tells: a lane mask of the VALU has the same bits in both sizes.
 pub fn wave_size(function: &Function) -> Option<(WaveSize, InstId)> {
     let (mut narrow, mut wide, mut touches_high_half) = (None, None, false);
-    for (at, instruction) in function.instructions.entries() {
+    for (at, instruction) in function.instructions.entries().filter(|(_, it)| it.is(Flags::SALU)) {
         let Op::Scalar(op) = Op::of(instruction) else { continue };
         let named = instruction
             .operands

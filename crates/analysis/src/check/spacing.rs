@@ -112,14 +112,11 @@ impl<'a> Spacing<'a> {
 
     /// A later matrix result stands for an earlier one under it if it needs the same distances, or if
     /// an MFMA accumulates on it and so must wait for it.
-    fn supersede(&self, pending: &mut Pending, at: InstId) {
+    fn supersede(&self, pending: &mut Pending, at: InstId, result: Register) {
         let (earlier, later) =
             (self.code.at(pending.producer).instruction, self.code.at(at).instruction);
         let register = pending.requirement.register;
-        let Some(result) = later.register(Name::Dst).filter(|result| result.overlaps(register))
-        else {
-            return;
-        };
+
         let is_alike =
             std::ptr::eq(earlier.opcode, later.opcode) && earlier.modifiers == later.modifiers;
         let accumulates =
@@ -189,7 +186,7 @@ impl<'a> Spacing<'a> {
             }
             let pace =
                 if rule.is_paced { Pace::behind(machine, producer) } else { Pace::default() };
-            rule.for_each_requirement(machine, producer, |requirement| {
+            rule.for_each_requirement(reach, producer, |requirement| {
                 // What no distance ends must not pile up.
                 if rule.is_endless {
                     all.retain(|other| {
@@ -256,6 +253,10 @@ impl Tracker for Spacing<'_> {
             .named_accesses()
             .map(|(register, _)| Span::of(register))
             .collect();
+        let matrix_result = kinds
+            .contains(Kinds::MATRIX)
+            .then(|| described.instruction.register(Name::Dst))
+            .flatten();
         all.retain_mut(|pending| {
             let (row, register) =
                 (self.rows[usize::from(pending.row)], pending.requirement.register);
@@ -285,8 +286,11 @@ impl Tracker for Spacing<'_> {
             if self.options.excuses {
                 self.note_excuses(row, pending, described);
             }
-            if kinds.contains(Kinds::MATRIX) && row.is_on_matrix_result() {
-                self.supersede(pending, at);
+            if let Some(result) = matrix_result
+                && result.overlaps(pending.requirement.register)
+                && row.is_on_matrix_result()
+            {
+                self.supersede(pending, at, result);
             }
             pending.found < pending.requirement.age
                 && row.ending_trans.is_none_or(|enough| pending.trans_since < enough)

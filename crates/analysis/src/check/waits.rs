@@ -113,8 +113,9 @@ impl Waits<'_> {
         let kinds = self.code.kinds(at);
         let mut found: SmallVec<[(Rule, Severity, Entry, Span); 2]> = SmallVec::new();
         let mut translated: Option<u8> = None;
+        let is_touched = |other: Span| touches.iter().any(|(span, _)| span.overlaps(other));
         let mut look_at = |entries: &[Entry], used: Use| {
-            for entry in entries {
+            for entry in entries.iter().filter(|entry| is_touched(entry.span)) {
                 let mut hits = touches.iter().filter(|(span, _)| span.overlaps(entry.span));
                 let broken = hits.clone().filter_map(|&(span, access)| {
                     Some((used.rule(entry.age.queue, kinds, access)?, span))

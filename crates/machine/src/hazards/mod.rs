@@ -69,7 +69,9 @@ impl Machine {
     pub fn reach(&self, producer: Described<'_>, modes: Modes) -> Vec<Requirement> {
         let mut all = Vec::new();
         for rule in self.spacing_rules().filter(|rule| producer.kinds.intersects(rule.producer)) {
-            rule.for_each_requirement(self, producer, |requirement| all.push(requirement));
+            rule.for_each_requirement(rule.reach(self, producer), producer, |requirement| {
+                all.push(requirement)
+            });
         }
         for queue in modes.queues(producer.events) {
             let each = Use::all(producer, queue)

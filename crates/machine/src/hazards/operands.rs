@@ -94,9 +94,13 @@ impl Operands {
             }
             _ => {}
         }
-        let named = instruction.operands.iter().filter_map(|operand| {
+        let mut named = instruction.operands.iter().filter_map(|operand| {
             operand.register().filter(|&register| self.has(described, operand, register))
         });
+
+        if let Some(found) = named.find(|&register| is_wanted(register)) {
+            return Some(found);
+        }
         let has_implicit = matches!(
             self,
             Self::Reads
@@ -107,20 +111,22 @@ impl Operands {
                 | Self::ScalarReads
                 | Self::ReadOf(_)
         );
-        let implicit = instruction.implicit_accesses().take_while(|_| has_implicit).filter(
-            |&(register, access)| match self {
-                Self::WriteOf(wanted) => access.writes() && register.overlaps(wanted),
-                Self::ReadOf(wanted) => access.reads() && register.overlaps(wanted),
-                Self::ScalarReads => access.reads(),
-                _ if register.overlaps(Register::VCC) => {
-                    self == Self::ReadsOrWrites || access.reads() == (self == Self::Reads)
-                }
-                _ => self != Self::Reads && access.writes() && register.overlaps(Register::EXEC),
-            },
-        );
-        named.chain(implicit.map(|(register, _)| register)).find(|&register| is_wanted(register))
+        if !has_implicit {
+            return None;
+        }
+        let implicit = instruction.implicit_accesses().filter(|&(register, access)| match self {
+            Self::WriteOf(wanted) => access.writes() && register.overlaps(wanted),
+            Self::ReadOf(wanted) => access.reads() && register.overlaps(wanted),
+            Self::ScalarReads => access.reads(),
+            _ if register.overlaps(Register::VCC) => {
+                self == Self::ReadsOrWrites || access.reads() == (self == Self::Reads)
+            }
+            _ => self != Self::Reads && access.writes() && register.overlaps(Register::EXEC),
+        });
+        implicit.map(|(register, _)| register).find(|&register| is_wanted(register))
     }
 
+    #[inline]
     fn has(self, described: Described<'_>, operand: &Operand, register: Register) -> bool {
         let (access, name) = (operand.access, operand.name);
         // `v_writelane` merges into the old value, where a DPP mask merely skips lanes.

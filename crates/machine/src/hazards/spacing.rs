@@ -280,13 +280,13 @@ impl SpacingRule {
     }
 
     /// Calls `visit` with what it asks for each register of `producer`, which is one of its producers.
+    /// `age` is its [`reach`](Self::reach).
     pub fn for_each_requirement(
         &'static self,
-        machine: &Machine,
+        age: u8,
         producer: Described<'_>,
         mut visit: impl FnMut(Requirement),
     ) {
-        let age = self.reach(machine, producer);
         debug_assert!(self.queue != Queue::WaitStates || age <= MAX_WAIT_STATES);
         if age > 0 {
             self.watches.find(producer, |register| {
