@@ -102,6 +102,10 @@ pub(super) fn split(code: &Code<'_>, near: &[InstId]) -> Option<Function> {
 }
 
 /// Those that can be tested twice: by two branches, or by one in a loop.
+#[expect(
+    clippy::mutable_key_type,
+    reason = "an instruction's hash uses none of its opcode's caches"
+)]
 fn tested_conditions(code: &Code<'_>) -> Vec<Tested> {
     let function = code.function;
     let mut all: HashMap<Condition<'_>, Tested> = HashMap::default();
