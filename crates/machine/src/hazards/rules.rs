@@ -191,7 +191,7 @@ rules! {
         "https://github.com/ROCm/rocm-libraries/issues/12473",
     UndefinedSymbol "K12" "undefined-symbol" Error ""
         "The linker leaves a symbol undefined without a word, and the code object then does not load. A \
-        weak one is no fault. A variable is a warning, since a host may define it before loading."
+        weak one is no fault, nor is one that no relocation uses. A variable is a warning, since a host may define it before loading."
         "https://github.com/ROCm/legacy-rocm-build/issues/2985",
     ]
     gfx1250_rules gfx9_rules rdna_rules

@@ -1,6 +1,6 @@
 //! The ELF side of a code object: its symbols and notes, with or without section headers.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use object::read::elf::{
     Dyn, FileHeader, Note, NoteIterator, ProgramHeader, SectionHeader, SectionTable, Sym,
@@ -63,11 +63,20 @@ impl<'a> Elf<'a> {
             return Ok(Vec::new());
         }
         let symbols = self.symbols()?;
-        let is_needed =
-            |symbol: &&Symbol| symbol.is_undefined(LE) && symbol.st_bind() == elf::STB_GLOBAL;
+        let mut relocated = BTreeSet::new();
+        for table in self.sections.iter().filter(|it| it.sh_flags(LE).0 & elf::SHF_ALLOC.0 != 0) {
+            let relocations = table.rela(LE, self.data)?.map_or(&[][..], |(all, _)| all);
+            relocated.extend(relocations.iter().map(|each| each.r_sym(LE, false)));
+        }
+        // Older compilers leave the names of LDS variables undefined, and nothing asks the loader for those.
+        let is_needed = |&(symbol, index): &(&Symbol, u32)| {
+            symbol.is_undefined(LE)
+                && symbol.st_bind() == elf::STB_GLOBAL
+                && (relocated.contains(&index) || self.sections.is_empty())
+        };
         let describe =
-            |symbol| Ok((symbols.name(symbol)?, Sym::st_type(symbol) == elf::STT_OBJECT));
-        symbols.all.iter().filter(is_needed).map(describe).collect()
+            |(symbol, _)| Ok((symbols.name(symbol)?, Sym::st_type(symbol) == elf::STT_OBJECT));
+        symbols.all.iter().zip(0..).filter(is_needed).map(describe).collect()
     }
 
     pub fn abi_version(&self) -> u8 {
