@@ -55,18 +55,19 @@ def unbundle(data: bytes, scratch: Path) -> Iterator[Path]:
         yield path
 
 
-def disassembles(files: list[Path]) -> bool:
-    command = [LLVM_BIN / "llvm-objdump", "-d", *files]
-    quiet = subprocess.DEVNULL
-    return subprocess.run(command, stdout=quiet, stderr=quiet, check=False).returncode == 0
+def disassembler(files: list[Path]) -> Command:
+    """One process if possible. llvm-objdump 22 crashes on some lists of files that it reads singly."""
+    objdump, quiet = LLVM_BIN / "llvm-objdump", subprocess.DEVNULL
+    together: Command = [objdump, "-d", *files]
+    if subprocess.run(together, stdout=quiet, stderr=quiet, check=False).returncode == 0:
+        return together
+    return ["sh", "-ec", 'for file; do "$0" -d "$file"; done', objdump, *files]
 
 
 def compare(gfxlens: Path, library: Library) -> None:
     with tempfile.TemporaryDirectory() as scratch:
         files = list(code_objects(library, Path(scratch)))
-        # llvm-objdump 22 crashes on some.
-        files = files if disassembles(files) else [path for path in files if disassembles([path])]
-        peer: Command = [LLVM_BIN / "llvm-objdump", "-d", *files]
+        peer = disassembler(files)
         times = median_cpu_seconds([peer, [gfxlens, "check", *files]], RUNS, ANY_VERDICT)
     figures = f"{times[0]:.2f} | {times[1]:.2f} | {times[0] / times[1]:.1f}"
     print(f"| {library.name} | {len(files):,} | {figures} |", flush=True)

@@ -34,7 +34,7 @@ pub struct Finding {
     /// Empty if inserting instructions is no cure.
     pub fixes: SmallVec<[Cure; 2]>,
     /// The branches that are taken between the producer and the consumer, if [`Options::follows_paths`] asks
-    /// for them. `None` if the search for them was too long.
+    /// for them. `None` if the search for them gave up.
     ///
     /// [`Options::follows_paths`]: super::Options::follows_paths
     pub branches: Option<Vec<InstId>>,

@@ -111,7 +111,7 @@ pub struct Finding {
     /// What it comes too early for.
     pub producer: Option<Site>,
     /// The branches that are taken on the way from the producer to the consumer. `None` if the search for
-    /// them was too long.
+    /// them gave up.
     pub branches: Option<Vec<Site>>,
     /// The first register at issue.
     pub register: Option<String>,

@@ -28,7 +28,7 @@ pub(crate) fn sites(finding: &Finding) -> Vec<(&Site, String)> {
     let remark = |site: &Site| if site.inline_asm { "inline asm" } else { "" }.to_owned();
     let producer = finding.producer.iter().map(|site| match finding.branches {
         Some(_) => (site, remark(site)),
-        None => (site, "the branches from here on were too many to search".into()),
+        None => (site, "the branches from here on were not found".into()),
     });
     let all = producer.chain(branches).chain([(&finding.consumer, remark(&finding.consumer))]);
     let bracket = |remark: String| if remark.is_empty() { remark } else { format!("  ({remark})") };
