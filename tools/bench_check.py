@@ -56,7 +56,7 @@ def unbundle(data: bytes, scratch: Path) -> Iterator[Path]:
 
 
 def disassembler(files: list[Path]) -> Command:
-    """One process if possible. llvm-objdump 22 crashes on some lists of files that it reads singly."""
+    """One process if possible. llvm-objdump 22 crashes on some files only when given together."""
     objdump, quiet = LLVM_BIN / "llvm-objdump", subprocess.DEVNULL
     together: Command = [objdump, "-d", *files]
     if subprocess.run(together, stdout=quiet, stderr=quiet, check=False).returncode == 0:
