@@ -4,12 +4,11 @@ Build first: cargo build --release
 """
 
 import os
-import subprocess
 import tempfile
 from pathlib import Path
 
 from libraries import parse_arguments
-from measure import LLVM_BIN, Command, median_cpu_seconds
+from measure import LLVM_BIN, Command, median_cpu_seconds, peak_resident_bytes
 
 RUNS = 3
 HEAD = '.amdgcn_target "amdgcn-amd-amdhsa--gfx942"\n.p2align 8\n.type k,@function\nk:\n'
@@ -44,15 +43,6 @@ def plain_kernel(loops: int) -> str:
     body += "".join(f"\tv_add_f32_e32 v{64 + i}, v{72 + i}, v{80 + i}\n" for i in range(8))
     body += "\ts_add_i32 s4, s4, -1\n\ts_cmp_lg_u32 s4, 0\n"
     return HEAD + "".join(f".L{i}:\n{body}\ts_cbranch_scc1 .L{i}\n" for i in range(loops)) + TAIL
-
-
-def peak_resident_bytes(command: Command) -> int:
-    process = subprocess.Popen(command, stdout=subprocess.DEVNULL)
-    _, status, usage = os.wait4(process.pid, 0)
-    process.returncode = os.waitstatus_to_exitcode(status)
-    if process.returncode:
-        raise subprocess.CalledProcessError(process.returncode, command)
-    return usage.ru_maxrss * 1024
 
 
 def main() -> None:

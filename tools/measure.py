@@ -1,6 +1,7 @@
 """CPU time and memory of commands, on Linux."""
 
 import os
+import resource
 import statistics
 import subprocess
 import time
@@ -12,14 +13,24 @@ Command = Sequence[str | Path]
 LLVM_BIN = Path(os.environ.get("LLVM_BIN", "/usr/lib/llvm-22/bin"))
 
 
-def cpu_seconds(command: Command, exit_codes: Sequence[int] = (0,)) -> float:
-    """User and system time of one run, its children included."""
+def usage_of(command: Command, exit_codes: Sequence[int] = (0,)) -> resource.struct_rusage:
+    """What one run uses, its children included."""
     process = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
     _, status, usage = os.wait4(process.pid, 0)
     process.returncode = os.waitstatus_to_exitcode(status)
     if process.returncode not in exit_codes:
         raise subprocess.CalledProcessError(process.returncode, command)
+    return usage
+
+
+def cpu_seconds(command: Command, exit_codes: Sequence[int] = (0,)) -> float:
+    """User and system time of one run."""
+    usage = usage_of(command, exit_codes)
     return usage.ru_utime + usage.ru_stime
+
+
+def peak_resident_bytes(command: Command) -> int:
+    return usage_of(command).ru_maxrss * 1024
 
 
 def median_cpu_seconds(
