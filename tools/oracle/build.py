@@ -1,6 +1,12 @@
-"""Compiles kernels.py and soft_cap.py with both of LLVM's schedulers into tests/data/timeline."""
+"""Compiles the kernels of this folder into tests/data/timeline.
 
+The Triton kernels are built with both of LLVM's schedulers, and those in Gluon and HIP with their
+compilers' defaults. HIP needs clang 23, which $GFXLENS_CLANG names.
+"""
+
+import argparse
 import os
+import subprocess
 import tempfile
 import zipfile
 from collections.abc import Sequence
@@ -10,12 +16,17 @@ from typing import Any
 import triton
 from triton.backends.compiler import GPUTarget
 from triton.compiler import ASTSource
+from triton.experimental.gluon import GluonASTSource
 
+from .gluon_kernels import GLUON_CASES
 from .kernels import CASES
 from .soft_cap import VARIANTS, capped_attention
 
 TOOLS = Path(__file__).resolve().parent.parent
 FOLDER = TOOLS.parent / "tests/data/timeline"
+HIP_KERNELS = [
+    "staged_gemm", "norm_projection", "alibi_attention", "convolution", "int8_gemm", "int4_gemm",
+]  # fmt: skip
 
 
 def listing(
@@ -28,7 +39,7 @@ def listing(
     hints = {(at,): [aligned, small] if "*" in t else [aligned] for at, t in enumerate(types)}
     signature = dict(zip(kernel.arg_names, types + ["constexpr"] * len(constants), strict=True))
     values = dict(zip(kernel.arg_names[len(types) :], constants, strict=True))
-    source = ASTSource(kernel, signature, values, hints)
+    source = (GluonASTSource if kernel.is_gluon() else ASTSource)(kernel, signature, values, hints)
     options = {"num_warps": warps, "num_stages": stages}
     text: str = triton.compile(source, GPUTarget("hip", "gfx1250", 32), options).asm["amdgcn"]
     # The line tables name folders of the machine that compiled.
@@ -53,9 +64,37 @@ def soft_caps() -> dict[str, Any]:
     return cases
 
 
+def hip_listing(name: str) -> str:
+    command = [os.environ.get("GFXLENS_CLANG", "clang-23"), "--no-default-config", "-x", "hip"]
+    command += ["--offload-arch=gfx1250", "--offload-device-only", "-nogpulib", "-nogpuinc"]
+    command += ["-O3", "-S", "-fno-ident", "-fuse-cuid=none", f"-DKERNEL={name}", "-o", "-"]
+    return subprocess.check_output([*command, "hip_kernels.hip"], cwd=TOOLS / "oracle", text=True)
+
+
+def build_gluon_and_hip() -> None:
+    listings = {f"hip_{name}": hip_listing(name) for name in HIP_KERNELS}
+    os.environ.pop("TRITON_HIP_USE_COEXEC_SCHEDULER", None)
+    with tempfile.TemporaryDirectory() as cache:
+        os.environ.update(TRITON_CACHE_DIR=cache)
+        for kernel, pointers in GLUON_CASES:
+            listings[f"gluon_{kernel.__name__}"] = listing(kernel, pointers, warps=4, stages=1)
+    with zipfile.ZipFile(FOLDER / "gluon-and-hip.zip", "w") as archive:
+        for title, text in sorted(listings.items()):
+            member = zipfile.ZipInfo(f"{title}.gfx1250.amdgcn")
+            archive.writestr(member, text, zipfile.ZIP_DEFLATED, 9)
+
+
 def main() -> None:
-    build("held-out", {case[0].__name__: case for case in CASES})
-    build("soft-cap", soft_caps())
+    sets = {
+        "held-out": lambda: build("held-out", {case[0].__name__: case for case in CASES}),
+        "soft-cap": lambda: build("soft-cap", soft_caps()),
+        "gluon-and-hip": build_gluon_and_hip,
+    }
+    parser = argparse.ArgumentParser("python3 -m oracle.build", description=__doc__)
+    parser.add_argument("--only", choices=sets, help="build this set alone")
+    only = parser.parse_args().only
+    for name in [only] if only else sets:
+        sets[name]()
 
 
 if __name__ == "__main__":
