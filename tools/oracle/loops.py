@@ -1,7 +1,8 @@
 """Cuts a loop out of assembly text. It shares nothing with gfxlens, which it is to judge."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from itertools import takewhile
 
 BRANCH = re.compile(r"s_c?branch")
 MATRIX = re.compile(r"v_(s?wmma|s?mfma)")
@@ -12,6 +13,7 @@ class Loop:
     label: str | None
     lead_in: list[str]
     body: list[str]
+    behind: list[str] = field(default_factory=list)  # what it falls into, up to the next branch
 
 
 def statements(text: str) -> list[str]:
@@ -54,4 +56,6 @@ def hot_loop(text: str, label: str | None = None) -> Loop:
     label = label or max(filter(is_innermost, spans), key=weight)
     span = spans[label]
     before, body = items[: span.start], items[span.start : span.stop]
-    return Loop(label, instructions(before), instructions(body))
+    rest = [] if body[-1].startswith("s_branch") else instructions(items[span.stop :])
+    behind = takewhile(lambda line: not re.match("s_c?branch|s_endpgm|s_set_?pc", line), rest)
+    return Loop(label, instructions(before), instructions(body), list(behind))

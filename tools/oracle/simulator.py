@@ -43,6 +43,7 @@ exit:
 }
 attributes #0 = { "amdgpu-expert-scheduling-mode"="true" "amdgpu-flat-work-group-size"="1,128" }
 """
+EXPERT_MODE = re.compile(r"s_setreg_imm32_b32 hwreg\(HW_REG_WAVE_SCHED_MODE, 0, 2\), 2")
 
 # What LLVM's late passes insert. Waits on asynccnt and tensorcnt order memory, so they stay.
 FILLER = re.compile(
@@ -60,6 +61,29 @@ class Score:
     cycles: int  # of the second iteration
     metrics: dict[str, Any]
     annotated: str
+
+
+def placeholder_for(loop: Loop) -> str:
+    """In the scheduling mode of the loop's kernel. A bare loop is taken to be in expert mode."""
+    is_expert = not loop.lead_in or any(map(EXPERT_MODE.match, loop.lead_in))
+    return PLACEHOLDER if is_expert else PLACEHOLDER.replace('"true"', '"false"')
+
+
+def generate_code(ir: str) -> str:
+    text: str = compiler.compile_amdgpu(
+        ir,
+        compiler.get_amd_codegen_target_triple("gfx1250"),
+        "gfx1250",
+        "",
+        flags=compiler.get_llvm_flags("gfx1250"),
+        enable_fp_fusion=True,
+        disable_optimization=False,
+        canonicalize_gep=False,
+        disabled_passes="",
+        dump_ir=False,
+        enable_timing=False,
+    )
+    return text
 
 
 class Simulator:
@@ -86,19 +110,7 @@ class Simulator:
             report = Path(folder, "report.json")
             os.environ["AMDGPU_ENABLE_STATIC_SIM"] = os.environ["AMDGPU_STATIC_SIM_INLINE"] = "1"
             os.environ["AMDGPU_GPU_CSIM_JSON"] = str(report)
-            text = compiler.compile_amdgpu(
-                ir,
-                compiler.get_amd_codegen_target_triple("gfx1250"),
-                "gfx1250",
-                "",
-                flags=compiler.get_llvm_flags("gfx1250"),
-                enable_fp_fusion=True,
-                disable_optimization=False,
-                canonicalize_gep=False,
-                disabled_passes="",
-                dump_ir=False,
-                enable_timing=False,
-            )
+            text = generate_code(ir)
             blocks = json.loads(report.read_text())["blocks"]
         loops = [block["metrics"] for block in blocks if block["in_loop"]]
         metrics = max(loops, key=lambda loop: loop["cycles"])
@@ -113,7 +125,7 @@ class Simulator:
         else:
             lead_in = [line for line in loop.lead_in if not re.match("s_c?branch|s_endpgm", line)]
             self._pending = {SIMULATOR_PASS: [self.lifter.lift(lead_in), body]}
-        whole = self.compile(PLACEHOLDER)
+        whole = self.compile(placeholder_for(loop) if refit else PLACEHOLDER)
         printed = whole.annotated.partition(".LBB0_1:")[2].partition("; %bb.2")[0]
         if self._essence(instructions(statements(printed)), refit) != self._essence(lines, refit):
             raise ValueError("the simulator was not given the instructions of the loop")
