@@ -84,6 +84,8 @@ class LatePasses(Simulator):
         drain, back, end = self.lifter.lift(["s_wait_xcnt 0", "s_cbranch_scc1 .Lx", "s_endpgm"])
         # A branch drains xcnt, and the way to the loop is taken as one straight line.
         way = [re.sub("^(s_c?branch|s_endpgm).*", "s_wait_xcnt 0", line) for line in loop.lead_in]
+        # LLVM opens a kernel with one of these after its wait pass, which would see a store in it.
+        way = [line for line in way if not re.match("global_(wb|prefetch)", line)]
         if not loop.body or not BRANCH.match(loop.body[-1]):
             raise ValueError("there is no loop")
         code = self.lifter.lift([*way, *loop.body, *loop.behind])
