@@ -20,8 +20,7 @@ libfuzzer_sys::fuzz_target!(|text: &str| {
     let mut options = ScanOptions::default();
     options.read.jobs = NonZeroUsize::new(1);
     options.read.gpu = "gfx942".parse().ok();
-    // The command would open whatever file the input names.
-    if !text.to_ascii_lowercase().contains("include") {
+    if !gfxlens_fuzz::may_include(text) {
         let _ = gfxlens::scan(&[Input::bytes("input", text)], &options, |_| Ok::<(), ()>(()));
     }
     let gpu = options.read.gpu.map(|id| id.gpu());

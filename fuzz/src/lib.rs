@@ -1,9 +1,14 @@
-//! What the targets for the two instruction readers share.
+//! What the targets share.
 
 use std::convert::Infallible;
 use std::num::NonZeroUsize;
 
 use gfxlens::{CheckOptions, Input, Profile, RegsOptions, TimelineOptions};
+
+/// A command would open whatever file such a text names.
+pub fn may_include(text: &str) -> bool {
+    text.to_ascii_lowercase().contains("include")
+}
 
 /// Runs `regs`, `check` and `timeline`, whose parts must add up to their totals.
 pub fn check_analyses(bytes: &[u8], gpu: Option<&str>) {

@@ -132,6 +132,7 @@ class TargetsFields:
 class ScheduleFields:
     loops: list[records.ScheduledLoop]
     unread: list[records.UnreadFunction]
+    renamed: list[records.RenamedKernel]
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
@@ -142,6 +143,8 @@ class VerifyFields:
     functions_compared: int
     changed_blocks: int
     old_findings: int
+    renamed_functions: int
+    remarks: list[str]
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)

@@ -336,6 +336,10 @@ def schedule(
     cross_barriers: bool = False,
     keep_memory_order: bool = False,
     no_acquires: bool = False,
+    rename: bool = False,
+    min_gain_percent: float | None = None,
+    workgroup_size: Size | None = None,
+    dynamic_lds_bytes: int | None = None,
     gpu: str | None = None,
     kernel: Names = (),
     include_dirs: Paths = (),
@@ -345,7 +349,7 @@ def schedule(
     """Reorders the loops of a gfx1250 listing, and verifies the result. The gains are modelled.
 
     It writes no file: the result is the report's `listing`. `effort` is the number of moves to
-    try in each kernel. docs/schedule.md says what the three switches permit.
+    try in each kernel. docs/schedule.md says what the switches permit.
 
     Raises `GfxlensError` if the input is not one listing, or has no kernel that is asked for.
     """
@@ -364,6 +368,8 @@ def verify(
     profile: Profile = "compiler",
     silicon: Silicon = "b0",
     no_acquires: bool = False,
+    workgroup_size: Size | None = None,
+    dynamic_lds_bytes: int | None = None,
     gpu: str | None = None,
     include_dirs: Paths = (),
     defsym: Mapping[str, int] | None = None,

@@ -46,6 +46,7 @@ __all__ = [
     "Pattern",
     "Place",
     "Pressure",
+    "RenamedKernel",
     "ResourceStep",
     "ScheduledLoop",
     "ShownBlock",
@@ -685,6 +686,12 @@ class ScheduledLoop(Place):
     after: LoopCycles | None
     lower_bound_cycles: int | None
     left_alone: str | None
+    loads_reordered: bool
+    rewritten_instructions: int
+    vopd_pairs_before: int
+    vopd_pairs_after: int
+    resident_cycles_before: int | None
+    resident_cycles_after: int | None
 
 
 class UnreadFunction(TypedDict):
@@ -692,6 +699,16 @@ class UnreadFunction(TypedDict):
 
     name: str
     reason: str
+
+
+class RenamedKernel(TypedDict):
+    """The registers of a kernel or function whose loops were to be renamed."""
+
+    name: str
+    vgprs_before: int | None
+    vgprs_after: int | None
+    vgprs_allowed: int | None
+    not_renamed: str | None
 
 
 class Difference(TypedDict):

@@ -372,6 +372,18 @@ impl<'py> Keywords<'py> {
         options.cross_barriers = self.flag("cross_barriers")?;
         options.keep_memory_order = self.flag("keep_memory_order")?;
         options.no_acquires = self.flag("no_acquires")?;
+        options.rename = self.flag("rename")?;
+        if let Some(percent) = self.get("min_gain_percent")? {
+            let number = percent
+                .extract::<f64>()
+                .map_err(|_| wrong_type("min_gain_percent", "a number", &percent))?;
+            if !(0.0..=100.0).contains(&number) {
+                return Err(PyValueError::new_err("min_gain_percent must be from 0 to 100"));
+            }
+            options.min_gain_percent = number;
+        }
+        options.workgroup_size = self.workgroup_size()?;
+        options.dynamic_lds_bytes = self.count("dynamic_lds_bytes", 0..=u32::MAX)?;
         if options.keep_memory_order && options.no_acquires {
             return Err(PyValueError::new_err("no_acquires cannot be used with keep_memory_order"));
         }
@@ -383,6 +395,8 @@ impl<'py> Keywords<'py> {
         options.read = self.read()?;
         (options.profile, options.silicon) = (self.profile()?, self.silicon()?);
         options.no_acquires = self.flag("no_acquires")?;
+        options.workgroup_size = self.workgroup_size()?;
+        options.dynamic_lds_bytes = self.count("dynamic_lds_bytes", 0..=u32::MAX)?;
         Ok(options)
     }
 }

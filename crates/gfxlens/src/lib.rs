@@ -90,7 +90,8 @@ pub use self::{
     regs::{Holder, LiveInstruction, RegsOptions, RegsRecord, Span, SpillCode},
     scan::{KernelRecord, ScanOptions, ScanSummary, SiteRecord, SizeSource},
     schedule::{
-        LoopCycles, RewriteError, Schedule, ScheduleOptions, ScheduledLoop, UnreadFunction,
+        LoopCycles, RenamedKernel, RewriteError, Schedule, ScheduleOptions, ScheduledLoop,
+        UnreadFunction,
     },
     targets::{Answer, Loads, TargetRecord, TargetsReport},
     timeline::{

@@ -1,7 +1,9 @@
 //! An input that must be one code object or listing, for the commands that compare or rewrite.
 
 use std::fmt;
+use std::sync::Arc;
 
+use foldhash::HashMap;
 use gfxlens_isa::{Padding, Reader};
 use gfxlens_object::{Body, Code, CodeTarget, Listing, Module};
 use gfxlens_target::TargetId;
@@ -9,6 +11,7 @@ use gfxlens_target::TargetId;
 use crate::functions::{self, Entry};
 use crate::notice::{Notice, NoticeKind};
 use crate::read::{Input, ReadOptions};
+use crate::{KernelRecord, ScanOptions};
 
 /// An input that cannot be rewritten. It prints as its place and cause.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -135,6 +138,21 @@ impl OneModule {
         let outcome =
             Reader::with_padding(&self.code.body, self.target.gpu(), Padding::Skipped, read);
         outcome.map_err(|fault| RewriteError::of(Notice::of(fault.at(&self.code.place))))
+    }
+
+    /// The records of its kernels, by their names, under a launch that the files may leave open.
+    pub fn records(
+        &self,
+        workgroup_size: Option<u32>,
+        dynamic_lds_bytes: Option<u32>,
+    ) -> HashMap<Arc<str>, KernelRecord> {
+        let options = ScanOptions {
+            workgroup_size,
+            dynamic_lds_bytes,
+            demangle: false,
+            ..ScanOptions::default()
+        };
+        crate::scan::records_of(&self.code, &self.module, &options)
     }
 
     pub fn functions(&self, reader: &Reader<'_>) -> Vec<Entry> {

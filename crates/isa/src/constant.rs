@@ -140,3 +140,6 @@ impl NumberFormat {
         }
     }
 }
+
+/// The codes of the sources whose values change while a wave runs.
+pub const CHANGING_SOURCES: [u8; 2] = [LDS_DIRECT, POPS_EXITING_WAVE_ID];

@@ -8,11 +8,13 @@ use std::hash::{Hash, Hasher};
 use std::io::Write;
 
 use gfxlens_object::{Fault, MachineCode};
+use smallvec::SmallVec;
 
 use crate::flow::MAX_PC_SEQUENCE_INSTRUCTIONS;
-use crate::function::{Function, Position};
+use crate::function::{Flow, Function, Position};
 use crate::id::{IdVec, InstId};
 use crate::instruction::Instruction;
+use crate::layout::is_only_prefetched;
 use crate::opcode::{Flags, Role};
 use crate::operand::{Form, Name, Value};
 use crate::register::Register;
@@ -24,12 +26,38 @@ pub struct Identity<'a> {
     instruction: &'a Instruction,
     /// The instruction without an operand that depends on its address. Few need such a copy.
     without_address: Option<Box<Instruction>>,
+    /// What its symbols mean.
     rest: Vec<u8>,
+    /// In machine code, its bytes.
+    encoding: SmallVec<[u8; 16]>,
 }
+
+/// Equal only for operations that differ at most in the numbers of their registers and in their encoding.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Shape<'a>(Instruction, &'a [u8]);
 
 impl<'a> Identity<'a> {
     fn of(instruction: &'a Instruction) -> Self {
-        Self { instruction, without_address: None, rest: Vec::new() }
+        Self { instruction, without_address: None, rest: Vec::new(), encoding: SmallVec::new() }
+    }
+
+    /// That of `operation`, which is the instruction or a half of it. `is_renamable` says which registers
+    /// lose their numbers.
+    pub fn shape(
+        &self,
+        operation: &Instruction,
+        is_renamable: impl Fn(Register) -> bool,
+    ) -> Shape<'_> {
+        let operation = self.without_address.as_deref().unwrap_or(operation);
+        let mut plain = operation.in_long_encoding().unwrap_or_else(|| operation.clone());
+        for operand in &mut plain.operands {
+            if let Value::Register(register) = &mut operand.value
+                && is_renamable(*register)
+            {
+                register.first = 0;
+            }
+        }
+        Shape(plain, &self.rest)
     }
 
     fn forget(&mut self, name: Name) {
@@ -37,8 +65,8 @@ impl<'a> Identity<'a> {
         copy.operands.retain(|operand| operand.name != name);
     }
 
-    fn key(&self) -> (&Instruction, &[u8]) {
-        (self.without_address.as_deref().unwrap_or(self.instruction), &self.rest)
+    fn key(&self) -> (&Instruction, &[u8], &[u8]) {
+        (self.without_address.as_deref().unwrap_or(self.instruction), &self.rest, &self.encoding)
     }
 }
 
@@ -126,7 +154,7 @@ pub(crate) fn of_binary<'a>(
             None => {
                 let offset = address.wrapping_sub(bytes.address) as usize;
                 let rest = bytes.bytes.get(offset..).unwrap_or_default();
-                identity.rest.extend(rest.iter().take(instruction.size_bytes.into()));
+                identity.encoding.extend(rest.iter().copied().take(instruction.size_bytes.into()));
             }
         }
         for (place, relocation) in own {
@@ -137,6 +165,51 @@ pub(crate) fn of_binary<'a>(
         identity
     };
     Ok(function.instructions.entries().map(identity).collect())
+}
+
+/// A read of the program counter, or a call by distance, whose aim no identity states. It may aim elsewhere
+/// once any code has moved. `code` is that of a code object, with the function's name.
+pub(crate) fn unfollowed_address(
+    function: &Function,
+    code: Option<(&MachineCode<'_>, &str)>,
+) -> Result<Option<InstId>, Fault> {
+    let instructions = &function.instructions;
+    let is_candidate = |&at: &InstId| {
+        instructions[at].is(Flags::GET_PC)
+            || (function.flows[at] == Flow::Call
+                && instructions[at].integer(Name::Target).is_some())
+    };
+    let mut candidates = instructions.ids().filter(is_candidate).peekable();
+    let code = code.filter(|_| candidates.peek().is_some());
+    let relocations =
+        code.map(|(code, name)| code.relocations(name)).transpose()?.unwrap_or_default();
+    let is_left_to_linker = |at: InstId| {
+        let bytes = function.positions[at]
+            .address()
+            .map(|address| address..address.saturating_add(instructions[at].size_bytes.into()));
+        instructions[at].is_symbolic() && !instructions[at].opcode.has(Name::Target)
+            || bytes.is_some_and(|bytes| relocations.range(bytes).next().is_some())
+    };
+    let aims_outside = |get_pc: InstId, at: InstId| {
+        let ((code, name), pc) = code.zip(function.positions[get_pc].address())?;
+        let distance = added_to_pc(&instructions[get_pc..at], &instructions[at])?;
+        Some(code.describe(pc.wrapping_add(4).wrapping_add_signed(distance), name) != name)
+    };
+    let is_followed = |get_pc: InstId| {
+        let Some(counter) = instructions[get_pc].register(Name::Dst) else { return false };
+        let later = || (get_pc + 1).until(instructions.end()).take(MAX_PC_SEQUENCE_INSTRUCTIONS);
+        let is_its_jump = |at: InstId| {
+            matches!(function.flows[at], Flow::Jump(_))
+                && instructions[at].accesses().any(|(register, _)| register.overlaps(counter))
+        };
+        is_only_prefetched(counter, later().map(|at| (0, &instructions[at])))
+            || later().any(|at| {
+                is_its_jump(at) || is_left_to_linker(at) || aims_outside(get_pc, at) == Some(true)
+            })
+    };
+    Ok(candidates.find(|&at| {
+        !if instructions[at].is(Flags::GET_PC) { is_followed(at) } else { is_left_to_linker(at) }
+    }))
 }
 
 /// The literal that `add` adds to the low dword of the result of the `s_getpc` that `earlier` starts with.

@@ -60,7 +60,7 @@ fn literal(instruction: &Instruction, form: Form) -> Option<i64> {
 }
 
 /// Whether prefetches, and nothing else, read `counter` before the next instruction that overwrites it.
-fn is_only_prefetched<'a>(
+pub(crate) fn is_only_prefetched<'a>(
     counter: Register,
     following: impl Iterator<Item = (u64, &'a Instruction)>,
 ) -> bool {
@@ -103,11 +103,15 @@ impl Isa {
     /// The offset from which `code` has only words that serve as padding. The last instruction may end
     /// behind that, with such a word as its literal.
     pub fn padding_start(&self, code: &[u8]) -> usize {
-        let (words, rest) = code.as_chunks::<4>();
-        if !rest.is_empty() {
-            return code.len();
-        }
-        let is_code = |&word: &[u8; 4]| !PADDING_WORDS.contains(&u32::from_le_bytes(word));
-        words.iter().rposition(is_code).map_or(0, |last| 4 * (last + 1))
+        padding_start(code)
     }
+}
+
+pub(crate) fn padding_start(code: &[u8]) -> usize {
+    let (words, rest) = code.as_chunks::<4>();
+    if !rest.is_empty() {
+        return code.len();
+    }
+    let is_code = |&word: &[u8; 4]| !PADDING_WORDS.contains(&u32::from_le_bytes(word));
+    words.iter().rposition(is_code).map_or(0, |last| 4 * (last + 1))
 }

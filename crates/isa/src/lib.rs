@@ -7,8 +7,10 @@
 
 mod binary;
 mod constant;
+mod coverage;
 mod dialect;
 mod disassembly;
+mod edit;
 mod flow;
 mod function;
 mod id;
@@ -28,19 +30,21 @@ mod table;
 mod text;
 
 pub use binary::Decoded;
-pub use constant::SCRATCH_BASE_SOURCES;
+pub use constant::{CHANGING_SOURCES, SCRATCH_BASE_SOURCES};
+pub use coverage::Reached;
 pub use disassembly::Disassembled;
 pub use flow::{MAX_PC_SEQUENCE_INSTRUCTIONS, Worklist};
 pub use function::{Block, Flow, Function, Gap, GapKind, Loop, Position};
 pub use gfxlens_object::Frame;
 pub use id::{BlockId, IdVec, Ids, InstId, LoopId};
-pub use identity::Identity;
+pub use identity::{Identity, Shape};
 pub use instruction::Instruction;
 pub use layout::PcRelative;
 pub use modifier::{Modifier, Modifiers, cache_policy};
 pub use opcode::{Flags, Opcode};
 pub use operand::{Access, Form, Name, Operand, Value};
-pub use reader::{NonCode, Padding, Reader};
+pub use print::NAMEABLE_VGPRS;
+pub use reader::{Excerpt, NonCode, Padding, Reader};
 pub use register::{File, Half, Register};
 
 pub use table::Isa;

@@ -3,10 +3,11 @@
 use std::borrow::Cow;
 
 use foldhash::HashSet;
-use gfxlens_asm::{Place, Program};
+use gfxlens_asm::{Place, Program, StatementId};
 use gfxlens_object::{Body, Fault, Frame, Kernel, MachineCode, ProblemKind};
 use gfxlens_target::{Gpu, WaveSize};
 
+use crate::coverage::Reached;
 use crate::disassembly::{self, Disassembled};
 use crate::function::{Flow, Function, Position};
 use crate::id::{IdVec, InstId};
@@ -22,15 +23,25 @@ pub struct Reader<'a> {
     source: Source<'a>,
 }
 
-/// A line of a listing that is no instruction, or a section of a code object.
+/// A line of a listing, or a part of a code object, that is no instruction which is known to run.
 #[derive(Clone, Debug)]
 pub struct NonCode {
     /// In a listing.
     pub line: Option<usize>,
-    /// The text of the line, or the name of the section.
+    /// The text of the line, or else what it is in words.
     pub name: String,
     /// The bytes of a section.
     pub content: Vec<u8>,
+}
+
+/// What makes some lines of a listing read as they do there.
+pub struct Excerpt {
+    /// What goes before them.
+    pub head: String,
+    /// Counted from 1.
+    pub lines: std::ops::Range<usize>,
+    /// What goes behind them.
+    pub tail: String,
 }
 
 /// What becomes of the nops with which an alignment directive pads code.
@@ -182,7 +193,52 @@ impl Reader<'_> {
         }
     }
 
-    /// All that a launch depends on besides the instructions: descriptors, metadata and data.
+    /// An instruction of `function` that works with its own address in a way that identities do not follow.
+    ///
+    /// # Errors
+    /// If the relocations are damaged.
+    pub fn unfollowed_address(
+        &self,
+        kernel: &Kernel,
+        function: &Function,
+    ) -> Result<Option<InstId>, Fault> {
+        let code = match &self.source {
+            Source::Binary(code) => Some((code, kernel.function())),
+            Source::Text(_) | Source::Disassembly(_) => None,
+        };
+        identity::unfollowed_address(function, code)
+    }
+
+    /// The code outside `reached`, in runs without the padding at their ends.
+    ///
+    /// # Errors
+    /// If a section is damaged.
+    pub fn unreached(&self, reached: Reached) -> Result<Vec<NonCode>, Fault> {
+        match &self.source {
+            Source::Text(text) => Ok(reached.rest_of_listing(text.program)),
+            Source::Binary(code) => Ok(reached.rest_of_sections(&code.executable_sections()?)),
+            Source::Disassembly(_) => Ok(Vec::new()),
+        }
+    }
+
+    /// The function `kernel` of a listing, if it can be read without the rest.
+    pub fn excerpt(&self, kernel: &Kernel) -> Option<Excerpt> {
+        match &self.source {
+            Source::Text(text) => text.excerpt(kernel.function()),
+            Source::Binary(_) | Source::Disassembly(_) => None,
+        }
+    }
+
+    /// In a listing, the `.loc` that holds for a statement.
+    pub fn location_statement(&self, at: StatementId) -> Option<StatementId> {
+        match &self.source {
+            Source::Text(text) => text.location_statement(at),
+            Source::Binary(_) | Source::Disassembly(_) => None,
+        }
+    }
+
+    /// All that a launch depends on besides the instructions and the counts of VGPRs: descriptors, metadata
+    /// and data.
     ///
     /// # Errors
     /// If a section is damaged.
@@ -192,7 +248,7 @@ impl Reader<'_> {
             Source::Disassembly(_) => Ok(Vec::new()),
             Source::Binary(code) => {
                 let named = |(name, content)| NonCode { line: None, name, content };
-                Ok(code.data_sections(self.gpu)?.into_iter().map(named).collect())
+                Ok(code.surroundings(self.gpu)?.into_iter().map(named).collect())
             }
         }
     }

@@ -49,6 +49,8 @@ pub enum Alu {
     ConvertToFp4Byte,
     /// `s_setprio`.
     SetPriority,
+    /// `s_setvskip`.
+    SetVskip,
     /// Anything else.
     Other,
 }
@@ -107,6 +109,7 @@ impl AluOp {
             "v_div_fmas" => Alu::DivFmas,
             "v_fma" | "v_fmac" if number_type == "f64" => Alu::FmaF64,
             _ if stem == "s_setprio" => Alu::SetPriority,
+            _ if stem == "s_setvskip" => Alu::SetVskip,
             _ if name.starts_with("v_accvgpr_") => Alu::AgprMov,
             _ if name.ends_with("_co_ci")
                 || name.starts_with("v_addc")

@@ -159,6 +159,12 @@ impl Scheme {
         fields.iter().copied().filter(|&(counter, count)| count < self.largest(counter)).collect()
     }
 
+    /// Whether an `s_waitcnt` waits for `expcnt`.
+    pub(crate) fn waits_for_exports(self, wait: &Instruction) -> bool {
+        let field = self.waitcnt().expcnt;
+        field.extract(immediate(wait)) < field.largest()
+    }
+
     /// What this generation's assembly calls `counter`.
     pub fn name(self, counter: Counter) -> &'static str {
         match (counter, self) {

@@ -2,14 +2,14 @@
 
 use std::ops::Deref;
 
-use gfxlens_isa::{Flags, Instruction, Modifier, Name, Register, cache_policy};
+use gfxlens_isa::{Flags, Instruction, Modifier, Name, Register};
 use smallvec::SmallVec;
 
-use crate::counters::{AluWait, Counter, Scheme};
+use crate::counters::{Counter, Scheme};
 use crate::kinds::Kinds;
 use crate::machine::Machine;
-use crate::memory::{Direction, MemoryAccess, Path, Spaces};
-use crate::op::{Op, Wait};
+use crate::memory::{Direction, MemoryAccess, Path};
+use crate::op::Op;
 use crate::opcodes;
 use crate::queue::Queue;
 
@@ -88,25 +88,6 @@ impl Described<'_> {
         let named = self.instruction.named_accesses().filter(|(_, access)| access.writes());
         named.map(|(register, _)| register).chain(is_scc.then_some(Register::SCC))
     }
-}
-
-/// What an instruction means for the order of others, beyond its registers.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Mobility {
-    /// A nop, hint or wait whose whole purpose the rules know, so that it may come and go.
-    Filler,
-    /// Its registers tell all.
-    Alu,
-    /// A plain load with what it reads, or a permute, which reads nothing.
-    Load(Spaces),
-    /// A plain store or a copy, with what it writes.
-    Store(Spaces),
-    /// No access may cross it: an atomic, a coherent access, a cache operation or a wait for copies.
-    Fence,
-    /// A fence that also waits for other waves.
-    Barrier,
-    /// Nothing may cross it.
-    Immovable,
 }
 
 impl Machine {
@@ -217,64 +198,6 @@ impl Machine {
     pub fn completes(&self, wait: Described<'_>, access: Described<'_>) -> bool {
         let counters = || access.events.completions().filter_map(Queue::counter);
         counters().next().is_some() && counters().all(|counter| self.drains(wait, counter))
-    }
-
-    /// What may cross it, and whether it may be dropped.
-    pub fn mobility(&self, described: Described<'_>) -> Mobility {
-        let (instruction, is) = (described.instruction, |flags| described.instruction.is(flags));
-        match described.op {
-            Op::Wait(Wait::Alu) if self.knows_purpose_of(AluWait::of(described)) => {
-                Mobility::Filler
-            }
-            Op::Wait(Wait::Alu) => Mobility::Immovable,
-            Op::Wait(Wait::Fields | Wait::WithDs(_) | Wait::OnePlusSgpr(Counter::Store)) => {
-                Mobility::Filler
-            }
-            Op::Wait(Wait::One(counter))
-                if !matches!(counter, Counter::Async | Counter::Tensor) =>
-            {
-                Mobility::Filler
-            }
-            Op::Wait(_) => Mobility::Fence,
-            op if op.is_filler() => Mobility::Filler,
-            _ if is(Flags::INDEXED) => Mobility::Immovable,
-            Op::Barrier(_) => Mobility::Barrier,
-            Op::Memory(_) if described.kinds.contains(Kinds::READS_CLOCK) => Mobility::Immovable,
-            Op::Memory(access) if access.has_side_effects || self.is_coherent(instruction) => {
-                Mobility::Fence
-            }
-            Op::Memory(access) => match access.direction {
-                Direction::Load | Direction::Permute | Direction::Nop => {
-                    Mobility::Load(access.spaces())
-                }
-                Direction::Store | Direction::ToLds | Direction::FromLds => {
-                    Mobility::Store(access.spaces())
-                }
-                Direction::Atomic | Direction::Control => Mobility::Fence,
-            },
-            Op::Scalar(_) | Op::Vector(_) | Op::Matrix
-                if !described.kinds.contains(Kinds::HIDDEN_EFFECTS)
-                    && !instruction.writes(Register::MODE) =>
-            {
-                Mobility::Alu
-            }
-            _ => Mobility::Immovable,
-        }
-    }
-
-    /// No rule here is about `hold_cnt` or `va_ssrc`, and on gfx1250 only one about the fields for SGPRs.
-    fn knows_purpose_of(&self, wait: AluWait) -> bool {
-        let for_sgprs = if self.has_xcnt { AluWait::SGPR_WRITES } else { AluWait::empty() };
-        !wait.intersects(AluWait::HOLD_CNT | AluWait::VA_SSRC | for_sgprs)
-    }
-
-    /// Whether it is volatile, or serves as an atomic load or store.
-    fn is_coherent(&self, access: &Instruction) -> bool {
-        let bits = match self.counters {
-            Scheme::Gfx12 => cache_policy::SCOPE,
-            _ => cache_policy::GLC | cache_policy::DLC | cache_policy::SCC,
-        };
-        access.modifiers[Modifier::CachePolicy] & bits != 0
     }
 }
 

@@ -10,6 +10,7 @@ use crate::counters::{AluWait, Counter, Scheme};
 use crate::hazards::{Singled, sources_of_one_parity};
 use crate::hwreg;
 use crate::memory::{MemoryAccess, Path};
+use crate::mobility::only_computes;
 use crate::op::{Barrier, Op};
 
 /// The bit of the result in `op_sel`. Conversions to FP8 use the bit below it too, for a byte.
@@ -123,7 +124,7 @@ bitflags::bitflags! {
         const WRITES_BACK = 1 << 48;
         /// `s_memtime` and `s_memrealtime`.
         const READS_CLOCK = 1 << 49;
-        /// An ALU instruction that does more than its registers say.
+        /// An ALU instruction that may do more than its registers say.
         const HIDDEN_EFFECTS = 1 << 50;
         /// A VALU that writes an SGPR, VCC or EXEC.
         const VALU_WRITES_SGPR = 1 << 51;
@@ -179,6 +180,7 @@ impl Kinds {
             | Self::BRANCH.when(is(Flags::BRANCH))
             | Self::SINGLED_OUT.when(Singled::of(opcode).is_some())
             | Self::HIDDEN_EFFECTS.when(has_effects && !op.alu().is_some_and(is_plain))
+            | Self::HIDDEN_EFFECTS.when(op.alu().is_some() && !only_computes(opcode))
     }
 
     fn of_memory(opcode: &Opcode, access: MemoryAccess) -> Self {

@@ -1,6 +1,9 @@
 //! What a memory instruction does.
 
-use gfxlens_isa::{Flags, Opcode};
+use std::ops::Range;
+
+use gfxlens_isa::{Flags, Instruction, Modifier, Opcode};
+use smallvec::SmallVec;
 
 /// The way by which an instruction reaches memory.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -106,4 +109,37 @@ impl MemoryAccess {
             _ => Spaces::GLOBAL,
         }
     }
+}
+
+/// The size of one element, from the first type in a mnemonic. `None` where a format decides.
+fn element_bytes(mnemonic: &str) -> Option<i64> {
+    mnemonic.split('_').find_map(|word| {
+        Some(match word {
+            "b8" | "u8" | "i8" | "byte" | "ubyte" | "sbyte" => 1,
+            "b16" | "u16" | "i16" | "short" | "ushort" | "sshort" => 2,
+            "b32" | "u32" | "i32" | "f32" | "dword" | "pk" => 4,
+            "b64" | "u64" | "i64" | "f64" | "dwordx2" | "x2" => 8,
+            "b96" | "dwordx3" => 12,
+            "b128" | "dwordx4" => 16,
+            "b256" | "dwordx8" => 32,
+            "b512" | "dwordx16" => 64,
+            _ => return None,
+        })
+    })
+}
+
+/// The bytes that a lane accesses, counted from the address in its registers. A DS instruction can have two
+/// ranges. There is none if the size is not known.
+pub fn byte_ranges(instruction: &Instruction) -> SmallVec<[Range<i64>; 2]> {
+    let (name, modifiers) = (instruction.mnemonic(), &instruction.modifiers);
+    let Some(bytes) = element_bytes(name) else { return SmallVec::new() };
+    if !instruction.opcode.takes(Modifier::Offset0) {
+        let start = i64::from(modifiers.offset_bytes);
+        return [start..start + bytes].into_iter().collect();
+    }
+    let stride =
+        if name.contains("st64") || name.contains("stride64") { 64 * bytes } else { bytes };
+    let starts =
+        [Modifier::Offset0, Modifier::Offset1].map(|field| i64::from(modifiers[field]) * stride);
+    starts.into_iter().map(|start| start..start + bytes).collect()
 }

@@ -3,7 +3,10 @@
 //! An instruction enters some queues, and ages with each later entry of the same queue. A use of its
 //! registers is safe once it is old enough, or once a wait has retired it.
 
+use gfxlens_isa::Name;
+
 use crate::counters::{Counter, Scheme};
+use crate::effects::Described;
 use crate::kinds::Kinds;
 
 macro_rules! queues {
@@ -136,14 +139,34 @@ pub struct VectorAge {
     /// The later operations that complete after it.
     pub later: u8,
     /// For a transcendental, the later vector operations of any pipe.
-    pub vectors_since: u8,
+    vectors_since: u8,
     /// For an instruction of the core pipe, whether a WMMA has followed.
     is_behind_xdl: bool,
+    /// Whether it is a WMMA that keeps no order with other pipes.
+    is_unordered: bool,
+}
+
+/// LLVM 24 takes a WMMA with at least this many VGPRs in its result to complete behind all earlier vector
+/// instructions, and before later ones of the core pipe (llvm/llvm-project#218326).
+const ORDERED_WMMA_VGPRS: u8 = 8;
+
+impl Described<'_> {
+    /// Whether it is a WMMA by which LLVM 24 orders the pipes of `va_vdst`.
+    pub fn orders_pipes(self) -> bool {
+        let result = self.instruction.register(Name::Dst);
+        self.kinds.contains(Kinds::XDL) && result.is_some_and(|it| it.count >= ORDERED_WMMA_VGPRS)
+    }
 }
 
 impl VectorAge {
     /// `va_vdst` counts no further.
     pub const LARGEST: u8 = gfxlens_isa::syntax::ALU_WAIT_FIELDS.va_vdst.largest() as u8;
+
+    /// That of an instruction which has just issued.
+    pub fn of(described: Described<'_>) -> Self {
+        let is_unordered = described.kinds.contains(Kinds::XDL) && !described.orders_pipes();
+        Self { is_unordered, ..Self::default() }
+    }
 
     /// The operations that an instruction adds to its pipe. A scaled WMMA is two. The sequencer may discard
     /// a `v_nop`, on which LLVM 24 nevertheless relies.
@@ -154,14 +177,19 @@ impl VectorAge {
         }
     }
 
-    /// Notes `count` operations of `pipe` behind one of `own`. Unless `is_strict`, it relies on the orders
-    /// between pipes that LLVM 24 does.
-    pub fn pass(&mut self, own: Queue, pipe: Queue, count: u8, is_strict: bool) {
+    /// Notes a later vector instruction behind one of the pipe `own`. Unless `is_strict`, it relies on the
+    /// orders between pipes that LLVM 24 does.
+    pub fn pass(&mut self, own: Queue, later: Described<'_>, is_strict: bool) {
+        let (Some(pipe), count) = (later.events.pipe, Self::operations(later.kinds, is_strict))
+        else {
+            return;
+        };
         let completes_later = match (own, pipe) {
             _ if own == pipe => true,
-            (Queue::Xdl, Queue::Core) => !is_strict,
+            _ if is_strict || self.is_unordered => false,
+            (Queue::Xdl, Queue::Core) => true,
             (Queue::Core, Queue::Xdl) => {
-                std::mem::replace(&mut self.is_behind_xdl, true) && !is_strict
+                later.orders_pipes() && std::mem::replace(&mut self.is_behind_xdl, true)
             }
             _ => false,
         };
@@ -171,11 +199,9 @@ impl VectorAge {
         if own == Queue::Trans && !is_strict {
             self.vectors_since = Self::LARGEST.min(self.vectors_since + count);
         }
-    }
-
-    /// Whether the counter can no longer hold it.
-    pub fn is_over(self) -> bool {
-        self.later.max(self.vectors_since) == Self::LARGEST
+        if self.vectors_since == Self::LARGEST {
+            self.later = Self::LARGEST;
+        }
     }
 
     /// What holds where two paths meet.
@@ -184,6 +210,7 @@ impl VectorAge {
             later: self.later.min(other.later),
             vectors_since: self.vectors_since.min(other.vectors_since),
             is_behind_xdl: self.is_behind_xdl && other.is_behind_xdl,
+            is_unordered: self.is_unordered || other.is_unordered,
         }
     }
 }

@@ -1,7 +1,7 @@
 //! Instructions that are about those around them: nops, clauses, hints and the entry prologue.
 
 use gfxlens_isa::syntax::{DELAY_CAUSES, DELAY_FIELDS, DELAY_SKIPS};
-use gfxlens_isa::{Instruction, Name};
+use gfxlens_isa::{Function, InstId, Instruction, Name};
 
 use crate::effects::{Described, immediate};
 use crate::op::{Op, Wait};
@@ -37,6 +37,19 @@ pub fn clause_length(immediate: i64) -> usize {
 pub fn spell_clause(length: usize) -> String {
     debug_assert!((2..=MAX_CLAUSE_INSTRUCTIONS).contains(&length));
     format!("s_clause {:#x}", length - 1)
+}
+
+/// Whether the switches of `function` have the fields before them in their high byte, as from LLVM 23 on. One that
+/// never leaves other fields than 0 cannot show that, and is taken to.
+pub fn states_previous_msb(function: &Function) -> bool {
+    let is_switch = |&at: &InstId| Op::of(&function.instructions[at]) == Op::SetVgprMsb;
+    let switches = || function.instructions.ids().filter(is_switch);
+    switches().next().is_none()
+        || switches().any(|at| old_vgpr_msb(&function.instructions[at]) != 0)
+        || {
+            let states = function.msb_states();
+            switches().all(|at| states[at][0] == Some(0))
+        }
 }
 
 /// The `s_set_vgpr_msb` that goes from the fields `old` to `new`.

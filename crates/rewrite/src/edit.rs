@@ -23,14 +23,23 @@ pub struct Edit {
 /// `edits` do not overlap. New lines end as the first line of `text` does.
 pub fn apply<'a>(text: &[u8], edits: impl IntoIterator<Item = &'a Edit>) -> Vec<u8> {
     let lines: Vec<&[u8]> = gfxlens_asm::byte_lines(text).collect();
-    let is_terminator = |byte: &u8| matches!(byte, b'\n' | b'\r');
-    let first = lines.first().copied().unwrap_or_default();
-    let terminator = first.iter().position(is_terminator).map_or(&b"\n"[..], |at| &first[at..]);
     let old = |number: usize| lines.get(number.wrapping_sub(1)).copied().unwrap_or_default();
+    apply_to_lines(1..lines.len() + 1, old, edits)
+}
+
+/// The same for a part of a text, whose lines `old` gives by their numbers.
+pub(crate) fn apply_to_lines<'a, 't>(
+    lines: Range<usize>,
+    old: impl Fn(usize) -> &'t [u8],
+    edits: impl IntoIterator<Item = &'a Edit>,
+) -> Vec<u8> {
+    let is_terminator = |byte: &u8| matches!(byte, b'\n' | b'\r');
+    let first = old(lines.start);
+    let terminator = first.iter().position(is_terminator).map_or(&b"\n"[..], |at| &first[at..]);
 
     let mut edits: Vec<&Edit> = edits.into_iter().collect();
     edits.sort_by_key(|edit| (edit.lines.start, edit.lines.end));
-    let (mut out, mut next) = (Vec::with_capacity(text.len()), 1);
+    let (mut out, mut next) = (Vec::new(), lines.start);
     let mut push = |pieces: &[&[u8]]| {
         // The last line may have had no terminator.
         if out.last().is_some_and(|last| !is_terminator(last)) {
@@ -48,6 +57,6 @@ pub fn apply<'a>(text: &[u8], edits: impl IntoIterator<Item = &'a Edit>) -> Vec<
         }
         next = next.max(edit.lines.end);
     }
-    (next..=lines.len()).for_each(|number| push(&[old(number)]));
+    (next..lines.end).for_each(|number| push(&[old(number)]));
     out
 }

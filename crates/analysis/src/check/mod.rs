@@ -18,7 +18,7 @@ mod outstanding;
 mod paths;
 mod pending;
 pub mod registers;
-
+mod replay;
 mod sgprs;
 mod soft_clause;
 mod solve;
@@ -35,9 +35,10 @@ use gfxlens_target::{Gpu, TargetId, WaveSize};
 use crate::Code;
 pub use ends::{Overrun, overrun};
 pub use finding::{Distance, Finding};
-pub use outstanding::outstanding_on_entry;
-pub(crate) use outstanding::{Fillers, Shortfall, consumers_of_padding, shortfalls_at_exits};
+pub use outstanding::Outstanding;
+pub(crate) use outstanding::{Fillers, Shortfall, findings_without_padding, shortfalls_at_exits};
 use paths::Paths;
+pub use replay::Translated;
 
 /// How a function is entered.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -68,8 +69,9 @@ pub struct Options {
 
     may_replay: bool,
     starts_in: Modes,
-    /// Whether a case that only LLVM pads, and that AMD's own kernels break, is less than an error.
-    excuses: bool,
+    /// Whether to ask for all that LLVM pads or awaits, even where AMD's own kernels do without or a counter is
+    /// full, and to give a finding for each producer.
+    is_for_rewriting: bool,
     /// Whether to give every finding of a rule that is otherwise shown once for each function.
     pub lists_repeats: bool,
     /// That of the kernel, if it is known.
@@ -93,7 +95,7 @@ impl Options {
         Self {
             gpu: Machine::strictest_gpu(target.gpu(), device),
             may_replay: Machine::may_replay(target),
-            excuses: true,
+            is_for_rewriting: false,
             lists_repeats: false,
             allocation: None,
             starts_in: Modes::default(),
@@ -175,7 +177,7 @@ impl Options {
     /// of LLVM.
     pub(crate) fn tolerating_all(self) -> Self {
         let tolerated = Rule::ALL.iter().copied().collect();
-        Self { tolerated, excuses: false, lists_repeats: true, ..self }
+        Self { tolerated, is_for_rewriting: true, lists_repeats: true, ..self }
     }
 
     fn has_xcnt(&self) -> bool {
@@ -281,7 +283,8 @@ pub(crate) fn check_code(
     });
     findings.dedup_by(|later, first| {
         let is_same = (later.consumer, later.severity, later.rule)
-            == (first.consumer, first.severity, first.rule);
+            == (first.consumer, first.severity, first.rule)
+            && (!options.is_for_rewriting || later.producer == first.producer);
         // The nops of the longest shortfall serve the others, but each kind of wait is needed.
         if is_same && first.distance.is_none() {
             first.add_fixes(later);

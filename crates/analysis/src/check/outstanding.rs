@@ -1,44 +1,57 @@
 //! What is still under way where a block starts, or where the code ends.
 
-use gfxlens_isa::{BlockId, InstId, Register};
+use gfxlens_isa::{BlockId, IdVec, InstId, Register};
 use gfxlens_machine::hazards::{Requirement, Use};
 
 use super::pending::Entry;
 use super::solve::{Tracker, solve};
 use super::spacing::Spacing;
 use super::waits::{State, Waits};
-use super::{Entrance, Options};
+use super::{Entrance, Finding, Options};
 use crate::Code;
 
-/// What the wait counters may hold when `block` is entered from anywhere but its own end, each with its age.
-pub fn outstanding_on_entry(
-    code: &Code<'_>,
-    block: BlockId,
+/// What the wait counters may hold at the start of each block of a function.
+pub struct Outstanding<'a> {
+    code: &'a Code<'a>,
+    options: Options,
     entrance: Entrance,
-    options: &Options,
-) -> Vec<(Requirement, u8)> {
-    let waits = Waits { code, options: &options.tolerating_all(), entrance };
-    let at_entry = solve(code.function, &waits, &mut Vec::new());
-    let mut joined = State::default();
-    for &earlier in
-        code.function.blocks[block].predecessors.iter().filter(|&&earlier| earlier != block)
-    {
-        let mut state = at_entry[earlier].clone();
-        code.ids_in(earlier).for_each(|at| waits.step(&mut state, at, &mut Vec::new()));
-        waits.join(&mut joined, &state);
+    at_entry: IdVec<BlockId, State>,
+}
+
+impl<'a> Outstanding<'a> {
+    /// Follows all paths.
+    pub fn new(code: &'a Code<'a>, entrance: Entrance, options: &Options) -> Self {
+        let options = options.tolerating_all();
+        let waits = Waits { code, options: &options, entrance };
+        let at_entry = solve(code.function, &waits, &mut Vec::new());
+        Self { code, options, entrance, at_entry }
     }
-    let pending = joined.pending;
-    let results =
-        pending.results.iter().chain(&pending.vector_results).map(|entry| (entry, Use::Result));
-    let sources =
-        pending.sources.iter().chain(&pending.vector_sources).map(|entry| (entry, Use::Source));
-    let describe = |(entry, used): (&Entry, Use)| {
-        (
-            code.machine.counted(entry.span.whole_registers(), used, entry.age.queue),
-            entry.age.needed(),
-        )
-    };
-    results.chain(sources).map(describe).collect()
+
+    /// What they may hold when `block` is entered from anywhere but its own end, each with its age.
+    pub fn on_entry(&self, block: BlockId) -> Vec<(Requirement, u8)> {
+        let code = self.code;
+        let waits = Waits { code, options: &self.options, entrance: self.entrance };
+        let mut joined = State::default();
+        for &earlier in
+            code.function.blocks[block].predecessors.iter().filter(|&&earlier| earlier != block)
+        {
+            let mut state = self.at_entry[earlier].clone();
+            code.ids_in(earlier).for_each(|at| waits.step(&mut state, at, &mut Vec::new()));
+            waits.join(&mut joined, &state);
+        }
+        let pending = joined.pending;
+        let results =
+            pending.results.iter().chain(&pending.vector_results).map(|entry| (entry, Use::Result));
+        let sources =
+            pending.sources.iter().chain(&pending.vector_sources).map(|entry| (entry, Use::Source));
+        let describe = |(entry, used): (&Entry, Use)| {
+            (
+                code.machine.counted(entry.span.whole_registers(), used, entry.age.queue),
+                entry.age.needed(),
+            )
+        };
+        results.chain(sources).map(describe).collect()
+    }
 }
 
 /// Whether nops and ALU waits count towards a distance.
@@ -61,18 +74,15 @@ pub(crate) struct Shortfall {
     pub is_of_slow_unit: bool,
 }
 
-/// The instructions that would break a spacing rule if there were no nops.
-pub(crate) fn consumers_of_padding(
-    code: &Code<'_>,
-    options: &Options,
-) -> foldhash::HashSet<InstId> {
+/// The spacing rules that would be broken if there were no nops.
+pub(crate) fn findings_without_padding(code: &Code<'_>, options: &Options) -> Vec<Finding> {
     let mut findings = Vec::new();
     solve(
         code.function,
         &Spacing::beyond(code, &options.tolerating_all(), Fillers::Ignore),
         &mut findings,
     );
-    findings.into_iter().map(|finding| finding.consumer).collect()
+    findings
 }
 
 /// For each call, return and open end in the order of the code, the distances that have not passed on

@@ -3,8 +3,9 @@
 use gfxlens_isa::{InstId, Instruction};
 use gfxlens_machine::counters::Counter;
 use gfxlens_machine::hazards::Use;
-use gfxlens_machine::{Described, Machine, Queue, Span, VectorAge};
+use gfxlens_machine::{Described, Queue, Span, VectorAge};
 
+use super::Options;
 use super::footprint::Footprint;
 use super::solve::join_lists;
 
@@ -34,7 +35,7 @@ impl Age {
         if self.queue != next {
             return true;
         }
-        self.later += u8::from(next.is_in_order());
+        self.later = capacity.min(self.later + u8::from(next.is_in_order()));
         self.later < capacity
     }
 }
@@ -89,11 +90,11 @@ impl Entry {
         *self != old
     }
 
-    /// Notes a later instruction of `pipe`, and says whether this one can still be outstanding.
-    fn survives_vector(&mut self, pipe: Queue, count: u8, is_strict: bool) -> bool {
-        self.vector_age.pass(self.age.queue, pipe, count, is_strict);
+    /// Notes a later vector instruction, and says whether the counter can still hold this one.
+    fn survives_vector(&mut self, later: Described<'_>, is_strict: bool) -> bool {
+        self.vector_age.pass(self.age.queue, later, is_strict);
         self.age.later = self.vector_age.later;
-        !self.vector_age.is_over()
+        self.age.later < VectorAge::LARGEST
     }
 }
 
@@ -190,13 +191,13 @@ impl Pending {
     }
 
     /// Notes a memory operation.
-    pub fn count(&mut self, next: Queue, machine: &Machine) {
-        let capacity = machine.capacity(next);
+    pub fn count(&mut self, next: Queue, capacity: u8, options: &Options) {
         for list in [&mut self.results, &mut self.sources] {
             list.retain_mut(|entry| {
-                entry.age.survives(next, capacity)
-                    && entry.completion.as_mut().is_none_or(|age| age.survives(next, capacity))
-                    && entry.successor.as_mut().is_none_or(|age| age.survives(next, capacity))
+                let is_held = entry.age.survives(next, capacity)
+                    & entry.completion.as_mut().is_none_or(|age| age.survives(next, capacity))
+                    & entry.successor.as_mut().is_none_or(|age| age.survives(next, capacity));
+                is_held || options.is_for_rewriting
             });
         }
     }
@@ -217,12 +218,13 @@ impl Pending {
         described: Described<'_>,
         pipe: Queue,
         at: InstId,
-        is_strict: bool,
+        options: &Options,
     ) {
-        let count = VectorAge::operations(described.kinds, is_strict);
         let uses = Use::all(described, pipe);
         for list in [&mut self.vector_results, &mut self.vector_sources] {
-            list.retain_mut(|entry| entry.survives_vector(pipe, count, is_strict));
+            list.retain_mut(|entry| {
+                entry.survives_vector(described, options.is_strict) || options.is_for_rewriting
+            });
             // The interlocks and the spacing rules order a write after the earlier uses of its register.
             uses.iter()
                 .filter(|(_, used)| *used == Use::Result)
@@ -234,7 +236,8 @@ impl Pending {
             } else {
                 &mut self.vector_sources
             };
-            Self::add(list, Entry::new(Span::of(register), at, Age::new(pipe)));
+            let entry = Entry::new(Span::of(register), at, Age::new(pipe));
+            Self::add(list, Entry { vector_age: VectorAge::of(described), ..entry });
         }
     }
 }

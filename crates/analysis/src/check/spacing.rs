@@ -92,8 +92,13 @@ impl<'a> Spacing<'a> {
         let pair = [code.at(pending.producer), code.at(at)];
         let passed =
             Passed { found: pending.found, pace: pending.pace, is_complete: pending.is_complete };
-        let unmet =
-            row.judge(code.machine, &pending.requirement, pair, passed, self.options.excuses)?;
+        let unmet = row.judge(
+            code.machine,
+            &pending.requirement,
+            pair,
+            passed,
+            !self.options.is_for_rewriting,
+        )?;
         let distance = Distance { found: pending.found, needed: unmet.needed, queue: row.queue };
         Some(Finding {
             severity: unmet.severity,
@@ -283,7 +288,7 @@ impl Tracker for Spacing<'_> {
             pending.trans_since +=
                 u8::from(row.ending_trans.is_some() && kinds.contains(Kinds::TRANS));
             pending.is_armed |= kinds.intersects(row.armed_by);
-            if self.options.excuses {
+            if !self.options.is_for_rewriting {
                 self.note_excuses(row, pending, described);
             }
             if let Some(result) = matrix_result

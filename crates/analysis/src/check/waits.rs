@@ -87,7 +87,7 @@ impl Tracker for Waits<'_> {
         }
         if let Some(pipe) = described.events.pipe {
             if state.modes.is_expert {
-                state.pending.issue_vector(described, pipe, at, self.options.is_strict);
+                state.pending.issue_vector(described, pipe, at, self.options);
             }
             return;
         }
@@ -169,10 +169,11 @@ impl Waits<'_> {
             }
             let waits_on_counter =
                 |fix: &Cure| matches!(fix, Cure::Wait(other, _) if *other == counter);
-            match findings[first..]
-                .iter_mut()
-                .find(|finding| (finding.rule, finding.severity) == (rule, severity))
-            {
+            let is_alike = |finding: &&mut Finding| {
+                (finding.rule, finding.severity) == (rule, severity)
+                    && (!self.options.is_for_rewriting || finding.producer == Some(entry.producer))
+            };
+            match findings[first..].iter_mut().find(is_alike) {
                 Some(finding) if finding.fixes.iter().any(waits_on_counter) => {}
                 Some(finding) => finding.fixes.push(Cure::Wait(counter, count)),
                 None => {
@@ -210,10 +211,9 @@ impl Waits<'_> {
         let (described, pending) = (self.code.at(at), &mut state.pending);
         // A flat access has done with its sources when it leaves the first of its counters.
         let completion = described.events.completions().next().map(Age::new);
-        state
-            .modes
-            .queues(described.events)
-            .for_each(|queue| pending.count(queue, self.code.machine));
+        state.modes.queues(described.events).for_each(|queue| {
+            pending.count(queue, self.code.machine.capacity(queue), self.options)
+        });
         for queue in state.modes.queues(described.events) {
             for (register, used) in Use::all(described, queue) {
                 let entry = Entry::new(Span::of(register), at, Age::new(queue));

@@ -1,7 +1,7 @@
 //! What an instruction does to values, where that is more or less than its operands say.
 
-use gfxlens_isa::{Access, File, Flags, Instruction, Modifier, Operand, Register};
-use gfxlens_machine::{Alu, Op};
+use gfxlens_isa::{Access, File, Flags, Instruction, Operand, Register};
+use gfxlens_machine::selected_dwords;
 
 /// What LLVM's calling convention may pass beside the VGPRs from v0 on.
 const WORKITEM_IDS: Register = Register::new(File::Vgpr, 31, 1);
@@ -40,23 +40,5 @@ pub(super) fn for_each_possible_read(instruction: &Instruction, mut visit: impl 
             .filter(|operand| operand.access.reads())
             .filter_map(Operand::register);
         bases.for_each(|base| visit(Register::new(base.file, base.first, 32)));
-    }
-}
-
-/// Packed FP32 names a pair even where `op_sel` and `op_sel_hi` both pick the same dword of it.
-#[inline]
-fn selected_dwords(instruction: &Instruction, operand: &Operand, register: Register) -> Register {
-    if !instruction.is(Flags::OP_SEL_HI) || register.count != 2 || operand.access != Access::Read {
-        return register;
-    }
-    let source = operand.name.modifier_bit().unwrap_or(0);
-    let bit = |modifier| instruction.modifiers[modifier] >> source & 1;
-
-    let is_single = bit(Modifier::OpSel) == bit(Modifier::OpSelHi)
-        || Op::of(instruction).alu().is_some_and(|op| op.alu == Alu::PackedMov);
-    if is_single {
-        Register::new(register.file, register.first + bit(Modifier::OpSel), 1)
-    } else {
-        register
     }
 }

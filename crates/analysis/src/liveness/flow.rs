@@ -3,6 +3,7 @@
 use gfxlens_isa::{BlockId, File, Function, IdVec, InstId, LoopId, Register, Worklist};
 use gfxlens_machine::{Branch, Op};
 
+use super::Needed;
 use super::exec::{self, Change, Nesting};
 use super::holders::{self, Holder};
 use super::set::{CountedSet, Counts, RegisterSet};
@@ -141,6 +142,20 @@ impl<'a, const WORDS: usize> Solution<'a, WORDS> {
             }
         });
         holders::trace(self.function, &self.touches, instruction, found)
+    }
+
+    pub fn needed(&self, block: BlockId, done: usize) -> Needed {
+        let mut needs = self.needed_at_exit[block].clone();
+        let range = &self.function.blocks[block].instructions;
+        for at in (range.start + done).until(range.end).rev() {
+            needs.step_back(self.touches.of(at), self.nesting.changes[at], self.nesting.depths[at]);
+        }
+        let innermost_loop = self.function.blocks[block].innermost_loop;
+        let held = innermost_loop.map(|index| self.held_by_loops[index]).unwrap_or_default();
+        Needed {
+            active: needs.active.vector_registers().collect(),
+            parked: needs.parked_and(held).vector_registers().collect(),
+        }
     }
 
     /// Calls `visit` with each instruction of a block and what is live after it, from the last on.

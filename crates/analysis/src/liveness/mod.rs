@@ -15,7 +15,7 @@ mod holders;
 mod set;
 mod touches;
 
-use gfxlens_isa::{Function, IdVec, InstId};
+use gfxlens_isa::{BlockId, Function, IdVec, InstId, Register};
 
 use flow::Solution;
 pub use holders::{Holder, HolderKind};
@@ -25,6 +25,15 @@ use touches::Touches;
 
 /// The live registers of a function.
 pub struct Liveness<'a>(Width<'a>);
+
+/// The VGPRs and AGPRs whose values may still be read.
+#[derive(Clone, Debug, Default)]
+pub struct Needed {
+    /// Those of the active lanes.
+    pub active: Vec<Register>,
+    /// Those of the lanes that EXEC has parked.
+    pub parked: Vec<Register>,
+}
 
 enum Width<'a> {
     Narrow(Solution<'a, NARROW_WORDS>),
@@ -46,6 +55,14 @@ impl<'a> Liveness<'a> {
         match &self.0 {
             Width::Narrow(solution) => solution.counts(),
             Width::Wide(solution) => solution.counts(),
+        }
+    }
+
+    /// What is needed in `block` when `done` of its instructions have run, written or not.
+    pub fn needed(&self, block: BlockId, done: usize) -> Needed {
+        match &self.0 {
+            Width::Narrow(solution) => solution.needed(block, done),
+            Width::Wide(solution) => solution.needed(block, done),
         }
     }
 

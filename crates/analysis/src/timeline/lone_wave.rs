@@ -188,7 +188,8 @@ impl LoneWave {
     /// Goes on at `step` or later, with the units as other waves have left them.
     pub(super) fn resume(&mut self, units: Units, step: u64) {
         Units { free: self.free, window: self.window, window_start: self.window_start } = units;
-        self.wave.now = self.wave.now.max(step);
+        // The scale load of another wave's WMMA may have issued in this step, and its multiply takes the next.
+        self.wave.now = self.wave.now.max(step).max(self.window_start);
         self.is_resumed = true;
     }
 

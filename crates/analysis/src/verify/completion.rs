@@ -15,7 +15,6 @@ use gfxlens_machine::counters::{Counter, Scheme};
 use gfxlens_machine::{Described, Machine, Mobility, Queue, Spaces};
 
 use super::pairing::Pairing;
-
 use super::{Classified, Difference};
 use crate::check::Entrance;
 
@@ -31,8 +30,7 @@ struct Ages {
 
 /// The queues that an instruction enters. The waits for copies keep their places, and so their effect.
 fn entered(described: Described<'_>) -> impl Iterator<Item = Queue> + use<> {
-    let address = described.events.address.filter(|&queue| queue == Queue::VectorAddresses);
-    described.events.completions().filter(|queue| queue.is_completion()).chain(address)
+    described.events.completions().filter(|queue| queue.is_completion())
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -147,22 +145,15 @@ impl<'a> Comparison<'a> {
         places
     }
 
-    /// The instructions in `unguarded` must find complete all that they did.
-    pub fn compare(&self, block: BlockId, unguarded: &HashSet<InstId>) -> Result<(), Difference> {
-        let (mobilities, instructions) =
-            (&self.before.mobilities, &self.before.function.instructions);
+    pub fn compare(&self, block: BlockId) -> Result<(), Difference> {
+        let mobilities = &self.before.mobilities;
         let publishes = |at: InstId| {
             matches!(mobilities[at], Mobility::Store(_) | Mobility::Fence | Mobility::Immovable)
-                || unguarded.contains(&at)
         };
         let next_instruction = self.next_of(block, |_| true);
         let next_store = self.next_of(block, publishes);
         let next_access =
             self.next_of(block, |at| publishes(at) || matches!(mobilities[at], Mobility::Load(_)));
-        // The wait for `xcnt` before an atomic or volatile access keeps it from being replayed.
-        let next_atomic = self.next_of(block, |at| {
-            mobilities[at] == Mobility::Fence && instructions[at].is(Flags::VM_CNT)
-        });
         let start = self.before.function.blocks[block].instructions.start;
         let last = self.after.function.blocks[block].instructions.end - 1;
 
@@ -191,11 +182,10 @@ impl<'a> Comparison<'a> {
             // A wait that completes nothing of the code's own may guard any register.
             let is_foreign = matches!((access, old), (Access::Earlier(age), Fate::Completed(at))
                 if ages.foreign >> age & 1 == 1 && !own_waits.contains(&(Some(counter), at)));
-            let observers = match counter {
-                Counter::X => &next_atomic,
-                _ if is_foreign => &next_instruction,
-                _ if is_ordered => &next_access,
-                _ => &next_store,
+            let observers = match (is_foreign, is_ordered) {
+                (true, _) => &next_instruction,
+                (false, true) => &next_access,
+                (false, false) => &next_store,
             };
             if let Fate::Completed(at) = old
                 && let Some(observer) = observers[at - start]
@@ -208,7 +198,7 @@ impl<'a> Comparison<'a> {
                 (Fate::Outstanding(old), Some(Fate::Outstanding(new))) => new >= old,
                 _ => false,
             };
-            if !holds_at_exit && counter != Counter::X {
+            if !holds_at_exit {
                 return Err(incomplete(last, true));
             }
         }

@@ -4,12 +4,12 @@
 use std::collections::BTreeSet;
 
 use foldhash::HashSet;
-use gfxlens_isa::{Flow, InstId};
+use gfxlens_isa::{Flags, Flow, InstId, Modifier};
 use gfxlens_machine::counters::{Counter, Scheme};
-use gfxlens_machine::{Kinds, Op, Wait};
+use gfxlens_machine::{Kinds, Mobility, Op, Wait};
 
 use crate::Code;
-use crate::check::{Entrance, Options, consumers_of_padding};
+use crate::check::{Entrance, Options, findings_without_padding};
 
 /// The fillers that a reordering has to keep, with nothing crossing them.
 pub fn kept_fillers(code: &Code<'_>, entrance: Entrance, options: &Options) -> BTreeSet<InstId> {
@@ -47,7 +47,29 @@ pub fn kept_fillers(code: &Code<'_>, entrance: Entrance, options: &Options) -> B
             kept.extend(fillers.filter(|&each| code.op(each) == Op::SNop && follows_access(each)));
         }
     }
+    let has_exports = entrance == Entrance::Call
+        || code.ids().any(|at| {
+            let instruction = code.at(at).instruction;
+            instruction.is(Flags::GRAPHICS | Flags::GWS)
+                || instruction.modifiers[Modifier::Gds] != 0
+        });
+    let awaits_exports = |at| has_exports && code.at(at).waits_for_exports(code.machine.counters);
+    kept.extend(code.ids().filter(|&at| awaits_exports(at) || may_release(code, at)));
     kept
+}
+
+/// Whether it is a wait for `vm_vsrc` that may release stores, since no load is the next access behind it.
+fn may_release(code: &Code<'_>, at: InstId) -> bool {
+    let waits_for_sources = code.machine.releases_by_vm_vsrc()
+        && code.op(at) == Op::Wait(Wait::Alu)
+        && code.machine.waits(code.at(at)).iter().any(|wait| wait.0 == Counter::VmVsrc);
+    waits_for_sources && {
+        let later = (at + 1).until(code.ids_in(code.function.block_of(at)).end);
+        let mut mobilities = later.map(|later| code.machine.mobility(code.at(later)));
+        let next =
+            mobilities.find(|mobility| !matches!(mobility, Mobility::Filler | Mobility::Alu));
+        !matches!(next, Some(Mobility::Load(_)))
+    }
 }
 
 /// Whether it waits for the ALUs or for addresses. What the other waits complete is compared anyway.
@@ -79,8 +101,10 @@ fn leading(code: &Code<'_>, entrance: Entrance, options: &Options) -> BTreeSet<I
         let is_kept = match code.op(at) {
             // In a loop it may serve a producer of the iteration before.
             Op::SNop | Op::VNop if is_in_loop => {
-                let consumers =
-                    consumers.get_or_insert_with(|| consumers_of_padding(code, options));
+                let consumers = consumers.get_or_insert_with(|| {
+                    let findings = findings_without_padding(code, options).into_iter();
+                    findings.map(|finding| finding.consumer).collect::<HashSet<_>>()
+                });
                 let next = at.until(code.ids().end).find(|&next| !code.op(next).is_filler());
                 next.is_none_or(|next| !consumers.contains(&next))
             }

@@ -38,11 +38,18 @@ pub(super) fn keep(
 ) {
     let blocks: BTreeSet<_> = kept.iter().map(|&at| before.function.block_of(at)).collect();
     for block in blocks {
-        // Each filler with the number of other instructions before it.
+        // Each filler with the number of operations before it. A pair is two, as it is once it is split.
         let fillers = |side: &Classified<'_>| {
-            let all = side.code.ids_in(block).filter(|&at| side.mobilities[at] == Mobility::Filler);
-            let start = side.code.ids_in(block).start;
-            all.enumerate().map(|(earlier, at)| (at - start - earlier, at)).collect::<Vec<_>>()
+            let (mut operations, mut found) = (0, Vec::new());
+            for at in side.code.ids_in(block) {
+                match side.mobilities[at] {
+                    Mobility::Filler => found.push((operations, at)),
+                    _ => {
+                        operations += 1 + usize::from(side.function.instructions[at].dual.is_some())
+                    }
+                }
+            }
+            found
         };
         let mut candidates = fillers(after).into_iter().peekable();
         for (place, at) in fillers(before).into_iter().filter(|(_, at)| kept.contains(at)) {

@@ -1,25 +1,30 @@
 //! Is one function a sound reordering of another?
 //!
-//! The two must have the same blocks. Within each, instructions are paired by their identity, leaving
-//! out the nops, waits and hints. Each instruction is then an unknown function of what it reads, so
-//! the results are the same for all inputs if
+//! The two must have the same blocks. Within each, the operations are paired, leaving out the nops, waits and
+//! hints. Each operation is then an unknown function of what it reads, so the results are the same for all
+//! inputs if
 //!
-//! 1. each sees the same writer for every register and kind of memory, as does the block's end;
+//! 1. each reads the same values, whichever registers hold them, and sees the same writer of each kind of memory;
 //! 2. whatever a wait had completed is still complete wherever another wave could tell; and
 //! 3. `check` finds nothing new in the whole function.
 //!
 //! Nothing here knows how the order was found. Addresses are not compared, so accesses to the same
-//! kind of memory may alias. Renamed registers and moves between blocks are differences.
+//! kind of memory may alias. A move between blocks is a difference.
 
 mod completion;
 mod edges;
+mod encodings;
 mod hazards;
+mod loads;
+mod masks;
 mod mobility;
+mod operations;
 mod padding;
 mod pairing;
+mod relation;
 mod values;
 
-use gfxlens_isa::{BlockId, Flow, Function, IdVec, Identity, InstId, Register};
+use gfxlens_isa::{BlockId, Flags, Flow, Function, IdVec, Identity, InstId, Register};
 use gfxlens_machine::counters::Counter;
 use gfxlens_machine::{Mobility, Op};
 use gfxlens_target::WaveSize;
@@ -85,6 +90,14 @@ pub enum Difference {
         was: Option<InstId>,
         now: Option<InstId>,
     },
+    /// It finds the right value in some lanes, but perhaps not in all that matter.
+    InSomeLanes { before: InstId, after: InstId, resource: Resource },
+    /// The hardware cannot run it with these registers.
+    IllegalRegisters { before: InstId, after: InstId },
+    /// The load `after` has passed the load `now` of the same address.
+    RepeatedLoad { after: InstId, now: InstId },
+    /// An earlier access may be untranslated at `after`, where none was.
+    Replayed { after: InstId },
     /// A block ends with another writer.
     Leaves { resource: Resource, was: Option<InstId>, now: Option<InstId> },
     /// The access `now`, or one from an earlier block, is no longer awaited at `after`. With `is_exit`,
@@ -101,6 +114,26 @@ pub enum Difference {
     Finding(Finding),
 }
 
+impl Difference {
+    /// The instruction of the second function that it is about, if there is one.
+    pub fn place(&self) -> Option<InstId> {
+        match *self {
+            Self::ControlFlow { after, .. } | Self::Instruction { after, .. } => after,
+            Self::Leaves { now, .. } => now,
+            Self::Finding(ref finding) => Some(finding.consumer),
+            Self::Sees { after, .. }
+            | Self::InSomeLanes { after, .. }
+            | Self::IllegalRegisters { after, .. }
+            | Self::RepeatedLoad { after, .. }
+            | Self::Replayed { after }
+            | Self::Incomplete { after, .. }
+            | Self::Acquire { after, .. }
+            | Self::Padding { after, .. }
+            | Self::Msb { after, .. } => Some(after),
+        }
+    }
+}
+
 /// What a comparison gives.
 #[derive(Clone, Debug, Default)]
 pub struct Outcome {
@@ -108,6 +141,11 @@ pub struct Outcome {
     pub difference: Option<Difference>,
     /// The blocks whose instructions are not the same in the same order.
     pub changed_blocks: usize,
+    /// Whether an instruction has other registers, or a VOPD pair was split or formed.
+    pub is_renamed: bool,
+    /// In a function that has changed, an instruction of the second that chooses its registers as it runs. No
+    /// difference then does not mean sound.
+    pub indexed: Option<InstId>,
     /// The errors and warnings that both functions have.
     pub old_findings: usize,
     /// The rules that were not applied. If there are any, no difference does not mean sound.
@@ -175,9 +213,7 @@ fn compare(
     outcome: &mut Outcome,
 ) -> Result<(), Difference> {
     same_blocks(before.function, after.function)?;
-    let mut blocks = before.function.blocks.ids();
-    let changed: Vec<BlockId> = blocks
-        .clone()
+    let changed: Vec<BlockId> = (before.function.blocks.ids())
         .filter(|&block| before.identities_of(block) != after.identities_of(block))
         .collect();
     outcome.changed_blocks = changed.len();
@@ -187,18 +223,20 @@ fn compare(
     let kept = kept_fillers(&before.code, entrance, options);
     mobility::keep(before, after, &kept);
     let (before, after) = (&*before, &*after);
-    let mut pairing = Pairing::new(before, after);
-    blocks.try_for_each(|block| pairing.pair(before, after, block))?;
-    changed.iter().try_for_each(|&block| values::compare(before, after, &pairing, block))?;
+    outcome.indexed =
+        after.code.ids().find(|&at| after.function.instructions[at].is(Flags::INDEXED));
+    let values::Compared { pairing, is_renamed } =
+        values::compare([before, after], entrance, wave_size.lanes())?;
+    outcome.is_renamed = is_renamed;
     same_msb(before.function, after.function, &pairing)?;
     let new = hazards::compare(before, after, &pairing, entrance, wave_size, options);
     (outcome.old_findings, outcome.uncovered) = (new.old_findings, new.uncovered);
-    new.first.map_or(Ok(()), |finding| Err(Difference::Finding(finding)))?;
+    new.first.map_or(Ok(()), Err)?;
 
     padding::behind_kept_nops(&before.code, &after.code, &pairing, &kept)?;
     padding::at_exits(&before.code, &after.code, options)?;
     let completion = completion::Comparison::new(before, after, &pairing, entrance);
-    changed.iter().try_for_each(|&block| completion.compare(block, &new.unguarded))?;
+    changed.iter().try_for_each(|&block| completion.compare(block))?;
     changed.iter().try_for_each(|&block| completion.compare_acquires(block))
 }
 

@@ -161,8 +161,9 @@ impl ReadArguments {
     }
 }
 
+/// What the occupancy depends on and the files may leave open.
 #[derive(Args, Default)]
-pub(super) struct LaunchArguments {
+pub(super) struct ShapeArguments {
     /// The workgroup size of kernels that do not fix theirs [default: each kernel's maximum, or
     /// the largest size that fits]
     #[arg(long, value_name = "X[,Y[,Z]]", value_parser = parse_workgroup_size)]
@@ -170,6 +171,12 @@ pub(super) struct LaunchArguments {
     /// The dynamic LDS per workgroup where the files do not state it, such as 49152 or 48k
     #[arg(long, value_name = "SIZE", value_parser = parse_bytes)]
     pub dynamic_lds: Option<u32>,
+}
+
+#[derive(Args, Default)]
+pub(super) struct LaunchArguments {
+    #[command(flatten)]
+    pub shape: ShapeArguments,
     /// The kernel trace of rocprofv3, as CSV. It gives each kernel its real launch and measured time
     #[arg(long, value_name = "FILE", value_parser = PathBufValueParser::new().try_map(Launches::read))]
     pub launches: Option<Launches>,
@@ -180,8 +187,8 @@ impl LaunchArguments {
         ScanOptions {
             read: read.options(),
             kernels: kernels.into(),
-            workgroup_size: self.workgroup_size,
-            dynamic_lds_bytes: self.dynamic_lds,
+            workgroup_size: self.shape.workgroup_size,
+            dynamic_lds_bytes: self.shape.dynamic_lds,
             launches: self.launches.clone(),
             demangle,
             ..ScanOptions::default()

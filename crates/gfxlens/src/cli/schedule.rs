@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use clap::Args;
 
-use super::arguments::{Format, ReadArguments, inputs};
+use super::arguments::{Format, ReadArguments, ShapeArguments, inputs};
 use super::console::Console;
 use super::save::{Destination, deliver};
 use super::table::{Align, Cell, Table};
@@ -20,6 +20,9 @@ const MAX_LABEL_COLUMNS: usize = 16;
 
 const MODEL: &str =
     "The cycles are those of a model of one wave, not a measurement. Test the result on a GPU.";
+
+const LOADS: &str = "Loads changed their order. If the source has volatile LDS or relaxed atomic loads of \
+    workgroup scope, give --keep-memory-order.";
 
 #[derive(Args)]
 pub(super) struct Arguments {
@@ -36,7 +39,15 @@ pub(super) struct Arguments {
     /// The moves to try in each kernel. The same input and effort give the same output
     #[arg(long, value_name = "STEPS", default_value_t = ScheduleOptions::DEFAULT_EFFORT_STEPS)]
     effort: u64,
-    /// Let ALU work cross barriers. That is sound, but a model of one wave cannot price it
+    /// Give short-lived values other VGPRs where that costs no occupancy, and split or form VOPD pairs
+    #[arg(long)]
+    rename: bool,
+    /// Leave a loop alone that would gain less than this
+    #[arg(long, value_name = "PERCENT", default_value_t = ScheduleOptions::DEFAULT_MIN_GAIN_PERCENT, value_parser = parse_percent)]
+    min_gain: f64,
+    #[command(flatten)]
+    shape: ShapeArguments,
+    /// Let ALU work cross barriers, unless the loop is then slower with all resident waves
     #[arg(long)]
     cross_barriers: bool,
     /// Keep all loads in their order and behind their waits, for code with volatile LDS or relaxed
@@ -50,6 +61,13 @@ pub(super) struct Arguments {
     /// The format of the report
     #[arg(long, default_value = "text")]
     format: Format,
+}
+
+fn parse_percent(text: &str) -> Result<f64, &'static str> {
+    let number = text.trim().trim_end_matches('%').parse().ok();
+    number
+        .filter(|percent| (0.0..=100.0).contains(percent))
+        .ok_or("give a number from 0 to 100, such as 0.5")
 }
 
 #[derive(serde::Serialize)]
@@ -67,6 +85,10 @@ pub(super) fn run(arguments: &Arguments, console: &mut Console<'_>) -> io::Resul
         effort_steps: arguments.effort,
         cross_barriers: arguments.cross_barriers,
         keep_memory_order: arguments.keep_memory_order,
+        rename: arguments.rename,
+        min_gain_percent: arguments.min_gain,
+        workgroup_size: arguments.shape.workgroup_size,
+        dynamic_lds_bytes: arguments.shape.dynamic_lds,
     };
     let progress = console.progress(false);
     let outcome = arguments.destination.resolve(&arguments.input, &options.read).and_then(|file| {
@@ -108,6 +130,24 @@ fn row(each: &ScheduledLoop) -> Vec<Cell> {
     ]
 }
 
+fn details(each: &ScheduledLoop) -> Vec<String> {
+    let mut details = Vec::new();
+    if each.rewritten_instructions > 0 {
+        details.push(format!("{} rewritten", plural(each.rewritten_instructions, "instruction")));
+    }
+    if each.vopd_pairs_after != each.vopd_pairs_before {
+        details.push(format!(
+            "{} in place of {}",
+            plural(each.vopd_pairs_after, "VOPD pair"),
+            each.vopd_pairs_before
+        ));
+    }
+    if let Some((before, after)) = each.resident_cycles_before.zip(each.resident_cycles_after) {
+        details.push(format!("with all resident waves, {after} cycles in place of {before}"));
+    }
+    details
+}
+
 fn print(console: &mut Console<'_>, schedule: &Schedule) -> io::Result<()> {
     if !schedule.loops.is_empty() {
         let names = [("KERNEL", Align::Left), ("LOOP", Align::Left)];
@@ -128,6 +168,28 @@ fn print(console: &mut Console<'_>, schedule: &Schedule) -> io::Result<()> {
                 &format!("{} {} was left alone: {reason}.", name(&each.name), each.label),
             )?;
         }
+    }
+    for each in schedule.loops.iter().filter(|each| each.left_alone.is_none()) {
+        let details = details(each);
+        if !details.is_empty() {
+            console.paragraph(
+                4,
+                &format!("{} {}: {}.", name(&each.name), each.label, details.join("; ")),
+            )?;
+        }
+    }
+    for each in &schedule.renamed {
+        let text = match (&each.not_renamed, each.vgprs_before, each.vgprs_after) {
+            (Some(reason), ..) => format!("keeps its registers: {reason}"),
+            (_, Some(before), Some(after)) if after > before => {
+                format!("has {after} VGPRs in place of {before}, at the same occupancy")
+            }
+            _ => continue,
+        };
+        console.paragraph(4, &format!("{} {text}.", name(&each.name)))?;
+    }
+    if schedule.loops.iter().any(|each| each.loads_reordered) {
+        console.paragraph(0, LOADS)?;
     }
     for each in &schedule.unread {
         console.paragraph(4, &format!("{} was left alone: {}.", name(&each.name), each.reason))?;

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use clap::Args;
 
-use super::arguments::{Format, ReadArguments, inputs};
+use super::arguments::{Format, ReadArguments, ShapeArguments, inputs};
 use super::check::RuleArguments;
 use super::console::{BAD, Console, Status};
 use super::json;
@@ -27,6 +27,8 @@ pub(super) struct Arguments {
     read: ReadArguments,
     #[command(flatten)]
     rules: RuleArguments,
+    #[command(flatten)]
+    shape: ShapeArguments,
     /// Your word that the code has no atomic load or fence of workgroup scope, so that a load may pass
     /// a wait for other loads
     #[arg(long)]
@@ -42,6 +44,8 @@ pub(super) fn run(arguments: &Arguments, console: &mut Console<'_>) -> io::Resul
         profile: arguments.rules.profile(),
         silicon: arguments.rules.silicon(),
         no_acquires: arguments.no_acquires,
+        workgroup_size: arguments.shape.workgroup_size,
+        dynamic_lds_bytes: arguments.shape.dynamic_lds,
     };
     let inputs = inputs(&[arguments.before.clone(), arguments.after.clone()]);
     let report = crate::verify(&inputs[0], &inputs[1], &options);
@@ -55,7 +59,10 @@ pub(super) fn run(arguments: &Arguments, console: &mut Console<'_>) -> io::Resul
         return json::print(&mut console.out, &report);
     }
     report.differences.iter().take(MAX_SHOWN).try_for_each(|each| print(console, each))?;
-    console.paragraph(0, &summary(&report))
+    console.paragraph(0, &summary(&report))?;
+    let remarks =
+        report.remarks.iter().take(MAX_SHOWN).filter(|_| report.verdict == Soundness::Sound);
+    remarks.into_iter().try_for_each(|remark| console.paragraph(4, &format!("{remark}.")))
 }
 
 fn print(console: &mut Console<'_>, difference: &Difference) -> io::Result<()> {
@@ -85,7 +92,12 @@ fn summary(report: &VerifyReport) -> String {
     match (report.verdict, report.changed_blocks) {
         (Soundness::Sound, 0) => format!("Sound: the instructions of {compared} are the same."),
         (Soundness::Sound, blocks) => {
-            format!("Sound: {} reordered in {compared}.{old}", plural(blocks, "block"))
+            let verb = if report.renamed_functions > 0 {
+                "reordered or given other registers"
+            } else {
+                "reordered"
+            };
+            format!("Sound: {} {verb} in {compared}.{old}", plural(blocks, "block"))
         }
         (Soundness::Unsound, _) => format!(
             "Not sound: {}; at most one is named for each function.",

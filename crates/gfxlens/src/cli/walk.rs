@@ -31,6 +31,7 @@ impl Tally<'_> {
             && self
                 .arguments
                 .launch
+                .shape
                 .workgroup_size
                 .is_some_and(|size| size != record.workgroup_size)
         {
@@ -40,6 +41,7 @@ impl Tally<'_> {
             && self
                 .arguments
                 .launch
+                .shape
                 .dynamic_lds
                 .is_some_and(|bytes| Some(bytes) != record.dynamic_lds_bytes)
         {

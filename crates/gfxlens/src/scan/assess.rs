@@ -1,8 +1,8 @@
 //! From a record's counts to its occupancy, limiter, next step and headroom.
 
-use gfxlens_target::{Limiter, Resources, Step, Unit, WaveSize, llvm};
+use gfxlens_target::{Limiter, MAX_WORKGROUP_SIZE, Resources, Step, Unit, WaveSize, llvm};
 
-use super::KernelRecord;
+use super::{KernelRecord, SizeSource};
 
 /// The unit in which a descriptor counts SGPRs; less than this above the use is only rounding.
 const SGPR_ENCODING_GRANULE: u32 = 8;
@@ -69,6 +69,29 @@ impl KernelRecord {
     fn is_hand_written(&self) -> bool {
         let lacks_spills = self.vgpr_spills.is_none() && self.code_object_version != Some(2);
         lacks_spills || (self.accum_offset.is_some() && self.agprs.is_none())
+    }
+
+    /// The most VGPRs with which as many waves fit as now. Where the workgroup size is only assumed, that holds for
+    /// every size.
+    pub(crate) fn vgprs_at_same_occupancy(&self) -> Option<u32> {
+        let (unit, requested) = (self.unit()?, self.requested());
+        let is_known = !matches!(
+            self.workgroup_size_source,
+            SizeSource::Maximum | SizeSource::Default | SizeSource::Fitting
+        );
+        let lanes = unit.wave_size().lanes();
+        let most = if is_known {
+            0
+        } else {
+            self.max_workgroup_size.unwrap_or(MAX_WORKGROUP_SIZE).min(MAX_WORKGROUP_SIZE)
+        };
+        let sizes = (1..=most / lanes).map(|waves| waves * lanes).chain([self.workgroup_size]);
+        let headroom = |size| {
+            let mut resources = requested;
+            resources.workgroup_size = size;
+            unit.headroom(resources)
+        };
+        sizes.filter_map(headroom).map(|budget| budget.max_vgprs).min()
     }
 
     /// Computes all again from the counts, the launch and `modelled_gpu`.

@@ -12,7 +12,8 @@ use std::collections::BTreeSet;
 use std::convert::Infallible;
 use std::sync::Arc;
 
-use gfxlens_object::{Code, Kernel, Place};
+use foldhash::HashMap;
+use gfxlens_object::{Code, Kernel, Module, Place};
 use serde::Serialize;
 
 use crate::launch::{LaunchSummary, Launches, Matches};
@@ -127,6 +128,18 @@ pub fn scan<E>(
         records.into_iter().try_for_each(&mut sink)
     })?;
     Ok(summary)
+}
+
+/// The records of the kernels of a module that is already read, by their names.
+pub(crate) fn records_of(
+    code: &Code,
+    module: &Module,
+    options: &ScanOptions,
+) -> HashMap<Arc<str>, KernelRecord> {
+    let (demangler, mut module) = (Demangler::default(), module.clone());
+    let kernels = std::mem::take(&mut module.kernels);
+    let mut scan = ModuleScan::new(code, module, options, &demangler, None, 1);
+    scan.records(kernels).map(|record| (record.name.as_str().into(), record)).collect()
 }
 
 /// Those of `inputs` that can be read twice, or held in memory for that.

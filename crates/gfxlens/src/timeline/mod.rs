@@ -34,6 +34,7 @@ pub use record::{
 pub use trace::{Basis, GpuSource, Measured, MeasuredCost, MeasuredWait, TraceRecord, TraceTotals};
 pub(crate) use trace::{Sorted, Traces};
 pub use units::{Evidence, ExecutionUnit, UnitCycles};
+pub(crate) use waves::all_residents;
 pub use waves::{ModelledWaves, WavesSource};
 
 /// What every output says of itself.

@@ -116,6 +116,12 @@ impl ModelledWaves {
     }
 }
 
+/// All that fit a compute unit of `gpu`, or one for each SIMD if that is not known.
+pub(crate) fn all_residents(kernel: &KernelRecord, gpu: &'static Gpu) -> Residents {
+    let options = TimelineOptions::default();
+    ModelledWaves::new(kernel, (gpu, gpu.default_wave_size()), 0, false, &options).residents()
+}
+
 fn resident_workgroups(kernel: &KernelRecord, cu_mode: Option<bool>) -> Option<u32> {
     if cu_mode.is_none() || cu_mode == kernel.cu_mode {
         return kernel.workgroups_per_unit;

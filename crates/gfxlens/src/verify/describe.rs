@@ -14,7 +14,7 @@ pub(super) fn non_code(before: &[NonCode], after: &[NonCode]) -> Option<String> 
     let at = before.iter().zip(after).take_while(is_same).count();
     let spell = |each: &NonCode| match each.line {
         Some(line) => format!("`{}` (line {line})", each.name),
-        None => format!("the section {}", each.name),
+        None => each.name.clone(),
     };
     Some(match (before.get(at), after.get(at)) {
         (None, None) => return None,
@@ -27,6 +27,18 @@ pub(super) fn non_code(before: &[NonCode], after: &[NonCode]) -> Option<String> 
         (Some(old), None) => format!("{} is missing", spell(old)),
         (None, Some(new)) => format!("{} is new", spell(new)),
     })
+}
+
+/// The first place where code that no function reaches is not the same.
+pub(super) fn unreached(before: &[NonCode], after: &[NonCode]) -> Option<String> {
+    // A code object's is named by its address, which may move.
+    let key = |each: &NonCode| (each.line.map(|_| each.name.clone()), each.content.clone());
+    let at = before.iter().zip(after).take_while(|(old, new)| key(old) == key(new)).count();
+    let place = after.get(at).or(before.get(at))?;
+    let place = place.line.map_or(place.name.clone(), |line| format!("line {line}"));
+    Some(format!(
+        "the code at {place} differs. No function is known to reach it, so it cannot be compared"
+    ))
 }
 
 pub(super) fn difference(
@@ -48,6 +60,14 @@ pub(super) fn difference(
         }
         Instruction { before, after } => {
             let message = match (before, after) {
+                (Some(before), Some(after))
+                    if old.site(before).instruction == new.site(after).instruction
+                        && old.function.instructions[before]
+                            == new.function.instructions[after] =>
+                {
+                    "the same instruction has other bytes, or its symbols mean another address"
+                        .into()
+                }
                 (Some(before), Some(after))
                     if old.site(before).instruction == new.site(after).instruction =>
                 {
@@ -84,6 +104,36 @@ pub(super) fn difference(
                 ),
             };
             (kind, message, [was, Some(before)], [now, Some(after)])
+        }
+        InSomeLanes { before, after, resource } => {
+            let what =
+                resource.register().map_or("its source".into(), |register| register.to_string());
+            let message = format!(
+                "{} may read lanes of {what} that were inactive when it was written, and those hold other values now",
+                place(new, after)
+            );
+            (Kind::Value, message, [Some(before), None], [Some(after), None])
+        }
+        IllegalRegisters { before, after } => {
+            let message = format!(
+                "{} cannot run with these registers: a tuple is misaligned, a result overlaps a source, or a pair shares a bank",
+                place(new, after)
+            );
+            (Kind::Instruction, message, [Some(before), None], [Some(after), None])
+        }
+        RepeatedLoad { after, now } => {
+            let message = format!(
+                "{} has changed its order with a load of the same address, and both may be volatile",
+                place(new, now)
+            );
+            (Kind::Order, message, [None, None], [Some(after), Some(now)])
+        }
+        Replayed { after } => {
+            let message = format!(
+                "xcnt was drained at {}, and is no longer. A page fault could then repeat an atomic or volatile access",
+                place(new, after)
+            );
+            (Kind::Wait, message, [None, None], [Some(after), None])
         }
         Leaves { resource, was, now } => {
             let what = resource.register().map_or("memory".into(), |register| register.to_string());

@@ -1,21 +1,33 @@
 //! `verify`: is one listing or code object a sound reordering of another?
 
+mod allocation;
 mod describe;
 
 use std::sync::Arc;
 
-use gfxlens_analysis::check as rules;
+use foldhash::HashMap;
+use gfxlens_analysis::check::{self as rules, Entrance};
 use gfxlens_analysis::verify::{self as analysis, Side};
-use gfxlens_isa::{GapKind, Reader};
+use gfxlens_isa::{GapKind, Reached, Reader};
 use gfxlens_object::Kernel;
 use serde::Serialize;
 
+use crate::KernelRecord;
 use crate::check::{Code, Profile, Rule, RuleFamily, Silicon, Site};
 use crate::functions::{Decoded, Entry};
 use crate::notice::{Completeness, Omission};
 use crate::one_module::{OneModule, RewriteError};
 use crate::read::{Input, ReadOptions};
 use crate::sources::{Frames, Sources};
+
+pub(crate) const UNFOLLOWED_ADDRESS: &str =
+    "it computes an address from its own, which may be wrong once any code has moved";
+
+const BARE_RUN: &str = "it has no descriptor. Of the code around it, only what its own nops and waits show was considered";
+
+fn label(name: &str) -> String {
+    crate::words::label::label_of(name, None, 64, false)
+}
 
 /// How to read the two inputs, and what may be assumed of them.
 #[derive(Clone, Debug, Default)]
@@ -30,6 +42,10 @@ pub struct VerifyOptions {
     /// The caller's word that the code has no atomic load or fence of workgroup scope. Those look like a
     /// plain load and a wait.
     pub no_acquires: bool,
+    /// As in [`ScanOptions`](crate::ScanOptions). It decides whether more VGPRs cost occupancy.
+    pub workgroup_size: Option<u32>,
+    /// The same for the dynamic LDS of a workgroup.
+    pub dynamic_lds_bytes: Option<u32>,
 }
 
 /// The answer of `verify`.
@@ -104,6 +120,10 @@ pub struct VerifyReport {
     pub changed_blocks: usize,
     /// The findings of `check` that a changed function has in both inputs.
     pub old_findings: usize,
+    /// The functions in which an instruction has other registers, or a VOPD pair was split or formed.
+    pub renamed_functions: usize,
+    /// What was accepted although it differs, and what the verdict rests on.
+    pub remarks: Vec<String>,
 }
 
 impl Completeness for VerifyReport {
@@ -114,6 +134,19 @@ impl Completeness for VerifyReport {
 
 /// Compares two listings, or two code objects.
 pub fn verify(before: &Input, after: &Input, options: &VerifyOptions) -> VerifyReport {
+    match OneModule::read(before, &options.read) {
+        Ok(before) => verify_module(&before, after, options),
+        Err(error) => {
+            VerifyReport { unverified: vec![error.to_string()], ..VerifyReport::default() }
+        }
+    }
+}
+
+pub(crate) fn verify_module(
+    before: &OneModule,
+    after: &Input,
+    options: &VerifyOptions,
+) -> VerifyReport {
     let mut report = VerifyReport::default();
     let failure = compare_inputs(before, after, options, &mut report).err();
     report.unverified.extend(failure);
@@ -126,17 +159,25 @@ pub fn verify(before: &Input, after: &Input, options: &VerifyOptions) -> VerifyR
 }
 
 fn compare_inputs(
-    before: &Input,
+    before: &OneModule,
     after: &Input,
     options: &VerifyOptions,
     report: &mut VerifyReport,
 ) -> Result<(), String> {
     let in_words = |error: RewriteError| error.to_string();
-    let before = OneModule::read(before, &options.read).map_err(in_words)?;
     let after = OneModule::read(after, &options.read).map_err(in_words)?;
     let outcome = before.with_reader(|old| {
         after.with_reader(|new| {
-            Comparison { inputs: [&before, &after], readers: [old, new], options, report }.run()
+            let comparison = Comparison {
+                inputs: [before, &after],
+                readers: [old, new],
+                options,
+                report,
+                records: before.records(options.workgroup_size, options.dynamic_lds_bytes),
+                reached: Default::default(),
+                unfollowed_address: None,
+            };
+            comparison.run()
         })
     });
     outcome.flatten().map_err(in_words)?
@@ -147,6 +188,11 @@ struct Comparison<'a> {
     readers: [&'a Reader<'a>; 2],
     options: &'a VerifyOptions,
     report: &'a mut VerifyReport,
+    /// Of the first input.
+    records: HashMap<Arc<str>, KernelRecord>,
+    reached: [Reached; 2],
+    /// The first instruction that may aim elsewhere if any code has moved, in words.
+    unfollowed_address: Option<String>,
 }
 
 impl Comparison<'_> {
@@ -180,7 +226,7 @@ impl Comparison<'_> {
         if olds.is_empty() && news.is_empty() {
             return Err(format!("{}: it holds no kernel or function", before.code.place));
         }
-        let mut by_name: foldhash::HashMap<&str, &Kernel> =
+        let mut by_name: HashMap<&str, &Kernel> =
             news.iter().map(|entry| (entry.symbol.function(), &entry.symbol)).collect();
         for entry in &olds {
             if self.options.read.is_stopped() {
@@ -201,7 +247,21 @@ impl Comparison<'_> {
         for entry in news.iter().filter(|entry| by_name.contains_key(entry.symbol.function())) {
             self.differ(Some(&entry.symbol), DifferenceKind::Surroundings, "it is new".into());
         }
-        Ok(())
+        if self.report.changed_blocks > 0 {
+            self.report.unverified.extend(self.unfollowed_address.take());
+        }
+        let [old_rest, new_rest] = [0, 1].map(|side| {
+            let rest = self.readers[side].unreached(std::mem::take(&mut self.reached[side]));
+            rest.map_err(|fault| format!("{}: {}", self.inputs[side].code.place, fault.reason))
+        });
+        match describe::unreached(&old_rest?, &new_rest?) {
+            Some(cause)
+                if self.report.differences.is_empty() && self.report.unverified.is_empty() =>
+            {
+                Err(format!("{}: {cause}", after.code.place))
+            }
+            _ => Ok(()),
+        }
     }
 
     fn differ(&mut self, kernel: Option<&Kernel>, kind: DifferenceKind, message: String) {
@@ -228,6 +288,25 @@ impl Comparison<'_> {
         let new =
             readers[1].function_in(other, wave_size).map_err(|fault| fail(1, fault.reason))?;
         let functions = [old, new];
+        for (side, function) in functions.iter().enumerate() {
+            self.reached[side].add(function);
+            let found = readers[side].unfollowed_address(kernels[side], function);
+            if let Some(at) = found.map_err(|fault| fail(side, fault.reason))? {
+                let cause = format!("{}: {UNFOLLOWED_ADDRESS}", function.positions[at]);
+                self.unfollowed_address.get_or_insert_with(|| fail(side, cause));
+            }
+        }
+        let name = &kernels[0].name;
+        match allocation::compare(kernels, &functions[0], self.records.get(name.as_str())) {
+            Ok(remark) => self
+                .report
+                .remarks
+                .extend(remark.map(|remark| format!("{}: {remark}", label(name)))),
+            Err(message) => {
+                self.differ(Some(kernels[0]), DifferenceKind::Surroundings, message);
+                return Ok(());
+            }
+        }
         let identify = |side: usize| {
             let identities = readers[side].identities(kernels[side], &functions[side]);
             Ok::<_, String>((
@@ -263,6 +342,18 @@ impl Comparison<'_> {
         self.report.functions_compared += 1;
         self.report.changed_blocks += outcome.changed_blocks;
         self.report.old_findings += outcome.old_findings;
+        self.report.renamed_functions += usize::from(outcome.is_renamed);
+        if entrance == Entrance::Unknown && outcome.changed_blocks > 0 {
+            self.report.remarks.push(format!("{}: {BARE_RUN}", label(name)));
+        }
+        let trespass = outcome
+            .is_renamed
+            .then(|| allocation::trespass(kernels[1], functions.each_ref()))
+            .flatten();
+        if let Some(message) = trespass {
+            self.differ(Some(kernels[0]), DifferenceKind::Surroundings, message);
+            return Ok(());
+        }
         let is_acquire = matches!(outcome.difference, Some(analysis::Difference::Acquire { .. }));
         if let Some(difference) =
             outcome.difference.filter(|_| !(is_acquire && self.options.no_acquires))
@@ -278,6 +369,12 @@ impl Comparison<'_> {
             self.report
                 .differences
                 .push(Difference { name: Some(kernels[0].name.as_str().into()), ..described });
+        } else if let Some(at) = outcome.indexed {
+            let place = functions[1].positions[at];
+            return Err(fail(
+                1,
+                format!("{place}: it indexes its registers, so what it depends on is not known"),
+            ));
         } else if let Some(&family) = outcome.uncovered.first() {
             let what = RuleFamily::of(family).description();
             return Err(fail(

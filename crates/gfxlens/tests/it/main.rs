@@ -37,6 +37,7 @@ mod functions;
 mod inspect;
 mod instructions;
 mod instrument;
+mod interpreter;
 mod launches;
 mod library;
 mod listings;
@@ -56,6 +57,7 @@ mod saved;
 mod scan;
 mod schedule;
 mod schedule_random;
+mod schedule_renaming;
 mod show;
 mod show_assembly;
 mod source_text;
@@ -70,6 +72,9 @@ mod traces;
 mod traces_damaged;
 mod twins;
 mod verify;
+mod verify_faults;
+mod verify_mutants;
+mod verify_renaming;
 
 use std::path::{Path, PathBuf};
 

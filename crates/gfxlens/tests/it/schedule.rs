@@ -25,7 +25,8 @@ fn schedule_on(gpu: &str, text: impl AsRef<[u8]>, options: &[&str]) -> (Run, Vec
 
 /// The lines of the new loop.
 fn scheduled(body: &str, options: &[&str]) -> Vec<String> {
-    let (found, text) = schedule_on("gfx1250", looped(body), options);
+    let (found, text) =
+        schedule_on("gfx1250", looped(body), &[options, &["--min-gain=0"]].concat());
     found.prints(0, &["1 of 1 loop reordered"]);
     String::from_utf8(text).unwrap().lines().map(String::from).collect()
 }
@@ -87,7 +88,7 @@ fn the_simulator_sees_the_gain_and_the_assembled_result_verifies() {
         .filter_map(|row| row.split(" | ").nth(2)?.trim_end_matches('%').parse().ok())
         .collect();
     assert!(
-        output.status.success() && gains.len() == 4 && gains.iter().all(|&gain| gain > 15.0),
+        output.status.success() && gains.len() == 8 && gains.iter().all(|&gain| gain > 15.0),
         "{text}"
     );
 }

@@ -3,10 +3,12 @@
 use std::convert::Infallible;
 
 use gfxlens::{CheckOptions, Finding, Input, ScheduleOptions, Severity, Soundness, VerifyOptions};
+use gfxlens_object::{Body, Listing};
 use proptest::prelude::*;
 use proptest::test_runner::TestRunner;
 
 use crate::mutation::seeded;
+use crate::{function, interpreter};
 
 /// `{t}` is a tuple of eight VGPRs, `{q}` one of four, `{p}` a pair, `{v}` a VGPR, `{s}` an SGPR and `{n}`
 /// a small number. The same register is drawn often enough for every kind of dependence.
@@ -151,11 +153,12 @@ fn every_result_verifies_and_most_loops_gain() {
     const CASES: u32 = 2_000;
     let gains = std::cell::Cell::new(0);
     let outcome = TestRunner::new(seeded(3, CASES)).run(
-        &(kernel(), any::<[bool; 3]>()),
-        |(text, [crosses, keeps, no_acquires])| {
+        &(kernel(), any::<[bool; 4]>()),
+        |(text, [crosses, keeps, no_acquires, renames])| {
             let (text, mut options) = (repaired(text), ScheduleOptions::default());
             (options.effort_steps, options.cross_barriers, options.keep_memory_order) =
                 (200, crosses, keeps);
+            (options.rename, options.min_gain_percent) = (renames, 0.0);
             let mut lenient = VerifyOptions::default();
             (options.no_acquires, lenient.no_acquires) = (no_acquires, no_acquires);
             options.read.jobs = Some(1.try_into().unwrap());
@@ -168,6 +171,10 @@ fn every_result_verifies_and_most_loops_gain() {
                 let report =
                     gfxlens::verify(&before, &Input::bytes("after.s", after.as_str()), &lenient);
                 prop_assert_eq!((report.verdict, errors(&after)), (Soundness::Sound, vec![]));
+                let read = |text: &str| {
+                    function("gfx1250", &Body::Listing(Listing::new(text.to_owned())), "k")
+                };
+                prop_assert!(interpreter::agree(&read(&text), &read(&after)), "{}", text);
                 gains.set(gains.get() + 1);
             }
             Ok(())

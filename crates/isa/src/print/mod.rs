@@ -12,7 +12,7 @@ use crate::register::{File, Half, Register};
 use crate::table::Isa;
 
 /// The VGPRs that an operand's field can name.
-const NAMEABLE_VGPRS: u16 = 256;
+pub const NAMEABLE_VGPRS: u16 = 256;
 
 /// The modifiers that are written around an operand.
 const SIGNS: [Modifier; 3] = [Modifier::Neg, Modifier::Abs, Modifier::Sext];

@@ -181,6 +181,10 @@ impl Assembler<'_, '_> {
         }
         // To leave out nops can add a finding, but hide none.
         self.decode_data();
+        if self.text.padding == Padding::Skipped && !alignment.pads_with_nops() {
+            self.push_gap(at, "this alignment pads the code with something other than nops".into());
+            self.offset -= i64::from(Instruction::unknown().size_bytes);
+        }
         self.offset += padding.len() as i64;
         if !is_known {
             self.offset += UNKNOWN_BYTES;

@@ -23,6 +23,11 @@ pub(super) struct Alignment {
 }
 
 impl Alignment {
+    /// Whether what it adds does nothing when it runs.
+    pub fn pads_with_nops(&self) -> bool {
+        self.pattern.as_ref().is_none_or(|pattern| pattern[..] == NOP)
+    }
+
     /// What it adds at `offset`.
     pub fn padding(&self, offset: i64) -> Vec<u8> {
         let length = (self.bytes - offset % self.bytes) % self.bytes;

@@ -11,7 +11,7 @@ use crate::opcode::Flags;
 use crate::operand::{Access, Form, Name, Operand, Value};
 use crate::register::{File, Register};
 
-pub(super) fn check(dialect: &Dialect, instruction: &Instruction) -> Result<(), String> {
+pub(crate) fn check(dialect: &Dialect, instruction: &Instruction) -> Result<(), String> {
     let name = || instruction.opcode.stem();
     let mut literals = instruction.operands.iter().filter(|each| each.form.literal_bytes() > 0);
     let literal = literals.next();
@@ -80,7 +80,7 @@ fn scalar_sources(instruction: &Instruction) -> usize {
 
 /// Whether a VOPD pair has an encoding of 64 bits, a literal aside: see "Dual Issue VALU" in AMD's ISA
 /// manual of RDNA 3.
-pub(super) fn is_short_pair(dialect: &Dialect, pair: &Instruction) -> bool {
+pub(crate) fn is_short_pair(dialect: &Dialect, pair: &Instruction) -> bool {
     // From gfx1170 on, both halves may read the same VGPR, and the second of two moves reads by another port.
     let moves = dialect.has_freer_pairs
         && pair.dual.is_some_and(|second| second.mnemonic == "v_dual_mov_b32")

@@ -41,18 +41,22 @@ impl Lines {
         lines
     }
 
+    fn location_for(&self, at: StatementId) -> Option<&Location> {
+        self.locations[..self.locations.partition_point(|each| each.statement <= at)].last()
+    }
+
+    /// The last directive up to `at` that has set or ended a location.
+    pub fn statement_for(&self, at: StatementId) -> Option<StatementId> {
+        self.location_for(at).map(|location| location.statement)
+    }
+
     /// The lines that an instruction was inlined into are only in the comment behind its `.loc`:
     /// `; a.h:3:1 @[ b.hip:20:5 @[ b.hip:31:2 ] ]`.
     pub fn frames(&self, program: &Program, at: StatementId) -> Vec<Frame> {
         if self.files.is_empty() && program.spans_files() {
             return written_frames(program, at);
         }
-        let before = self.locations.partition_point(|location| location.statement <= at);
-        let Some(location) = before
-            .checked_sub(1)
-            .map(|index| &self.locations[index])
-            .filter(|location| location.line > 0)
-        else {
+        let Some(location) = self.location_for(at).filter(|location| location.line > 0) else {
             return Vec::new();
         };
         let innermost =

@@ -3,9 +3,10 @@
 mod assemble;
 mod data;
 mod ends;
+mod excerpt;
 mod fit;
 mod forms;
-mod limits;
+pub(crate) mod limits;
 mod lines;
 mod modifier_values;
 mod modifiers;
@@ -13,6 +14,7 @@ mod names;
 mod operands;
 mod registers;
 mod statement;
+mod surroundings;
 mod symbolic;
 mod targets;
 #[cfg(test)]
@@ -26,12 +28,13 @@ use gfxlens_asm::{Functions, Kind, Program, Sections, Statement, StatementId};
 use gfxlens_object::Frame;
 
 use crate::function::Function;
-use crate::reader::{NonCode, Padding};
+use crate::reader::Padding;
 use crate::table::Isa;
 use lines::Lines;
 
 pub(crate) use names::symbolic_name;
 pub(crate) use statement::Parser;
+pub(crate) use surroundings::quoted_line;
 
 pub(crate) struct Text<'a> {
     pub program: &'a Program,
@@ -116,42 +119,9 @@ impl<'a> Text<'a> {
         values.chain(between).collect()
     }
 
-    /// The directives, assignments, data and metadata, without what only serves debuggers or aligns code.
-    pub fn non_code(&self) -> Vec<NonCode> {
-        let mut found = Vec::new();
-        let mut add = |line, text: &str| {
-            let (words, strings) = text.split_at(text.find('"').unwrap_or(text.len()));
-            let words =
-                words.split_whitespace().chain((!strings.is_empty()).then(|| strings.trim_end()));
-            let name = words.collect::<Vec<_>>().join(" ");
-            found.extend((!name.is_empty()).then(|| NonCode {
-                line: Some(line),
-                name,
-                content: Vec::new(),
-            }));
-        };
-        for (at, statement) in self.program.statements() {
-            let Statement { origin, kind, name, arguments } = statement;
-            let section = self.sections.at(at);
-            let is_debug = section.name.starts_with(".debug");
-            let is_data = !self.sections.is_code(section);
-            let is_incidental = matches!(name, ".loc" | ".file" | ".ident" | ".size")
-                || (name.starts_with(".p2align") && !is_data)
-                || name.starts_with(".cfi_");
-            if statement.is_directive(".amdgpu_metadata") {
-                let line = |further| origin.line + if origin.is_expanded { 0 } else { further };
-                (1..)
-                    .zip(self.program.metadata_lines(at))
-                    .for_each(|(further, text)| add(line(further), text));
-            } else if (matches!(kind, Kind::Directive | Kind::Assignment)
-                || (kind == Kind::Label && is_data))
-                && !is_debug
-                && !is_incidental
-            {
-                add(origin.line, &format!("{name} {arguments}"));
-            }
-        }
-        found
+    /// The `.loc` that holds for a statement.
+    pub fn location_statement(&self, at: StatementId) -> Option<StatementId> {
+        self.lines.statement_for(at).filter(|&at| self.program.statement(at).is_directive(".loc"))
     }
 
     /// The nearest label of the instruction at `at`. `.Ltmp` labels only serve the debug information.

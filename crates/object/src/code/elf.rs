@@ -24,6 +24,14 @@ pub(super) struct Elf<'a> {
     segments: &'a [elf::ProgramHeader64<LE>],
 }
 
+pub(super) struct DynamicRelocation<'a> {
+    pub address: u64,
+    pub kind: u32,
+    /// Empty if the addend is an address in the file.
+    pub symbol: &'a [u8],
+    pub addend: i64,
+}
+
 /// A symbol table with its strings.
 pub(super) struct Symbols<'a> {
     all: &'a [Symbol],
@@ -169,11 +177,44 @@ impl<'a> Elf<'a> {
         Ok(data)
     }
 
-    /// The relocations of the section that holds `symbol`: each place, with its type, symbol and addend.
-    pub fn relocations_around(&self, symbol: &Symbol) -> Result<BTreeMap<u64, String>, Fault> {
+    pub fn is_linked(&self) -> bool {
+        self.header.e_type(LE) != elf::ET_REL
+    }
+
+    /// What the loader is to fill in: each address with its type, the name of its symbol and its addend.
+    pub fn dynamic_relocations(&self) -> Result<Vec<DynamicRelocation<'a>>, Fault> {
+        let (symbols, mut found) = (self.symbols()?, Vec::new());
+        for (_, _, table) in self.loaded_sections() {
+            for each in table.rela(LE, self.data)?.map_or(&[][..], |(relocations, _)| relocations) {
+                let symbol = symbols.all.get(each.r_sym(LE, false) as usize);
+                found.push(DynamicRelocation {
+                    address: each.r_offset.get(LE),
+                    kind: each.r_type(LE, false).0,
+                    symbol: symbol.map_or(Ok(&[][..]), |symbol| symbols.name(symbol))?,
+                    addend: each.r_addend.get(LE),
+                });
+            }
+        }
+        Ok(found)
+    }
+
+    /// Whether the loader, which goes by segments, finds at the address of `section` what that holds.
+    pub fn is_loaded_as_stated(&self, section: &elf::SectionHeader64<LE>) -> Result<bool, Fault> {
+        let stated = self.data_of(section)?;
+        let loaded = self.bytes_at(section.sh_addr(LE)).unwrap_or_default();
+        Ok(!self.is_linked() || loaded.starts_with(stated))
+    }
+
+    /// Where a section starts, in the terms of [`Self::dwarf_address`].
+    pub fn dwarf_start(&self, section: &elf::SectionHeader64<LE>) -> u64 {
+        let offset = if self.is_linked() { 0 } else { section.sh_offset(LE) };
+        section.sh_addr(LE).wrapping_add(offset)
+    }
+
+    /// In a file that is not linked, the relocations of a section: each place, with its type, symbol and addend.
+    pub fn relocations_of(&self, section_index: usize) -> Result<BTreeMap<u64, String>, Fault> {
         let applies = |table: &&elf::SectionHeader64<LE>| {
-            self.header.e_type(LE) == elf::ET_REL
-                && table.info_link(LE).0 == usize::from(symbol.st_shndx(LE).0)
+            !self.is_linked() && table.info_link(LE).0 == section_index
         };
         let mut found = BTreeMap::new();
         for table in self.sections.iter().filter(applies) {
@@ -195,16 +236,17 @@ impl<'a> Elf<'a> {
                         && other.st_shndx(LE) == target.st_shndx(LE)
                         && other.st_value(LE).cast_signed() <= addend
                 };
-                let local =
-                    symbols.defined().filter(is_start).max_by_key(|other| other.st_value(LE));
                 let mut base = 0;
-                if let Some(local) = local.filter(|_| target.st_type() == elf::STT_SECTION) {
+                if target.st_type() == elf::STT_SECTION
+                    && let Some(local) =
+                        symbols.defined().filter(is_start).max_by_key(|other| other.st_value(LE))
+                {
                     (text, base) =
                         (String::from_utf8_lossy(symbols.name(local)?).into(), local.st_value(LE));
                 }
                 found.insert(
                     each.r_offset.get(LE),
-                    format!("{kind} {text} {}", addend - base.cast_signed()),
+                    format!("{kind} {text} {}", addend.wrapping_sub(base.cast_signed())),
                 );
             }
         }

@@ -2,11 +2,9 @@
 
 use std::cell::OnceCell;
 use std::collections::BTreeMap;
-use std::ops::Range;
 use std::sync::Arc;
 
 use foldhash::HashMap;
-use gfxlens_target::Gpu;
 use gimli::{EndianArcSlice, LittleEndian};
 use object::read::elf::{SectionHeader, Sym};
 use object::{LittleEndian as LE, elf};
@@ -16,15 +14,6 @@ use super::descriptor::V2_HEADER_BYTES;
 use super::elf::{Elf, Symbol};
 use super::object::STT_AMDGPU_HSA_KERNEL;
 use crate::problem::Fault;
-
-/// Where a descriptor holds the distance to its code.
-const ENTRY_OFFSET_BYTES: Range<usize> = 16..24;
-
-/// Where it holds `COMPUTE_PGM_RSRC3`, and in that from gfx11 on `INST_PREF_SIZE`, which compilers derive
-/// from the size of the code (LLVM's `AMDHSAKernelDescriptor.h`).
-const RSRC3_BYTE: usize = 44;
-const GFX11_INST_PREF_SIZE_BITS: u16 = 0x3f0;
-const GFX12_INST_PREF_SIZE_BITS: u16 = 0xff0;
 
 /// A line of the user's source.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -55,7 +44,7 @@ struct Dwarf {
 
 /// The functions of a code object.
 pub struct MachineCode<'a> {
-    elf: Elf<'a>,
+    pub(super) elf: Elf<'a>,
     by_name: HashMap<&'a [u8], &'a Symbol>,
     /// The section and address of each function, sorted.
     starts: Vec<(u16, u64)>,
@@ -137,7 +126,7 @@ impl<'a> MachineCode<'a> {
     /// If they are damaged.
     pub fn relocations(&self, name: &str) -> Result<BTreeMap<u64, String>, Fault> {
         let symbol = self.by_name.get(name.as_bytes());
-        symbol.map_or(Ok(BTreeMap::new()), |symbol| self.elf.relocations_around(symbol))
+        symbol.map_or(Ok(BTreeMap::new()), |symbol| self.elf.relocations_of(start(symbol).0.into()))
     }
 
     /// A section that is not loaded, with its addresses as [`Self::frames`] wants them.
@@ -164,46 +153,6 @@ impl<'a> MachineCode<'a> {
             (offset < section.sh_size(LE)).then(|| format!("{name}+{offset}"))
         });
         in_section.unwrap_or_else(|| address.to_string())
-    }
-
-    /// The names and contents of the notes and of the data that is loaded, descriptors included. A
-    /// descriptor's distance to its code, and how much of that it prefetches, are given as 0.
-    ///
-    /// # Errors
-    /// If one of them lies outside the file.
-    pub fn data_sections(&self, gpu: &Gpu) -> Result<Vec<(String, Vec<u8>)>, Fault> {
-        let symbols = self.elf.all_symbols()?;
-        let prefetch_bits = match gpu.isa_version().0 {
-            ..11 => 0,
-            11 => GFX11_INST_PREF_SIZE_BITS,
-            12.. => GFX12_INST_PREF_SIZE_BITS,
-        };
-        let is_descriptor =
-            |symbol: &&Symbol| symbols.name(symbol).is_ok_and(|name| name.ends_with(b".kd"));
-        let mut found = Vec::new();
-        for (index, name, section) in self.elf.loaded_sections() {
-            let is_data = [elf::SHT_PROGBITS, elf::SHT_NOTE].contains(&section.sh_type(LE))
-                && section.sh_flags(LE).0 & elf::SHF_EXECINSTR.0 == 0;
-            // The others hold addresses of code.
-            if !is_data
-                || matches!(&*name, ".eh_frame" | ".eh_frame_hdr" | ".got" | ".note.gnu.build-id")
-            {
-                continue;
-            }
-            let mut bytes = self.elf.data_of(section)?.to_vec();
-            for (own, address) in symbols.defined().filter(is_descriptor).map(start) {
-                let offset = address.wrapping_sub(section.sh_addr(LE)) as usize;
-                let descriptor = bytes.get_mut(offset..).and_then(<[u8]>::first_chunk_mut::<64>);
-                if let Some(descriptor) = descriptor.filter(|_| usize::from(own) == index) {
-                    descriptor[ENTRY_OFFSET_BYTES].fill(0);
-                    let fields =
-                        descriptor[RSRC3_BYTE..].iter_mut().zip(prefetch_bits.to_le_bytes());
-                    fields.for_each(|(byte, bits)| *byte &= !bits);
-                }
-            }
-            found.push((name, bytes));
-        }
-        Ok(found)
     }
 
     /// The source lines of an address: the innermost first, then those that it was inlined into.

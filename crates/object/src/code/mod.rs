@@ -15,6 +15,7 @@ mod note;
 mod object;
 pub mod sites;
 mod source;
+mod surroundings;
 pub(crate) mod triton;
 pub(crate) mod twin;
 
@@ -34,6 +35,7 @@ pub use metadata::{Metadata, Reservation};
 pub use needs::{StackFrame, Undefined};
 pub use note::Note;
 pub use source::{AssemblerOptions, Listing};
+pub use surroundings::{ENTRY_ALIGNMENT_BYTES, entry_alignment};
 pub use triton::TritonLaunch;
 pub use twin::Doubt;
 

@@ -57,6 +57,23 @@ impl Note {
         }
     }
 
+    /// As MessagePack, with `key` left out of each kernel.
+    pub(super) fn bytes_without(mut self, key: &str) -> Vec<u8> {
+        for (name, value) in &mut self.0 {
+            if let (Some(KERNELS), Value::Array(kernels)) = (name.as_str(), value) {
+                for kernel in kernels {
+                    if let Value::Map(entries) = kernel {
+                        entries.retain(|(own, _)| own.as_str() != Some(key));
+                    }
+                }
+            }
+        }
+        let mut bytes = Vec::new();
+        // Writing to memory cannot fail.
+        let _ = rmpv::encode::write_value(&mut bytes, &Value::Map(self.0));
+        bytes
+    }
+
     /// What stands between `.amdgpu_metadata` and its end.
     ///
     /// # Errors

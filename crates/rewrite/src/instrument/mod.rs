@@ -5,6 +5,7 @@
 mod counts;
 mod nops;
 mod outline;
+mod raise;
 mod reserve;
 mod runs;
 
@@ -16,6 +17,7 @@ use gfxlens_object::{Listing, Module};
 
 use crate::{Edit, apply};
 use outline::Outline;
+pub use raise::VgprCounts;
 
 /// What one kernel asks for. A count of 0 is no request.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

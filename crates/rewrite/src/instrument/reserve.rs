@@ -3,7 +3,6 @@
 use gfxlens_machine::Op;
 use std::ops::Range;
 
-use gfxlens_asm::metadata::Entry;
 use gfxlens_object::{CodeTarget, Kernel, Module};
 use gfxlens_target::{AgprFile, Resources, Unit, llvm};
 
@@ -263,21 +262,8 @@ impl Reservation<'_> {
             .collect()
     }
 
-    /// Raises a key of the descriptor, or adds it.
     fn raise(&self, key: &str, least: u32) -> Result<Option<Edit>, gfxlens_asm::Error> {
-        if self.block.value(self.outline, key)?.is_some_and(|old| old >= least) {
-            return Ok(None);
-        }
-        let lines = match self.block.keys.get(key).map(|&at| self.outline.statement(at).origin.line)
-        {
-            Some(line) => line..line + 1,
-            None => self.block.end_line..self.block.end_line,
-        };
-        let separator = if self.block.is_v2 { " = " } else { " " };
-        Ok(Some(Edit {
-            lines,
-            replacement: vec![Line::New(format!("\t\t{key}{separator}{least}"))],
-        }))
+        self.block.raise(self.outline, key, least)
     }
 
     fn v2_edits(&self) -> Result<Vec<Edit>, gfxlens_asm::Error> {
@@ -324,25 +310,11 @@ impl Reservation<'_> {
             .get(self.kernel.function())
             .ok_or("it has no metadata to record that in")?;
         let entry = |key: &str| entries.iter().find(|entry| entry.key == key);
-        let place = |entry: &Entry| {
-            let text = self.outline.program.line(entry.line);
-            let head = text.split_once(&entry.key).map(|(head, _)| head).filter(|head| {
-                head.trim_matches([' ', '\t', '-']).is_empty() && !text.contains(',')
-            });
-            head.ok_or_else(|| {
-                format!("line {}: its metadata must have one key on each line", entry.line)
-            })
-        };
         for (key, least) in counts {
-            if let Some(entry) =
-                entry(key).filter(|entry| gfxlens_asm::integer(&entry.value) < Some(least.into()))
-            {
-                let line = Line::New(format!("{}{:16} {least}", place(entry)?, format!("{key}:")));
-                edits.push(Edit { lines: entry.line..entry.line + 1, replacement: vec![line] });
-            }
+            edits.extend(self.outline.raise_count(entries, key, least)?);
         }
         let anchor = entry(".symbol").or(entry(".name")).ok_or("its metadata has no .symbol")?;
-        let indent = place(anchor)?.replace('-', " ");
+        let indent = self.outline.before_key(anchor)?.replace('-', " ");
         let records = self
             .records()
             .into_iter()

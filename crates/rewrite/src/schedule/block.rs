@@ -7,12 +7,13 @@ use foldhash::HashSet;
 use gfxlens_analysis::Code;
 use gfxlens_asm::{Kind, Program, StatementId};
 use gfxlens_isa::{
-    BlockId, Flow, Ids, InstId, MAX_PC_SEQUENCE_INSTRUCTIONS, Name, Reader, Register,
+    BlockId, Flow, IdVec, Ids, InstId, Instruction, MAX_PC_SEQUENCE_INSTRUCTIONS, Name, Reader,
+    Register,
 };
 use gfxlens_machine::counters::Counter;
 use gfxlens_machine::hazards::SCRATCH_BASE_SGPRS;
 use gfxlens_machine::sequences::clause_length;
-use gfxlens_machine::{Kinds, Mobility, Op, Wait};
+use gfxlens_machine::{Described, Effects, Kinds, Machine, Mobility, Op, Wait};
 
 use crate::Line;
 
@@ -20,10 +21,14 @@ use crate::Line;
 #[derive(Clone, Debug, Default)]
 pub(super) struct Node {
     /// `None` for a line that is no instruction.
-    pub instruction: Option<InstId>,
-    /// The instructions of the block before it, fillers included.
+    pub instruction: Option<(Instruction, Effects)>,
+    /// Those that its instruction named in the old block.
+    pub old_registers: Vec<Register>,
+    /// The instructions of the old block before it, fillers included.
     pub offset: usize,
-    /// The comments above it, then its own line.
+    /// Its place among the nodes of the old block.
+    pub rank: usize,
+    /// The comments above it, then its own line. Where the instruction has changed, that is a new one.
     pub lines: Vec<Line>,
     /// The line of the `.loc` that holds for it.
     pub location: Option<usize>,
@@ -36,14 +41,43 @@ pub(super) struct Node {
 }
 
 impl Node {
-    pub fn mobility(&self, code: &Code<'_>) -> Mobility {
-        self.instruction.map_or(Mobility::Immovable, |at| code.machine.mobility(code.at(at)))
+    pub fn described(&self) -> Option<Described<'_>> {
+        self.instruction.as_ref().map(|(instruction, effects)| Described { instruction, effects })
+    }
+
+    pub fn mobility(&self, machine: &Machine) -> Mobility {
+        self.described().map_or(Mobility::Immovable, |described| machine.mobility(described))
+    }
+
+    /// Puts another instruction in its place. `None` if no `s_set_vgpr_msb` lets that name its VGPRs.
+    pub fn with(&self, instruction: Instruction, machine: &Machine, indent: &str) -> Option<Self> {
+        let comments = self.lines.split_last().map_or(&[][..], |(_, comments)| comments);
+        let own = Line::New(format!("{indent}{}", instruction.text()));
+        Some(Self {
+            lines: comments.iter().cloned().chain([own]).collect(),
+            msb: [instruction.msb_fields()?; 2],
+            instruction: Some((instruction.clone(), machine.describe(&instruction))),
+            old_registers: self.old_registers.clone(),
+            ..*self
+        })
     }
 }
 
+/// The function that blocks are cut from.
+pub(super) struct Origin<'a> {
+    pub reader: &'a Reader<'a>,
+    pub program: &'a Program,
+    pub names_in_use: &'a HashSet<String>,
+    pub code: &'a Code<'a>,
+    /// Those of its fillers that `verify` wants to find again.
+    pub kept_fillers: BTreeSet<InstId>,
+    pub msb_states: IdVec<InstId, [Option<u8>; 2]>,
+}
+
+#[derive(Clone)]
 pub(super) struct Block {
     pub index: BlockId,
-    /// In their old order. The last is the branch, or else stands for the end.
+    /// In an order that is known to be legal. The last is the branch, or else stands for the end.
     pub nodes: Vec<Node>,
     /// From the first instruction to the last.
     pub lines: Range<usize>,
@@ -140,16 +174,26 @@ fn is_fence_comment(line: &str) -> bool {
 }
 
 impl Block {
+    /// The same nodes in another order.
+    pub fn reordered(&self, order: &[u32]) -> Self {
+        self.with_nodes(order.iter().map(|&node| self.nodes[node as usize].clone()).collect())
+    }
+
+    pub fn with_nodes(&self, nodes: Vec<Node>) -> Self {
+        Self { nodes, ..self.clone() }
+    }
+
+    /// The places of the nodes, in the order of the old block.
+    pub fn old_order(&self) -> Vec<usize> {
+        let mut places: Vec<usize> = (0..self.nodes.len()).collect();
+        places.sort_by_key(|&place| self.nodes[place].rank);
+        places
+    }
+
     /// # Errors
     /// With the reason, if its lines cannot be moved.
-    pub fn new(
-        reader: &Reader<'_>,
-        program: &Program,
-        names_in_use: &HashSet<String>,
-        code: &Code<'_>,
-        kept_fillers: &BTreeSet<InstId>,
-        index: BlockId,
-    ) -> Result<Self, String> {
+    pub fn new(origin: &Origin<'_>, index: BlockId) -> Result<Self, String> {
+        let &Origin { reader, program, names_in_use, code, ref kept_fillers, .. } = origin;
         let function = code.function;
         let range = function.blocks[index].instructions.clone();
         let line_of = |at: InstId| program.statement(function.statements[at]).origin.line;
@@ -182,15 +226,15 @@ impl Block {
         if statements.iter().any(|each| !(first_line..=last_line).contains(&each.origin.line)) {
             return Err("a block of it starts or ends inside inline assembly".into());
         }
-        let states = &function.msb_states()[range.clone()];
+        let states = &origin.msb_states[range.clone()];
         let msb = states.iter().map(|state| state[0]).chain(states.last().map(|state| state[1]));
         let msb: Vec<u8> =
             msb.collect::<Option<_>>().ok_or("the state of s_set_vgpr_msb is not known in it")?;
         let pins = pins(reader, code, kept_fillers, range.clone());
 
-        let location =
-            program.between(StatementId::FIRST..first).rfind(|(_, each)| each.is_directive(".loc"));
-        if let Some((at, _)) = location {
+        let previous = program.between(StatementId::FIRST..first).next_back();
+        let location = previous.and_then(|(at, _)| reader.location_statement(at));
+        if let Some(at) = location {
             program.require_plain(at).map_err(|error| error.to_string())?;
         }
         let last_text = program.line(last_line);
@@ -199,7 +243,7 @@ impl Block {
             nodes: Vec::new(),
             lines: lines.clone(),
             head: Vec::new(),
-            location: location.map(|(_, each)| each.origin.line),
+            location: location.map(|at| program.statement(at).origin.line),
             debug_labels: Vec::new(),
             indent: last_text.chars().take_while(|c| matches!(c, ' ' | '\t')).collect(),
             msb_at_entry: msb[0],
@@ -218,6 +262,7 @@ impl Block {
             let state = msb[at - range.start];
             let mut node = Node {
                 offset: at - range.start,
+                rank: block.nodes.len(),
                 location,
                 is_pinned: true,
                 msb: [state; 2],
@@ -260,7 +305,11 @@ impl Block {
                         let immediate = function.instructions[at].integer(Name::Immediate);
                         clause_end = at + 1 + clause_length(immediate.unwrap_or(0));
                     }
-                    (node.instruction, node.is_pinned) = (Some(at), pins[at - range.start]);
+                    node.instruction =
+                        Some((function.instructions[at].clone(), *code.at(at).effects));
+                    node.is_pinned = pins[at - range.start];
+                    node.old_registers =
+                        function.instructions[at].accesses().map(|it| it.0).collect();
                     (node.msb[1], node.is_in_clause) = (msb[at + 1 - range.start], at < clause_end);
                     at = at + 1;
                     if is_filler && !node.is_pinned {
@@ -280,6 +329,7 @@ impl Block {
             let msb = [msb[range.len()]; 2];
             block.nodes.push(Node {
                 offset: range.len(),
+                rank: block.nodes.len(),
                 lines: comments,
                 location,
                 is_pinned: true,

@@ -5,7 +5,7 @@ use gfxlens_machine::counters::Counter;
 use gfxlens_machine::{Kinds, Mobility, Queue, Spaces};
 
 use super::edges;
-use super::followed::enough;
+use super::followed::ONLY_BY_WAIT;
 use super::plan::{InheritedPending, Pending, Planner, Step};
 
 impl Planner<'_> {
@@ -37,8 +37,8 @@ impl Planner<'_> {
         let mut completed: Vec<(usize, Queue)> = Vec::new();
 
         let mut next = 0;
-
-        for (index, node) in self.block.nodes.iter().enumerate() {
+        for index in self.block.old_order() {
+            let node = &self.block.nodes[index];
             for (counter, count) in
                 self.old_waits(std::mem::replace(&mut next, node.offset), node.offset)
             {
@@ -57,14 +57,14 @@ impl Planner<'_> {
                     }
                 }
             }
-            let mobility = node.mobility(code);
+            let mobility = node.mobility(code.machine);
             let is_last = index + 1 == steps.len();
             let is_load = matches!(mobility, Mobility::Load(_))
                 && !node.is_pinned
                 && self.freedom.moves_loads;
             if node.is_pinned || mobility != Mobility::Alu {
                 let is_plain = |owner: usize| {
-                    matches!(self.block.nodes[owner].mobility(code), Mobility::Load(_))
+                    matches!(self.block.nodes[owner].mobility(code.machine), Mobility::Load(_))
                 };
                 let concerns = |&(owner, queue): &(usize, Queue)| {
                     (queue.is_completion() || is_last) && !(is_load && is_plain(owner))
@@ -72,9 +72,7 @@ impl Planner<'_> {
                 let pending: Vec<Pending> = completed
                     .iter()
                     .filter(|each| concerns(each))
-                    .filter_map(|&(owner, queue)| {
-                        steps[owner].need(queue, followed.capacity(queue))
-                    })
+                    .filter_map(|&(owner, queue)| steps[owner].need(queue, ONLY_BY_WAIT))
                     .collect();
                 steps[index].pending.extend(pending);
                 ties.extend(
@@ -94,10 +92,8 @@ impl Planner<'_> {
             } else {
                 foreign_from
             };
-            for &queue in
-                busy.iter().filter(|&&queue| from[queue as usize] < followed.capacity(queue))
-            {
-                let (age, enough) = (from[queue as usize], followed.capacity(queue));
+            for &queue in busy.iter().filter(|&&queue| from[queue as usize] < i32::MAX) {
+                let (age, enough) = (from[queue as usize], ONLY_BY_WAIT);
                 steps[index].inherited.push(InheritedPending { queue, age, enough });
             }
             for &(queue, _) in steps[index].queues.iter().filter(|entry| is_awaited(entry.0)) {
@@ -108,11 +104,9 @@ impl Planner<'_> {
 
         // Later waits count on the ages of what is left.
         let left = awaited().filter(|queue| queue.is_in_order()).flat_map(|queue| {
-            entries[queue as usize]
-                .iter()
-                .rev()
-                .zip(0..)
-                .map(move |(&owner, age)| (owner, queue, followed.capacity(queue).min(age)))
+            entries[queue as usize].iter().rev().zip(0..).map(move |(&owner, age)| {
+                (owner, queue, age.min(code.machine.capacity(queue).into()))
+            })
         });
         let pending: Vec<Pending> =
             left.filter_map(|(owner, queue, age)| steps[owner].need(queue, age)).collect();
@@ -124,7 +118,7 @@ impl Planner<'_> {
             last.inherited.extend(retired.map(|&(each, age)| InheritedPending {
                 queue: each.queue,
                 age,
-                enough: enough(each.queue, each.age),
+                enough: ONLY_BY_WAIT,
             }));
         }
         ties
@@ -133,7 +127,7 @@ impl Planner<'_> {
     /// Within a workgroup an acquire is a plain load and a wait for 0. So the loads behind such a wait
     /// stay behind the loads before it. LDS serves a wave in order, so there they need not wait.
     pub(super) fn keep_acquires(&self, steps: &mut [Step]) -> Vec<(u32, u32)> {
-        let (code, followed) = (self.code, self.followed);
+        let code = self.code;
         // Scalar loads are of constant memory.
         let spaces = |node: usize| match self
             .described(node)
@@ -146,7 +140,8 @@ impl Planner<'_> {
         for (counter, queue) in [(Counter::Load, Queue::Loads), (Counter::Ds, Queue::Lds)] {
             // Each group comes behind the one before it, so the last stands for all.
             let (mut open, mut acquired, mut next) = (Vec::new(), Vec::new(), 0);
-            for (index, node) in self.block.nodes.iter().enumerate() {
+            for index in self.block.old_order() {
+                let node = &self.block.nodes[index];
                 let mut passed =
                     self.old_waits(std::mem::replace(&mut next, node.offset), node.offset);
                 if passed.any(|wait| wait == (counter, 0)) && !open.is_empty() {
@@ -158,8 +153,7 @@ impl Planner<'_> {
                 for &owner in &acquired {
                     ties.push((owner as u32, index as u32));
                     let must_wait = (spaces(owner) | spaces(index)).contains(Spaces::GLOBAL);
-                    let need =
-                        steps[owner].need(queue, followed.capacity(queue)).filter(|_| must_wait);
+                    let need = steps[owner].need(queue, ONLY_BY_WAIT).filter(|_| must_wait);
                     steps[index].pending.extend(need);
                 }
                 open.extend(steps[index].min_age(queue, 0).map(|_| index));

@@ -7,7 +7,7 @@ use gfxlens_machine::timing::Memory;
 
 use super::fit::Fitter;
 use super::plan::Plan;
-use super::{Cycles, MODES};
+use super::timing::{Cycles, MODES};
 
 /// A loop with one block to reorder.
 pub(super) struct Model {

@@ -1,42 +1,37 @@
-//! Which loops are tried, and which proposals are accepted.
+//! Which loops are tried, and in which order.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::sync::OnceLock;
-use std::sync::atomic::{AtomicBool, Ordering};
 
 use foldhash::HashSet;
 use gfxlens_analysis::Code;
 use gfxlens_analysis::check::{self, Cure, Entrance, Finding, Severity};
-use gfxlens_analysis::timeline::{self, Body, Bounds, Counting, Path};
-use gfxlens_analysis::verify::{Difference, Side, kept_fillers, verify};
-use gfxlens_isa::{BlockId, Flags, Flow, Function, InstId, Instruction, Reader};
+use gfxlens_analysis::timeline::{self, Counting, Path};
+use gfxlens_analysis::verify::kept_fillers;
+use gfxlens_isa::{BlockId, Flags, Flow, Function, InstId, Reader};
 use gfxlens_machine::{Branch, Machine, Op, Silicon};
 use gfxlens_object::Kernel;
 use gfxlens_target::{TargetId, WaveSize};
 
-use super::block::{Block, names_in_use};
-use super::{Cycles, Freedom, MODES, Subject, reach};
+use super::accept::{Judge, Refusal, lenient};
+use super::block::{Block, Origin, names_in_use};
+use super::propose::{Proposal, propose};
+use super::surroundings::Surroundings;
+use super::{Changes, Cycles, Options, timing};
 use crate::Edit;
 
 /// The search for one function stays quick up to this many instructions in a block.
 const MAX_BLOCK_INSTRUCTIONS: usize = 50_000;
 
-/// The search.
-#[derive(Clone, Copy, Debug)]
-pub struct Options<'a> {
-    /// The moves that are tried in one function.
-    pub steps: u64,
-    /// What may move.
-    pub freedom: Freedom,
-    /// Once this is set, the search ends with what it has.
-    pub stop: Option<&'a AtomicBool>,
-}
+/// A block is fitted to its neighbours as they are, so those are changed in other rounds. Each round reads and
+/// verifies the whole function, so their number is bounded, and so are the tries in each.
+const MAX_ROUNDS: usize = 8;
+const MAX_TRIES: usize = 8;
 
-impl Options<'_> {
-    pub(super) fn is_stopped(&self) -> bool {
-        self.stop.is_some_and(|stop| stop.load(Ordering::Relaxed))
-    }
-}
+const NO_GAIN: &str =
+    "no order was found that is faster, and no slower under any of the other assumptions";
+const SLOWER_AMONG_RESIDENTS: &str =
+    "no order was found that is faster for one wave, and no slower with all resident waves";
 
 /// A listing whose functions are to be scheduled. Several threads may share it.
 pub struct Listing<'a> {
@@ -58,6 +53,10 @@ pub struct LoopOutcome {
     pub cycles: Option<(Cycles, Cycles)>,
     /// What no order can beat, by the defaults.
     pub lower_bound_cycles: Option<u64>,
+    /// The same among all resident waves, if it was priced so.
+    pub resident_cycles: Option<(u64, u64)>,
+    /// What was done to its own blocks.
+    pub changes: Changes,
     /// Why nothing in it was changed.
     pub left_alone: Option<String>,
 }
@@ -76,66 +75,12 @@ impl<'a> Listing<'a> {
     pub fn new(text: &'a gfxlens_object::Listing, target: TargetId) -> Self {
         Self { text, target, names_in_use: OnceLock::new() }
     }
-
-    /// Reads `kernel` from the text with `edits`, as if from a file.
-    fn reread<T>(
-        &self,
-        edits: &[Edit],
-        kernel: &Kernel,
-        then: impl FnOnce(&Reader<'_>, &Function) -> T,
-    ) -> Result<T, String> {
-        let body = gfxlens_object::Body::Listing(
-            self.text.with_bytes(crate::apply(self.text.bytes(), edits)),
-        );
-        let read = Reader::with_padding(
-            &body,
-            self.target.gpu(),
-            gfxlens_isa::Padding::Skipped,
-            |reader| Ok(then(reader, &reader.function(kernel)?)),
-        );
-        read.flatten().map_err(|fault| fault.reason)
-    }
-}
-
-fn cycles(machine: &Machine, function: &Function, path: &Path) -> Option<(Cycles, u64)> {
-    let instructions: Vec<&Instruction> =
-        path.instructions(function).into_iter().map(|at| &function.instructions[at]).collect();
-    let lead_in: Vec<&Instruction> = function.instructions[path.lead_in(function)].iter().collect();
-    let body = |instructions: &[&Instruction], counting| {
-        Body::new(machine, instructions, counting).ok().flatten()
-    };
-    let (memory, mut cycles) = (machine.timing?.memory, Cycles::default());
-    for (slot, (counting, is_fast)) in cycles.0.iter_mut().zip(MODES) {
-        let memory = if is_fast { memory.fast() } else { memory };
-        *slot = timeline::clocks(
-            &body(&instructions, counting)?,
-            body(&lead_in, counting).as_ref(),
-            memory,
-        );
-    }
-    let bounds = Bounds::new(&body(&instructions, Counting::Isa)?, memory);
-    let matrix = timeline::forms(machine, &instructions)
-        .ok()?
-        .into_iter()
-        .flatten()
-        .map(|form| u64::from(form.clocks))
-        .sum();
-    Some((
-        cycles,
-        bounds.issue_clocks.max(bounds.queue_clocks).max(bounds.dependence_clocks).max(matrix),
-    ))
 }
 
 fn errors(function: &Function, entrance: Entrance, checks: &check::Options) -> Vec<Finding> {
     let mut findings = check::check(function, entrance, WaveSize::Wave32, checks).findings;
     findings.retain(|finding| finding.severity == Severity::Error);
     findings
-}
-
-/// What `verify` judges by.
-fn lenient(mut checks: check::Options) -> check::Options {
-    (checks.is_strict, checks.with_notes) = (false, false);
-    checks
 }
 
 /// Why no loop of the function may be touched.
@@ -189,32 +134,36 @@ pub fn schedule(
     let veto = (!paths.is_empty()).then(|| refusal(function, entrance, &checks).or(veto)).flatten();
     let machine = Machine::of(listing.target.gpu(), Silicon::B0);
     let describe = |path: &Path| {
-        let instructions = path.instructions(function);
-        let timed = function.gaps.is_empty().then(|| cycles(machine, function, path)).flatten();
-        let unmodelled = || {
-            timed
-                .is_none()
-                .then(|| "it has a call, or an instruction whose time is not known".into())
-        };
+        let instructions = timing::on_path(function, path);
+        let lead_in = timing::lead_in(function, path);
+        let cycles = function
+            .gaps
+            .is_empty()
+            .then(|| timing::cycles(machine, &instructions, &lead_in))
+            .flatten();
+        let unmodelled = "it has a call, or an instruction whose time is not known";
         LoopOutcome {
-            header: instructions.first().copied().unwrap_or_default(),
+            header: path
+                .blocks
+                .first()
+                .map(|&block| function.blocks[block].instructions.start)
+                .unwrap_or_default(),
             instructions: instructions.len(),
-            matrix_instructions: instructions
-                .iter()
-                .filter(|&&at| function.instructions[at].opcode.is_matrix())
-                .count(),
-            cycles: timed.map(|(cycles, _)| (cycles, cycles)),
-            lower_bound_cycles: timed.map(|(_, bound)| bound),
-            left_alone: veto.clone().or_else(unmodelled),
+            matrix_instructions: instructions.iter().filter(|each| each.opcode.is_matrix()).count(),
+            cycles: cycles.map(|cycles| (cycles, cycles)),
+            lower_bound_cycles: cycles
+                .and_then(|_| timing::lower_bound_cycles(machine, &instructions)),
+            left_alone: veto.clone().or_else(|| cycles.is_none().then(|| unmodelled.into())),
+            ..LoopOutcome::default()
         }
     };
-    let mut outcome = Outcome { loops: paths.iter().map(describe).collect(), edits: Vec::new() };
-    if veto.is_some() || paths.is_empty() {
+    let mut loops: Vec<LoopOutcome> = paths.iter().map(describe).collect();
+    let Some(program) = reader.program().filter(|_| veto.is_none() && !paths.is_empty()) else {
         // Each call has its own copy of a subroutine, but a reader sees one.
         let mut seen = HashSet::default();
-        outcome.loops.retain(|each| seen.insert(function.positions[each.header]));
-        return outcome;
-    }
+        loops.retain(|each| seen.insert(function.positions[each.header]));
+        return Outcome { loops, edits: Vec::new() };
+    };
 
     // What is safe on A0 silicon stays so.
     let mut on_a0 = checks;
@@ -224,229 +173,306 @@ pub fn schedule(
     }
     checks = checks.with_modes_shown_by(function, entrance);
     (checks.is_strict, checks.with_notes) = (true, true);
-    let subject = Subject { reader, function, entrance, checks };
     let code = Code::new(function, checks.machine());
     let mut driver = Driver {
-        listing,
-        kernel,
-        subject,
-        code: &code,
-        kept_fillers: &kept_fillers(&code, entrance, &lenient(checks)),
+        origin: Origin {
+            reader,
+            program,
+            names_in_use: listing.names_in_use.get_or_init(|| names_in_use(reader, program)),
+            code: &code,
+            kept_fillers: kept_fillers(&code, entrance, &lenient(checks)),
+            msb_states: function.msb_states(),
+        },
+        judge: Judge {
+            listing: listing.text,
+            gpu: listing.target.gpu(),
+            reader,
+            excerpt: reader.excerpt(kernel),
+            kernel,
+            function,
+            entrance,
+            checks,
+            passes_acquires: options.freedom.passes_acquires,
+        },
+        options,
         paths: &paths,
-        outcome: &mut outcome,
-        changed: Vec::new(),
+        reasons: vec![None; loops.len()],
+        loops,
+        accepted: BTreeMap::new(),
     };
-    driver.run(options);
-    outcome.loops.sort_by_key(|each| each.header);
-    outcome
+    driver.run();
+    driver.finish()
 }
 
 struct Driver<'a> {
-    listing: &'a Listing<'a>,
-    kernel: &'a Kernel,
-    /// The old function.
-    subject: Subject<'a>,
-    code: &'a Code<'a>,
-    /// Those of its fillers that `verify` wants to find again.
-    kept_fillers: &'a BTreeSet<InstId>,
+    origin: Origin<'a>,
+    judge: Judge<'a>,
+    options: &'a Options<'a>,
     paths: &'a [Path],
-    outcome: &'a mut Outcome,
-    changed: Vec<BlockId>,
+    /// For each path.
+    loops: Vec<LoopOutcome>,
+    /// For each path, why the first of its blocks that failed did so.
+    reasons: Vec<Option<String>>,
+    /// Each with its path.
+    accepted: BTreeMap<BlockId, (usize, Proposal)>,
 }
 
-impl Driver<'_> {
-    fn run(&mut self, options: &Options<'_>) {
-        let function = self.subject.function;
-        let size = |block: BlockId| function.blocks[block].instructions.len();
-        // A block belongs to its innermost loop.
-        let own = |index: usize| {
-            let blocks = &self.paths[index].blocks;
-            let is_own = move |block: &BlockId| {
-                function.blocks[*block].innermost_loop == function.blocks[blocks[0]].innermost_loop
-            };
-            blocks
-                .iter()
-                .copied()
-                .filter(is_own)
-                .filter(move |&block| size(block) > 2)
-                .map(move |block| (index, block))
-        };
-        let open =
-            (0..self.paths.len()).filter(|&index| self.outcome.loops[index].left_alone.is_none());
-        let mut blocks: Vec<(usize, BlockId)> = open.flat_map(own).collect();
-        blocks.sort_by_key(|&(_, block)| std::cmp::Reverse(size(block)));
-        let total: usize = blocks.iter().map(|&(_, block)| size(block)).sum();
+/// A block that is to be tried.
+#[derive(Clone, Copy)]
+struct Task {
+    block: BlockId,
+    path: usize,
+    /// That of the block on its path.
+    place: usize,
+    steps: u64,
+}
 
-        let mut reasons: Vec<Option<String>> = vec![None; self.paths.len()];
-        let mut is_changed = vec![false; self.paths.len()];
-        for (index, block) in blocks.into_iter().take_while(|_| !options.is_stopped()) {
-            let share = (u128::from(options.steps) * size(block) as u128 / total as u128) as u64;
-            match self.improve(index, block, Options { steps: share, ..*options }) {
-                Ok(()) => is_changed[index] = true,
-                Err(reason) => {
-                    reasons[index].get_or_insert(reason);
+/// The cycles of one wave, and those among the resident waves.
+type Price = (Cycles, Option<u64>);
+
+impl Driver<'_> {
+    fn run(&mut self) {
+        let function = self.judge.function;
+        let size = |block: BlockId| function.blocks[block].instructions.len();
+        let mut tasks = Vec::new();
+        for (path, each) in
+            self.paths.iter().enumerate().filter(|it| self.loops[it.0].left_alone.is_none())
+        {
+            // A block belongs to its innermost loop.
+            let own_loop = function.blocks[each.blocks[0]].innermost_loop;
+            let is_own = |block: BlockId| {
+                function.blocks[block].innermost_loop == own_loop && size(block) > 2
+            };
+            let own = each.blocks.iter().enumerate().filter(|(_, block)| is_own(**block));
+            tasks.extend(own.map(|(place, &block)| Task { block, path, place, steps: 0 }));
+        }
+        let total: usize = tasks.iter().map(|task| size(task.block)).sum();
+        for task in &mut tasks {
+            task.steps =
+                (u128::from(self.options.steps) * size(task.block) as u128 / total as u128) as u64;
+        }
+        match tasks.len() <= MAX_ROUNDS {
+            true => tasks.sort_by_key(|task| std::cmp::Reverse(size(task.block))),
+            false => tasks.sort_by_key(|task| task.block),
+        }
+        for round in (0..MAX_ROUNDS.min(tasks.len())).take_while(|_| !self.options.is_stopped()) {
+            let own: Vec<Task> = tasks.iter().copied().skip(round).step_by(MAX_ROUNDS).collect();
+            let proposals = self.propose(&own);
+            self.try_out(proposals);
+        }
+        self.drop_small_gains();
+    }
+
+    fn edits(&self) -> impl Iterator<Item = &Edit> {
+        self.accepted.values().map(|(_, proposal)| &proposal.edit)
+    }
+
+    fn refuse(&mut self, path: usize, reason: impl Into<String>) {
+        self.reasons[path].get_or_insert_with(|| reason.into());
+    }
+
+    /// For each block that has any, its path and its proposals.
+    fn propose(&mut self, tasks: &[Task]) -> BTreeMap<BlockId, (usize, VecDeque<Proposal>)> {
+        let Judge { function, entrance, checks, .. } = self.judge;
+        let in_function = |function: &Function| {
+            let code = Code::new(function, checks.machine());
+            let surroundings =
+                Surroundings::new(&code, entrance, &checks, self.options.vgprs.is_some());
+            let for_task = |task: &Task| {
+                if function.blocks[task.block].instructions.len() > MAX_BLOCK_INSTRUCTIONS {
+                    return Err(format!(
+                        "a block is over the limit of {MAX_BLOCK_INSTRUCTIONS} instructions"
+                    ));
+                }
+                let block = Block::new(&self.origin, task.block)?;
+                let options = Options { steps: task.steps, ..self.options.clone() };
+                let all =
+                    propose(&surroundings, (&self.paths[task.path], task.place), &block, &options);
+                if all.is_empty() { Err(NO_GAIN.into()) } else { Ok(all) }
+            };
+            tasks
+                .iter()
+                .take_while(|_| !self.options.is_stopped())
+                .map(for_task)
+                .collect::<Vec<_>>()
+        };
+        // The blocks are as they were, but their neighbours may not be.
+        let outcomes = match self.accepted.is_empty() {
+            true => in_function(function),
+            false => self.judge.reread(self.edits(), |_, new| in_function(new)).unwrap_or_default(),
+        };
+        let mut pending = BTreeMap::new();
+        for (task, outcome) in tasks.iter().zip(outcomes) {
+            match outcome {
+                Ok(proposals) => drop(pending.insert(task.block, (task.path, proposals.into()))),
+                Err(reason) => self.refuse(task.path, reason),
+            }
+        }
+        pending
+    }
+
+    fn price(&self, function: &Function, path: usize) -> Option<Price> {
+        let (machine, path) = (self.judge.checks.machine(), &self.paths[path]);
+        let instructions = timing::on_path(function, path);
+        let among_residents =
+            || timing::cycles_among(machine, &instructions, self.options.residents);
+        Some((
+            timing::cycles(machine, &instructions, &timing::lead_in(function, path))?,
+            self.options.freedom.crosses_barriers.then(among_residents).flatten(),
+        ))
+    }
+
+    fn record(&mut self, path: usize, (cycles, among_residents): Price) {
+        let outcome = &mut self.loops[path];
+        outcome.cycles = outcome.cycles.map(|(old, _)| (old, cycles));
+        outcome.resident_cycles =
+            outcome.resident_cycles.zip(among_residents).map(|((old, _), new)| (old, new));
+    }
+
+    /// Takes the first proposal of each block. Where one is refused, the next has its turn.
+    fn try_out(&mut self, mut pending: BTreeMap<BlockId, (usize, VecDeque<Proposal>)>) {
+        for &(path, _) in pending.values().filter(|_| self.options.freedom.crosses_barriers) {
+            if self.loops[path].resident_cycles.is_none() {
+                let old = self.price(self.judge.function, path).and_then(|price| price.1);
+                self.loops[path].resident_cycles = old.zip(old);
+            }
+        }
+        for _ in (0..MAX_TRIES).take_while(|_| !self.options.is_stopped()) {
+            if pending.is_empty() {
+                return;
+            }
+            let edits =
+                pending.values().filter_map(|(_, all)| all.front()).map(|first| &first.edit);
+            let paths: BTreeSet<usize> = pending.values().map(|each| each.0).collect();
+            let changed: BTreeSet<BlockId> =
+                pending.keys().chain(self.accepted.keys()).copied().collect();
+            let verdict = self.judge.judge(self.edits().chain(edits), &changed, |new| {
+                paths.iter().map(|&path| (path, self.price(new, path))).collect::<BTreeMap<_, _>>()
+            });
+            let mut refused = blame(verdict.refusals, &pending);
+            for (&block, &(path, _)) in &pending {
+                let shortfall =
+                    verdict.found.as_ref().and_then(|prices| self.shortfall(path, prices[&path]));
+                if let Some(reason) = shortfall {
+                    refused.entry(block).or_insert_with(|| reason.into());
+                }
+            }
+            if refused.is_empty() {
+                for (path, price) in verdict.found.into_iter().flatten() {
+                    price.inspect(|&price| self.record(path, price));
+                }
+                let firsts = pending
+                    .into_iter()
+                    .filter_map(|(block, (path, mut all))| Some((block, (path, all.pop_front()?))));
+                return self.accepted.extend(firsts);
+            }
+            for (block, reason) in refused {
+                log::debug!(
+                    "{}: an order of block {} is refused: {reason}",
+                    self.judge.kernel.name,
+                    block.index()
+                );
+                if let Some((path, all)) = pending.get_mut(&block) {
+                    all.pop_front();
+                    self.refuse(*path, reason);
+                }
+            }
+            pending.retain(|_, (_, all)| !all.is_empty());
+        }
+        pending.into_values().for_each(|(path, _)| self.refuse(path, NO_GAIN));
+    }
+
+    /// Why a loop at this price is no better than it is now.
+    fn shortfall(&self, path: usize, price: Option<Price>) -> Option<&'static str> {
+        let now = &self.loops[path];
+        match price.zip(now.cycles) {
+            Some(((cycles, among_residents), (_, old))) if cycles.beats(old) => {
+                let is_slower =
+                    among_residents.zip(now.resident_cycles).is_some_and(|(new, old)| new > old.1);
+                is_slower.then_some(SLOWER_AMONG_RESIDENTS)
+            }
+            _ => Some(NO_GAIN),
+        }
+    }
+
+    /// The blocks that stay may have been fitted to those that go, so they are verified again.
+    fn drop_small_gains(&mut self) {
+        let least = self.options.min_gain_percent;
+        for attempt in 0..=MAX_TRIES {
+            if self.accepted.is_empty() || attempt == MAX_TRIES {
+                break;
+            }
+            let all_prices = |new: &Function| {
+                (0..self.paths.len()).map(|path| self.price(new, path)).collect::<Vec<_>>()
+            };
+            let changed = self.accepted.keys().copied().collect();
+            let (refusals, prices) = match attempt {
+                0 => (Vec::new(), self.judge.reread(self.edits(), |_, new| all_prices(new)).ok()),
+                _ => {
+                    let verdict = self.judge.judge(self.edits(), &changed, all_prices);
+                    (verdict.refusals, verdict.found)
+                }
+            };
+            let mut refused = blame(refusals, &self.accepted);
+            for (path, price) in prices.into_iter().flatten().enumerate() {
+                price.inspect(|&price| self.record(path, price));
+            }
+            for (&block, &(path, _)) in &self.accepted {
+                let [old, new] = self.loops[path].cycles.map_or([0; 2], |(old, new)| {
+                    [old, new].map(|cycles| cycles.under(Counting::Isa, false))
+                });
+                let percent = 100.0 * (1.0 - new as f64 / old.max(1) as f64);
+                if percent < least || new >= old {
+                    let reason = format!(
+                        "no order was found that gains {least}% (--min-gain); the best gains {percent:.1}%"
+                    );
+                    refused.insert(block, reason);
+                }
+            }
+            if refused.is_empty() {
+                return;
+            }
+            for (block, reason) in refused {
+                if let Some((path, _)) = self.accepted.remove(&block) {
+                    self.reasons[path] = Some(reason);
                 }
             }
         }
-        for ((outcome, reason), is_changed) in
-            self.outcome.loops.iter_mut().zip(reasons).zip(is_changed)
-        {
-            if !is_changed && outcome.left_alone.is_none() {
+        for (path, _) in std::mem::take(&mut self.accepted).into_values() {
+            self.refuse(path, NO_GAIN);
+        }
+        for outcome in &mut self.loops {
+            outcome.cycles = outcome.cycles.map(|(old, _)| (old, old));
+            outcome.resident_cycles = outcome.resident_cycles.map(|(old, _)| (old, old));
+        }
+    }
+
+    fn finish(mut self) -> Outcome {
+        let mut changes: Vec<Option<Changes>> = vec![None; self.loops.len()];
+        let mut edits = Vec::new();
+        for (path, proposal) in self.accepted.into_values() {
+            changes[path].get_or_insert_default().add(proposal.changes);
+            edits.push(proposal.edit);
+        }
+        for ((outcome, reason), changes) in self.loops.iter_mut().zip(self.reasons).zip(changes) {
+            outcome.changes = changes.unwrap_or_default();
+            if changes.is_none() && outcome.left_alone.is_none() {
                 outcome.left_alone = reason.or_else(|| Some("it has nothing to reorder".into()));
             }
         }
-    }
-
-    fn improve(
-        &mut self,
-        index: usize,
-        block: BlockId,
-        options: Options<'_>,
-    ) -> Result<(), String> {
-        let Subject { reader, function, .. } = self.subject;
-        if function.blocks[block].instructions.len() > MAX_BLOCK_INSTRUCTIONS {
-            return Err(format!(
-                "a block is over the limit of {MAX_BLOCK_INSTRUCTIONS} instructions"
-            ));
-        }
-        let program = reader.program().ok_or("it is no listing")?;
-        let names = self.listing.names_in_use.get_or_init(|| names_in_use(reader, program));
-
-        let mut cut = Block::new(reader, program, names, self.code, self.kept_fillers, block)?;
-        let (path, old) =
-            (&self.paths[index], self.outcome.loops[index].cycles.unwrap_or_default().1);
-        let proposals = match self.outcome.edits.as_slice() {
-            [] => self.subject.propose(path, &cut, old, options),
-            // The block is as it was, but its neighbours are not.
-            edits => self.listing.reread(edits, self.kernel, |reader, new| {
-                let shift = |at: InstId| {
-                    new.blocks[block].instructions.start
-                        + (at - function.blocks[block].instructions.start)
-                };
-                cut.nodes
-                    .iter_mut()
-                    .for_each(|node| node.instruction = node.instruction.map(shift));
-                Subject { reader, function: new, ..self.subject }.propose(path, &cut, old, options)
-            })?,
-        };
-        let (mut reason, place) =
-            (None, function.positions[function.blocks[block].instructions.start]);
-        for edit in proposals {
-            self.outcome.edits.push(edit);
-            self.changed.push(block);
-            match self
-                .listing
-                .reread(&self.outcome.edits, self.kernel, |reader, new| {
-                    self.accept((index, block), options.freedom, reader, new)
-                })
-                .flatten()
-            {
-                Ok(cycles) => {
-                    log::debug!(
-                        "{}: an order of the block at {place} is accepted: {cycles:?}",
-                        self.kernel.name
-                    );
-                    for (outcome, new) in self.outcome.loops.iter_mut().zip(cycles) {
-                        outcome.cycles =
-                            outcome.cycles.map(|(old, last)| (old, new.unwrap_or(last)));
-                    }
-                    return Ok(());
-                }
-                Err(cause) => {
-                    log::debug!(
-                        "{}: an order of the block at {place} is refused: {cause}",
-                        self.kernel.name
-                    );
-                    reason.get_or_insert(cause);
-                }
-            }
-            self.outcome.edits.pop();
-            self.changed.pop();
-        }
-        Err(reason.unwrap_or_else(|| NO_GAIN.into()))
-    }
-
-    /// The cycles of each loop in `new` that `block` bears on, if that is sound and the loop `index` is faster.
-    fn accept(
-        &self,
-        (index, block): (usize, BlockId),
-        freedom: Freedom,
-        reader: &Reader<'_>,
-        new: &Function,
-    ) -> Result<Vec<Option<Cycles>>, String> {
-        let Subject { function, entrance, checks, .. } = self.subject;
-        let machine = checks.machine();
-        let unsound = |what: String| {
-            format!("the new order did not verify, which is a fault of gfxlens: {what}")
-        };
-        if let Some(gap) = new.gaps.first() {
-            return Err(unsound(gap.to_string()));
-        }
-        let identities = |reader: &Reader<'_>, function| {
-            reader.identities(self.kernel, function).map_err(|fault| fault.reason)
-        };
-        let before = Side {
-            function,
-            identities: &identities(self.subject.reader, function)?,
-            is_inline_asm: &|at| self.subject.reader.is_inline_asm(function, at),
-        };
-        let after = Side {
-            function: new,
-            identities: &identities(reader, new)?,
-            is_inline_asm: &|at| reader.is_inline_asm(new, at),
-        };
-
-        let verdict = verify(before, after, entrance, WaveSize::Wave32, &lenient(checks));
-        let is_allowed = |each: &Difference| {
-            freedom.passes_acquires && matches!(each, Difference::Acquire { .. })
-        };
-        if let Some(difference) = verdict.difference.filter(|each| !is_allowed(each)) {
-            return Err(unsound(format!("{difference:?}")));
-        }
-        if !verdict.uncovered.is_empty() {
-            return Err("`gfxlens check` does not cover all of the function's instructions".into());
-        }
-        // Pinned instructions keep the distances that they had, and a tensor copy its waits.
-        let is_ours = |finding: &Finding| {
-            self.changed.contains(&new.block_of(finding.consumer))
-                && !reader.is_inline_asm(new, finding.consumer)
-                && !finding.rule.survives_reordering()
-        };
-        if let Some(finding) = check::check(new, entrance, WaveSize::Wave32, &checks)
-            .findings
-            .into_iter()
-            .find(is_ours)
-        {
-            return Err(unsound(format!(
-                "{} at `{}`",
-                finding.rule.about().name,
-                reader.spelling(new, finding.consumer)
-            )));
-        }
-
-        if let Some(branch) = reach::overstretched(function, new) {
-            return Err(format!(
-                "it would grow, and `{}` might no longer reach its target",
-                reader.spelling(new, branch)
-            ));
-        }
-
-        let own = &new.blocks[block].instructions;
-        let timed = |path: &Path| {
-            let lead_in = path.lead_in(new);
-            let is_touched = path.blocks.contains(&block)
-                || (lead_in.start < own.end && own.start < lead_in.end);
-            is_touched.then(|| cycles(machine, new, path)).flatten().map(|(cycles, _)| cycles)
-        };
-        let all: Vec<Option<Cycles>> = self.paths.iter().map(timed).collect();
-        let old = self.outcome.loops[index].cycles;
-        if old.zip(all[index]).is_some_and(|((_, old), new)| new.beats(old)) {
-            Ok(all)
-        } else {
-            Err(NO_GAIN.into())
-        }
+        self.loops.sort_by_key(|each| each.header);
+        Outcome { loops: self.loops, edits }
     }
 }
 
-const NO_GAIN: &str =
-    "no order was found that is faster, and no slower under any of the other assumptions";
+/// Charges each refusal to the nearest of `suspects` at or before its block, or else to the first.
+fn blame<T>(refusals: Vec<Refusal>, suspects: &BTreeMap<BlockId, T>) -> BTreeMap<BlockId, String> {
+    let mut blamed = BTreeMap::new();
+    for Refusal { block, reason } in refusals {
+        let nearest = block.and_then(|block| suspects.range(..=block).next_back());
+        if let Some((&suspect, _)) = nearest.or(suspects.first_key_value()) {
+            blamed.entry(suspect).or_insert(reason);
+        }
+    }
+    blamed
+}

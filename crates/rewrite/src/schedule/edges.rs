@@ -3,29 +3,30 @@
 
 use foldhash::HashSet;
 use gfxlens_analysis::Code;
-use gfxlens_analysis::check::{self, Entrance, Options};
+use gfxlens_analysis::check::{Entrance, Outstanding};
 use gfxlens_isa::{BlockId, Flags, InstId, Register};
 use gfxlens_machine::counters::Counter;
 use gfxlens_machine::hazards::Requirement;
 use gfxlens_machine::{Described, Kinds, Op, Queue, VectorAge};
 
-use super::followed::Followed;
+use super::followed::{Followed, ONLY_BY_WAIT};
 
 /// `va_vdst` counts no further, and no distance of gfx1250 is longer.
 const MAX_REACH: i32 = VectorAge::LARGEST as i32;
 
-/// Beyond this many ways out of a block, everything is taken to be needed at once.
-const MAX_WAYS: usize = 2_000;
+/// Beyond this many ways into or out of a block, or this many instructions behind it, the worst is assumed. So the
+/// time for a block does not grow with its function.
+const MAX_WAYS: usize = 500;
+const MAX_INSTRUCTIONS: usize = 4_000;
 
 /// What may be under way on entry from another block, each with its age.
 pub(super) fn inherited(
     block: BlockId,
-    entrance: Entrance,
-    options: &Options,
+    outstanding: &Outstanding<'_>,
     followed: Followed<'_>,
 ) -> Vec<(Requirement, i32)> {
     let code = followed.code;
-    let outstanding = check::outstanding_on_entry(code, block, entrance, options).into_iter();
+    let outstanding = outstanding.on_entry(block).into_iter();
     let counted = outstanding.filter(|(each, _)| followed.is_awaited(each.queue));
     let mut found: Vec<(Requirement, i32)> =
         counted.map(|(each, age)| (each, age.into())).collect();
@@ -43,8 +44,10 @@ pub(super) fn inherited(
         let vectors =
             code.ids_in(earlier).rev().filter(|&at| code.kinds(at).intersects(Kinds::VECTOR));
         for at in vectors.take((MAX_REACH - age) as usize) {
-            let distances =
-                followed.requirements(at).into_iter().filter(|each| each.queue == Queue::ValuSlots);
+            let distances = followed
+                .requirements(code.at(at))
+                .into_iter()
+                .filter(|each| each.queue == Queue::ValuSlots);
             found
                 .extend(distances.filter(|each| i32::from(each.age) > age).map(|each| (each, age)));
             age += 1;
@@ -52,7 +55,7 @@ pub(super) fn inherited(
         ways.extend(
             others(earlier)
                 .map(|next| (next, age))
-                .filter(|&way| age < MAX_REACH && seen.insert(way)),
+                .filter(|&way| age < MAX_REACH && seen.len() < MAX_WAYS && seen.insert(way)),
         );
     }
     found
@@ -67,7 +70,7 @@ pub(super) fn may_be_busy(
 ) -> bool {
     let (mut ways, mut seen) = (vec![block], HashSet::default());
     while let Some(later) = ways.pop() {
-        if later == BlockId::FIRST && entrance != Entrance::Launch {
+        if (later == BlockId::FIRST && entrance != Entrance::Launch) || seen.len() > MAX_WAYS {
             return true;
         }
         for &earlier in
@@ -123,25 +126,15 @@ pub(super) struct Exits<'a> {
     ends_with_nop: bool,
 }
 
-/// What the code behind a block needs of one of its vector instructions.
-#[derive(Clone, Copy, Default)]
-pub(super) struct ExitAge {
-    /// Its least age at the end.
-    pub age: i32,
-    /// The vector instructions behind it that would do as well, for a TRANS.
-    pub vectors: i32,
-}
-
 impl Way {
     /// Later code was compiled with the orders that LLVM 24 assumes, and is judged by those.
-    fn pass_vector(&mut self, vector: Described<'_>, pipe: Queue) {
+    fn pass_vector(&mut self, vector: Described<'_>) {
         self.slots = MAX_REACH.min(self.slots + i32::from(!self.may_skip || vector.op == Op::VNop));
         self.has_passed_nop |= vector.op == Op::VNop;
         self.vectors = MAX_REACH.min(self.vectors + 1);
         for (age, own) in self.ages.iter_mut().zip(Queue::PIPES) {
-            age.pass(own, pipe, VectorAge::operations(vector.kinds, false), false);
+            age.pass(own, vector, false);
         }
-        self.retire(MAX_REACH);
         // Beyond the reach of `va_vdst`, some other instruction has surely passed.
         if self.vectors == MAX_REACH {
             self.slots = MAX_REACH;
@@ -150,8 +143,7 @@ impl Way {
 
     fn retire(&mut self, count: i32) {
         for (from, age) in self.retired_from.iter_mut().zip(self.ages) {
-            *from =
-                if age.is_over() { 0 } else { (*from).min(count - i32::from(age.later)).max(0) };
+            *from = (*from).min(count - i32::from(age.later)).max(0);
         }
     }
 
@@ -165,10 +157,10 @@ impl<'a> Exits<'a> {
     pub fn new(code: &'a Code<'a>, block: BlockId, pipes: &[Queue]) -> Self {
         let blocks = &code.function.blocks;
         let retired_from =
-            Queue::PIPES.map(|pipe| if pipes.contains(&pipe) { MAX_REACH } else { 0 });
+            Queue::PIPES.map(|pipe| if pipes.contains(&pipe) { ONLY_BY_WAIT } else { 0 });
         let start = Way { retired_from, ..Way::default() };
         let (mut ways, mut seen) = (vec![(block, start)], HashSet::default());
-        let mut consumers = Vec::new();
+        let (mut consumers, mut visited) = (Vec::new(), 0);
         if blocks[block].successors.is_empty() {
             consumers.push((Consumer::Anything, start));
         }
@@ -178,7 +170,7 @@ impl<'a> Exits<'a> {
             }
             for &next in blocks[earlier].successors.iter().filter(|&&next| next != block) {
                 let mut way = way;
-                if seen.len() > MAX_WAYS {
+                if seen.len() > MAX_WAYS || visited > MAX_INSTRUCTIONS {
                     consumers.push((Consumer::Anything, way));
                     continue;
                 }
@@ -191,12 +183,14 @@ impl<'a> Exits<'a> {
                     }
                     let each = code.at(at);
                     let leaves = code.leaves(at) || each.instruction.is(Flags::INDIRECT);
-                    consumers.push((
-                        if leaves { Consumer::Anything } else { Consumer::Instruction(at) },
-                        way,
-                    ));
-                    if let Some(pipe) = each.events.pipe {
-                        way.pass_vector(each, pipe);
+                    visited += 1;
+                    if leaves {
+                        consumers.push((Consumer::Anything, way));
+                    } else if way.slots < MAX_REACH || each.kinds.intersects(Kinds::MEMORY) {
+                        consumers.push((Consumer::Instruction(at), way));
+                    }
+                    if each.events.pipe.is_some() {
+                        way.pass_vector(each);
                     }
                     way.may_skip |= each.instruction.writes(Register::EXEC);
                     let waits = code
@@ -215,8 +209,8 @@ impl<'a> Exits<'a> {
         Self { code, consumers, ends_with_nop }
     }
 
-    /// For a requirement in the slots or in a pipe. `old_slots` are those behind its producer in the old block.
-    pub fn exit_age(&self, requirement: &Requirement, old_slots: impl Fn() -> i32) -> ExitAge {
+    /// The least age at the end of the block, for a requirement in the slots or in a pipe. `old_slots` are those behind its producer in the old block.
+    pub fn exit_age(&self, requirement: &Requirement, old_slots: impl Fn() -> i32) -> i32 {
         let pipe = Queue::PIPES.iter().position(|&pipe| pipe == requirement.queue);
         let is_meant = |at| {
             let consumer = self.code.at(at);
@@ -225,12 +219,12 @@ impl<'a> Exits<'a> {
                     && requirement.applies_to(consumer, register, access)
             })
         };
-        let mut most = ExitAge::default();
+        let mut most = 0;
         for (consumer, way) in &self.consumers {
             let open =
                 pipe.map_or(i32::from(requirement.age) - way.slots, |pipe| way.retired_from[pipe]);
             let age = match *consumer {
-                _ if open <= 0 => 0,
+                _ if open <= most => 0,
                 Consumer::Instruction(at) if !is_meant(at) => 0,
                 // Only a nop shows that something behind an open end needs a distance.
                 Consumer::OpenEnd
@@ -241,12 +235,7 @@ impl<'a> Exits<'a> {
                 Consumer::OpenEnd => open.min(old_slots()),
                 _ => open,
             };
-            if age > 0 {
-                most = ExitAge {
-                    age: most.age.max(age),
-                    vectors: most.vectors.max(MAX_REACH - way.vectors),
-                };
-            }
+            most = most.max(age);
         }
         most
     }

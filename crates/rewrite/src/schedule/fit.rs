@@ -1,10 +1,11 @@
 //! Puts the nops, waits and switches of `s_set_vgpr_msb` between the nodes of an order.
 
 use gfxlens_analysis::timeline::Item;
+use gfxlens_machine::Queue;
 use gfxlens_machine::counters::Counter;
 
-use gfxlens_machine::Queue;
-
+use super::followed::ALL_PIPES;
+use super::orders::Orders;
 use super::plan::{Extras, InheritedPending, MinAge, Plan, Step};
 
 type Counts = [i32; Queue::COUNT];
@@ -25,6 +26,8 @@ struct Progress {
     msb_used: u8,
     follows_smem: bool,
     follows_setreg: bool,
+    orders: Orders,
+    highest_counts: [u8; Counter::ALL.len()],
 }
 
 /// The state between two nodes.
@@ -37,10 +40,19 @@ pub(super) struct Fitter {
 
 impl Progress {
     fn retire(&mut self, counter: Counter, count: u8) {
-        for &queue in Queue::of(counter).iter().filter(|queue| queue.is_in_order() || count == 0) {
-            let (at, upto) = (queue as usize, self.issued[queue as usize] - i32::from(count));
+        let in_all_pipes =
+            (counter == Counter::VaVdst).then(|| self.orders.retired_by(count)).flatten();
+        let queues = Queue::of(counter).iter().filter(|queue| queue.is_in_order() || count == 0);
+        let ages = queues
+            .map(|&queue| (queue, count.into()))
+            .chain(in_all_pipes.map(|age| (ALL_PIPES, age)));
+        for (queue, age) in ages {
+            let (at, upto) = (queue as usize, self.issued[queue as usize] - age);
             self.retired[at] = self.retired[at].max(upto);
             self.inherited_retired[at] = self.inherited_retired[at].max(upto);
+        }
+        if count == 0 {
+            self.orders.drain(counter);
         }
     }
 
@@ -50,7 +62,8 @@ impl Progress {
         stamp <= self.retired[at] || self.issued[at] - stamp >= min_age.enough
     }
 
-    /// Calls `lack` with the queue, the age and the age needed of each need that is not met.
+    /// Calls `lack` with the queue, the age and the age needed of each need that is not met. In [`ALL_PIPES`], the age
+    /// is the count that would retire it.
     #[inline]
     fn unmet(&self, stamps: &[i32], step: &Step, mut lack: impl FnMut(Queue, i32, i32)) {
         for need in &step.pending {
@@ -58,13 +71,23 @@ impl Progress {
                 && !need.or.is_some_and(|or| self.holds(stamps, or))
             {
                 let MinAge { entry, queue, enough } = need.min_age;
-                lack(queue, self.issued[queue as usize] - stamps[entry as usize], enough);
+                let age = self.issued[queue as usize] - stamps[entry as usize];
+                lack(
+                    queue,
+                    if queue == ALL_PIPES { self.orders.count_for(age, i32::MAX) } else { age },
+                    enough,
+                );
             }
         }
         for &InheritedPending { queue, age, enough } in &step.inherited {
             let (at, stamp) = (queue as usize, self.at_entry[queue as usize] - age);
             if stamp > self.inherited_retired[at] && self.issued[at] - stamp < enough {
-                lack(queue, self.issued[at] - stamp, enough);
+                let (age, own) = (self.issued[at] - stamp, self.issued[at] - self.at_entry[at]);
+                lack(
+                    queue,
+                    if queue == ALL_PIPES { self.orders.count_for(age, own) } else { age },
+                    enough,
+                );
             }
         }
     }
@@ -73,8 +96,14 @@ impl Progress {
     fn waits(&self, stamps: &[i32], step: &Step) -> [Option<u8>; Counter::ALL.len()] {
         let mut counts = [None::<u8>; Counter::ALL.len()];
         self.unmet(stamps, step, |queue, age, _| {
-            if let Some(counter) = queue.counter() {
-                let count = if queue.is_in_order() { age as u8 } else { 0 };
+            if let Some(counter) =
+                queue.counter().or((queue == ALL_PIPES).then_some(Counter::VaVdst))
+            {
+                let is_mixed = (queue == ALL_PIPES || counter == Counter::VmVsrc)
+                    && self.orders.is_mixed(counter);
+                let highest = self.highest_counts[counter as usize].into();
+                let count =
+                    if queue.is_in_order() && !is_mixed { age.min(highest) as u8 } else { 0 };
                 let least = counts[counter as usize].get_or_insert(count);
                 *least = count.min(*least);
             }
@@ -117,7 +146,7 @@ impl Progress {
             self.wait(stamps, step, items);
         }
         if let Some(extras) = extras {
-            if extras.waits_for_xcnt && !items[start..].contains(&Item::Wait(Counter::X, 0)) {
+            if extras.waits_for_xcnt && !self.orders.is_translated() {
                 items.push(Item::Wait(Counter::X, 0));
                 self.retire(Counter::X, 0);
             }
@@ -165,6 +194,7 @@ impl Fitter {
         let mut fitter =
             Self { progress: Progress::default(), stamps: vec![i32::MIN / 2; plan.entries] };
         fitter.progress.retired.fill(i32::MIN / 2);
+        fitter.progress.highest_counts = plan.highest_counts;
         fitter.restart(plan);
         fitter
     }
@@ -175,6 +205,7 @@ impl Fitter {
         (progress.at_entry, progress.msb, progress.msb_used) =
             (progress.issued, plan.msb_at_entry, u8::MAX);
         progress.inherited_retired.fill(i32::MIN);
+        progress.orders.add(plan.orders_at_entry);
     }
 
     /// Appends a node with the fillers that it needs.
@@ -188,6 +219,11 @@ impl Fitter {
             progress.issued[queue as usize] += count;
             *stamp = progress.issued[queue as usize];
         }
+        if let Some(age) = progress.orders.revived_by(step.orders) {
+            let at = ALL_PIPES as usize;
+            progress.retired[at] = progress.retired[at].min(progress.issued[at] - age);
+        }
+        progress.orders.add(step.orders);
         progress.clear_slot =
             progress.clear_slot.max(progress.issued[Queue::ValuSlots as usize] + step.reach);
         (progress.follows_smem, progress.follows_setreg) = (false, false);

@@ -4,11 +4,17 @@
 //! neighbours, or about EXEC, is pinned.
 
 use gfxlens_analysis::Code;
-use gfxlens_isa::{File, InstId, Register};
+use gfxlens_isa::{File, Register};
 use gfxlens_machine::counters::Counter;
 use gfxlens_machine::hazards::{Modes, Reason, Requirement};
-use gfxlens_machine::{Kinds, Queue, VectorAge};
+use gfxlens_machine::{Described, Kinds, Queue, VectorAge};
 use smallvec::SmallVec;
+
+/// The age that no entry reaches.
+pub(super) const ONLY_BY_WAIT: i32 = i32::MAX;
+
+/// LLVM counts `va_vdst` in one queue for all pipes. Its waits are kept beside those of each pipe.
+pub(super) const ALL_PIPES: Queue = Queue::ValuSlotsWithoutNops;
 
 /// For one function.
 #[derive(Clone, Copy)]
@@ -25,8 +31,7 @@ impl Followed<'_> {
     }
 
     /// The queues that an instruction enters, each with the entries that it makes.
-    pub fn queues(&self, at: InstId) -> SmallVec<[(Queue, i32); 4]> {
-        let described = self.code.at(at);
+    pub fn queues(&self, described: Described<'_>) -> SmallVec<[(Queue, i32); 4]> {
         let slots = (Queue::ValuSlots, described.length(Queue::ValuSlots, true));
         let awaited = self.modes.queues(described.events).filter(|&queue| self.is_awaited(queue));
         let entries = if described.kinds.intersects(Kinds::VECTOR) {
@@ -34,15 +39,18 @@ impl Followed<'_> {
         } else {
             1
         };
-        let all = [slots].into_iter().chain(awaited.map(|queue| (queue, entries)));
+        let in_all_pipes =
+            described.events.pipe.filter(|_| self.modes.is_expert).map(|_| ALL_PIPES);
+        let all =
+            [slots].into_iter().chain(awaited.chain(in_all_pipes).map(|queue| (queue, entries)));
         all.filter(|&(_, entries)| entries > 0)
             .map(|(queue, entries)| (queue, entries.into()))
             .collect()
     }
 
     /// What an instruction asks of later ones.
-    pub fn requirements(&self, at: InstId) -> Vec<Requirement> {
-        let mut all = self.code.machine.reach(self.code.at(at), self.modes);
+    pub fn requirements(&self, described: Described<'_>) -> Vec<Requirement> {
+        let mut all = self.code.machine.reach(described, self.modes);
         all.retain(|&Requirement { register, queue, reason, .. }| match reason {
             Reason::Spacing(_) => {
                 queue == Queue::ValuSlots
@@ -52,14 +60,9 @@ impl Followed<'_> {
         });
         all
     }
-
-    /// The age at which an entry of `queue` is retired without a wait.
-    pub fn capacity(&self, queue: Queue) -> i32 {
-        enough(queue, self.code.machine.capacity(queue))
-    }
 }
 
-/// No age is enough in a queue that keeps no order.
+/// No age is enough in a counter: LLVM waits however many operations have followed.
 pub(super) fn enough(queue: Queue, age: u8) -> i32 {
-    if queue.is_in_order() { age.into() } else { i32::MAX }
+    if queue.counter().is_some() { ONLY_BY_WAIT } else { age.into() }
 }

@@ -1,12 +1,12 @@
 //! Which nodes must stay in their order.
 
 use foldhash::HashMap;
-use gfxlens_analysis::Code;
-use gfxlens_isa::{File, Register};
-use gfxlens_machine::{Kinds, Mobility, Spaces};
+use gfxlens_isa::File;
+use gfxlens_machine::{Kinds, Mobility, Spaces, byte_ranges};
 
 use super::Freedom;
 use super::block::Node;
+use super::surroundings::Surroundings;
 
 pub(super) struct Graph {
     /// For each node, those that must come before it.
@@ -35,26 +35,30 @@ impl Cell {
 
 impl Graph {
     /// `ties` are further pairs, sorted by their second node.
-    pub fn new(code: &Code<'_>, nodes: &[Node], mut ties: &[(u32, u32)], freedom: Freedom) -> Self {
+    pub fn new(
+        surroundings: &Surroundings<'_>,
+        nodes: &[Node],
+        mut ties: &[(u32, u32)],
+        freedom: Freedom,
+    ) -> Self {
+        let machine = surroundings.code.machine;
+        // For each byte behind each address, the last load of it.
+        let mut last_loads: HashMap<_, HashMap<i64, u32>> = HashMap::default();
         let mut registers: HashMap<(File, u16), Cell> = HashMap::default();
         let [mut all, mut fences, mut stores, mut lds, mut global, mut matrix] =
             <[Cell; 6]>::default();
-        let described = |node: &Node| node.instruction.map(|at| code.at(at));
         // A reuse bit is a promise about the next WMMA.
         let has_reuse = nodes
             .iter()
-            .filter_map(described)
+            .filter_map(Node::described)
             .any(|each| each.kinds.intersects(Kinds::REUSE_A | Kinds::REUSE_B));
-        let has_cmpx = code.ids().any(|at| {
-            code.kinds(at).contains(Kinds::VALU) && code.at(at).instruction.writes(Register::EXEC)
-        });
         let mut first_vector = None;
 
         let mut graph = Self { earlier: Vec::new(), later: vec![Vec::new(); nodes.len()] };
         for (node, at) in nodes.iter().zip(0..) {
             let own = ties.split_off(..ties.partition_point(|tie| tie.1 == at)).unwrap_or_default();
             let mut earlier: Vec<u32> = own.iter().map(|tie| tie.0).collect();
-            let mobility = node.mobility(code);
+            let mobility = node.mobility(machine);
             let stops_all =
                 node.is_pinned || (mobility == Mobility::Barrier && !freedom.crosses_barriers);
             all.touch(at, stops_all, &mut earlier);
@@ -75,8 +79,21 @@ impl Graph {
                 }
                 Mobility::Fence | Mobility::Barrier => fences.touch(at, true, &mut earlier),
             }
-            if let Some(each) = described(node) {
-                for (register, access) in each.instruction.accesses() {
+            if let Some(each) = node.described() {
+                // Two loads of one address may be volatile.
+                if matches!(mobility, Mobility::Load(spaces) if !spaces.is_empty())
+                    && !each.kinds.contains(Kinds::SMEM)
+                {
+                    let sources = each.instruction.operands.iter().filter(|it| it.access.reads());
+                    let bytes = last_loads
+                        .entry(sources.map(|it| it.value).collect::<Vec<_>>())
+                        .or_default();
+                    let own = byte_ranges(each.instruction).into_iter().flatten();
+                    earlier.extend(own.filter_map(|byte| bytes.insert(byte, at)));
+                }
+                for (register, access) in
+                    each.instruction.accesses().chain(machine.hidden_reads(each))
+                {
                     for number in register.numbers() {
                         registers.entry((register.file, number)).or_default().touch(
                             at,
@@ -89,7 +106,7 @@ impl Graph {
                     matrix.touch(at, true, &mut earlier);
                 }
                 // A permlane may not be the first vector instruction after a `v_cmpx`.
-                if has_cmpx && each.kinds.contains(Kinds::PERMLANE) {
+                if surroundings.has_cmpx && each.kinds.contains(Kinds::PERMLANE) {
                     earlier.extend(first_vector);
                 }
                 if each.kinds.intersects(Kinds::VECTOR) {

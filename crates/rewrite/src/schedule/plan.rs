@@ -3,18 +3,19 @@
 
 use foldhash::{HashMap, HashSet};
 use gfxlens_analysis::Code;
-use gfxlens_analysis::check::Entrance;
+use gfxlens_analysis::check::{Entrance, Translated};
 use gfxlens_analysis::timeline::Item;
-use gfxlens_isa::{File, Flags, Half, Register};
+use gfxlens_isa::{File, Half, Register};
 use gfxlens_machine::counters::Counter;
 use gfxlens_machine::hazards::Requirement;
-use gfxlens_machine::{Described, Kinds, Machine, Mobility, Op, Queue, Wait};
+use gfxlens_machine::{Described, Kinds, Machine, Op, Queue};
 use smallvec::SmallVec;
 
 use super::Freedom;
 use super::block::Block;
 use super::edges::Exits;
-use super::followed::{Followed, enough};
+use super::followed::{ALL_PIPES, Followed, ONLY_BY_WAIT, enough};
+use super::orders::Orders;
 
 /// An entry of a node in a queue must be retired, or have this age.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -48,9 +49,11 @@ pub(super) struct Step {
     /// Its entries have consecutive numbers.
     pub first_entry: u32,
     pub queues: SmallVec<[(Queue, i32); 4]>,
-    /// For a load, that it is complete. It has then also read its sources. `check` does not conclude that of a
-    /// store.
+    /// For a load, that it is complete. Its address is then translated. `check` does not conclude that of a store,
+    /// and LLVM not of `vm_vsrc`.
     completed: Option<MinAge>,
+    /// What it does to the orders within counters.
+    pub orders: Orders,
     /// The bits of `s_set_vgpr_msb` that it depends on, and their values.
     pub msb_mask: u8,
     pub msb: u8,
@@ -63,7 +66,7 @@ pub(super) struct Step {
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub(super) struct Extras {
     pub drains_xcnt: bool,
-    /// A wait for `xcnt` keeps an atomic or volatile access from being replayed.
+    /// Nothing may be left to translate before it, so that it is not replayed.
     pub waits_for_xcnt: bool,
     /// With EXEC at 0, later instructions are skipped and fill no slot.
     pub changes_exec: bool,
@@ -75,23 +78,14 @@ pub(super) struct Extras {
     pub waits: SmallVec<[(Counter, u8); 10]>,
 }
 
-/// What holds for the old block as a whole.
-#[derive(Clone, Copy)]
-struct Traits {
-    waits_for_xcnt: bool,
-    has_clashing_smem: bool,
-}
-
 impl Extras {
-    fn of(machine: &Machine, described: Described<'_>, traits: Traits) -> Self {
+    fn of(machine: &Machine, described: Described<'_>, has_clashing_smem: bool) -> Self {
         let instruction = described.instruction;
         Self {
             drains_xcnt: described.kinds.contains(Kinds::DRAINS_XCNT),
-            waits_for_xcnt: instruction.is(Flags::VM_CNT)
-                && machine.mobility(described) == Mobility::Fence
-                && traits.waits_for_xcnt,
+            waits_for_xcnt: false,
             changes_exec: instruction.writes(Register::EXEC),
-            is_clashing_smem: described.kinds.contains(Kinds::SMEM) && traits.has_clashing_smem,
+            is_clashing_smem: described.kinds.contains(Kinds::SMEM) && has_clashing_smem,
             sets_mode: described.op == Op::SetReg,
             leaves_msb: None,
             waits: machine.waits(described),
@@ -105,6 +99,10 @@ pub(super) struct Plan {
     pub ties: Vec<(u32, u32)>,
     pub entries: usize,
     pub msb_at_entry: u8,
+    /// What may be under way when the block is entered.
+    pub orders_at_entry: Orders,
+    /// For each counter, the highest count that a wait can have.
+    pub highest_counts: [u8; Counter::ALL.len()],
 }
 
 pub(super) struct Planner<'a> {
@@ -112,7 +110,8 @@ pub(super) struct Planner<'a> {
     pub block: &'a Block,
     pub entrance: Entrance,
     pub followed: Followed<'a>,
-    pub inherited: Vec<(Requirement, i32)>,
+    pub translated: Option<&'a Translated>,
+    pub inherited: &'a [(Requirement, i32)],
     pub freedom: Freedom,
 }
 
@@ -123,14 +122,14 @@ impl Step {
     }
 
     pub(super) fn need(&self, queue: Queue, enough: i32) -> Option<Pending> {
-        let or = self.completed.filter(|_| !queue.is_completion());
+        let or = self.completed.filter(|_| queue.counter() == Some(Counter::X));
         Some(Pending { min_age: self.min_age(queue, enough)?, or })
     }
 }
 
 impl Planner<'_> {
     pub(super) fn described(&self, node: usize) -> Option<Described<'_>> {
-        self.block.nodes[node].instruction.map(|at| self.code.at(at))
+        self.block.nodes[node].described()
     }
 
     /// The instructions of the nodes are the first of the timeline's body.
@@ -138,61 +137,75 @@ impl Planner<'_> {
         let count = self.block.nodes.len();
         let requirements: Vec<Vec<Requirement>> = (0..count)
             .map(|node| {
-                self.block.nodes[node]
-                    .instruction
-                    .map(|at| self.followed.requirements(at))
-                    .unwrap_or_default()
+                self.described(node).map(|it| self.followed.requirements(it)).unwrap_or_default()
             })
             .collect();
-        let (mut entries, mut ops, traits) = (0, 0, self.traits());
+        let (mut entries, mut ops, clashes) = (0, 0, self.has_clashing_smem());
         let mut steps: Vec<Step> = (0..count)
-            .map(|node| self.step(node, &requirements[node], traits, &mut entries, &mut ops))
+            .map(|node| self.step(node, &requirements[node], clashes, &mut entries, &mut ops))
             .collect();
         self.protect_registers(&mut steps, &requirements);
         let mut ties = self.keep_completions(&mut steps);
         if !self.freedom.passes_acquires {
             ties.extend(self.keep_acquires(&mut steps));
-            ties.sort_by_key(|tie| tie.1);
         }
+        ties.sort_by_key(|tie| tie.1);
         self.serve_exits(&mut steps, &requirements);
+        self.finish_with_new_registers(&mut steps, &requirements);
         self.hoist_out_of_groups(&mut steps);
         for step in &mut steps {
             step.pending
                 .sort_unstable_by_key(|need| (need.min_age.entry, -need.min_age.enough, need.or));
             step.pending.dedup_by_key(|need| (need.min_age.entry, need.or));
-            step.inherited
-                .sort_unstable_by_key(|need| (need.queue, need.age - need.enough, need.age));
+            step.inherited.sort_unstable_by_key(|need| {
+                (need.queue, need.age.saturating_sub(need.enough), need.age)
+            });
             step.inherited.dedup_by(|later, first| {
                 later.queue == first.queue
                     && (later.age >= first.age || first.queue == Queue::ValuSlots)
             });
         }
-        Plan { steps, ties, entries: entries as usize, msb_at_entry: self.block.msb_at_entry }
+        let start = self.code.ids_in(self.block.index).start;
+        let is_translated = self.translated.is_none_or(|translated| translated.holds_before(start));
+        Plan {
+            steps,
+            ties,
+            entries: entries as usize,
+            msb_at_entry: self.block.msb_at_entry,
+            orders_at_entry: Orders::at_entry(
+                self.inherited.iter().map(|it| it.0.queue),
+                is_translated,
+            ),
+            highest_counts: Counter::ALL
+                .map(|counter| self.code.machine.counters.largest(counter) - 1),
+        }
     }
 
     fn step(
         &self,
         index: usize,
         requirements: &[Requirement],
-        traits: Traits,
+        has_clashing_smem: bool,
         entries: &mut u32,
         ops: &mut u32,
     ) -> Step {
         let (nodes, instruction) = (&self.block.nodes, self.described(index));
         let node = &nodes[index];
-        let queues = node.instruction.map(|at| self.followed.queues(at)).unwrap_or_default();
+        let queues = instruction.map(|each| self.followed.queues(each)).unwrap_or_default();
         let completed = queues.first().map(|&(queue, _)| MinAge {
             entry: *entries,
             queue,
-            enough: self.followed.capacity(queue),
+            enough: ONLY_BY_WAIT,
         });
         let completed = completed.filter(|first| {
             first.queue.is_completion() && first.queue.counter() != Some(Counter::Store)
         });
         let is_grouped = node.is_glued || nodes.get(index + 1).is_some_and(|next| next.is_glued);
         let keeps_msb = is_grouped || node.msb[0] != node.msb[1] || index + 1 == nodes.len();
-        let mut extras =
-            instruction.map(|each| Extras::of(self.code.machine, each, traits)).unwrap_or_default();
+        let mut extras = instruction
+            .map(|each| Extras::of(self.code.machine, each, has_clashing_smem))
+            .unwrap_or_default();
+        extras.waits_for_xcnt = self.needs_drain(index, is_grouped);
         extras.leaves_msb = (keeps_msb || extras.sets_mode).then_some(node.msb[1]);
         if node.is_glued {
             (extras.waits_for_xcnt, extras.changes_exec, extras.is_clashing_smem) =
@@ -211,6 +224,9 @@ impl Planner<'_> {
             pending: SmallVec::new(),
             inherited: Vec::new(),
             first_entry: std::mem::replace(entries, *entries + queues.len() as u32),
+            orders: instruction
+                .map(|each| Orders::of(each, self.followed.modes))
+                .unwrap_or_default(),
             queues,
             completed,
             msb_mask: if keeps_msb {
@@ -224,7 +240,28 @@ impl Planner<'_> {
         }
     }
 
-    fn traits(&self) -> Traits {
+    /// A group may hold an access that relies on a drain before it, and so may the code behind the block.
+    fn needs_drain(&self, index: usize, is_grouped: bool) -> bool {
+        let (Some(translated), node) = (self.translated, &self.block.nodes[index]) else {
+            return false;
+        };
+        let old = self.code.ids_in(self.block.index);
+        if node.offset == old.len() {
+            return translated.holds_at_end(self.block.index);
+        }
+        let guards = |node: &super::block::Node| {
+            node.described().is_some_and(|each| {
+                each.kinds.contains(Kinds::ATOMIC)
+                    || translated.guards(self.code, old.start + node.offset)
+            })
+        };
+        let group = self.block.nodes[index + 1..].iter().take_while(|next| next.is_glued);
+        let passes_on =
+            is_grouped && !node.is_glued && translated.holds_before(old.start + node.offset);
+        guards(node) || (passes_on && group.into_iter().any(guards))
+    }
+
+    fn has_clashing_smem(&self) -> bool {
         let all = || self.code.ids_in(self.block.index).map(|at| self.code.at(at));
         let scalar = || {
             all()
@@ -236,16 +273,7 @@ impl Planner<'_> {
         };
         let written: HashSet<(File, u16)> =
             scalar().filter(|each| each.1.writes()).flat_map(keys).collect();
-        Traits {
-            waits_for_xcnt: all().any(|each| {
-                each.op == Op::Wait(Wait::One(Counter::X))
-                    || (self.followed.modes.replays && each.kinds.contains(Kinds::ATOMIC))
-            }),
-            has_clashing_smem: scalar()
-                .filter(|each| each.1.reads())
-                .flat_map(keys)
-                .any(|key| written.contains(&key)),
-        }
+        scalar().filter(|each| each.1.reads()).flat_map(keys).any(|key| written.contains(&key))
     }
 
     /// Goes round the block twice, so that the second round also meets the requirements of the one before.
@@ -275,13 +303,16 @@ impl Planner<'_> {
                         met.dedup();
                         for &(owner, queue, needed, age) in met.iter().filter(|_| round == 1) {
                             let enough = enough(queue, needed);
-                            match owner.and_then(|owner| steps[owner].need(queue, enough)) {
-                                Some(pending) => steps[node].pending.push(pending),
-                                None => steps[node].inherited.push(InheritedPending {
-                                    queue,
-                                    age,
-                                    enough,
-                                }),
+                            let in_all_pipes = Queue::PIPES.contains(&queue).then_some(ALL_PIPES);
+                            for queue in [queue].into_iter().chain(in_all_pipes) {
+                                match owner.and_then(|owner| steps[owner].need(queue, enough)) {
+                                    Some(pending) => steps[node].pending.push(pending),
+                                    None => steps[node].inherited.push(InheritedPending {
+                                        queue,
+                                        age,
+                                        enough,
+                                    }),
+                                }
                             }
                         }
                         // All later uses come after a write, so what that has waited for is over.
@@ -319,9 +350,8 @@ impl Planner<'_> {
     /// The slots from a node, or else from the start, to the end of the old block, as far as `requirement` reaches.
     fn old_slots(&self, owner: Option<usize>, requirement: &Requirement) -> i32 {
         let block = self.code.ids_in(self.block.index);
-        let start = owner
-            .and_then(|owner| self.block.nodes[owner].instruction)
-            .map_or(block.start, |at| at + 1);
+        let start =
+            owner.map_or(block.start, |owner| block.start + self.block.nodes[owner].offset + 1);
         let slots =
             start.until(block.end).filter(|&at| self.code.kinds(at).intersects(Kinds::VECTOR));
         slots.take(requirement.age.into()).count() as i32
@@ -346,22 +376,31 @@ impl Planner<'_> {
         for (owner, requirement, age) in all {
             let old_slots = || age + self.old_slots(owner, &requirement);
             let (exit_age, queue) = (exits.exit_age(&requirement, old_slots), requirement.queue);
-            match owner.map(|owner| &steps[owner]) {
-                _ if exit_age.age == 0 => {}
-                None => steps[last].inherited.push(InheritedPending {
-                    queue,
-                    age,
-                    enough: exit_age.age,
-                }),
-                Some(step) => {
-                    let or = step
-                        .min_age(Queue::ValuSlots, exit_age.vectors)
-                        .filter(|_| queue == Queue::Trans);
-                    let need =
-                        step.min_age(queue, exit_age.age).map(|min_age| Pending { min_age, or });
-                    steps[last].pending.extend(need);
+            match owner.map(|owner| steps[owner].need(queue, exit_age)) {
+                _ if exit_age == 0 => {}
+                None => {
+                    steps[last].inherited.push(InheritedPending { queue, age, enough: exit_age })
+                }
+                Some(need) => steps[last].pending.extend(need),
+            }
+        }
+    }
+
+    /// The waits behind the block guard an access's old registers, and not its new ones.
+    fn finish_with_new_registers(&self, steps: &mut [Step], requirements: &[Vec<Requirement>]) {
+        let mut pending = Vec::new();
+        for ((node, step), requirements) in self.block.nodes.iter().zip(&*steps).zip(requirements) {
+            let is_of_access =
+                |each: &&Requirement| !matches!(each.queue.counter(), None | Some(Counter::VaVdst));
+            for each in requirements.iter().filter(is_of_access) {
+                if !node.old_registers.contains(&each.register) {
+                    let min_age = step.min_age(each.queue, ONLY_BY_WAIT);
+                    pending.extend(min_age.map(|min_age| Pending { min_age, or: step.completed }));
                 }
             }
+        }
+        if let Some(last) = steps.last_mut() {
+            last.pending.extend(pending);
         }
     }
 

@@ -10,22 +10,27 @@ fn max_dwords(instruction: &Instruction) -> usize {
     usize::from(instruction.size_bytes) / 4 + usize::from(instruction.is_symbolic())
 }
 
-/// A branch of `new` that spans more instructions than in `old`, and may now be out of range.
-/// The two have the same blocks, and differ in fillers of one dword.
-pub(super) fn overstretched(old: &Function, new: &Function) -> Option<InstId> {
-    let span = |function: &Function, block: BlockId| {
-        let at = function.blocks[block].instructions.end - 1;
+/// For each block that ends in a branch, that and the dwords which it spans at most.
+fn spans(function: &Function) -> impl Iterator<Item = Option<(InstId, usize)>> {
+    let mut offsets = vec![0];
+    for instruction in &function.instructions {
+        offsets.push(offsets[offsets.len() - 1] + max_dwords(instruction));
+    }
+    function.blocks.ids().map(move |block: BlockId| {
+        let at = function.blocks[block].last();
         match function.flows[at] {
             Flow::Jump(target) | Flow::Branch(target) => {
-                Some((at, at.min(target).until(at.max(target))))
+                Some((at, offsets[at.index()].abs_diff(offsets[target.index()])))
             }
             _ => None,
         }
-    };
-    new.blocks.ids().find_map(|block| {
-        let ((_, was), (at, now)) = span(old, block).zip(span(new, block))?;
-        let has_grown = now.len() > was.len();
-        let dwords = || new.instructions[now].iter().map(max_dwords).sum::<usize>();
-        (has_grown && dwords() >= MAX_OFFSET_DWORDS).then_some(at)
+    })
+}
+
+/// A branch of `new` that spans more than in `old`, and may now be out of range. The two have the same blocks.
+pub(super) fn overstretched(old: &Function, new: &Function) -> Option<InstId> {
+    spans(old).zip(spans(new)).find_map(|(was, now)| {
+        let ((_, was), (at, now)) = was.zip(now)?;
+        (now > was && now >= MAX_OFFSET_DWORDS).then_some(at)
     })
 }

@@ -1,6 +1,5 @@
 //! From an order to the lines of its block, with clauses and hints.
 
-use gfxlens_analysis::Code;
 use gfxlens_analysis::timeline::{Class, Hint, Item};
 use gfxlens_machine::hazards::Cure;
 use gfxlens_machine::sequences::{self, Delay, MAX_CLAUSE_INSTRUCTIONS, MAX_HINT_SKIP};
@@ -9,6 +8,7 @@ use gfxlens_machine::{Direction, Mobility, Path};
 use super::block::Block;
 use super::cost::Model;
 use super::fit::Fitter;
+use super::surroundings::Surroundings;
 use crate::{Edit, Line};
 
 /// The mode whose timeline places the hints: the ISA's counters and the default constants.
@@ -18,7 +18,7 @@ const HINT_MODE: usize = 1;
 type DelayAlu = (Delay, Option<(usize, Delay)>);
 
 pub(super) struct Renderer<'a> {
-    code: &'a Code<'a>,
+    surroundings: &'a Surroundings<'a>,
     block: &'a Block,
     model: &'a Model,
     items: Vec<Item>,
@@ -27,18 +27,23 @@ pub(super) struct Renderer<'a> {
 }
 
 impl<'a> Renderer<'a> {
-    pub fn new(code: &'a Code<'a>, block: &'a Block, model: &'a Model, order: &[u32]) -> Self {
+    pub fn new(
+        surroundings: &'a Surroundings<'a>,
+        block: &'a Block,
+        model: &'a Model,
+        order: &[u32],
+    ) -> Self {
         let items = Fitter::settle(&model.plan, order);
         let mut order = order.iter();
         let node = |item: &Item| match item {
             Item::Op(_) | Item::Fixed(_) | Item::Mark(_) => order.next().map(|&node| node as usize),
             _ => None,
         };
-        Self { code, block, model, nodes: items.iter().map(node).collect(), items }
+        Self { surroundings, block, model, nodes: items.iter().map(node).collect(), items }
     }
 
     pub fn edit(&self) -> Edit {
-        let (block, scheme) = (self.block, self.code.machine.counters);
+        let (block, scheme) = (self.block, self.surroundings.code.machine.counters);
         let (hints, clauses) = (self.hints(), self.clauses());
         let mut lines = block.head.clone();
         let (mut labels, mut placed) = (block.debug_labels.iter().peekable(), 0);
@@ -48,7 +53,10 @@ impl<'a> Renderer<'a> {
             // The fillers of an instruction have its source line.
             let starts_node = at == 0 || self.nodes[at - 1].is_some();
             if let Some(node) = self.nodes[at..].iter().flatten().next().filter(|_| starts_node) {
-                let due = std::iter::from_fn(|| labels.next_if(|&&(before, _)| before <= placed));
+                let is_last = placed + 1 == block.nodes.len();
+                let due = std::iter::from_fn(|| {
+                    labels.next_if(|&&(before, _)| before <= placed || is_last)
+                });
                 lines.extend(due.map(|&(_, line)| Line::Old(line)));
                 let own = block.nodes[*node].location;
                 lines.extend(
@@ -66,8 +74,11 @@ impl<'a> Renderer<'a> {
             }
             lines.push(new(match item {
                 Item::Msb => {
-                    let fields = self.msb_after(at);
-                    sequences::spell_vgpr_msb(std::mem::replace(&mut msb, fields), fields)
+                    let previous = std::mem::replace(&mut msb, self.msb_after(at));
+                    sequences::spell_vgpr_msb(
+                        if self.surroundings.states_previous_msb { previous } else { 0 },
+                        msb,
+                    )
                 }
                 Item::Wait(counter, count) => scheme.spell_wait_in_hex(counter, count),
                 Item::AluWait { va_vdst, vm_vsrc } => scheme.spell_alu_counts(va_vdst, vm_vsrc),
@@ -95,11 +106,11 @@ impl<'a> Renderer<'a> {
     fn clauses(&self) -> Vec<Option<usize>> {
         let kind = |at: &usize| {
             let node = &self.block.nodes[self.nodes[*at]?];
-            let at = node.instruction.filter(|_| node.is_in_clause && !node.is_pinned)?;
-            let is_plain =
-                matches!(node.mobility(self.code), Mobility::Load(_) | Mobility::Store(_));
+            let described = node.described().filter(|_| node.is_in_clause && !node.is_pinned)?;
+            let mobility = node.mobility(self.surroundings.code.machine);
+            let is_plain = matches!(mobility, Mobility::Load(_) | Mobility::Store(_));
             let access =
-                self.code.op(at).memory().filter(|access| is_plain && access.path != Path::Ds)?;
+                described.op.memory().filter(|access| is_plain && access.path != Path::Ds)?;
             matches!(access.direction, Direction::Load | Direction::Store).then_some(access)
         };
         let mut lengths = vec![None; self.items.len()];

@@ -7,9 +7,10 @@
 use fastrand::Rng;
 use gfxlens_analysis::timeline::{Item, Simulator};
 
+use super::Options;
 use super::cost::{Cursor, Model};
 use super::graph::Graph;
-use super::{Cycles, Options, WEIGHTS};
+use super::timing::{Cycles, WEIGHTS};
 
 // These were tuned on the corpus. Halving or doubling one moves the gain by less than 0.3 points.
 
@@ -66,9 +67,9 @@ impl<'a> Search<'a> {
         }
     }
 
-    /// The best order after the moves that `options` allow.
-    pub fn run(mut self, options: Options<'_>) -> Vec<u32> {
-        let (steps, count) = (options.steps, self.order.len());
+    /// The best order after `steps` moves.
+    pub fn run(mut self, steps: u64, options: &Options<'_>) -> Vec<u32> {
+        let count = self.order.len();
         let mut best = (self.model.cycles(&self.order).score(self.original), self.order.clone());
         let [hot, cold] = TEMPERATURES;
         let mut done = 0;

@@ -61,6 +61,7 @@ fn records(types: &mut Types) {
     types.add::<schedule::LoopCycles>("LoopCycles");
     types.add::<schedule::ScheduledLoop>("ScheduledLoop");
     types.add::<schedule::UnreadFunction>("UnreadFunction");
+    types.add::<schedule::RenamedKernel>("RenamedKernel");
     types.add::<verify::Difference>("Difference");
     types.add::<show::LineMix>("LineMix");
     types.add::<show::InstructionMix>("InstructionMix");
