@@ -12,6 +12,7 @@ __all__ = [
     "Answer",
     "Argument",
     "Block",
+    "Cap",
     "Change",
     "CodeChange",
     "CodeFigures",
@@ -24,6 +25,7 @@ __all__ = [
     "InstructionMix",
     "Kernel",
     "LaunchSummary",
+    "LdsHolder",
     "LineChange",
     "LineCycles",
     "LineMix",
@@ -56,6 +58,8 @@ __all__ = [
     "Site",
     "Span",
     "SpillCode",
+    "SpillHolder",
+    "Spills",
     "Spot",
     "Target",
     "TimedInstruction",
@@ -272,6 +276,44 @@ class LiveInstruction(Place):
     loop_depth: int
 
 
+class Cap(TypedDict):
+    """The most VGPRs that the compiler allowed a kernel that spills."""
+
+    vgprs: int
+    cause: str
+    waves_per_simd: int
+    waves_per_simd_by_lds: float | None
+    max_vgprs: int
+
+
+class SpillHolder(Place):
+    """The spilled values that one source line made."""
+
+    instruction: str | None
+    slots: int
+    vgprs_reloaded_in_loops: int
+    vgprs_stored_in_loops: int
+
+
+class Spills(TypedDict):
+    """What a kernel keeps in scratch because VGPRs are short."""
+
+    cap: Cap | None
+    slots: int | None
+    peak_live_values: int | None
+    waves_per_simd_without_spills: float | None
+    holders: list[SpillHolder]
+
+
+class LdsHolder(Place):
+    """A buffer in LDS or, where the files name none, a source line that writes to LDS."""
+
+    name: str | None
+    type_name: str | None
+    size_bytes: int | None
+    is_at_peak: bool | None
+
+
 class _PressureExtras(TypedDict, total=False):
     annotation: list[LiveInstruction]
 
@@ -293,6 +335,8 @@ class Pressure(Kernel, _PressureExtras):
     loops: list[Span]
     in_loops: SpillCode | None
     outside_loops: SpillCode | None
+    spills: Spills | None
+    lds_holders: list[LdsHolder]
 
 
 class CodeFigures(TypedDict):

@@ -253,6 +253,18 @@ impl Reader<'_> {
         }
     }
 
+    /// The variables that make up the `total_bytes` of LDS of `kernel`, if a code object tells.
+    pub fn lds_variables(
+        &self,
+        kernel: &Kernel,
+        total_bytes: u32,
+    ) -> Vec<gfxlens_object::LdsBuffer> {
+        match &self.source {
+            Source::Binary(code) => code.lds_variables(kernel.function(), total_bytes),
+            Source::Text(_) | Source::Disassembly(_) => Vec::new(),
+        }
+    }
+
     /// The listing, if it is one.
     pub fn program(&self) -> Option<&Program> {
         match &self.source {

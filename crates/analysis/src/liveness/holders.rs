@@ -2,19 +2,23 @@
 
 use std::collections::VecDeque;
 
+use foldhash::HashMap;
 use gfxlens_isa::{
     BlockId, File, Flags, Function, IdVec, Ids, InstId, Instruction, Name, Register,
 };
 
+use super::accumulators;
 use super::set::{RegisterSet, registers_in};
 use super::touches::Touches;
 
 /// Why a register is occupied. The first that applies.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum HolderKind {
-    /// Made before the innermost loop around the instruction, and not written in it.
+    /// Made before the innermost loop around the instruction, and not written in it. What a loop further
+    /// out accumulates or prefetches is none.
     LoopInvariant,
-    /// The result of a matrix instruction, or next read as one's accumulator.
+    /// The result of a matrix instruction, or next read as one's accumulator; or a value that a loop
+    /// updates from itself by arithmetic.
     Accumulator,
     /// Loaded, and not read yet.
     LoadInFlight,
@@ -76,7 +80,19 @@ pub(super) fn trace<const WORDS: usize>(
     });
 
     let around = function.loop_of(at);
+    let outermost = std::iter::successors(around, |&index| function.loops[index].parent).last();
+    let mut sums = HashMap::default();
     for holder in &mut holders {
+        let is_sum = holder.writer.is_some_and(|writer| {
+            function.loop_of(writer).is_some_and(|index| {
+                let found =
+                    sums.entry(index).or_insert_with(|| accumulators::find(function, index));
+                found.contains(&(
+                    writer,
+                    Register::new(holder.register.file, holder.register.first, 1),
+                ))
+            })
+        });
         let instruction = |index: Option<InstId>| index.map(|index| &function.instructions[index]);
         let (writer, reader) = (instruction(holder.writer), instruction(holder.reader));
         let is_inside = |index| {
@@ -84,15 +100,17 @@ pub(super) fn trace<const WORDS: usize>(
                 .writer
                 .is_some_and(|writer| function.is_in_loop(function.block_of(writer), index))
         };
-        holder.kind = if around.is_some_and(|index| !is_inside(index)) {
+        let is_unread_load = writer.is_some_and(|writer| writer.is(Flags::LOAD))
+            && !read_since_written.intersects(holder.register);
+        let judging_loop = if is_sum || is_unread_load { outermost } else { around };
+        holder.kind = if judging_loop.is_some_and(|index| !is_inside(index)) {
             HolderKind::LoopInvariant
-        } else if writer.is_some_and(|writer| writer.opcode.is_matrix())
+        } else if is_sum
+            || writer.is_some_and(|writer| writer.opcode.is_matrix())
             || reader.is_some_and(|reader| accumulates(reader, holder.register))
         {
             HolderKind::Accumulator
-        } else if writer.is_some_and(|writer| writer.is(Flags::LOAD))
-            && !read_since_written.intersects(holder.register)
-        {
+        } else if is_unread_load {
             HolderKind::LoadInFlight
         } else {
             HolderKind::Other

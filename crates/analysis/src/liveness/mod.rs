@@ -8,6 +8,7 @@
 //! The counts are estimates around calls. They are upper bounds around indexed registers, and
 //! where an instruction names a tuple of which it needs only a part. The registers of callees are not counted.
 
+mod accumulators;
 mod effects;
 mod exec;
 mod flow;

@@ -8,7 +8,7 @@ use gfxlens_analysis::spills::SpillKind;
 use gfxlens_isa::{File, Flow, Frame, Function, IdVec, Ids, InstId, LoopId, Reader, Register};
 use gfxlens_target::{AgprFile, Gpu};
 
-use super::{Holder, LiveInstruction, RegsOptions, RegsRecord, Span, SpillCode};
+use super::{Holder, LiveInstruction, RegsOptions, RegsRecord, Span, SpillCode, Spills};
 use crate::functions::{self, Refusal};
 use crate::sources::Sources;
 
@@ -30,9 +30,7 @@ pub(crate) fn analyse(
     let liveness = Liveness::new(function);
     let counts = liveness.counts();
     let is_separate = gpu.agpr_file() == AgprFile::Separate;
-    let total = |live: &Counts| {
-        u32::from(if is_separate { live.vgprs.max(live.agprs) } else { live.vgprs + live.agprs })
-    };
+
     let mut depths: IdVec<LoopId, u32> = IdVec::default();
     for found in &function.loops {
         let depth = found.parent.map_or(0, |parent| depths[parent]) + 1;
@@ -43,8 +41,13 @@ pub(crate) fn analyse(
         loop_of[block.instructions.start..block.instructions.end].fill(block.innermost_loop);
     }
     let sources = Sources::new(reader, function, options.frames);
-    let pressure =
-        Pressure { function, live: counts.iter().map(total).collect(), loop_of, depths, sources };
+    let pressure = Pressure {
+        function,
+        live: counts.iter().map(|&live| total(live, is_separate)).collect(),
+        loop_of,
+        depths,
+        sources,
+    };
 
     let peak = pressure.peak(counts.ids());
     record.peak_live_vgprs = Some(peak.map_or(0, |at| pressure.live[at]));
@@ -64,6 +67,7 @@ pub(crate) fn analyse(
         record.budget_vgprs.map(|budget| pressure.regions_over(budget)).unwrap_or_default();
     record.loops = pressure.loops();
     count_spill_code(&pressure, record);
+    record.spills = Spills::of(function, &record.kernel, &pressure.sources);
     record.annotation = options.annotate.then(|| {
         let annotated = |(at, live): (InstId, &Counts)| LiveInstruction {
             location: pressure.sources.location(at, pressure.sources.frame(at)),
@@ -76,6 +80,11 @@ pub(crate) fn analyse(
         counts.entries().map(annotated).collect()
     });
     pressure.sources.finish()
+}
+
+/// The VGPRs and AGPRs together. If they are two files, the fuller one counts.
+pub(super) fn total(live: Counts, is_separate: bool) -> u32 {
+    u32::from(if is_separate { live.vgprs.max(live.agprs) } else { live.vgprs + live.agprs })
 }
 
 struct Pressure<'a> {

@@ -1,7 +1,10 @@
-//! `regs`: which source lines hold the registers at the peak?
+//! `regs`: which source lines hold the registers at the peak, the spills and the LDS?
 
 mod analyse;
+mod cap;
+mod lds;
 mod record;
+mod spills;
 
 use serde::Serialize;
 
@@ -10,7 +13,12 @@ use crate::read::Input;
 use crate::scan::{KernelRecord, ModuleScan, ScanOptions, ScanSummary, push_to, scan_modules};
 use crate::sources::Frames;
 pub(crate) use analyse::analyse;
+pub(crate) use cap::SLACK_VGPRS;
+pub use cap::{Cap, CapCause};
+pub use lds::LdsHolder;
+pub(crate) use lds::lds_holders;
 pub use record::{Holder, LiveInstruction, RegsRecord, Span, SpillCode};
+pub use spills::{SpillHolder, Spills};
 
 /// What to analyse, and how to report it.
 #[derive(Clone, Debug, Default)]
@@ -71,6 +79,10 @@ pub(crate) fn regs_into<E>(
             let mut record = RegsRecord::new(KernelRecord::clone(visit.record));
             if let (Some((reader, decoded)), Some(gpu)) = (visit.decode(), visit.module.built_for) {
                 visit.note(analyse(reader, &decoded.function, gpu, options, &mut record));
+                if record.peak_live_vgprs.is_some() {
+                    record.lds_holders =
+                        lds_holders(visit, reader, &decoded.function, options.frames);
+                }
             }
             record
         })

@@ -2,6 +2,7 @@
 
 use serde::Serialize;
 
+use super::{LdsHolder, Spills};
 use crate::scan::KernelRecord;
 use crate::sources::Location;
 
@@ -21,7 +22,7 @@ pub struct Holder {
     pub vgprs: u32,
     /// Made before the innermost loop around the peak, and not written in it.
     pub loop_invariants: u32,
-    /// Results of matrix instructions, or next read as their accumulators.
+    /// Those of matrix instructions, and what a loop updates from itself by arithmetic.
     pub accumulators: u32,
     /// Loaded, and not read yet.
     pub loads_in_flight: u32,
@@ -123,6 +124,10 @@ pub struct RegsRecord {
     pub in_loops: Option<SpillCode>,
     /// The spill code outside them.
     pub outside_loops: Option<SpillCode>,
+    /// What it spills. `None` if the metadata states no spill of a VGPR.
+    pub spills: Option<Spills>,
+    /// What holds its LDS, as far as the files tell.
+    pub lds_holders: Vec<LdsHolder>,
     /// Every instruction, if that was asked for.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub annotation: Option<Vec<LiveInstruction>>,

@@ -50,6 +50,7 @@ fn occupancy(record: &KernelRecord) -> Facts {
         ("next step", Some(step)),
         ("next limit", runner_up),
         ("headroom", occupancy::headroom(room)),
+        ("spills", super::spills::cause(record)),
         ("note", occupancy::agpr_note(unit, record.agprs)),
         ("LLVM 24", difference),
     ])

@@ -13,6 +13,7 @@ pub(crate) mod place;
 pub(crate) mod pressure;
 pub(crate) mod sheets;
 pub(crate) mod source_text;
+pub(crate) mod spills;
 pub(crate) mod text;
 pub(crate) mod timing;
 pub(crate) mod units;

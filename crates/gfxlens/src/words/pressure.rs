@@ -3,7 +3,10 @@
 use super::place::{line_range, place};
 use super::text::{and_list, plural};
 use super::{Facts, occupancy};
+use crate::Location;
 use crate::regs::{Holder, RegsRecord, Span, SpillCode};
+
+const MAX_LDS_WRITERS: usize = 6;
 
 pub(crate) fn facts(record: &RegsRecord) -> Facts {
     let kernel = &record.kernel;
@@ -27,9 +30,14 @@ pub(crate) fn facts(record: &RegsRecord) -> Facts {
     super::facts([
         ("live", Some(live)),
         ("peak", record.peak.as_ref().map(|peak| format!("at {}, {around}", place(peak)))),
+        (
+            "spills",
+            record.spills.as_ref().and_then(|spills| super::spills::explained(kernel, spills)),
+        ),
         ("next step", kernel.limited_by.map(|_| next_step(record))),
         ("in loops", record.in_loops.and_then(spill_code)),
         ("outside", record.outside_loops.and_then(spill_code)),
+        ("LDS", lds_writers(record)),
         ("note", (record.has_calls == Some(true)).then(|| calls.into())),
     ])
 }
@@ -46,6 +54,14 @@ fn next_step(record: &RegsRecord) -> String {
     let (Some(budget), Some(peak)) = (record.budget_vgprs, record.peak_live_vgprs) else {
         return format!("{step}. Fewer VGPRs would not help");
     };
+    if let Some(values) = record.spills.as_ref().and_then(|spills| spills.peak_live_values)
+        && values > peak.max(budget)
+    {
+        return format!(
+            "{step}. With those that are spilled, the live values are about {} too many",
+            values - budget
+        );
+    }
     if peak > budget {
         return format!("{step}. The live values are {} too many", peak - budget);
     }
@@ -56,6 +72,25 @@ fn next_step(record: &RegsRecord) -> String {
     format!(
         "{step}. The live values fit, but their allocation does not: try waves_per_eu={waves_per_eu}, and see whether it spills"
     )
+}
+
+/// Where the files name no buffer and the next step needs less LDS, the lines that write to it.
+fn lds_writers(record: &RegsRecord) -> Option<String> {
+    let holders = &record.lds_holders;
+    if record.kernel.cut_lds_bytes.unwrap_or(0) == 0 || holders.first()?.size_bytes.is_some() {
+        return None;
+    }
+    let mut lines: Vec<_> =
+        holders.iter().take(MAX_LDS_WRITERS).map(|each| place(&each.location)).collect();
+    lines.extend(
+        (holders.len() > lines.len()).then(|| format!("{} more", holders.len() - MAX_LDS_WRITERS)),
+    );
+    let source = if record.kernel.num_warps.is_some() {
+        "Its .ttgir"
+    } else {
+        "A code object built with -g"
+    };
+    Some(format!("written at {}. {source} may name the buffers", and_list(&lines)))
 }
 
 fn spill_code(code: SpillCode) -> Option<String> {
@@ -95,8 +130,13 @@ pub(crate) fn kinds(holders: &[Holder]) -> String {
 
 /// A holder's source line, or else what made it.
 pub(crate) fn origin(holder: &Holder) -> String {
-    match (holder.location.source_line, holder.instruction) {
-        (Some(_), _) => place(&holder.location) + if holder.is_line_of_use { "*" } else { "" },
+    made_at(&holder.location, holder.instruction) + if holder.is_line_of_use { "*" } else { "" }
+}
+
+/// The source line of the `instruction` that made a value, or else its mnemonic.
+pub(crate) fn made_at(location: &Location, instruction: Option<&str>) -> String {
+    match (location.source_line, instruction) {
+        (Some(_), _) => place(location),
         (None, Some(mnemonic)) => mnemonic.into(),
         (None, None) => "the launch".into(),
     }

@@ -51,6 +51,7 @@ mod overwriting;
 mod padding;
 mod real;
 mod regs;
+mod regs_memory;
 mod report;
 mod reports;
 mod saved;

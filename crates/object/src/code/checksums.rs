@@ -21,21 +21,31 @@ pub(super) fn read<R: Reader>(dwarf: &gimli::Dwarf<R>) -> gimli::Result<HashMap<
         let table = unit.line_program.as_ref().map(|program| program.header());
         let Some(table) = table.filter(|table| table.file_has_md5()) else { continue };
         for file in table.file_names().iter().filter(|file| *file.md5() != Md5::default()) {
-            let folder = file.directory(table).filter(|_| file.directory_index() != 0);
-            let mut path = String::new();
-            if let Some(folder) = &unit.comp_dir {
-                push(&mut path, &folder.to_string_lossy()?);
-            }
-            for part in folder.into_iter().chain([file.path_name()]) {
-                push(&mut path, &dwarf.attr_string(&unit, part)?.to_string_lossy()?);
-            }
-            let known = checksums.entry(path).or_insert(*file.md5());
+            let known =
+                checksums.entry(path(unit.unit_ref(dwarf), table, file)?).or_insert(*file.md5());
             if known != file.md5() {
                 *known = CONTRADICTORY;
             }
         }
     }
     Ok(checksums)
+}
+
+/// That of a file of the line `table`, as `addr2line` gives it.
+pub(super) fn path<R: Reader>(
+    unit: gimli::UnitRef<'_, R>,
+    table: &gimli::LineProgramHeader<R>,
+    file: &gimli::FileEntry<R>,
+) -> gimli::Result<String> {
+    let folder = file.directory(table).filter(|_| file.directory_index() != 0);
+    let mut path = String::new();
+    if let Some(folder) = &unit.comp_dir {
+        push(&mut path, &folder.to_string_lossy()?);
+    }
+    for part in folder.into_iter().chain([file.path_name()]) {
+        push(&mut path, &unit.attr_string(part)?.to_string_lossy()?);
+    }
+    Ok(path)
 }
 
 /// The paths are those of the system that compiled, which need not be this one.

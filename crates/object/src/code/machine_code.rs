@@ -12,6 +12,7 @@ use object::{LittleEndian as LE, elf};
 use super::checksums::{self, Md5};
 use super::descriptor::V2_HEADER_BYTES;
 use super::elf::{Elf, Symbol};
+use super::lds::{LdsBuffer, Statics};
 use super::object::STT_AMDGPU_HSA_KERNEL;
 use crate::problem::Fault;
 
@@ -50,6 +51,7 @@ pub struct MachineCode<'a> {
     starts: Vec<(u16, u64)>,
     /// `None` inside if there is no debug information.
     dwarf: OnceCell<Result<Option<Dwarf>, Fault>>,
+    statics: OnceCell<Statics>,
 }
 
 fn start(symbol: &Symbol) -> (u16, u64) {
@@ -81,7 +83,7 @@ impl<'a> MachineCode<'a> {
         let kernels = described.into_iter().filter_map(|name| by_name.get(name).copied());
         let mut starts: Vec<_> = functions.chain(kernels).map(start).collect();
         starts.sort_unstable();
-        Ok(Self { elf, by_name, starts, dwarf: OnceCell::new() })
+        Ok(Self { elf, by_name, starts, dwarf: OnceCell::new(), statics: OnceCell::new() })
     }
 
     /// The names of its functions, kernels included, in the order of their code.
@@ -213,16 +215,34 @@ impl<'a> MachineCode<'a> {
         matches!(self.dwarf(), Ok(None))
     }
 
+    /// The variables that make up the `total_bytes` of LDS of the kernel `name`, if the debug information
+    /// tells. [`Self::frames`] reports damage to that.
+    pub fn lds_variables(&self, name: &str, total_bytes: u32) -> Vec<LdsBuffer> {
+        let Some(code) = self.function(name).ok().filter(|_| !self.lacks_lines()) else {
+            return Vec::new();
+        };
+        let read = || Statics::read(&self.debug_sections().ok()?).ok();
+        let statics = self.statics.get_or_init(|| read().unwrap_or_default());
+        let mut found = statics.explain(code.dwarf_address, total_bytes);
+        for frame in found.iter_mut().filter_map(|each| each.frame.as_mut()) {
+            *frame = self.frame(&frame.file, frame.line);
+        }
+        found
+    }
+
+    fn debug_sections(&self) -> Result<gimli::Dwarf<EndianArcSlice<LittleEndian>>, Fault> {
+        gimli::Dwarf::load(|id| {
+            // Variable locations are most of a full DWARF, and say nothing of lines.
+            let is_wanted =
+                !matches!(id, gimli::SectionId::DebugLoc | gimli::SectionId::DebugLocLists);
+            let data = if is_wanted { self.elf.debug_section(id.name())? } else { Vec::new() };
+            Ok(EndianArcSlice::new(Arc::from(data), LittleEndian))
+        })
+    }
+
     fn dwarf(&self) -> &Result<Option<Dwarf>, Fault> {
         let load = || {
-            let section = |id: gimli::SectionId| {
-                // Variable locations are most of a full DWARF, and say nothing of lines.
-                let is_wanted =
-                    !matches!(id, gimli::SectionId::DebugLoc | gimli::SectionId::DebugLocLists);
-                let data = if is_wanted { self.elf.debug_section(id.name())? } else { Vec::new() };
-                Ok::<_, Fault>(EndianArcSlice::new(Arc::from(data), LittleEndian))
-            };
-            let sections = gimli::Dwarf::load(section)?;
+            let sections = self.debug_sections()?;
             let has_units = !gimli::Section::reader(&sections.debug_info).bytes().is_empty();
             let read = || {
                 let checksums = checksums::read(&sections)?;

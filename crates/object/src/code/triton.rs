@@ -1,12 +1,13 @@
-//! Triton's cache: `K.hsaco`, the same kernel as `K.amdgcn`, `K.json` with its launch, and
-//! `K.ttir` with its tiles.
+//! Triton's cache: `K.hsaco`, the same kernel as `K.amdgcn`, `K.json` with its launch,
+//! `K.ttir` with its tiles, and `K.ttgir` with its buffers in LDS.
 
 use std::collections::BTreeSet;
 use std::path::Path;
 
+use bytes::Bytes;
 use serde::Deserialize;
 
-use super::Body;
+use super::{Body, LdsBuffer};
 use crate::beside::ReadFile;
 use crate::field;
 use crate::problem::Fault;
@@ -39,6 +40,18 @@ pub struct TritonLaunch {
     /// The shapes and types of the tiles that it loads and stores, such as `32x64xf16 64x64xf32`.
     #[serde(skip)]
     pub tiles: Option<String>,
+    #[serde(skip)]
+    ttgir: Option<Bytes>,
+}
+
+impl TritonLaunch {
+    /// The buffers in its LDS, if its `.ttgir` is there and agrees with the total.
+    pub fn lds_buffers(&self) -> Vec<LdsBuffer> {
+        let found = super::ttgir::buffers(&field::text(self.ttgir.as_deref().unwrap_or_default()));
+        let at_peak = found.iter().filter(|buffer| buffer.is_at_peak);
+        let bytes: u64 = at_peak.map(|buffer| u64::from(buffer.size_bytes)).sum();
+        if bytes <= self.dynamic_lds_bytes.into() { found } else { Vec::new() }
+    }
 }
 
 /// The launch that the `K.json` beside `path` describes. A listing keeps it when saved as `K.s`.
@@ -72,7 +85,13 @@ pub(crate) fn launch_beside(
             || names_triton(body)
     };
     match parsed {
-        Ok(launch) => Ok(Some(TritonLaunch { tiles: ttir.as_deref().and_then(tiles), ..launch })),
+        Ok(launch) => {
+            let has_lds = launch.dynamic_lds_bytes > 0;
+            let ttgir =
+                has_lds.then(|| read(&path.with_extension("ttgir"), MAX_TTIR_BYTES).ok()?);
+            let tiles = ttir.as_deref().and_then(tiles);
+            Ok(Some(TritonLaunch { tiles, ttgir: ttgir.flatten(), ..launch }))
+        }
         Err(fault) if is_of_triton => Err(fault.within(json_path.display())),
         Err(_) => Ok(None),
     }

@@ -30,6 +30,10 @@ fn records(types: &mut Types) {
     types.add::<regs::Span>("Span");
     types.add::<regs::SpillCode>("SpillCode");
     types.add::<regs::LiveInstruction>("LiveInstruction");
+    types.add::<regs::Cap>("Cap");
+    types.add::<regs::SpillHolder>("SpillHolder");
+    types.add::<regs::Spills>("Spills");
+    types.add::<regs::LdsHolder>("LdsHolder");
     types.add::<regs::RegsRecord>("Pressure");
     types.add::<diff::CodeFigures>("CodeFigures");
     types.add::<diff::LineChange>("LineChange");

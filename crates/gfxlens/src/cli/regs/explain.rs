@@ -34,6 +34,8 @@ impl Explainer {
         phrases::fields(console, &facts(record))?;
         console.blank_line()?;
         self.print_holders(console, record)?;
+        self.print_spills(console, record)?;
+        self.print_lds(console, record)?;
         print_regions(console, record)?;
         match &record.annotation {
             Some(annotation) => self.print_annotation(console, record, annotation),
@@ -41,18 +43,19 @@ impl Explainer {
         }
     }
 
+    /// The rows to show, and those to sum up in one.
+    pub fn fold<'a, T>(&self, rows: &'a [T]) -> (&'a [T], &'a [T]) {
+        // Folding a single row would save nothing.
+        let shows_all = self.lists_all || rows.len() <= MAX_HOLDER_ROWS + 1;
+        rows.split_at(if shows_all { rows.len() } else { MAX_HOLDER_ROWS })
+    }
+
     fn print_holders(&mut self, console: &mut Console<'_>, record: &RegsRecord) -> io::Result<()> {
         let holders = &record.holders;
         if holders.is_empty() {
             return Ok(());
         }
-        // Folding a single row would save nothing.
-        let shown = if self.lists_all || holders.len() <= MAX_HOLDER_ROWS + 1 {
-            holders.len()
-        } else {
-            MAX_HOLDER_ROWS
-        };
-        let (shown, rest) = holders.split_at(shown);
+        let (shown, rest) = self.fold(holders);
         let mut rows: Vec<[String; 4]> = Vec::new();
         let mut has_text = false;
         for holder in shown {

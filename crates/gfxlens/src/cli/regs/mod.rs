@@ -1,6 +1,7 @@
 //! The `regs` command.
 
 mod explain;
+mod memory;
 
 use std::cmp::Reverse;
 use std::io;

@@ -2,8 +2,11 @@
 //!
 //! Machine code does not say why an instruction is there, so they are told by their shape.
 
+mod slots;
+
 use gfxlens_isa::{File, Flags, Function, InstId, Instruction, Name, Register};
 use gfxlens_machine::{Alu, Op};
+pub use slots::{Moved, Slots};
 
 /// A kind of such instruction.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
