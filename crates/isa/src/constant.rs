@@ -14,6 +14,10 @@ pub(crate) const LDS_DIRECT: u8 = 229;
 /// The codes of `src_flat_scratch_base_lo` and `_hi`.
 pub const SCRATCH_BASE_SOURCES: [u8; 2] = [230, 231];
 
+/// The codes of the sources from which a flat address in LDS or scratch is made.
+pub const APERTURE_BASE_SOURCES: [u8; 4] =
+    [235, 237, SCRATCH_BASE_SOURCES[0], SCRATCH_BASE_SOURCES[1]];
+
 pub(crate) const POPS_EXITING_WAVE_ID: u8 = 239;
 
 /// The read-only sources, without the `src_` before their names.
@@ -21,9 +25,9 @@ pub(crate) const SOURCES: [(&str, u8); 8] = [
     ("lds_direct", LDS_DIRECT),
     ("flat_scratch_base_lo", SCRATCH_BASE_SOURCES[0]),
     ("flat_scratch_base_hi", SCRATCH_BASE_SOURCES[1]),
-    ("shared_base", 235),
+    ("shared_base", APERTURE_BASE_SOURCES[0]),
     ("shared_limit", 236),
-    ("private_base", 237),
+    ("private_base", APERTURE_BASE_SOURCES[1]),
     ("private_limit", 238),
     ("pops_exiting_wave_id", POPS_EXITING_WAVE_ID),
 ];

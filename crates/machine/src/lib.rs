@@ -3,9 +3,11 @@
 //! Each hardware fact stands here once, with its source. The crates below ask a [`Machine`], and never
 //! read a mnemonic or a GPU's version themselves.
 
+mod abilities;
 mod alu;
 pub mod aperture;
 mod comparison;
+mod computation;
 pub mod counters;
 mod demand;
 mod derivation;
@@ -31,8 +33,10 @@ mod span;
 pub mod stack;
 pub mod timing;
 
+pub use abilities::{Abilities, Fp8Format};
 pub use alu::{Alu, AluOp, ExecForm};
 pub use comparison::Comparison;
+pub use computation::Computation;
 pub use demand::{Demand, Mode};
 pub use derivation::{Derivation, derivations, scalar_sum};
 pub use effects::{Described, Effects, Events};
