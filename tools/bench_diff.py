@@ -34,7 +34,10 @@ def waves(change: dict[str, Any]) -> tuple[float, float]:
 def compare_releases(gfxlens: Path, folder: Path) -> None:
     for releases in [("71", "72"), ("72", "714")]:
         old, new = (folder / f"bitsandbytes/libbitsandbytes_rocm{each}.so" for each in releases)
-        found = report(diff(gfxlens, old, new, "--gpu", "gfx942", "--demangle"))
+        command = diff(gfxlens, old, new, "--gpu", "gfx942", "--demangle")
+        found, with_code = report([*command, "--no-code"]), report(command)
+        if found["verdict"] != with_code["verdict"]:
+            raise SystemExit("the code changed the verdict, although nothing is denied")
         changed = [change for change in found["changes"] if change["old"] and change["new"]]
         lost = sum(after < before for before, after in map(waves, changed))
         gained = sum(after > before for before, after in map(waves, changed))
@@ -44,6 +47,9 @@ def compare_releases(gfxlens: Path, folder: Path) -> None:
         )
         counts = f"{len(changed)} changed, {lost} lost waves, {gained} gained"
         print(f"{' to '.join(releases)}: {found['verdict']}; {counts}; first: {first}")
+        print(
+            f"  {sum(bool(change['warnings']) for change in with_code['changes'])} with worse code"
+        )
 
 
 def main() -> None:

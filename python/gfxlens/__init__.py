@@ -9,6 +9,7 @@ from . import records
 from ._errors import GfxlensError, GfxlensWarning, IncompleteError
 from ._functions import (
     assembly,
+    baseline,
     check,
     diff,
     extract,
@@ -59,6 +60,7 @@ __all__ = [
     "VerifyReport",
     "__version__",
     "assembly",
+    "baseline",
     "check",
     "diff",
     "extract",

@@ -112,10 +112,12 @@ class DiffFields:
     changes: list[records.Change]
     kernels_matched: int
     kernels_resized: int
+    renames: list[records.Rename]
     vanished_targets: list[str]
     unused_budgets: list[int]
     unused_waivers: list[int]
     uncompared: list[str]
+    remarks: list[str]
     skipped: list[records.Notice]
     warnings: list[records.Notice]
 

@@ -274,12 +274,36 @@ def timeline(
     return _gaps.conclude(report, gaps, remarks)
 
 
+def baseline(
+    inputs: Sources,
+    /,
+    *,
+    gpu: str | None = None,
+    kernel: Names = (),
+    workgroup_size: Size | None = None,
+    dynamic_lds_bytes: int | None = None,
+    launches: StrPath | None = None,
+    search_embedded: bool = False,
+    include_dirs: Paths = (),
+    defsym: Mapping[str, int] | None = None,
+    jobs: int | None = None,
+) -> Text:
+    """What `diff` needs of a build, as `scan --format baseline` prints it.
+
+    The arguments are those of `scan`. Raises `IncompleteError` as that does, with the text as the
+    error's `report`.
+    """
+    fields, gaps, remarks = _native.baseline(several(inputs), locals())
+    return _gaps.conclude(Text(fields["text"]), gaps, remarks)
+
+
 def diff(
     old: Source | ScanReport,
     new: Source | ScanReport,
     /,
     *,
     config: StrPath | None = None,
+    deny: Names = (),
     max_code_changes: int = 20,
     gpu: str | None = None,
     kernel: Names = (),
@@ -292,10 +316,12 @@ def diff(
     defsym: Mapping[str, int] | None = None,
     jobs: int | None = None,
 ) -> DiffReport:
-    """What changed between two builds or saved scans? The verdict is "pass" or "fail".
+    """What changed between two builds, baselines or saved scans? The verdict is "pass" or "fail".
 
-    `config` is a `gfxlens.toml` with budgets and waivers. For the first `max_code_changes`
-    changes, the code is compared too. The rest is as in `scan`.
+    `config` is a `gfxlens.toml` with budgets and waivers. `deny` names the changes of code that
+    fail too, such as "slower_loop". The first `max_code_changes` changes get the source lines that
+    hold their registers; with 0, code is compared only if the verdict needs it. The rest is as in
+    `scan`.
 
     Raises `IncompleteError` if there is no regression, but not everything was compared.
     """

@@ -48,6 +48,7 @@ __all__ = [
     "Pattern",
     "Place",
     "Pressure",
+    "Rename",
     "RenamedKernel",
     "ResourceStep",
     "ScheduledLoop",
@@ -365,6 +366,19 @@ class CodeChange(TypedDict):
     old: CodeFigures
     new: CodeFigures
     lines: list[LineChange]
+    loop_work_percent: int | None
+    loop_time_percent: int | None
+    loop_not_compared: str | None
+
+
+class Rename(TypedDict):
+    """The kernels of one template whose parameters or template arguments changed."""
+
+    template: str
+    old_name: str
+    new_name: str
+    kernels: int
+    regressions: int
 
 
 class Change(TypedDict):
@@ -373,9 +387,11 @@ class Change(TypedDict):
     regression: bool
     causes: list[str]
     accepted: list[str]
+    warnings: list[str]
     reasons: list[str]
     over_budget: list[str]
     is_guess: bool
+    is_renamed: bool
     old: Kernel | None
     new: Kernel | None
     code: CodeChange | None

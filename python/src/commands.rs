@@ -9,6 +9,7 @@ use gfxlens::extract::ExtractError;
 use gfxlens::notice::{Completeness, Notices, Omission};
 use pyo3::exceptions::PyFileExistsError;
 use pyo3::prelude::*;
+use pyo3::types::IntoPyDict;
 
 use crate::keywords::{Keywords, Source};
 use crate::values::{to_python, with_list};
@@ -90,6 +91,20 @@ pub(crate) fn assembly<'py>(
     let fields = pyo3::types::PyDict::new(py);
     fields.set_item("text", assembly.text)?;
     outcome(fields.into_any(), &assembly.summary, &assembly.summary.notices)
+}
+
+/// Its one field is `text`.
+#[pyfunction]
+pub(crate) fn baseline<'py>(
+    py: Python<'py>,
+    sources: Vec<Source>,
+    given: Keywords<'_>,
+) -> Outcome<'py> {
+    let options = given.scan()?;
+    let (stop, inputs) = (options.read.stop.clone(), inputs(&sources));
+    let baseline = interrupt::run(py, stop, move || gfxlens::diff::baseline(&inputs, &options))?;
+    let fields = [("text", baseline.text)].into_py_dict(py)?;
+    outcome(fields.into_any(), &baseline.summary, &baseline.summary.notices)
 }
 
 #[pyfunction]

@@ -277,6 +277,12 @@ impl<'py> Keywords<'py> {
         let (mut options, config) = (DiffOptions::default(), self.config()?);
         options.scan = self.scan()?;
         (options.budgets, options.waivers) = (config.budgets, config.diff_waivers);
+        for name in self.texts("deny")? {
+            let cause = gfxlens::Cause::deniable(&name);
+            options
+                .deny
+                .push(cause.map_err(|error| PyValueError::new_err(format!("deny: {error}")))?);
+        }
         if let Some(most) = self.count("max_code_changes", 0..=u64::MAX)? {
             options.max_code_changes = most.try_into().unwrap_or(usize::MAX);
         }

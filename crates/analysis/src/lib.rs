@@ -7,6 +7,7 @@ mod code;
 pub mod liveness;
 pub mod spills;
 pub mod timeline;
+pub mod traps;
 pub mod verify;
 
 pub use code::Code;

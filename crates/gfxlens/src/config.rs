@@ -50,6 +50,11 @@ pub struct Budget {
     pub max_sgpr_spills: Option<u32>,
     /// For each work-item.
     pub max_scratch_bytes: Option<u32>,
+    /// How many more modelled cycles the hot loop may take than before, for the same work.
+    pub max_loop_slowdown_percent: Option<u32>,
+    /// The causes of [`Cause::OF_CODE`] that fail these kernels.
+    #[serde(default, deserialize_with = "deniable")]
+    pub deny: Vec<Cause>,
 }
 
 /// Accepts one cause of regression in some kernels, whatever its size.
@@ -191,6 +196,11 @@ fn rule<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Rule, D::Error> {
             "there is no rule '{name}'; `gfxlens check --explain all` lists them"
         ))
     })
+}
+
+fn deniable<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<Cause>, D::Error> {
+    let names = Vec::<String>::deserialize(deserializer)?;
+    names.iter().map(|name| Cause::deniable(name).map_err(de::Error::custom)).collect()
 }
 
 fn reason<'de, D: Deserializer<'de>>(deserializer: D) -> Result<String, D::Error> {

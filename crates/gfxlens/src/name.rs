@@ -1,6 +1,7 @@
 //! Kernel names: demangling, short IDs and patterns.
 
 mod canonical;
+mod index;
 mod pattern;
 mod traced;
 
@@ -10,6 +11,7 @@ use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 use cpp_demangle::{DemangleOptions, ParseOptions, Symbol};
 use foldhash::HashMap;
 
+pub(crate) use index::PatternIndex;
 use pattern::Pattern;
 pub(crate) use traced::TracedNames;
 

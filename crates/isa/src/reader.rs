@@ -265,6 +265,14 @@ impl Reader<'_> {
         }
     }
 
+    /// Where a function starts, if it is in a code object.
+    pub fn address(&self, function: &Kernel) -> Option<u64> {
+        match &self.source {
+            Source::Binary(code) => Some(code.function(function.function()).ok()?.address),
+            Source::Text(_) | Source::Disassembly(_) => None,
+        }
+    }
+
     /// The listing, if it is one.
     pub fn program(&self) -> Option<&Program> {
         match &self.source {

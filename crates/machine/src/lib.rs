@@ -32,6 +32,7 @@ pub mod sharing;
 mod span;
 pub mod stack;
 pub mod timing;
+mod work;
 
 pub use abilities::{Abilities, Fp8Format};
 pub use alu::{Alu, AluOp, ExecForm};
@@ -49,3 +50,4 @@ pub use mobility::Mobility;
 pub use op::{Barrier, Branch, Op, Wait};
 pub use queue::{Queue, VectorAge};
 pub use span::Span;
+pub use work::Work;

@@ -77,6 +77,15 @@ impl Weight {
 /// The heaviest path of each innermost loop, and of each outer loop that has matrix instructions of
 /// its own.
 pub fn paths(function: &Function) -> Vec<Path> {
+    paths_of(function, None)
+}
+
+/// The heaviest path of any one loop.
+pub fn path(function: &Function, index: LoopId) -> Option<Path> {
+    paths_of(function, Some(index)).pop()
+}
+
+fn paths_of(function: &Function, only: Option<LoopId>) -> Vec<Path> {
     let loops = &function.loops;
     if loops.is_empty() {
         return Vec::new();
@@ -125,7 +134,11 @@ pub fn paths(function: &Function) -> Vec<Path> {
             is_too_deep: false,
         }
     };
-    loops.ids().filter(|&index| is_timed[index]).map(path).collect()
+    loops
+        .ids()
+        .filter(|&index| only.map_or(is_timed[index], |only| only == index))
+        .map(path)
+        .collect()
 }
 
 /// The heaviest path from the start to the end of a function without loops, taken as a loop's body.

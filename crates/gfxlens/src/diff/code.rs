@@ -1,101 +1,125 @@
-//! For the first changes, what became of the live peak and the hot loop.
+//! The code of the kernels that differ: their live peaks and hot loops and, for the first changes, the source
+//! lines that hold the registers.
 
 use std::collections::BTreeMap;
 use std::convert::Infallible;
 use std::sync::Arc;
 
+use foldhash::HashMap;
+
 use super::DiffOptions;
-use super::record::{Change, CodeChange, CodeFigures, LineChange};
-use super::side::Side;
+use super::facts::Facts;
+use super::likeness::resources;
+use super::loops::{self, Coded};
+use super::record::{Cause, Change, CodeChange, LineChange};
+use super::side::{Kind, Side};
 use crate::functions::{Visit, Walk, analyse_each};
 use crate::regs::{self, RegsOptions, RegsRecord};
 use crate::scan::{KernelRecord, ModuleScan, ScanOptions, scan_modules};
-use crate::timeline::{self, Cache, KernelLoops, LoopRecord, Subject, TimelineOptions};
 
-/// `None` for a kernel that cannot be decoded. Its change then has no code, and fails nothing.
-fn analyse(visit: &mut Visit<'_>, cache: &Cache) -> Option<(RegsRecord, [Vec<LoopRecord>; 2])> {
-    let (reader, decoded) = visit.decode()?;
-    let (function, gpu) = (&decoded.function, visit.module.built_for?);
-    let mut pressure = RegsRecord::new(KernelRecord::clone(visit.record));
-    visit.note(regs::analyse(reader, function, gpu, &RegsOptions::default(), &mut pressure));
-    let resident = visit.record.waves_per_simd.map(|waves| waves.ceil() as u32);
-    let loops = [Some(1), resident].map(|waves_per_simd| {
-        let mut timed = KernelLoops::new(visit.record.clone());
-        if let Some(gpu) = visit.module.runs_on.filter(|gpu| timeline::has_model(gpu)) {
-            let (entrance, wave_size) = (visit.entry.entrance, decoded.wave_size);
-            let subject = Subject { reader, function, entrance, wave_size, gpu };
-            let options = TimelineOptions { waves_per_simd, ..TimelineOptions::default() };
-            visit.note(timeline::analyse(subject, &options, cache, &mut timed));
-        }
-        timed.loops
+/// What became of the code of a pair.
+#[derive(Default)]
+pub(super) struct Comparison {
+    pub code: Option<CodeChange>,
+    /// The causes that could not be looked for, and why.
+    pub unknown: Vec<(&'static [Cause], &'static str)>,
+}
+
+/// Reads the inputs of `side` again, and calls `analyse` for each of `kernels`. The results are in their order.
+fn revisit<R: Send>(
+    side: &Side,
+    kernels: &[&KernelRecord],
+    scan: &ScanOptions,
+    analyse: impl Fn(&mut Visit<'_>) -> R + Sync,
+) -> Vec<Option<R>> {
+    let mut results: Vec<_> = kernels.iter().map(|_| None).collect();
+    if kernels.is_empty() || side.kind != Kind::Code {
+        return results;
+    }
+    let places: HashMap<_, usize> =
+        kernels.iter().map(|kernel| kernel.identity()).zip(0..).collect();
+    let only = kernels.iter().map(|kernel| (kernel.target.clone(), kernel.name.clone())).collect();
+    let read = |module: &mut ModuleScan<'_>, kernels| {
+        let visit =
+            |visit: &mut Visit<'_>| Some((*places.get(&visit.record.identity())?, analyse(visit)));
+        analyse_each(module, kernels, Walk::Kernels, visit).kernels
+    };
+    let scan = ScanOptions { only, ..scan.clone() };
+    let Ok(()) = scan_modules(&side.inputs, &scan, &mut Default::default(), read, |found| {
+        found.into_iter().flatten().for_each(|(at, result)| results[at] = Some(result));
+        Ok::<(), Infallible>(())
     });
-    Some((pressure, loops))
+    results
 }
 
-struct Analysed {
-    pressures: Vec<RegsRecord>,
-    /// With one wave on each SIMD, the hottest first.
-    loops: Vec<LoopRecord>,
-    /// With the waves that fit.
-    resident_loops: Vec<LoopRecord>,
+/// Whether both have code, and that or their resources differ.
+fn differs((old, was): Coded<'_>, (new, now): Coded<'_>) -> bool {
+    let is_same = was.code_crc.is_some() && was.code_crc == now.code_crc;
+    !old.stub && !new.stub && (!is_same || resources(old) != resources(new))
 }
 
-impl Analysed {
-    fn new<'a>(
-        side: &Side,
-        kernels: impl Iterator<Item = &'a KernelRecord>,
-        scan: &ScanOptions,
-    ) -> Self {
-        let only = kernels.map(|kernel| (kernel.target.clone(), kernel.name.clone())).collect();
-        let scan = ScanOptions { only, ..scan.clone() };
-        let (mut pressures, mut loops, mut resident_loops) = (Vec::new(), Vec::new(), Vec::new());
-        let cache = Cache::default();
-        let read = |module: &mut ModuleScan<'_>, kernels| {
-            analyse_each(module, kernels, Walk::Kernels, |visit| analyse(visit, &cache)).kernels
-        };
-        let Ok(()) = scan_modules(&side.inputs, &scan, &mut Default::default(), read, |kernels| {
-            for (pressure, [alone, resident]) in kernels.into_iter().flatten() {
-                pressures.push(pressure);
-                loops.extend(alone);
-                resident_loops.extend(resident);
+/// Fills in the facts of each of `pairs` that differs.
+pub(super) fn analyse(sides: [&mut Side; 2], pairs: &[(usize, usize)], scan: &ScanOptions) {
+    if sides.iter().any(|side| side.kind == Kind::SavedScan) {
+        return;
+    }
+    let differing =
+        pairs.iter().filter(|&&(old, new)| differs(sides[0].coded(old), sides[1].coded(new)));
+    let indices: (Vec<_>, Vec<_>) = differing.copied().unzip();
+    for (side, mut indices) in sides.into_iter().zip(<[_; 2]>::from(indices)) {
+        indices.sort_unstable();
+        indices.dedup();
+        let kernels: Vec<_> = indices.iter().map(|&at| &side.kernels[at]).collect();
+        for (at, facts) in indices.into_iter().zip(revisit(side, &kernels, scan, Facts::of)) {
+            if let Some(facts) = facts {
+                side.facts[at] = Facts { code_crc: side.facts[at].code_crc, ..facts };
             }
-            Ok::<(), Infallible>(())
-        });
-        timeline::sort(&mut loops);
-        Self { pressures, loops, resident_loops }
+        }
     }
+}
 
-    fn figures(&self, kernel: &KernelRecord) -> Option<(CodeFigures, &RegsRecord)> {
-        let pressure =
-            self.pressures.iter().find(|each| each.kernel.identity() == kernel.identity())?;
-        let mut timed =
-            self.loops.iter().filter(|each| each.kernel.identity() == kernel.identity());
-        // The timeline leaves out a loop around a tiny one, and that must not stand in for it.
-        let longest = pressure.loops.iter().max_by_key(|each| each.instructions);
-        let hottest = timed.find(|each| {
-            each.matrix_instructions > 0
-                || longest.is_some_and(|span| span.location.spot() == each.location.spot())
-        });
-        let matrix_loop = hottest.filter(|each| each.matrix_instructions > 0);
-        let resident = hottest.and_then(|hottest| {
-            self.resident_loops.iter().find(|each| {
-                each.kernel.identity() == kernel.identity() && each.label == hottest.label
-            })
-        });
-        let figures = CodeFigures {
-            peak_live_vgprs: pressure.peak_live_vgprs?,
-            in_loops: pressure.in_loops?,
-            loop_instructions: matrix_loop
-                .map(|each| each.instructions)
-                .or(longest.map(|span| span.instructions)),
-            loop_cycles: hottest.and_then(|each| each.cycles),
-            loop_cycles_resident: resident.and_then(|each| each.cycles),
-            loop_resident_waves_per_simd: resident
-                .and_then(|each| each.modelled_waves)
-                .map(|waves| waves.count / waves.simds),
-        };
-        Some((figures, pressure))
+/// That of a pair, after [`analyse`].
+pub(super) fn compare(sides: [&Side; 2], (old, new): (usize, usize)) -> Comparison {
+    let (old, new) = (sides[0].coded(old), sides[1].coded(new));
+    if !differs(old, new) {
+        return Comparison::default();
     }
+    let has = |kind| sides.iter().any(|side| side.kind == kind);
+    let unknown = |why| Comparison { code: None, unknown: vec![(Cause::OF_CODE, why)] };
+    if has(Kind::SavedScan) {
+        return unknown("a saved scan has no code; `scan --format baseline` has what is needed");
+    }
+    let (was, now) = (old.1, new.1);
+    let Some((old_figures, new_figures)) = was.figures().zip(now.figures()) else {
+        return unknown("not all instructions are understood");
+    };
+    let percent = |ratio: f64| (100.0 * ratio).round() as u32;
+    let work_ratio = loops::work_ratio(old, new);
+    let mut code = CodeChange {
+        old: old_figures,
+        new: new_figures,
+        loop_work_percent: work_ratio.map(percent),
+        ..CodeChange::default()
+    };
+    let gpu = |(kernel, facts): Coded<'_>| {
+        facts.modelled_on.clone().or(kernel.modelled_gpu.map(|gpu| gpu.name().into()))
+    };
+    let mut unknown = Vec::new();
+    if has(Kind::ForeignBaseline) {
+        unknown.push((
+            Cause::OF_CODE,
+            "the baseline is from another version of gfxlens; save it again",
+        ));
+    } else if was.loop_instructions.or(now.loop_instructions).is_some() {
+        let time_ratio = match gpu(old) == gpu(new) {
+            true => loops::time_ratio(was, now, work_ratio),
+            false => Err("the two sides were modelled on different GPUs"),
+        };
+        (code.loop_time_percent, code.loop_not_compared) =
+            (time_ratio.ok().map(percent), time_ratio.err());
+        unknown.extend(time_ratio.err().map(|why| (&[Cause::SlowerLoop][..], why)));
+    }
+    Comparison { code: Some(code), unknown }
 }
 
 fn lines(sides: [&RegsRecord; 2]) -> Vec<LineChange> {
@@ -123,21 +147,33 @@ fn lines(sides: [&RegsRecord; 2]) -> Vec<LineChange> {
     lines
 }
 
-pub(super) fn compare(changes: &mut [Change], [old, new]: [&Side; 2], options: &DiffOptions) {
-    let both = changes.iter_mut().filter(|change| change.old.is_some() && change.new.is_some());
-    let first: Vec<&mut Change> = both.take(options.max_code_changes).collect();
-    if first.is_empty() || old.is_saved || new.is_saved {
+/// Gives the first changes the source lines that hold more or fewer registers.
+pub(super) fn add_lines(changes: &mut [Change], sides: [&Side; 2], options: &DiffOptions) {
+    if sides.iter().any(|side| side.kind != Kind::Code) {
         return;
     }
-    let old = Analysed::new(old, first.iter().filter_map(|each| each.old.as_ref()), &options.scan);
-    let new = Analysed::new(new, first.iter().filter_map(|each| each.new.as_ref()), &options.scan);
-    for change in first {
-        let before = change.old.as_ref().and_then(|kernel| old.figures(kernel));
-        let after = change.new.as_ref().and_then(|kernel| new.figures(kernel));
-        change.code = before.zip(after).map(|((old, was), (new, now))| CodeChange {
-            old,
-            new,
-            lines: lines([was, now]),
-        });
+    let compared = changes.iter_mut().filter_map(|change| {
+        Some(([change.old.as_ref()?, change.new.as_ref()?], change.code.as_mut()?))
+    });
+    let first: Vec<_> = compared.take(options.max_code_changes).collect();
+    let [olds, news] = [0, 1].map(|side| {
+        let kernels: Vec<_> = first.iter().map(|each| each.0[side]).collect();
+        revisit(sides[side], &kernels, &options.scan, |visit| {
+            let mut pressure = RegsRecord::new(KernelRecord::clone(visit.record));
+            let ((reader, decoded), gpu) = visit.decode().zip(visit.module.built_for)?;
+            visit.note(regs::analyse(
+                reader,
+                &decoded.function,
+                gpu,
+                &RegsOptions::default(),
+                &mut pressure,
+            ));
+            Some(pressure)
+        })
+    });
+    for ((_, code), both) in first.into_iter().zip(olds.into_iter().zip(news)) {
+        if let (Some(Some(old)), Some(Some(new))) = both {
+            code.lines = lines([&old, &new]);
+        }
     }
 }

@@ -2,13 +2,14 @@
 //! `gfx1100` and `gfx11-generic`.
 
 use std::collections::BTreeSet;
+use std::sync::Arc;
 
 use foldhash::HashMap;
 use gfxlens_target::{Feature, Gpu, TargetId};
 
 use crate::scan::KernelRecord;
 
-pub(super) struct Devices<'a>(HashMap<&'a str, BTreeSet<String>>);
+pub(super) struct Devices(HashMap<Arc<str>, BTreeSet<String>>);
 
 /// Each GPU that runs `code`, with each setting of its features.
 fn all_for(code: TargetId) -> Vec<TargetId> {
@@ -25,9 +26,12 @@ fn all_for(code: TargetId) -> Vec<TargetId> {
     devices
 }
 
-impl<'a> Devices<'a> {
+impl Devices {
     /// For the targets of `kernels`. With `wanted`, only devices that fit it count.
-    pub fn new(kernels: impl Iterator<Item = &'a KernelRecord>, wanted: Option<TargetId>) -> Self {
+    pub fn new<'a>(
+        kernels: impl Iterator<Item = &'a KernelRecord>,
+        wanted: Option<TargetId>,
+    ) -> Self {
         let is_wanted =
             |device: &TargetId| wanted.is_none_or(|id| id.compatibility(device).may_load());
         let devices = |target: &str| {
@@ -39,7 +43,9 @@ impl<'a> Devices<'a> {
         };
         let mut by_target = HashMap::default();
         for kernel in kernels {
-            by_target.entry(&*kernel.target).or_insert_with(|| devices(&kernel.target));
+            if !by_target.contains_key(&kernel.target) {
+                by_target.insert(kernel.target.clone(), devices(&kernel.target));
+            }
         }
         Self(by_target)
     }

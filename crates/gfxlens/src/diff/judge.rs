@@ -1,20 +1,28 @@
 //! Whether a change is a regression, and how bad.
 
 use std::borrow::Cow;
-use std::cmp::Reverse;
+use std::collections::BTreeMap;
 
 use gfxlens_target::Gpu;
 
+use super::assign::{Indexed, neighbours};
+use super::budget::{is_unknown, limits};
+use super::code::Comparison;
 use super::likeness::{distance, is_like_variant, resources};
 use super::record::{Cause, Change};
 use super::{DiffOptions, DiffReport};
-use crate::config::Budget;
-use crate::name::{self, Demangler};
+
+use crate::name::{Demangler, PatternIndex};
 use crate::scan::{KernelRecord, SizeSource};
+use crate::words::text::plural;
 
 pub(super) struct Judge<'a> {
     options: &'a DiffOptions,
     demangler: Demangler,
+    budget_patterns: PatternIndex<'a>,
+    waiver_patterns: PatternIndex<'a>,
+    /// Why the code of some kernels was not compared, and whether the verdict rests on that; with their count.
+    blind_spots: BTreeMap<(bool, &'static str), usize>,
     budget_is_used: Vec<bool>,
     waiver_is_used: Vec<bool>,
     uncompared: Vec<String>,
@@ -45,32 +53,6 @@ fn causes(old: &KernelRecord, new: &KernelRecord) -> Vec<Cause> {
     all.into_iter().filter(|each| each.1 && !old.stub).map(|each| each.0).collect()
 }
 
-/// Each limit that `budget` states: its key, the cause that it governs, and what is wrong.
-fn limits(budget: &Budget, kernel: &KernelRecord) -> Vec<(Option<Cause>, Option<String>)> {
-    let maxima = [
-        ("max_vgprs", None, budget.max_vgprs, kernel.known_vgprs()),
-        ("max_lds_bytes", None, budget.max_lds_bytes, kernel.total_lds_bytes()),
-        ("max_vgpr_spills", Some(Cause::VgprSpills), budget.max_vgpr_spills, kernel.vgpr_spills),
-        ("max_sgpr_spills", Some(Cause::SgprSpills), budget.max_sgpr_spills, kernel.sgpr_spills),
-        (
-            "max_scratch_bytes",
-            Some(Cause::Scratch),
-            budget.max_scratch_bytes,
-            kernel.most_scratch_bytes(),
-        ),
-    ];
-    let maxima = maxima.into_iter().filter_map(|(key, cause, limit, value)| {
-        let (limit, value) = limit.zip(value)?;
-        Some((cause, (value > limit).then(|| format!("{value} is over {key} = {limit}"))))
-    });
-    let waves = budget.min_waves_per_simd.zip(kernel.waves_per_simd).map(|(limit, value)| {
-        let lack = (value < limit.into())
-            .then(|| format!("{value} is under min_waves_per_simd = {limit}"));
-        (Some(Cause::Occupancy), lack)
-    });
-    maxima.chain(waves).collect()
-}
-
 /// A code object without its JSON or its trace is launched like `other`, and generic code runs on its
 /// GPU. `lds_bytes` replaces the dynamic LDS that a trace gave.
 fn on_equal_terms<'a>(
@@ -96,23 +78,14 @@ fn on_equal_terms<'a>(
     Cow::Owned(own)
 }
 
-/// Whether `budget` limits something that is not known of `kernel`.
-fn is_unknown(budget: &Budget, kernel: &KernelRecord) -> bool {
-    // Hand-written code states no spills, and without scratch it has none to speak of.
-    let hides = |limit: Option<u32>, spills: Option<u32>| {
-        limit.is_some() && spills.is_none() && kernel.most_scratch_bytes() != Some(0)
-    };
-    hides(budget.max_vgpr_spills, kernel.vgpr_spills)
-        || hides(budget.max_sgpr_spills, kernel.sgpr_spills)
-        || (budget.min_waves_per_simd.is_some() && kernel.waves_per_simd.is_none())
-        || (budget.max_vgprs.is_some() && kernel.known_vgprs().is_none())
-}
-
 impl<'a> Judge<'a> {
     pub fn new(options: &'a DiffOptions) -> Self {
         Self {
             options,
             demangler: Demangler::default(),
+            budget_patterns: PatternIndex::new(options.budgets.iter().map(|each| &each.kernel)),
+            waiver_patterns: PatternIndex::new(options.waivers.iter().map(|each| &each.kernel)),
+            blind_spots: BTreeMap::new(),
             budget_is_used: vec![false; options.budgets.len()],
             waiver_is_used: vec![false; options.waivers.len()],
             uncompared: Vec::new(),
@@ -120,20 +93,29 @@ impl<'a> Judge<'a> {
     }
 
     /// `None` if there is nothing to say.
-    pub fn matched(&mut self, old: &KernelRecord, new: &KernelRecord) -> Option<Change> {
+    pub fn matched(
+        &mut self,
+        old: &KernelRecord,
+        new: &KernelRecord,
+        comparison: Comparison,
+    ) -> Option<Change> {
         // One trace gives both sides the same total of LDS, which would hide a growth of the static part.
         let lds_bytes = self.options.scan.launches.as_ref().and(old.measured_dynamic_lds_bytes);
         let (old, new) = (on_equal_terms(old, new, None), on_equal_terms(new, old, lds_bytes));
         let is_same = resources(&old) == resources(&new) && old.stub == new.stub;
         let causes = if is_same { Vec::new() } else { causes(&old, &new) };
-        let change = self.judge(&new, causes, true, loses_sizes(&old, &new));
+        let change = self.judge(&new, causes, true, loses_sizes(&old, &new), comparison);
+        let has_news = change.regression
+            || change.code.as_ref().is_some_and(|code| {
+                !code.causes().is_empty() || code.has_faster_loop() || code.has_other_loop()
+            });
         if !is_same && old.waves_per_simd.zip(new.waves_per_simd).is_none() {
             self.doubt(
                 &new,
                 &format!("has changed, but its occupancy on {} is not known", new.target),
             );
         }
-        (!is_same || change.regression).then(|| Change {
+        (!is_same || has_news).then(|| Change {
             old: Some(old.into_owned()),
             new: Some(new.into_owned()),
             ..change
@@ -142,21 +124,31 @@ impl<'a> Judge<'a> {
 
     pub fn vanished(&mut self, old: &KernelRecord) -> Change {
         let causes = if old.stub { Vec::new() } else { vec![Cause::Vanished] };
-        Change { old: Some(old.clone()), ..self.judge(old, causes, false, false) }
+        Change {
+            old: Some(old.clone()),
+            ..self.judge(old, causes, false, false, Comparison::default())
+        }
     }
 
-    /// `earlier` are the old Triton variants of its name.
-    pub fn added(&mut self, new: &KernelRecord, earlier: &[&KernelRecord]) -> Change {
+    /// `earlier` are the old Triton variants of its name, sorted.
+    pub fn added<'k>(&mut self, new: &'k KernelRecord, earlier: &[Indexed<'k>]) -> Change {
         // Triton keeps old entries in its cache, so a variant's successor can look like one more.
-        let alike = earlier.iter().filter(|old| is_like_variant(old, new));
+        let alike = neighbours(earlier, new)
+            .iter()
+            .map(|old| old.1)
+            .filter(|old| is_like_variant(old, new));
         let likest = alike.min_by(|a, b| distance(a, new).total_cmp(&distance(b, new)));
-        let as_successor = likest.map(|old| self.judge(new, causes(old, new), true, false));
+        let as_successor =
+            likest.map(|old| self.judge(new, causes(old, new), true, false, Comparison::default()));
         if as_successor
             .is_some_and(|change| change.causes.iter().any(|&each| each != Cause::Budget))
         {
             self.doubt(new, "is new, but worse than an old variant that it may replace. Build into an empty TRITON_CACHE_DIR");
         }
-        Change { new: Some(new.clone()), ..self.judge(new, Vec::new(), true, false) }
+        Change {
+            new: Some(new.clone()),
+            ..self.judge(new, Vec::new(), true, false, Comparison::default())
+        }
     }
 
     /// Adds the budgets and waivers that had no effect, and what could not be judged.
@@ -164,6 +156,13 @@ impl<'a> Judge<'a> {
         let unused = |is_used: &[bool]| (0..is_used.len()).filter(|&at| !is_used[at]).collect();
         report.unused_budgets = unused(&self.budget_is_used);
         report.unused_waivers = unused(&self.waiver_is_used);
+        for ((matters, why), count) in self.blind_spots {
+            let list = if matters { &mut report.uncompared } else { &mut report.remarks };
+            list.push(format!(
+                "The code of {} was not wholly compared: {why}",
+                plural(count, "kernel")
+            ));
+        }
         self.uncompared.dedup();
         report.uncompared.append(&mut self.uncompared);
     }
@@ -172,22 +171,34 @@ impl<'a> Judge<'a> {
         self.uncompared.push(format!("{}: {} {cause}", kernel.origin(), kernel.name));
     }
 
-    fn covers(&self, pattern: &Option<String>, gpu: Option<&Gpu>, kernel: &KernelRecord) -> bool {
-        let (hash, built_for) = (kernel.triton_hash.as_deref(), kernel.target.split(':').next());
+    /// The places of the budgets or waivers that apply to `kernel`.
+    fn covering(
+        &self,
+        patterns: &PatternIndex<'_>,
+        gpu: impl Fn(usize) -> Option<&'a Gpu>,
+        kernel: &KernelRecord,
+    ) -> Vec<usize> {
+        let built_for = kernel.target.split(':').next();
         let is_for =
             |gpu: &Gpu| built_for == Some(gpu.name()) || built_for == gpu.generic().map(Gpu::name);
-        gpu.is_none_or(is_for)
-            && name::is_selected(pattern.as_slice(), &kernel.name, hash, &self.demangler)
+        let mut found =
+            patterns.selecting(&kernel.name, kernel.triton_hash.as_deref(), &self.demangler);
+        found.retain(|&at| gpu(at).is_none_or(is_for));
+        found
     }
 
     fn judge(
         &mut self,
         kernel: &KernelRecord,
-        causes: Vec<Cause>,
+        mut causes: Vec<Cause>,
         has_budgets: bool,
         loses_sizes: bool,
+        Comparison { code, unknown }: Comparison,
     ) -> Change {
+        let options = self.options;
+        causes.extend(code.iter().flat_map(|code| code.causes()));
         let mut change = Change { causes, ..Change::default() };
+        let (mut denied, mut limited) = (options.deny.clone(), Vec::new());
         let accept = |change: &mut Change, is_meant: &dyn Fn(Cause) -> bool, reason: &String| {
             let before = change.accepted.len();
             change.accepted.extend(change.causes.extract_if(.., |&mut cause| is_meant(cause)));
@@ -198,20 +209,20 @@ impl<'a> Judge<'a> {
             is_used
         };
         // Of the budgets that state a limit, each must hold.
-        for (at, budget) in
-            self.options.budgets.iter().enumerate().filter(|_| has_budgets && !kernel.stub)
-        {
-            if !self.covers(&budget.kernel, budget.gpu, kernel) {
-                continue;
-            }
+        let budgets = (has_budgets && !kernel.stub)
+            .then(|| self.covering(&self.budget_patterns, |at| options.budgets[at].gpu, kernel));
+        for at in budgets.unwrap_or_default() {
+            let budget = &options.budgets[at];
             self.budget_is_used[at] = true;
+            denied.extend(&budget.deny);
+            limited.extend(budget.max_loop_slowdown_percent.map(|_| Cause::SlowerLoop));
             if is_unknown(budget, kernel) {
                 self.doubt(
                     kernel,
                     &format!("does not state what diff.budget number {} limits", at + 1),
                 );
             }
-            for (cause, excess) in limits(budget, kernel) {
+            for (cause, excess) in limits(budget, kernel, code.as_ref()) {
                 match excess {
                     Some(excess) => {
                         change.over_budget.push(format!("{excess} ({})", budget.reason))
@@ -226,43 +237,25 @@ impl<'a> Judge<'a> {
             }
         }
         change.causes.extend((!change.over_budget.is_empty()).then_some(Cause::Budget));
-        for (at, waiver) in self.options.waivers.iter().enumerate() {
-            if !change.causes.is_empty() && self.covers(&waiver.kernel, waiver.gpu, kernel) {
+        // The causes that decide the verdict, but could not be looked for.
+        let mut open: Vec<Cause> = unknown.iter().flat_map(|each| each.0).copied().collect();
+        open.retain(|cause| denied.contains(cause) || limited.contains(cause));
+        if !change.causes.is_empty() || !open.is_empty() {
+            for at in self.covering(&self.waiver_patterns, |at| options.waivers[at].gpu, kernel) {
+                let waiver = &options.waivers[at];
+                self.waiver_is_used[at] |=
+                    open.extract_if(.., |cause| *cause == waiver.cause).count() > 0;
                 self.waiver_is_used[at] |=
                     accept(&mut change, &|each| each == waiver.cause, &waiver.reason);
             }
         }
+        for (causes, why) in unknown {
+            let matters = causes.iter().any(|cause| open.contains(cause));
+            *self.blind_spots.entry((matters, why)).or_default() += 1;
+        }
         change.causes.sort_unstable();
-        Change { regression: !change.causes.is_empty(), ..change }
+        let passes = |cause: &mut Cause| Cause::OF_CODE.contains(cause) && !denied.contains(cause);
+        change.warnings = change.causes.extract_if(.., passes).collect();
+        Change { regression: !change.causes.is_empty(), code, ..change }
     }
-}
-
-/// Regressions by their worst cause, what was accepted, gains of occupancy, new kernels that spill,
-/// growth, other changes, and last the other new kernels. Within each, the largest comes first.
-pub(super) fn rank(change: &Change) -> impl Ord + use<> {
-    let both = change.old.as_ref().zip(change.new.as_ref());
-    let waves = both.and_then(|(old, new)| old.waves_per_simd.zip(new.waves_per_simd));
-    let permille =
-        waves.map_or(0, |(old, new)| (1000.0 * (old - new).abs() / old.max(new).max(0.001)) as u32);
-    let delta = |of: fn(&KernelRecord) -> Option<u32>| {
-        both.and_then(|(old, new)| of(old).zip(of(new))).map_or(0, |(old, new)| old.abs_diff(new))
-    };
-    let worst = change.causes.iter().min().or(change.accepted.iter().min()).copied();
-    let vgprs = KernelRecord::known_vgprs;
-    let kinds = [
-        worst.is_none() && permille > 0,
-        change.is_new_and_spills(),
-        worst.is_none() && both.is_some_and(|(old, new)| vgprs(new) > vgprs(old)),
-        both.is_some(),
-    ];
-    let class =
-        (!change.regression, worst.is_none(), worst, kinds.iter().position(|&is| is).unwrap_or(4));
-    let size = [
-        if worst.is_none_or(|cause| cause == Cause::Occupancy) { permille } else { 0 },
-        delta(|kernel| kernel.vgpr_spills),
-        delta(KernelRecord::most_scratch_bytes),
-        delta(vgprs),
-        delta(|kernel| kernel.sgpr_spills),
-    ];
-    (class, Reverse(size))
 }

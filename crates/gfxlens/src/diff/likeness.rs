@@ -8,6 +8,8 @@ const MIN_HASH_DIGITS: usize = 12;
 
 /// Other tiles outweigh any difference in resources.
 const TILE_WEIGHT: f64 = 1e4;
+/// A stub is unlike any kernel with code.
+const STUB_WEIGHT: f64 = 1e2;
 
 /// All that `diff` calls the resources of a kernel.
 pub(super) fn resources(kernel: &KernelRecord) -> [Option<u32>; 16] {
@@ -58,6 +60,10 @@ pub(super) fn file_name(kernel: &KernelRecord) -> Option<&str> {
 
 /// The C++ name without version namespaces such as `ROCPRIM_400500_NS`, and without hashes.
 pub(super) fn normalised(name: &str) -> String {
+    without_versions(&demangle(name, plain_style()))
+}
+
+pub(super) fn without_versions(text: &str) -> String {
     let is_hash = |part: &&str| {
         part.len() >= MIN_HASH_DIGITS
             && part.bytes().all(|c| c.is_ascii_hexdigit())
@@ -66,7 +72,7 @@ pub(super) fn normalised(name: &str) -> String {
     let is_version = |word: &str| {
         word.strip_suffix("_NS").is_some_and(|stem| stem.ends_with(|c: char| c.is_ascii_digit()))
     };
-    let text = demangle(name, plain_style());
+
     // What follows a dot is the linker's, as in `.intern.HASH` and `.llvm.NUMBER`.
     let end = [".intern.", ".static.", ".llvm.", ".__uniq."]
         .iter()
@@ -102,6 +108,7 @@ pub(super) fn distance(old: &KernelRecord, new: &KernelRecord) -> f64 {
     };
     let tiles = old.triton_tiles.as_ref().zip(new.triton_tiles.as_ref());
     by_resources
+        + if old.stub == new.stub { 0.0 } else { STUB_WEIGHT }
         + tiles.map_or(0.0, |(old, new)| TILE_WEIGHT * (lacking(old, new) + lacking(new, old)))
 }
 

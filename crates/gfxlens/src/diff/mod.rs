@@ -1,11 +1,18 @@
 //! `diff`: what changed between two builds, and is that a regression?
 
+mod assign;
+mod baseline;
+mod budget;
 mod code;
 mod devices;
+mod facts;
 mod judge;
 mod likeness;
+mod loops;
 mod pairing;
+mod rank;
 mod record;
+mod renames;
 mod side;
 
 use std::collections::BTreeSet;
@@ -17,11 +24,15 @@ use serde::Serialize;
 use crate::config::{Budget, DiffWaiver};
 use crate::notice::{Completeness, NoticeKind, Notices, Omission};
 use crate::read::Input;
-use crate::scan::{KernelRecord, ScanOptions};
+use crate::scan::ScanOptions;
+#[cfg(feature = "cli")]
+pub(crate) use baseline::baseline_into;
+pub use baseline::{Baseline, baseline};
 use devices::Devices;
 use judge::Judge;
 pub(crate) use judge::loses_sizes;
-pub use record::{Cause, Change, CodeChange, CodeFigures, LineChange};
+pub use record::{Cause, Change, CodeChange, CodeFigures, LineChange, Rename};
+pub(crate) use renames::Signature;
 use side::Side;
 
 /// What to compare, and what to accept.
@@ -34,14 +45,25 @@ pub struct DiffOptions {
     pub budgets: Vec<Budget>,
     /// Regressions that are accepted.
     pub waivers: Vec<DiffWaiver>,
-    /// For this many of the first changes, the code is compared too.
+    /// This many of the first changes get the source lines that hold more or fewer registers. With 0, code
+    /// is compared only if `deny` or a budget needs it.
     pub max_code_changes: usize,
+    /// Those of [`Cause::OF_CODE`] that are regressions.
+    pub deny: Vec<Cause>,
 }
 
 impl Default for DiffOptions {
     fn default() -> Self {
-        let (budgets, waivers) = Default::default();
-        Self { scan: ScanOptions::default(), budgets, waivers, max_code_changes: 20 }
+        let (budgets, waivers, deny) = Default::default();
+        Self { scan: ScanOptions::default(), budgets, waivers, max_code_changes: 20, deny }
+    }
+}
+
+impl DiffOptions {
+    fn compares_code(&self) -> bool {
+        let needs_code =
+            |budget: &Budget| budget.max_loop_slowdown_percent.is_some() || !budget.deny.is_empty();
+        self.max_code_changes > 0 || !self.deny.is_empty() || self.budgets.iter().any(needs_code)
     }
 }
 
@@ -72,6 +94,8 @@ pub struct DiffReport {
     pub kernels_matched: usize,
     /// Those of them with the same resources but code of another size. They are no changes.
     pub kernels_resized: usize,
+    /// The templates whose kernels have other parameters or template arguments. That alone is no change.
+    pub renames: Vec<Rename>,
     /// The targets for which no code is left. Of one that is gone in part, the devices.
     pub vanished_targets: BTreeSet<Arc<str>>,
     /// The places, from 0, of the budgets that apply to no kernel.
@@ -80,6 +104,8 @@ pub struct DiffReport {
     pub unused_waivers: Vec<usize>,
     /// What could not be compared, each with its place and cause.
     pub uncompared: Vec<String>,
+    /// What was not compared, and has no bearing on the verdict.
+    pub remarks: Vec<String>,
     /// What was not read on either side, and warnings.
     #[serde(flatten)]
     pub notices: Notices,
@@ -92,7 +118,7 @@ impl Completeness for DiffReport {
     }
 }
 
-/// Compares two inputs, either of which may be a saved `scan --format json`.
+/// Compares two inputs, either of which may be a saved `scan --format json` or a [`baseline()`].
 pub fn diff(old: &Input, new: &Input, options: &DiffOptions) -> DiffReport {
     diff_many(old, std::slice::from_ref(new), options)
 }
@@ -100,7 +126,7 @@ pub fn diff(old: &Input, new: &Input, options: &DiffOptions) -> DiffReport {
 /// The new side is all of `new`.
 pub(crate) fn diff_many(old: &Input, new: &[Input], options: &DiffOptions) -> DiffReport {
     let mut report = DiffReport::default();
-    let [old, new] =
+    let [mut old, mut new] =
         [std::slice::from_ref(old), new].map(|inputs| Side::read(inputs, &options.scan));
     for side in [&old, &new] {
         report.notices.skipped.extend_from_slice(&side.notices.skipped);
@@ -123,9 +149,18 @@ pub(crate) fn diff_many(old: &Input, new: &[Input], options: &DiffOptions) -> Di
         return report;
     }
 
-    compare(&old, &new, options, &mut report);
-    report.changes.sort_by_cached_key(judge::rank);
-    code::compare(&mut report.changes, [&old, &new], options);
+    let devices = Devices::new(old.kernels.iter().chain(&new.kernels), options.scan.read.gpu);
+    let pairs = pairing::pair(&old.kernels, &new.kernels, &devices);
+    for &(before, after) in &pairs.matched {
+        old.adopt_stub(before, &new.kernels[after]);
+        new.adopt_stub(after, &old.kernels[before]);
+    }
+    if options.compares_code() {
+        code::analyse([&mut old, &mut new], &pairs.matched, &options.scan);
+    }
+    compare([&old, &new], &pairs, &devices, options, &mut report);
+    report.changes.sort_by_cached_key(rank::rank);
+    code::add_lines(&mut report.changes, [&old, &new], options);
 
     report.verdict = match report.changes.first().is_some_and(|worst| worst.regression) {
         true => DiffVerdict::Fail,
@@ -135,21 +170,32 @@ pub(crate) fn diff_many(old: &Input, new: &[Input], options: &DiffOptions) -> Di
     report
 }
 
-fn compare(old: &Side, new: &Side, options: &DiffOptions, report: &mut DiffReport) {
-    let devices = Devices::new(old.kernels.iter().chain(&new.kernels), options.scan.read.gpu);
-    let pairs = pairing::pair(&old.kernels, &new.kernels, &devices);
-    let mut judge = Judge::new(options);
+fn compare(
+    [old, new]: [&Side; 2],
+    pairs: &pairing::Pairs,
+    devices: &Devices,
+    options: &DiffOptions,
+    report: &mut DiffReport,
+) {
+    let (mut judge, mut renamed, compares_code) =
+        (Judge::new(options), Vec::new(), options.compares_code());
     for &(at, after) in &pairs.matched {
+        let comparison = compares_code.then(|| code::compare([old, new], (at, after)));
         let (before, after) = (&old.kernels[at], &new.kernels[after]);
-        let change = judge.matched(before, after);
+        let change = judge.matched(before, after, comparison.unwrap_or_default());
         report.kernels_resized += usize::from(
             change.is_none()
                 && before.symbol_bytes.zip(after.symbol_bytes).is_some_and(|(a, b)| a != b),
         );
-        let is_guess = pairs.guessed.contains(&at);
-        report.changes.extend(change.map(|change| Change { is_guess, ..change }));
+        let (is_guess, is_renamed) = (pairs.guessed.contains(&at), pairs.renamed.contains(&at));
+        renamed.extend(
+            is_renamed
+                .then(|| (before, after, change.as_ref().is_some_and(|each| each.regression))),
+        );
+        report.changes.extend(change.map(|change| Change { is_guess, is_renamed, ..change }));
     }
     report.kernels_matched = pairs.matched.len();
+    report.renames = renames::summary(renamed.into_iter());
 
     // What could not be read, or was not saved, has not vanished.
     let vanished =
@@ -170,10 +216,11 @@ fn compare(old: &Side, new: &Side, options: &DiffOptions, report: &mut DiffRepor
     }
 
     let added: Vec<_> = pairs.added.iter().map(|&at| &new.kernels[at]).collect();
-    let mut variants: HashMap<_, Vec<&KernelRecord>> = HashMap::default();
-    for kernel in old.kernels.iter().filter(|kernel| kernel.triton_hash.is_some()) {
-        variants.entry((&kernel.target, &kernel.name)).or_default().push(kernel);
+    let mut variants: HashMap<_, Vec<_>> = HashMap::default();
+    for (at, kernel) in old.kernels.iter().enumerate().filter(|each| each.1.triton_hash.is_some()) {
+        variants.entry((&kernel.target, &kernel.name)).or_default().push((at, kernel));
     }
+    variants.values_mut().for_each(|all| all.sort_by_key(|each| assign::order(each.1)));
     for kernel in &added {
         let earlier = variants.get(&(&kernel.target, &kernel.name));
         report.changes.push(judge.added(kernel, earlier.map_or(&[], Vec::as_slice)));

@@ -25,6 +25,45 @@ pub enum Cause {
     Budget,
     /// More SGPRs are spilled.
     SgprSpills,
+    /// Its hot loop takes more modelled cycles for the same work. This passes unless it is denied.
+    SlowerLoop,
+}
+
+/// A hot loop counts as slower or faster beyond this.
+pub(crate) const SLOWER_PERCENT: u32 = 10;
+
+impl Cause {
+    /// Those that come from comparing code. They pass unless [denied](super::DiffOptions::deny).
+    pub const OF_CODE: &[Self] = &[Self::SlowerLoop];
+
+    /// The one of [`Self::OF_CODE`] with this name, in which `-` may stand for `_`.
+    ///
+    /// # Errors
+    /// With the names that there are.
+    pub fn deniable(name: &str) -> Result<Self, String> {
+        let cause = serde_json::from_value(name.replace('-', "_").into()).ok();
+        cause.filter(|cause| Self::OF_CODE.contains(cause)).ok_or_else(|| {
+            let names = serde_json::to_string(Self::OF_CODE).unwrap_or_default();
+            format!("'{name}' is none of {}", names.replace(['"', '[', ']'], "").replace(',', ", "))
+        })
+    }
+}
+
+/// The kernels of one template whose parameters or template arguments changed.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[non_exhaustive]
+pub struct Rename {
+    /// The C++ name without template arguments and parameters.
+    pub template: String,
+    /// The mangled name that the first of them had.
+    pub old_name: String,
+    /// The one that it has now.
+    pub new_name: String,
+    /// How many, on all targets.
+    pub kernels: usize,
+    /// Those of them that are regressions.
+    pub regressions: usize,
 }
 
 /// A kernel that is not what it was, or is over a budget.
@@ -38,12 +77,16 @@ pub struct Change {
     pub causes: Vec<Cause>,
     /// What got worse, but is within a budget or has a waiver.
     pub accepted: Vec<Cause>,
+    /// What got worse in the code, and passes since it is not denied.
+    pub warnings: Vec<Cause>,
     /// The reasons that the budgets and waivers of `accepted` give.
     pub reasons: Vec<String>,
     /// In words, the budgets that it is over.
     pub over_budget: Vec<String>,
     /// Whether its name has several kernels, and only likeness says that these two belong together.
     pub is_guess: bool,
+    /// Whether its parameters or template arguments changed.
+    pub is_renamed: bool,
     /// `None` if it is new.
     pub old: Option<KernelRecord>,
     /// `None` if it is gone.
@@ -72,8 +115,37 @@ pub struct CodeChange {
     pub old: CodeFigures,
     /// The figures of the new kernel.
     pub new: CodeFigures,
-    /// The source lines that hold more or fewer registers at the peak, the largest change first.
+    /// The source lines that hold more or fewer registers at the peak, the largest change first. Only
+    /// the [first changes](super::DiffOptions::max_code_changes) have them.
     pub lines: Vec<LineChange>,
+    /// What a wave does in an iteration of the new hot loop, if the old one is 100.
+    pub loop_work_percent: Option<u32>,
+    /// The modelled cycles of the new hot loop for the same work, if those of the old one are 100.
+    pub loop_time_percent: Option<u32>,
+    /// Why that is not known, although there is a loop.
+    pub loop_not_compared: Option<&'static str>,
+}
+
+impl CodeChange {
+    /// What got worse.
+    pub(crate) fn causes(&self) -> Vec<Cause> {
+        let all = [(Cause::SlowerLoop, self.loop_time_percent > Some(100 + SLOWER_PERCENT))];
+        all.into_iter().filter(|each| each.1).map(|each| each.0).collect()
+    }
+
+    pub(crate) fn has_faster_loop(&self) -> bool {
+        self.loop_time_percent.is_some_and(|percent| percent < 100 - SLOWER_PERCENT)
+    }
+
+    /// Whether the hot loop was not compared, although it is clearly not what it was.
+    pub(crate) fn has_other_loop(&self) -> bool {
+        let (old, new) = match (self.old.loop_cycles, self.new.loop_cycles) {
+            (Some(old), Some(new)) => (old, new),
+            _ => [self.old, self.new].map(|side| side.loop_instructions.unwrap_or(0) as u64).into(),
+        };
+        self.loop_not_compared.is_some()
+            && old.abs_diff(new) > old.saturating_mul(SLOWER_PERCENT.into()) / 100
+    }
 }
 
 /// The live peak and the hot loop of one side.
@@ -85,7 +157,7 @@ pub struct CodeFigures {
     pub peak_live_vgprs: u32,
     /// The spill code in all loops.
     pub in_loops: SpillCode,
-    /// The length of the loop with the most matrix work or, without any, of the longest.
+    /// The length of the hot loop: that with the most matrix instructions or, without any, the weightiest.
     pub loop_instructions: Option<usize>,
     /// Its cycles with one wave on each SIMD, if the timeline models it.
     pub loop_cycles: Option<u64>,

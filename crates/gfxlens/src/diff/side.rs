@@ -1,27 +1,44 @@
-//! The kernels of one side: scanned, or from a saved scan.
+//! The kernels of one side: scanned, or from a saved scan or a baseline.
 
 use std::borrow::Cow;
 use std::convert::Infallible;
 use std::fs::File;
 use std::io::{self, Read};
 
-use gfxlens_object::{Input as Source, Place};
+use gfxlens_object::{Input as Source, Kernel, Place};
 
+use super::baseline;
+use super::facts::{self, Facts};
+use super::likeness::resources;
+use super::loops::Coded;
 use crate::notice::{Notice, NoticeKind, Notices};
 use crate::read::{Input, read_whole};
-use crate::scan::{KernelRecord, ScanOptions, saved, scan};
+use crate::scan::{KernelRecord, ModuleScan, ScanOptions, ScanSummary, saved, scan_modules};
 
 /// Enough to get past a byte order mark and some blank lines.
 const HEAD_BYTES: u64 = 256;
+
+/// What a side was read from.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub(super) enum Kind {
+    #[default]
+    Code,
+    SavedScan,
+    Baseline,
+    /// One that another version of gfxlens wrote.
+    ForeignBaseline,
+}
 
 #[derive(Default)]
 pub(super) struct Side {
     /// They can be read again.
     pub inputs: Vec<Input>,
-    pub is_saved: bool,
+    pub kind: Kind,
     /// Whether it held machine code, selected or not.
     pub has_code: bool,
     pub kernels: Vec<KernelRecord>,
+    /// For each kernel. Read from code, they start with the CRC alone.
+    pub facts: Vec<Facts>,
     pub notices: Notices,
     omissions: saved::Omissions,
 }
@@ -57,6 +74,23 @@ impl Side {
         self.inputs.iter().map(Input::name).collect::<Vec<_>>().join(", ")
     }
 
+    pub fn coded(&self, at: usize) -> Coded<'_> {
+        (&self.kernels[at], &self.facts[at])
+    }
+
+    /// The first release did not know that a kernel which only traps is a stub. In its saved scans, such a
+    /// kernel is told by its `partner`: both have the same resources, and about as much code.
+    pub fn adopt_stub(&mut self, at: usize, partner: &KernelRecord) {
+        let kernel = &mut self.kernels[at];
+        let sizes = kernel.symbol_bytes.zip(partner.symbol_bytes);
+        kernel.stub |= self.kind == Kind::SavedScan
+            && partner.stub
+            && (kernel.vgprs, kernel.scratch_bytes) == (partner.vgprs, partner.scratch_bytes)
+            && sizes.map_or(resources(kernel) == resources(partner), |(own, other)| {
+                own <= other.saturating_mul(2)
+            });
+    }
+
     fn fill(&mut self, options: &ScanOptions) -> io::Result<()> {
         self.inputs = self.inputs.iter().map(Input::repeatable).collect::<io::Result<_>>()?;
         if let [only] = &self.inputs.clone()[..]
@@ -65,8 +99,17 @@ impl Side {
             self.open(&bytes, options);
             return Ok(());
         }
-        let Ok(summary) = scan(&self.inputs, options, |kernel| {
-            self.kernels.push(kernel);
+        let read = |module: &mut ModuleScan<'_>, kernels: Vec<Kernel>| {
+            let crc = facts::crcs(module);
+            let with_crc = |kernel: Kernel| Some((crc(&kernel), module.record(kernel)?));
+            kernels.into_iter().filter_map(with_crc).collect::<Vec<_>>()
+        };
+        let mut summary = ScanSummary::default();
+        let Ok(()) = scan_modules(&self.inputs, options, &mut summary, read, |kernels| {
+            for (code_crc, kernel) in kernels {
+                self.kernels.push(kernel);
+                self.facts.push(Facts { code_crc, ..Facts::default() });
+            }
             Ok::<(), Infallible>(())
         });
         self.has_code = summary.code_objects > 0 || !summary.other_targets.is_empty();
@@ -75,10 +118,13 @@ impl Side {
     }
 
     fn open(&mut self, bytes: &[u8], options: &ScanOptions) {
-        self.is_saved = true;
-        match saved::open(&gfxlens_object::text(bytes), options) {
+        let text = gfxlens_object::text(bytes);
+        let opened = baseline::open(&text, options)
+            .unwrap_or_else(|| Ok((Kind::SavedScan, saved::open(&text, options)?)));
+        match opened {
             Err(cause) => self.fail(NoticeKind::Damaged, cause),
-            Ok(saved) => {
+            Ok((kind, saved)) => {
+                (self.kind, self.facts) = (kind, saved.extras);
                 (self.kernels, self.has_code) = (saved.kernels, saved.has_code);
                 (self.omissions, self.notices.warnings) = (saved.omissions, saved.warnings);
                 if let Some(failure) = saved.first_failure {

@@ -49,6 +49,23 @@ impl Pattern {
         Self { text: pattern.replace(' ', ""), reading }
     }
 
+    /// Texts of which a name that it selects has at least one, in some spelling and without blanks.
+    pub fn needles(&self) -> Vec<String> {
+        let longest = |text: &str| {
+            text.split(['*', '^', '$']).max_by_key(|piece| piece.len()).unwrap_or_default().into()
+        };
+        let others = match &self.reading {
+            Reading::Nothing => Vec::new(),
+            Reading::Part(part) => vec![longest(part)],
+            Reading::Whole { symbol, identifier, .. } => vec![symbol.clone(), identifier.clone()],
+        };
+        [longest(&self.text)]
+            .into_iter()
+            .chain(others)
+            .map(|text: String| text.replace(' ', ""))
+            .collect()
+    }
+
     pub fn selects(&self, name: &str, demangler: &Demangler) -> bool {
         let is_in = |name: &str| occurs(&self.text, &name.replace(' ', ""));
         match &self.reading {

@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use gfxlens_analysis::liveness::{self, Counts, HolderKind, Liveness};
-use gfxlens_analysis::spills::SpillKind;
+
 use gfxlens_isa::{File, Flow, Frame, Function, IdVec, Ids, InstId, LoopId, Reader, Register};
 use gfxlens_target::{AgprFile, Gpu};
 
@@ -85,6 +85,12 @@ pub(crate) fn analyse(
 /// The VGPRs and AGPRs together. If they are two files, the fuller one counts.
 pub(super) fn total(live: Counts, is_separate: bool) -> u32 {
     u32::from(if is_separate { live.vgprs.max(live.agprs) } else { live.vgprs + live.agprs })
+}
+
+/// The most VGPRs that are live at once in a function without gaps.
+pub(crate) fn peak_live_vgprs(function: &Function, gpu: &Gpu) -> u32 {
+    let is_separate = gpu.agpr_file() == AgprFile::Separate;
+    Liveness::new(function).counts().iter().map(|&live| total(live, is_separate)).max().unwrap_or(0)
 }
 
 struct Pressure<'a> {
@@ -219,14 +225,7 @@ fn count_spill_code(pressure: &Pressure<'_>, record: &mut RegsRecord) {
     let (mut inside, mut outside) = (SpillCode::default(), SpillCode::default());
     for (at, kind) in functions::spill_code(pressure.function, &record.kernel) {
         let code = if pressure.loop_of[at].is_some() { &mut inside } else { &mut outside };
-        let count = match kind {
-            SpillKind::Store => &mut code.spill_stores,
-            SpillKind::Reload => &mut code.spill_reloads,
-            SpillKind::SgprStore => &mut code.sgpr_spill_stores,
-            SpillKind::SgprReload => &mut code.sgpr_spill_reloads,
-            SpillKind::AgprCopy => &mut code.agpr_copies,
-        };
-        *count += 1;
+        code.count(kind);
     }
     (record.in_loops, record.outside_loops) = (Some(inside), Some(outside));
 }

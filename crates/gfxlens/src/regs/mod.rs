@@ -12,7 +12,7 @@ use crate::functions::{Walk, analyse_each};
 use crate::read::Input;
 use crate::scan::{KernelRecord, ModuleScan, ScanOptions, ScanSummary, push_to, scan_modules};
 use crate::sources::Frames;
-pub(crate) use analyse::analyse;
+pub(crate) use analyse::{analyse, peak_live_vgprs};
 pub(crate) use cap::SLACK_VGPRS;
 pub use cap::{Cap, CapCause};
 pub use lds::LdsHolder;

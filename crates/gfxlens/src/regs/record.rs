@@ -1,5 +1,6 @@
 //! The register pressure of one kernel.
 
+use gfxlens_analysis::spills::SpillKind;
 use serde::Serialize;
 
 use super::{LdsHolder, Spills};
@@ -65,6 +66,18 @@ pub struct SpillCode {
     pub sgpr_spill_reloads: u32,
     /// Copies to, from and between AGPRs.
     pub agpr_copies: u32,
+}
+
+impl SpillCode {
+    pub(crate) fn count(&mut self, kind: SpillKind) {
+        *match kind {
+            SpillKind::Store => &mut self.spill_stores,
+            SpillKind::Reload => &mut self.spill_reloads,
+            SpillKind::SgprStore => &mut self.sgpr_spill_stores,
+            SpillKind::SgprReload => &mut self.sgpr_spill_reloads,
+            SpillKind::AgprCopy => &mut self.agpr_copies,
+        } += 1;
+    }
 }
 
 /// An instruction, with what is live after it.

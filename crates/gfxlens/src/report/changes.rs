@@ -64,7 +64,7 @@ impl Changes {
                 details: change.code.iter().flat_map(details).map(|line| text(&line)).collect(),
             })
         };
-        let Page { counts, launch, verdict, .. } = Page::new(report, false, LABEL_COLUMNS);
+        let Page { counts, launch, verdict, remarks, .. } = Page::new(report, false, LABEL_COLUMNS);
         List {
             baseline: text(&self.baseline),
             outcome: report.verdict,
@@ -72,6 +72,7 @@ impl Changes {
             totals: [&counts]
                 .into_iter()
                 .chain(&launch)
+                .chain(&remarks)
                 .chain(report.uncompared.iter().take(MAX_ITEMS))
                 .map(text)
                 .collect(),

@@ -7,6 +7,7 @@ mod module;
 mod record;
 pub(crate) mod saved;
 mod sites;
+mod stubs;
 
 use std::collections::BTreeSet;
 use std::convert::Infallible;
@@ -180,6 +181,7 @@ pub(crate) fn scan_modules<Batch: Send, E>(
         if !module.target.is_selected_by(device) {
             return Ok(Err(module.target.to_string()));
         }
+        stubs::mark(&code, &mut module);
         let kernels = std::mem::take(&mut module.kernels);
         let mut scan =
             ModuleScan::new(&code, module, options, &demangler, matches.as_ref(), threads);

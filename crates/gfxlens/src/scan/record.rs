@@ -152,7 +152,7 @@ kernel_record! {
         pub code_object_version: Option<u32> => saved,
         /// The size of the function symbol. Hand-written kernels often leave it at 0.
         pub symbol_bytes: Option<u64> => saved,
-        /// Whether the kernel does nothing.
+        /// Whether the kernel does nothing, or only traps.
         pub stub: bool,
 
         /// The hash of the compilation. This and the following fields are from Triton's JSON.

@@ -9,7 +9,7 @@ use foldhash::HashSet;
 use gfxlens_target::TargetId;
 use serde::Deserialize;
 
-use super::record::SavedKernel;
+pub(crate) use super::record::SavedKernel;
 use super::{DEFAULT_WORKGROUP_SIZE, KernelRecord, ScanOptions, SizeSource};
 use crate::launch::Matches;
 use crate::name::{self, Demangler};
@@ -19,9 +19,11 @@ use crate::notice::{Notice, NoticeKind};
 /// the old output could misread the new.
 pub(crate) const SCHEMA: u32 = 1;
 
-pub(crate) struct Saved {
+pub(crate) struct Saved<T> {
     /// Those that the options select.
     pub kernels: Vec<KernelRecord>,
+    /// What else was stored with each.
+    pub extras: Vec<T>,
     pub has_code: bool,
     pub omissions: Omissions,
     /// What the scan could not read.
@@ -46,6 +48,13 @@ struct Document<'a> {
     schema: u32,
     #[serde(borrow)]
     kernels: Vec<SavedKernel<'a>>,
+    #[serde(flatten)]
+    counts: Counts,
+}
+
+/// What a scan met besides its kernels.
+#[derive(Deserialize)]
+pub(crate) struct Counts {
     #[serde(default)]
     code_objects: usize,
     #[serde(default)]
@@ -68,7 +77,7 @@ struct Skipped {
 macro_rules! saved_kernel {
     ($(saved $field:ident: $type:ty,)*) => {
         #[derive(serde::Deserialize)]
-        pub(super) struct SavedKernel<'a> {
+        pub(crate) struct SavedKernel<'a> {
             #[serde(borrow)]
             pub file: std::borrow::Cow<'a, str>,
             pub member: Option<Arc<str>>,
@@ -120,7 +129,7 @@ impl SavedKernel<'_> {
 
 /// # Errors
 /// With the cause, if `text` is no saved scan that this release reads.
-pub(crate) fn open(text: &str, options: &ScanOptions) -> Result<Saved, String> {
+pub(crate) fn open<T: Default>(text: &str, options: &ScanOptions) -> Result<Saved<T>, String> {
     let too_new = |schema| format!("its schema is {schema}; it needs a later release of gfxlens");
     let document: Document<'_> =
         serde_json::from_str(text).map_err(|error| match serde_json::from_str(text) {
@@ -130,7 +139,17 @@ pub(crate) fn open(text: &str, options: &ScanOptions) -> Result<Saved, String> {
     if document.schema > SCHEMA {
         return Err(too_new(document.schema));
     }
-    let has_code = document.code_objects > 0 || !document.kernels.is_empty();
+    let kernels = document.kernels.into_iter().map(|kernel| (kernel, T::default())).collect();
+    Ok(restore(kernels, document.counts, options))
+}
+
+/// The records of those `kernels` that the options select.
+pub(crate) fn restore<T>(
+    kernels: Vec<(SavedKernel<'_>, T)>,
+    counts: Counts,
+    options: &ScanOptions,
+) -> Saved<T> {
+    let has_code = counts.code_objects > 0 || !kernels.is_empty();
     let (mut texts, demangler) = (HashSet::<Arc<str>>::default(), Demangler::default());
     let mut share = |text: &str| {
         texts.get(text).cloned().unwrap_or_else(|| {
@@ -139,7 +158,7 @@ pub(crate) fn open(text: &str, options: &ScanOptions) -> Result<Saved, String> {
             text
         })
     };
-    let restore = |kernel: SavedKernel<'_>| {
+    let restore = |(kernel, extra): (SavedKernel<'_>, T)| {
         let (target, device) = (kernel.target.parse::<TargetId>().ok(), options.read.gpu);
         let loads = |device| target.is_some_and(|target| target.compatibility(&device).may_load());
         if !device.is_none_or(loads) {
@@ -149,17 +168,19 @@ pub(crate) fn open(text: &str, options: &ScanOptions) -> Result<Saved, String> {
         let is_tritons = record.triton_hash.is_some() || record.num_warps.is_some();
         record.dynamic_lds_bytes = record.dynamic_lds_bytes.filter(|_| is_tritons);
         record.modelled_gpu = target.map(|target| device.unwrap_or(target).gpu().weakest_member());
-        Some(record)
+        Some((record, extra))
     };
-    let failure = document.skipped.into_iter().find(|each| each.kind.is_failure());
+    let failure = counts.skipped.into_iter().find(|each| each.kind.is_failure());
     // With a pattern of its own, the caller is taken to repeat the selection.
-    let has_filter = document.kernels.len() < document.kernels_read && options.kernels.is_empty();
-    let mut kernels: Vec<_> = document.kernels.into_iter().filter_map(restore).collect();
+    let has_filter = kernels.len() < counts.kernels_read && options.kernels.is_empty();
+    let (kernels, extras): (Vec<_>, Vec<_>) = kernels.into_iter().filter_map(restore).unzip();
     // The launches that were saved hold, unless a trace is given.
     let matches = options.launches.as_ref().map(|trace| Matches::in_records(trace, &kernels));
-    kernels.retain(|kernel| {
+    let is_selected = |(kernel, _): &(KernelRecord, T)| {
         name::is_selected(&options.kernels, &kernel.name, kernel.triton_hash.as_deref(), &demangler)
-    });
+    };
+    let (mut kernels, extras): (Vec<_>, Vec<_>) =
+        kernels.into_iter().zip(extras).filter(is_selected).unzip();
     for record in &mut kernels {
         record.demangled = options.demangle.then(|| demangler.demangle(&record.name));
         if let Some(matches) = &matches {
@@ -168,11 +189,12 @@ pub(crate) fn open(text: &str, options: &ScanOptions) -> Result<Saved, String> {
         record.assume_launch(options);
         record.reassess();
     }
-    Ok(Saved {
+    Saved {
+        extras,
         warnings: matches.map(|matches| matches.warnings).unwrap_or_default(),
-        omissions: Omissions { has_filter, targets: document.other_targets },
+        omissions: Omissions { has_filter, targets: counts.other_targets },
         kernels,
         has_code,
         first_failure: failure.map(|each| format!("{}: {}", each.file, each.reason)),
-    })
+    }
 }

@@ -17,6 +17,7 @@ use super::{
 };
 use crate::functions::{self, Refusal};
 use crate::notice::NoticeKind;
+use crate::scan::KernelRecord;
 use crate::sources::Sources;
 
 /// A decoded function whose loops are to be modelled.
@@ -113,6 +114,45 @@ pub(crate) fn analyse_paths(
     sources.finish()
 }
 
+/// The cycles of `path` with `waves_per_simd`, and the waves on a SIMD that were modelled. `None` if the
+/// GPU or an instruction has no timing.
+pub(crate) fn cycles(
+    subject: Subject<'_>,
+    kernel: &KernelRecord,
+    path: &Path,
+    waves_per_simd: u32,
+) -> Option<(u64, u32)> {
+    let Subject { function, gpu, wave_size, .. } = subject;
+    let machine = Machine::of(gpu, Silicon::B0);
+    let indices = path.instructions(function);
+    let has_barriers = indices.iter().any(|&at| is_barrier(&function.instructions[at]));
+    let header = *path.blocks.first().filter(|_| !path.is_too_deep)?;
+    let stagger = if has_barriers { Staggers::of(function).at(header) } else { 0 };
+    let options =
+        &TimelineOptions { waves_per_simd: Some(waves_per_simd), ..TimelineOptions::default() };
+    let waves = ModelledWaves::new(
+        kernel,
+        (gpu, wave_size),
+        stagger,
+        machine.timing?.sharing.is_none(),
+        options,
+    );
+    let run = Run {
+        machine,
+        function,
+        indices: &indices,
+        lead_in: &[],
+        waves,
+        options,
+        cache: &Cache::default(),
+    };
+    Some((run.cycles()?, waves.count / waves.simds))
+}
+
+fn is_barrier(instruction: &Instruction) -> bool {
+    matches!(Op::of(instruction), Op::Barrier(Barrier::Whole | Barrier::Wait))
+}
+
 /// Instructions that have no loop and no end are what people cut out of a loop.
 fn is_loop_body(function: &Function) -> bool {
     let ends = |each: &Instruction| each.is(Flags::RETURN | Flags::INDIRECT);
@@ -163,9 +203,7 @@ impl Context<'_> {
             inner_loops: path.inner_loops,
             instructions: instructions.len(),
             matrix_instructions: count(|each| each.opcode.is_matrix()),
-            barriers: count(|each| {
-                matches!(Op::of(each), Op::Barrier(Barrier::Whole | Barrier::Wait))
-            }),
+            barriers: count(is_barrier),
             ..blank.clone()
         };
         if path.is_too_deep {

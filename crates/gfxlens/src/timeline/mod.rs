@@ -25,7 +25,7 @@ use crate::functions::{Walk, analyse_each};
 use crate::notice::{Completeness, Notice, NoticeKind, Omission};
 use crate::read::Input;
 use crate::scan::{KernelRecord, ModuleScan, ScanSummary, scan_modules};
-pub(crate) use analyse::{Subject, analyse};
+pub(crate) use analyse::{Subject, analyse, cycles};
 pub use options::{Counters, MAX_STAGGER, MemoryConstants, MemorySet, TimelineOptions};
 pub use record::{
     Advice, AdviceKind, BlockOnPath, LineCycles, LineStalls, LoopRecord, LowerBounds, MatrixGap,

@@ -101,6 +101,12 @@ impl Run<'_> {
         (found, Some(runs))
     }
 
+    /// The cycles of an iteration alone, which is several times quicker than [`Self::fill`].
+    pub fn cycles(&self) -> Option<u64> {
+        let prepared = self.prepare(Counting::Isa).filter(|_| self.machine.has_timeline())?;
+        Some(self.clocks(&prepared, self.memory()?))
+    }
+
     fn instructions(&self) -> Vec<&Instruction> {
         self.indices.iter().map(|&at| &self.function.instructions[at]).collect()
     }

@@ -26,12 +26,14 @@ fn both<T: Display>(change: &Change, of: impl Fn(&KernelRecord) -> Option<T>) ->
 pub(crate) fn gains_waves(change: &Change) -> bool {
     let waves = |side: &Option<KernelRecord>| side.as_ref()?.waves_per_simd;
     waves(&change.old).zip(waves(&change.new)).is_some_and(|(old, new)| new > old)
+        && [&change.old, &change.new].into_iter().flatten().all(|side| !side.stub)
         && !has_smaller_workgroups(change)
 }
 
 pub(crate) fn is_minor(change: &Change) -> bool {
     !change.regression
         && change.accepted.is_empty()
+        && change.warnings.is_empty()
         && !gains_waves(change)
         && !change.is_new_and_spills()
 }
@@ -69,19 +71,48 @@ fn cause(change: &Change, cause: Cause) -> String {
         Cause::Vanished if change.new.is_some() => "now a stub".into(),
         Cause::Vanished => "vanished".into(),
         Cause::Budget => change.over_budget.join(", "),
+        Cause::SlowerLoop => change.code.as_ref().and_then(loop_time).unwrap_or_default(),
     }
 }
 
-fn remark(change: &Change) -> String {
-    let list = |causes: &[Cause]| {
-        causes.iter().map(|&each| cause(change, each)).collect::<Vec<_>>().join(", ")
+/// Such as `hot loop 2.6x slower`.
+fn loop_time(code: &CodeChange) -> Option<String> {
+    Some(match code.loop_time_percent? {
+        percent @ 200.. => format!("hot loop {:.1}x slower", f64::from(percent) / 100.0),
+        percent @ 100.. => format!("hot loop {}% slower", percent - 100),
+        percent => format!("hot loop in {percent}% of the time"),
+    })
+}
+
+fn list(change: &Change, causes: &[Cause]) -> String {
+    causes.iter().map(|&each| cause(change, each)).collect::<Vec<_>>().join(", ")
+}
+
+/// What the row says, the weightiest first.
+fn remarks(change: &Change) -> Vec<String> {
+    let of_code = match &change.code {
+        _ if !change.warnings.is_empty() => list(change, &change.warnings),
+        Some(code) if code.has_faster_loop() => loop_time(code).unwrap_or_default(),
+        Some(code) if code.has_other_loop() => "hot loop changed: cannot tell".into(),
+        _ => String::new(),
     };
+    let mut both = vec![remark(change), of_code];
+    if !change.regression && !change.warnings.is_empty() {
+        both.reverse();
+    }
+    both.retain(|text| !text.is_empty());
+    both
+}
+
+fn remark(change: &Change) -> String {
+    let list = |causes| list(change, causes);
     let (old, new) = match (&change.old, &change.new) {
         _ if change.regression => return list(&change.causes),
         _ if !change.accepted.is_empty() => {
             return format!("accepted: {} ({})", list(&change.accepted), change.reasons.join("; "));
         }
         _ if gains_waves(change) => return format!("more waves{}", limit(&change.old, "was ")),
+        (Some(old), Some(new)) if old.stub && !new.stub => return "was a stub".into(),
         (Some(old), Some(new)) => (old, new),
         (Some(_), None) => return "stub removed".into(),
         _ if change.is_new_and_spills() => return "new, and spills".into(),
@@ -122,6 +153,7 @@ fn pairing(change: &Change) -> Vec<String> {
     let remarks = [
         (old.target != new.target).then(|| format!("was {}", old.target)),
         tiles.is_some_and(|(old, new)| old != new).then(|| "other tiles".into()),
+        change.is_renamed.then(|| "renamed".into()),
         change.is_guess.then(|| "paired by likeness".into()),
     ];
     options.chain(remarks.into_iter().flatten()).collect()
@@ -159,8 +191,7 @@ pub(crate) fn cells(
     name_columns: usize,
 ) -> Option<[String; 6]> {
     let kernel = change.kernel()?;
-    let remarks =
-        [remark(change)].into_iter().filter(|text| !text.is_empty()).chain(pairing(change));
+    let remarks = remarks(change).into_iter().chain(pairing(change));
     Some([
         kernel.target.to_string(),
         title(kernel, namesakes, name_columns),
@@ -196,6 +227,12 @@ pub(crate) fn details(code: &CodeChange) -> Vec<String> {
             arrow(old.loop_instructions.unwrap_or(0), new.loop_instructions.unwrap_or(0));
         lines.push(format!("hot loop: {instructions} instructions{}", cycles.unwrap_or_default()));
         lines.extend(resident_cycles(old, new));
+        let has_cycles = old.loop_cycles.and(new.loop_cycles).is_some();
+        lines.extend(match (code.loop_not_compared, code.loop_work_percent) {
+            (Some(why), _) if has_cycles => Some(format!("cannot tell which is faster: {why}")),
+            (_, Some(percent)) if percent != 100 => Some(format!("an iteration does {percent}% of the work that it did, which the comparison allows for")),
+            _ => None,
+        });
     }
     let spills = |code: SpillCode| code.spill_stores + code.spill_reloads;
     for (what, old, new) in [

@@ -2,7 +2,8 @@
 
 use super::change::{Namesakes, cells, details, gains_waves, is_minor, title};
 use super::occupancy::assumed_launch;
-use super::text::{and_list, plural};
+use super::text::{and_list, elide, plural};
+use crate::diff::{Rename, Signature};
 use crate::{Change, DiffReport, DiffVerdict};
 
 pub(crate) const TITLES: [&str; 6] = ["Target", "Kernel", "Waves", "VGPRs", "Spills", "Change"];
@@ -11,6 +12,11 @@ const MAX_ROWS: usize = 20;
 /// Of the changes that matter to no one.
 const MAX_MINOR_ROWS: usize = 5;
 const MAX_DETAILS: usize = 3;
+const MAX_RENAMES: usize = 8;
+/// For each of the two names.
+const RENAME_COLUMNS: usize = 90;
+/// However many regressions there are, so many of the passing changes with worse code have a row.
+const MIN_WARNING_ROWS: usize = 5;
 
 pub(crate) struct Page {
     /// Each with whether it is a regression.
@@ -21,7 +27,32 @@ pub(crate) struct Page {
     pub details: Vec<(String, Vec<String>)>,
     pub counts: String,
     pub launch: Option<String>,
+    /// What was not compared, and has no bearing on the verdict.
+    pub remarks: Vec<String>,
     pub verdict: String,
+}
+
+/// A line for each template, with its first kernel as the example.
+fn renames(renames: &[Rename], all: bool) -> Vec<String> {
+    let line = |rename: &Rename| {
+        let [old, new] = [&rename.old_name, &rename.new_name].map(|name| Signature::of(name));
+        let name = |side: &Signature| {
+            let arguments =
+                (!side.arguments.is_empty()).then(|| format!("<{}>", side.arguments.join(", ")));
+            let name = side.template.clone() + &arguments.unwrap_or_default();
+            elide(&name, RENAME_COLUMNS / 2, RENAME_COLUMNS).into_owned()
+        };
+        let what = match old.arguments == new.arguments {
+            true => format!("{} has other parameters", elide(&rename.template, 0, RENAME_COLUMNS)),
+            false => format!("{} -> {}", name(&old), name(&new)),
+        };
+        let worse = (rename.regressions > 0).then(|| format!(", {} worse", rename.regressions));
+        format!("{}{}: {what}", plural(rename.kernels, "kernel"), worse.unwrap_or_default())
+    };
+    let shown = if all { renames.len() } else { renames.len().min(MAX_RENAMES) };
+    let rest = (shown < renames.len())
+        .then(|| format!("{} more templates; --all lists them", renames.len() - shown));
+    renames[..shown].iter().map(line).chain(rest).collect()
 }
 
 impl Page {
@@ -36,11 +67,13 @@ impl Page {
         };
         let listed: Vec<&Change> = changes.iter().filter(has_row).collect();
         let major = listed.iter().filter(|change| !is_minor(change)).count();
-        let shown = &listed[..if all {
-            listed.len()
-        } else {
-            listed.len().min(major + MAX_MINOR_ROWS).min(MAX_ROWS)
-        }];
+        let count =
+            if all { listed.len() } else { listed.len().min(major + MAX_MINOR_ROWS).min(MAX_ROWS) };
+        let is_warning = |change: &&&Change| !change.regression && !change.warnings.is_empty();
+        let first_warnings =
+            listed.iter().enumerate().filter(|each| is_warning(&each.1)).take(MIN_WARNING_ROWS);
+        let further = first_warnings.filter(|each| each.0 >= count).map(|each| each.1);
+        let shown: Vec<&Change> = listed[..count].iter().chain(further).copied().collect();
         let namesakes = Namesakes::new(changes);
         let row =
             |change: &&Change| Some((change.regression, cells(change, &namesakes, name_columns)?));
@@ -57,6 +90,7 @@ impl Page {
         let parts = [
             (count(|each| each.old.is_some() && each.new.is_some()), "changed"),
             (count(gains_waves), "gained waves"),
+            (report.renames.iter().map(|each| each.kernels).sum(), "renamed"),
             (report.kernels_resized, "changed only in code size"),
             (count(|each| each.old.is_none()), "new"),
             (count(|each| each.new.is_none()), "gone"),
@@ -71,6 +105,10 @@ impl Page {
             0 => String::new(),
             count => format!(", apart from {count} accepted"),
         };
+        let warnings = match count(|each| !each.regression && !each.warnings.is_empty()) {
+            0 => String::new(),
+            count => format!("; {count} with worse code, which --deny would fail"),
+        };
         let launch = assumed_launch(changes.iter().filter_map(|change| change.new.as_ref()));
         Self {
             rows: shown.iter().filter_map(row).collect(),
@@ -80,6 +118,10 @@ impl Page {
                 .iter()
                 .filter_map(detail)
                 .take(if all { usize::MAX } else { MAX_DETAILS })
+                .chain(
+                    (!report.renames.is_empty())
+                        .then(|| ("Renamed".into(), renames(&report.renames, all))),
+                )
                 .collect(),
             counts: format!(
                 "{} matched{}.{} Computed, not measured.",
@@ -88,8 +130,9 @@ impl Page {
                 gone.unwrap_or_default()
             ),
             launch,
+            remarks: report.remarks.iter().map(|remark| format!("{remark}.")).collect(),
             verdict: match report.verdict {
-                DiffVerdict::Pass => format!("PASS: no regression{accepted}"),
+                DiffVerdict::Pass => format!("PASS: no regression{accepted}{warnings}"),
                 DiffVerdict::Fail => {
                     format!("FAIL: {}", plural(count(|each| each.regression), "regression"))
                 }

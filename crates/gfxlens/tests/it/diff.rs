@@ -7,14 +7,14 @@ use crate::{
 };
 
 /// A kernel of 256 work-items. `keys` are added to its metadata.
-fn kernel(gpu: &str, name: &str, vgprs: u32, keys: &str) -> String {
+pub fn kernel(gpu: &str, name: &str, vgprs: u32, keys: &str) -> String {
     let directives = format!(".amdhsa_next_free_vgpr {vgprs}\n.amdhsa_next_free_sgpr 16");
     let spills = if keys.contains(".vgpr_spill_count") { "" } else { ".vgpr_spill_count: 0," };
     let keys = format!(".vgpr_count: {vgprs}, .max_flat_workgroup_size: 256, {spills} {keys}");
     listing(gpu, name, &directives, &keys)
 }
 
-fn plain(name: &str, vgprs: u32) -> String {
+pub fn plain(name: &str, vgprs: u32) -> String {
     kernel("gfx906", name, vgprs, "")
 }
 
@@ -22,7 +22,7 @@ fn spilling(name: &str, spills: u32) -> String {
     kernel("gfx906", name, 64, &format!(".vgpr_spill_count: {spills}"))
 }
 
-fn build(listings: &[String]) -> Folder {
+pub fn build(listings: &[String]) -> Folder {
     let folder = Folder::new();
     for (at, text) in listings.iter().enumerate() {
         folder.write(&format!("{at}.s"), text);
@@ -30,12 +30,12 @@ fn build(listings: &[String]) -> Folder {
     folder
 }
 
-fn diff(old: &str, new: &str, options: &[&str]) -> Run {
+pub fn diff(old: &str, new: &str, options: &[&str]) -> Run {
     let config: &[&str] = if options.contains(&"--config") { &[] } else { &["--no-config"] };
     run(&[&["diff", old, new], config, options].concat())
 }
 
-fn between(old: &[String], new: &[String], options: &[&str]) -> Run {
+pub fn between(old: &[String], new: &[String], options: &[&str]) -> Run {
     diff(build(old).path(), build(new).path(), options)
 }
 
@@ -44,11 +44,11 @@ fn with_config(old: &[String], new: &[String], config: &str) -> Run {
     between(old, new, &["--config", &folder.write("gfxlens.toml", config)])
 }
 
-fn changes(found: &Run) -> Vec<Value> {
+pub fn changes(found: &Run) -> Vec<Value> {
     found.json()["changes"].as_array().unwrap().clone()
 }
 
-const JSON: &[&str] = &["--format", "json"];
+pub const JSON: &[&str] = &["--format", "json"];
 
 #[test]
 fn new_spills_are_a_regression_although_the_occupancy_doubles() {

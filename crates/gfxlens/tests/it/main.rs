@@ -27,6 +27,8 @@ mod choosing;
 mod containers;
 mod corpus;
 mod diff;
+mod diff_code;
+mod diff_pairing;
 mod docs;
 mod encodings;
 mod ends;

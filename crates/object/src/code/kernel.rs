@@ -23,7 +23,14 @@ pub struct Kernel {
     pub code_bytes: Option<u64>,
     /// Whether it does nothing, like the template instances that libraries keep for other GPUs.
     pub is_stub: bool,
+    /// Whether it is short, and has a trap or no end. Only its decoded code tells whether it only traps.
+    pub may_only_trap: bool,
+    /// Where its code starts in the code object.
+    pub code_offset: Option<usize>,
 }
+
+/// A kernel that only traps has at most this many instructions, with the arguments of its message.
+pub const MAX_TRAP_INSTRUCTIONS: usize = 64;
 
 /// A point on which the metadata contradicts the descriptor.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -50,12 +57,19 @@ impl Kernel {
             symbol_bytes: None,
             code_bytes: None,
             is_stub: false,
+            may_only_trap: false,
+            code_offset: None,
         }
     }
 
     /// A kernel of which only the name is known, for a listing without a descriptor.
     pub fn undescribed(name: &str) -> Self {
         Self::new(name.as_bytes(), None)
+    }
+
+    /// Its machine code, given the code object that it was read from.
+    pub fn code<'a>(&self, code_object: &'a [u8]) -> Option<&'a [u8]> {
+        field::slice(code_object, self.code_offset? as u64, self.code_bytes?, "its code").ok()
     }
 
     /// The symbol of its code.

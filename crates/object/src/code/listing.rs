@@ -7,7 +7,8 @@ use gfxlens_target::{Gpu, TargetId, TargetIdError};
 
 use super::metadata::{Described, Unclaimed};
 use super::{
-    CodeTarget, Descriptor, Kernel, Listing, Metadata, Module, Reservation, descriptor, needs,
+    CodeTarget, Descriptor, Kernel, Listing, MAX_TRAP_INSTRUCTIONS, Metadata, Module, Reservation,
+    descriptor, needs,
 };
 use crate::field;
 use crate::problem::{Fault, ProblemKind};
@@ -155,9 +156,12 @@ fn read_kernels(program: &Program, described: &[Described<'_>], module: &mut Mod
         let mut kernel = Kernel::new(function.as_bytes(), unclaimed.claim(function.as_bytes()));
         match read_descriptor(program, at, statement, &module.target, &mut kernel.metadata) {
             Ok(descriptor) => {
-                let is_stub =
-                    kernel.metadata.vgprs == Some(0) && short_functions.contains_key(function);
-                (kernel.descriptor, kernel.is_stub) = (descriptor, is_stub);
+                let short = short_functions.get(function);
+                kernel.is_stub = kernel.metadata.vgprs == Some(0)
+                    && short.is_some_and(|short| short.instructions <= MAX_STUB_INSTRUCTIONS);
+                kernel.may_only_trap =
+                    !kernel.is_stub && short.is_some_and(|short| short.has_trap || !short.has_end);
+                kernel.descriptor = descriptor;
                 module.kernels.push(kernel);
             }
             Err(error) => {
@@ -176,24 +180,35 @@ fn read_kernels(program: &Program, described: &[Described<'_>], module: &mut Mod
     }
 }
 
-/// The functions that have no more instructions than a stub.
-fn short_functions(program: &Program) -> HashMap<&str, usize> {
-    let mut instructions = HashMap::new();
+#[derive(Default)]
+struct Outline {
+    instructions: usize,
+    has_trap: bool,
+    has_end: bool,
+}
+
+/// The functions that have no more instructions than a stub may have.
+fn short_functions(program: &Program) -> HashMap<&str, Outline> {
+    let mut outlines: HashMap<_, Outline> = HashMap::new();
     let mut function = "";
     for (_, statement) in program.statements() {
         match statement.kind {
             Kind::Label if !statement.name.starts_with(".L") => {
                 function = statement.name;
-                instructions.insert(function, 0);
+                outlines.insert(function, Outline::default());
             }
+
             _ if directives::has_bytes(&statement) => {
-                *instructions.entry(function).or_default() += 1
+                let outline = outlines.entry(function).or_default();
+                outline.instructions += 1;
+                outline.has_trap |= statement.name.eq_ignore_ascii_case("s_trap");
+                outline.has_end |= statement.name.eq_ignore_ascii_case("s_endpgm");
             }
             _ => {}
         }
     }
-    instructions.retain(|_, count| *count <= MAX_STUB_INSTRUCTIONS);
-    instructions
+    outlines.retain(|_, outline| outline.instructions <= MAX_TRAP_INSTRUCTIONS);
+    outlines
 }
 
 fn read_descriptor(

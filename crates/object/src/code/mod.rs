@@ -31,7 +31,7 @@ pub use arguments::{Argument, ArgumentLists, arguments_of_listing};
 pub use checksums::Md5;
 pub use descriptor::Descriptor;
 pub use image::{CodeSection, FunctionSymbol, Image};
-pub use kernel::{Kernel, Mismatch};
+pub use kernel::{Kernel, MAX_TRAP_INSTRUCTIONS, Mismatch};
 pub use lds::LdsBuffer;
 pub use machine_code::{Frame, FunctionBytes, MachineCode};
 pub use metadata::{Metadata, Reservation};

@@ -11,7 +11,7 @@ use object::{LittleEndian as LE, elf};
 use super::descriptor::{self, V2_HEADER_BYTES};
 use super::elf::{Elf, Symbol, Symbols};
 use super::metadata::{self, Described, Unclaimed};
-use super::{CodeTarget, Descriptor, Kernel, Module, Reservation};
+use super::{CodeTarget, Descriptor, Kernel, MAX_TRAP_INSTRUCTIONS, Module, Reservation};
 use crate::field::{self, uint};
 use crate::problem::{Fault, ProblemKind};
 
@@ -28,6 +28,8 @@ const RETIRED_GPUS: [(u8, &str); 2] = [(0x40, "gfx940"), (0x4b, "gfx941")];
 
 /// An `s_endpgm` and one more instruction.
 const MAX_STUB_BYTES: u64 = 12;
+/// Of those that are no matrix or image instruction.
+const MAX_INSTRUCTION_BYTES: usize = 12;
 
 pub(super) fn read(data: &[u8], device: Option<&TargetId>) -> Result<Module, Fault> {
     let graphics = |driver| {
@@ -61,7 +63,7 @@ pub(super) fn read(data: &[u8], device: Option<&TargetId>) -> Result<Module, Fau
             module.warnings.push(Fault::new(ProblemKind::DamagedMetadata, reason));
             Vec::new()
         });
-    read_kernels(&elf, described, &mut module)?;
+    read_kernels(&elf, data, described, &mut module)?;
     Ok(module)
 }
 
@@ -125,8 +127,18 @@ fn read_notes<'a>(
     Ok(described)
 }
 
+/// Spares the decoding of nearly all short kernels. The words are `s_endpgm` and `s_trap` before gfx11,
+/// and from then on.
+fn may_only_trap(code: &[u8]) -> bool {
+    let words = || code.as_chunks::<4>().0.iter().map(|&word| u32::from_le_bytes(word));
+    code.len() <= MAX_INSTRUCTION_BYTES * MAX_TRAP_INSTRUCTIONS
+        && (words().all(|word| !matches!(word, 0xbf81_0000 | 0xbfb0_0000))
+            || words().any(|word| matches!(word >> 16, 0xbf92 | 0xbf90)))
+}
+
 fn read_kernels<'a>(
     elf: &Elf<'a>,
+    data: &[u8],
     described: Vec<Described<'a>>,
     module: &mut Module,
 ) -> Result<(), Fault> {
@@ -164,6 +176,10 @@ fn read_kernels<'a>(
             }
             stated => stated,
         };
+        let start = code.and_then(|code| elf.bytes_of(code).ok()?.get(header_bytes as usize..));
+        kernel.code_offset =
+            start.and_then(|start| start.as_ptr().addr().checked_sub(data.as_ptr().addr()));
+        kernel.may_only_trap = !kernel.is_stub && kernel.code(data).is_some_and(may_only_trap);
         if let (true, Ok(header)) = (is_v2, &bytes) {
             let field = |offset: usize, key: &str| {
                 uint::<2>(header, offset as u64, key).ok().map(|value| value as u32)

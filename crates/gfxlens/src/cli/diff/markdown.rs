@@ -59,7 +59,7 @@ pub(super) fn print(
         }
         writeln!(out)?;
     }
-    for remark in [&page.rest, &page.launch].into_iter().flatten() {
+    for remark in [&page.rest, &page.launch].into_iter().flatten().chain(&page.remarks) {
         writeln!(out, "{}\n", escaped(remark))?;
     }
     let more = gaps.len().saturating_sub(MAX_GAPS_SHOWN);

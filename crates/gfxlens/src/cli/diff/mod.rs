@@ -13,7 +13,7 @@ use super::console::{BAD, Console, Status};
 use super::json;
 use super::table::{Align, Cell, Table};
 use crate::words::diff::{Page, TITLES};
-use crate::{DiffOptions, DiffReport, DiffVerdict};
+use crate::{Cause, DiffOptions, DiffReport, DiffVerdict};
 
 const MAX_GAPS_SHOWN: usize = 10;
 const MAX_NAME_COLUMNS: usize = 88;
@@ -27,7 +27,7 @@ enum Format {
 
 #[derive(Args)]
 pub(super) struct Arguments {
-    /// The earlier build: anything that scan reads, or a saved `scan --format json`
+    /// The earlier build: anything that scan reads, or what it wrote with --format baseline or json
     old: PathBuf,
     /// The later one
     new: PathBuf,
@@ -40,7 +40,13 @@ pub(super) struct Arguments {
     launch: LaunchArguments,
     #[command(flatten)]
     config: ConfigArguments,
-    /// List every change, and compare the code of each
+    /// Also fail on this: slower-loop. May be repeated
+    #[arg(long, value_name = "CAUSE", value_delimiter = ',', value_parser = Cause::deniable)]
+    deny: Vec<Cause>,
+    /// Compare only the resources and not the code, which is quicker
+    #[arg(long, conflicts_with = "deny")]
+    no_code: bool,
+    /// List every change, each with its details
     #[arg(long)]
     all: bool,
     /// Add the C++ name to JSON records
@@ -60,9 +66,12 @@ pub(super) fn run(arguments: &Arguments, console: &mut Console<'_>) -> io::Resul
         scan: arguments.launch.options(&arguments.read, &arguments.kernel, arguments.demangle),
         budgets: config.budgets,
         waivers: config.diff_waivers,
+        deny: arguments.deny.clone(),
         ..DiffOptions::default()
     };
-    if arguments.all {
+    if arguments.no_code {
+        options.max_code_changes = 0;
+    } else if arguments.all {
         options.max_code_changes = usize::MAX;
     }
     let inputs = inputs(&[arguments.old.clone(), arguments.new.clone()]);
@@ -138,8 +147,8 @@ fn print(console: &mut Console<'_>, report: &DiffReport, all: bool) -> io::Resul
         lines.iter().try_for_each(|line| console.paragraph(4, &format!("  {line}")))?;
         console.blank_line()?;
     }
-    if let Some(launch) = &page.launch {
-        console.paragraph(0, launch)?;
+    for remark in page.launch.iter().chain(&page.remarks) {
+        console.paragraph(0, remark)?;
     }
     console.paragraph(0, &page.counts)?;
     console.heading(&page.verdict)

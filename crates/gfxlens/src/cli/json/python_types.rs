@@ -38,6 +38,7 @@ fn records(types: &mut Types) {
     types.add::<diff::CodeFigures>("CodeFigures");
     types.add::<diff::LineChange>("LineChange");
     types.add::<diff::CodeChange>("CodeChange");
+    types.add::<diff::Rename>("Rename");
     types.add::<diff::Change>("Change");
     types.add::<check::ExpansionLine>("ExpansionLine");
     types.add::<check::Site>("Site");

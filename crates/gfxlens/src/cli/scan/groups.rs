@@ -165,7 +165,7 @@ pub(super) fn run(arguments: &Arguments, console: &mut Console<'_>) -> io::Resul
             listed.try_for_each(|group| list.push(&mut console.out, group))?;
             list.close(&mut console.out, &summary)
         }
-        Format::Csv => {
+        Format::Csv | Format::Baseline => {
             writeln!(console.out, "{CSV_HEADER}")?;
             listed.try_for_each(|group| console.out.write_all(&group.csv_row()))
         }

@@ -19,6 +19,7 @@ use super::console::Console;
 use super::json;
 use super::text::plural;
 use crate::ScanSummary;
+use crate::diff::baseline_into;
 use crate::scan::{ModuleScan, scan_modules};
 use selection::{Filters, Listed, Ranking, SortKey};
 
@@ -27,6 +28,8 @@ enum Format {
     Text,
     Json,
     Csv,
+    /// What diff needs of a build, to be committed
+    Baseline,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -81,6 +84,9 @@ pub(super) fn run(arguments: &Arguments, console: &mut Console<'_>) -> io::Resul
     if arguments.sort == Some(SortKey::Time) && !arguments.has_launches() {
         return super::refuse(console, "--sort time needs a kernel trace: --launches FILE");
     }
+    if arguments.format == Format::Baseline {
+        return baseline(arguments, console);
+    }
     if arguments.sites {
         return sites::run(arguments, console);
     }
@@ -105,7 +111,7 @@ pub(super) fn run(arguments: &Arguments, console: &mut Console<'_>) -> io::Resul
             let summary = encode(arguments, console, record, |out, bytes| list.extend(out, bytes))?;
             list.close(&mut console.out, &summary)
         }
-        Format::Csv => {
+        Format::Csv | Format::Baseline => {
             let mut header = csv::header(arguments.demangle).into_bytes();
             if shows_size {
                 csv::append(&mut header, "code_bytes");
@@ -120,6 +126,29 @@ pub(super) fn run(arguments: &Arguments, console: &mut Console<'_>) -> io::Resul
             encode(arguments, console, row, |out, bytes| out.write_all(bytes)).map(drop)
         }
     }
+}
+
+fn baseline(arguments: &Arguments, console: &mut Console<'_>) -> io::Result<()> {
+    let Arguments { sort, group, top, sites, filters, kernels, .. } = arguments;
+    if sort.is_some()
+        || group.is_some()
+        || top.is_some()
+        || *sites
+        || *filters != Filters::default()
+    {
+        return super::refuse(
+            console,
+            "a baseline has every kernel in a fixed order; only -k and --gpu narrow it",
+        );
+    }
+    let mut text = String::new();
+    kernels.walk(console, false, |_, tally, summary| {
+        text = baseline_into(&kernels.inputs(), &kernels.options(false), summary, |record| {
+            tally.count(record)
+        });
+        Ok(())
+    })?;
+    console.out.write_all(text.as_bytes())
 }
 
 /// Prints the records in a machine format.

@@ -9,7 +9,7 @@ use serde::Serialize;
 use crate::KernelRecord;
 pub(super) use crate::words::kernel::{is_within, scratch_bytes, spills};
 
-#[derive(Args)]
+#[derive(Args, Default, PartialEq)]
 #[command(next_help_heading = "Filters (a kernel must pass all that are given)")]
 pub(super) struct Filters {
     /// Only kernels that spill VGPRs or SGPRs

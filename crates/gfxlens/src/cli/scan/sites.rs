@@ -27,7 +27,7 @@ fn walk(
 
 pub(super) fn run(arguments: &Arguments, console: &mut Console<'_>) -> io::Result<()> {
     match arguments.format {
-        Format::Csv => refuse(console, "--sites prints text or JSON"),
+        Format::Csv | Format::Baseline => refuse(console, "--sites prints text or JSON"),
         Format::Json => {
             let mut list = json::List::open(&mut console.out, "sites")?;
             let summary =

@@ -1,0 +1,153 @@
+//! What `diff` knows of the code of one kernel. A baseline stores just this.
+
+use flate2::Crc;
+use gfxlens_analysis::timeline::HotLoop;
+use gfxlens_isa::{Function, InstId};
+use gfxlens_machine::Work;
+use gfxlens_object::{Body, Kernel};
+use serde::{Deserialize, Serialize};
+
+use super::record::CodeFigures;
+use crate::functions::{self, Visit};
+use crate::regs::{self, SpillCode};
+use crate::scan::ModuleScan;
+use crate::timeline::{self, Subject};
+
+/// The names are columns of a baseline. `None` is unknown, or without a loop not applicable.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub(super) struct Facts {
+    /// Kernels with the same have the same instructions, and need no analysis.
+    pub code_crc: Option<u32>,
+    /// `None` if the code was not analysed.
+    pub peak_live_vgprs: Option<u32>,
+    /// In the order of the fields of [`SpillCode`]. `None` if there is none.
+    pub spill_code_in_loops: Option<[u32; 5]>,
+    pub loop_instructions: Option<usize>,
+    /// As in [`HotLoop`].
+    pub loop_place: Option<[usize; 2]>,
+    /// In the order of the fields of [`Work`].
+    pub loop_work: Option<[u64; 4]>,
+    pub loop_cycles: Option<u64>,
+    /// With the waves on a SIMD.
+    pub loop_cycles_resident: Option<(u64, u32)>,
+    /// The GPU that generic code was modelled on.
+    pub modelled_on: Option<String>,
+}
+
+/// Gives the CRC of the code of each kernel of `module`. In a listing, all have that of the whole text.
+pub(super) fn crcs<'a>(
+    module: &ModuleScan<'a>,
+) -> impl Fn(&Kernel) -> Option<u32> + Sync + use<'a> {
+    let crc = |bytes: &[u8]| {
+        let mut crc = Crc::new();
+        crc.update(bytes);
+        crc.sum()
+    };
+    let body = &module.code.body;
+    let of_listing = match body {
+        Body::Listing(listing) => listing.program(module.built_for).ok().map(|program| {
+            let lines =
+                program.statements().flat_map(|(_, each)| [each.name, " ", each.arguments, "\n"]);
+            crc(lines.collect::<String>().as_bytes())
+        }),
+        Body::Elf(_) => None,
+    };
+    move |kernel| match body {
+        _ if kernel.is_stub => None,
+        Body::Elf(bytes) => kernel.code(bytes).map(crc),
+        Body::Listing(_) => of_listing,
+    }
+}
+
+impl Facts {
+    /// All but the CRC. A kernel that is not wholly understood has none, and that is no notice.
+    pub fn of(visit: &mut Visit<'_>) -> Self {
+        let decoded = if visit.record.stub { None } else { visit.decode() };
+        let Some(((reader, decoded), gpu)) = decoded.zip(visit.module.runs_on) else {
+            return Self::default();
+        };
+        let (function, kernel) = (&decoded.function, &**visit.record);
+        if !function.gaps.is_empty() {
+            return Self::default();
+        }
+        let spill_code = functions::spill_code(function, kernel);
+        let mut in_loops = SpillCode::default();
+        spill_code
+            .iter()
+            .filter(|each| function.loop_of(each.0).is_some())
+            .for_each(|each| in_loops.count(each.1));
+        let SpillCode {
+            spill_stores,
+            spill_reloads,
+            sgpr_spill_stores,
+            sgpr_spill_reloads,
+            agpr_copies,
+        } = in_loops;
+        let counts =
+            [spill_stores, spill_reloads, sgpr_spill_stores, sgpr_spill_reloads, agpr_copies];
+        let mut facts = Self {
+            peak_live_vgprs: Some(regs::peak_live_vgprs(function, gpu)),
+            spill_code_in_loops: Some(counts).filter(|&counts| counts != [0; 5]),
+            modelled_on: visit
+                .module
+                .built_for
+                .filter(|own| own.is_generic())
+                .map(|_| gpu.name().into()),
+            ..Self::default()
+        };
+        let Some(hot) = HotLoop::of(function) else { return facts };
+        let mut on_path = hot.path.instructions(function);
+        let has_matrix = on_path.iter().any(|&at| function.instructions[at].opcode.is_matrix());
+        facts.loop_instructions = Some(if has_matrix { on_path.len() } else { hot.instructions });
+        facts.loop_place = Some(hot.place);
+        on_path.retain(|at| spill_code.binary_search_by_key(at, |each| each.0).is_err());
+        facts.loop_work = Some(work(function, &on_path, decoded.wave_size.lanes()));
+        if hot.is_timed {
+            let (entrance, wave_size) = (visit.entry.entrance, decoded.wave_size);
+            let subject = Subject { reader, function, entrance, wave_size, gpu };
+            let cycles = |waves| timeline::cycles(subject, kernel, &hot.path, waves);
+            let alone = cycles(1);
+            facts.loop_cycles = alone.map(|(cycles, _)| cycles);
+            facts.loop_cycles_resident =
+                match kernel.waves_per_simd.map(|waves| waves.ceil() as u32) {
+                    Some(waves @ 2..) => alone.and_then(|_| cycles(waves)),
+                    _ => alone,
+                };
+        }
+        facts
+    }
+
+    /// Drops what another version of gfxlens may have worked out differently.
+    pub fn forget_models(&mut self) {
+        (self.loop_cycles, self.loop_cycles_resident) = (None, None);
+    }
+
+    /// `None` if the code was not analysed.
+    pub fn figures(&self) -> Option<CodeFigures> {
+        let [spill_stores, spill_reloads, sgpr_spill_stores, sgpr_spill_reloads, agpr_copies] =
+            self.spill_code_in_loops.unwrap_or_default();
+        let (loop_cycles_resident, loop_resident_waves_per_simd) =
+            self.loop_cycles_resident.unzip();
+        Some(CodeFigures {
+            peak_live_vgprs: self.peak_live_vgprs?,
+            in_loops: SpillCode {
+                spill_stores,
+                spill_reloads,
+                sgpr_spill_stores,
+                sgpr_spill_reloads,
+                agpr_copies,
+            },
+            loop_instructions: self.loop_instructions,
+            loop_cycles: self.loop_cycles,
+            loop_cycles_resident,
+            loop_resident_waves_per_simd,
+        })
+    }
+}
+
+fn work(function: &Function, instructions: &[InstId], lanes: u32) -> [u64; 4] {
+    let mut work = Work::default();
+    instructions.iter().for_each(|&at| work.add(&function.instructions[at], lanes));
+    [work.matrix_products, work.global_bytes, work.lds_bytes, work.float_results]
+}
