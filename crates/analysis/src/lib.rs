@@ -5,6 +5,7 @@
 pub mod check;
 mod code;
 pub mod liveness;
+pub mod memory;
 pub mod spills;
 pub mod timeline;
 pub mod traps;

@@ -6,6 +6,7 @@
 mod abilities;
 mod alu;
 pub mod aperture;
+pub mod banks;
 mod comparison;
 mod computation;
 pub mod counters;
@@ -25,6 +26,7 @@ mod mix;
 mod mobility;
 mod op;
 mod opcodes;
+pub mod operation;
 mod pattern;
 mod queue;
 pub mod sequences;
