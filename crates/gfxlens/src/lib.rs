@@ -33,6 +33,7 @@ pub mod diff;
 pub mod extract;
 pub mod instrument;
 pub mod launch;
+pub mod memory;
 pub mod notice;
 pub mod occupancy;
 pub mod regs;
@@ -62,6 +63,7 @@ pub use self::{
     diff::diff,
     extract::extract,
     instrument::instrument,
+    memory::memory,
     occupancy::occupancy,
     regs::regs,
     report::report,

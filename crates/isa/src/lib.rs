@@ -6,6 +6,7 @@
 //! understand is a [`Gap`] of the function, and no analysis may call a function with gaps clean.
 
 mod binary;
+mod callees;
 mod constant;
 mod coverage;
 mod dialect;
@@ -35,7 +36,7 @@ pub use coverage::Reached;
 pub use disassembly::Disassembled;
 pub use flow::{MAX_PC_SEQUENCE_INSTRUCTIONS, Worklist};
 pub use function::{Block, Flow, Function, Gap, GapKind, Loop, Position};
-pub use gfxlens_object::Frame;
+pub use gfxlens_object::{Frame, Setup};
 pub use id::{BlockId, IdVec, Ids, InstId, LoopId};
 pub use identity::{Identity, Shape};
 pub use instruction::Instruction;

@@ -109,6 +109,17 @@ impl Reader<'_> {
         }
     }
 
+    /// Each instruction of `function` that starts the address of a symbol from the program counter, with that symbol.
+    pub fn addressed_symbols(&self, name: &str, function: &Function) -> Vec<(InstId, String)> {
+        match &self.source {
+            Source::Text(_) => {
+                crate::callees::of_text(function, |at| self.spelling(function, at).into())
+            }
+            Source::Binary(code) => crate::callees::of_binary(code, name, function),
+            Source::Disassembly(_) => Vec::new(),
+        }
+    }
+
     /// The functions that are declared as such and are none of `kernels`.
     pub fn callables(&self, kernels: &[Kernel]) -> Vec<Kernel> {
         let taken: HashSet<&[u8]> =

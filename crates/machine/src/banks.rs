@@ -122,7 +122,8 @@ impl BankTable {
         };
         let (banks, phases, mut evidence, mut source) = facts.filter(|_| wave_size == own_size)?;
         if self.is_borrowed {
-            let lender = if self.design == Design::Cdna3 { "as on gfx942" } else { "as on gfx1100" };
+            let lender =
+                if self.design == Design::Cdna3 { "as on gfx942" } else { "as on gfx1100" };
             (evidence, source) = (Evidence::Assumed, lender);
         }
         Some(Row { banks, phases, lanes: wave_size.lanes(), evidence, source })

@@ -195,6 +195,15 @@ impl Scheme {
         }
     }
 
+    /// The instructions of a workgroup's barrier.
+    pub fn spell_barrier(self) -> &'static [&'static str] {
+        if self == Self::Gfx12 {
+            &["s_barrier_signal -1", "s_barrier_wait -1"]
+        } else {
+            &["s_barrier"]
+        }
+    }
+
     /// The one instruction that waits for those of `va_vdst` and `vm_vsrc` that are given.
     pub fn spell_alu_counts(self, va_vdst: Option<u8>, vm_vsrc: Option<u8>) -> String {
         let fields = [(ALU_WAIT_FIELDS.va_vdst, va_vdst), (ALU_WAIT_FIELDS.vm_vsrc, vm_vsrc)];

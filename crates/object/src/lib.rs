@@ -19,8 +19,8 @@ pub use code::{
     Argument, ArgumentLists, AssemblerOptions, Body, Code, CodeSection, CodeTarget, Descriptor,
     Doubt, ENTRY_ALIGNMENT_BYTES, Frame, FunctionBytes, FunctionSymbol, Image, Kernel, LdsBuffer,
     Listing, MAX_TRAP_INSTRUCTIONS, MachineCode, Md5, Metadata, Mismatch, Module, NO_DESCRIPTOR,
-    Note, Reservation, StackFrame, TritonLaunch, Undefined, arguments_of_listing, directives,
-    entry_alignment, sites,
+    Note, Reservation, Setup, StackFrame, TritonLaunch, Undefined, arguments_of_listing,
+    directives, entry_alignment, sites,
 };
 pub use field::text;
 pub use input::{Input, WalkOptions, walk};

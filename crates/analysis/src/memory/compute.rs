@@ -74,7 +74,10 @@ impl Registers {
         }
         let evaluate = |each: &Computation| self.evaluate(each, each.crossing.as_deref());
         let outcomes: SmallVec<[Outcome; 2]> = computations.iter().map(evaluate).collect();
-        computations.iter().zip(&outcomes).for_each(|(each, outcome)| self.commit(each, outcome, at));
+        computations
+            .iter()
+            .zip(&outcomes)
+            .for_each(|(each, outcome)| self.commit(each, outcome, at));
     }
 
     pub fn apply_permute(&mut self, copy: &Computation, pattern: Pattern, at: At) {
@@ -88,7 +91,11 @@ impl Registers {
                 let [low, mut high] = sources.map(|source| self.uniform(&source));
                 high.origin.add(low.origin);
                 let unknown = if low.unknown | high.unknown == 0 { 0 } else { u64::MAX };
-                (Crossing::of_selectors(high.bits << 32 | low.bits, crosses_rows), unknown, high.origin)
+                (
+                    Crossing::of_selectors(high.bits << 32 | low.bits, crosses_rows),
+                    unknown,
+                    high.origin,
+                )
             }
         };
         let mut outcome = self.evaluate(copy, Some(&crossing));
@@ -151,7 +158,8 @@ impl Registers {
         let readable = if crossing.reads_inactive { u64::MAX } else { self.active() };
         let mut moved_unknown = 0;
         for lane in each_lane(writing) {
-            let exists = |&from: &u8| u32::from(from) < self.lane_count && readable >> from & 1 == 1;
+            let exists =
+                |&from: &u8| u32::from(from) < self.lane_count && readable >> from & 1 == 1;
             match (crossing.source_lanes[lane].filter(exists), crossing.missing) {
                 (Some(from), _) => {
                     values[lane] = before[usize::from(from)];
@@ -201,7 +209,8 @@ impl Registers {
             return self.forget(Register { half, ..register }, outcome.writing, outcome.origin);
         };
         for index in 0..register.count.min(2) {
-            let placed = |value: u64| ((value << field.shift & field.mask()) >> (32 * index)) as u32;
+            let placed =
+                |value: u64| ((value << field.shift & field.mask()) >> (32 * index)) as u32;
             let unknown = outcome.unknown[usize::from(index)];
             let cause = outcome.origin.cause.filter(|_| unknown & outcome.writing != 0);
             let origin = Origin { cause, ..outcome.origin };

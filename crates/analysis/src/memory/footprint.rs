@@ -26,7 +26,10 @@ impl Footprint {
             let end = (start + length).min(LDS_LIMIT_BYTES);
             while start < end {
                 let count = (end - start).min(cell_bytes - start % cell_bytes);
-                footprint.cells.push(((start / cell_bytes) as u32, ones(count as u32) << (start % cell_bytes)));
+                footprint.cells.push((
+                    (start / cell_bytes) as u32,
+                    ones(count as u32) << (start % cell_bytes),
+                ));
                 start += count;
             }
         }
@@ -41,9 +44,13 @@ impl Footprint {
     }
 
     pub fn of_tile(tile: TensorTile) -> Self {
-        let (base, count) = (u64::from(tile.base_bytes), tile.total_bytes.div_ceil(tile.run_bytes.max(1)));
+        let (base, count) =
+            (u64::from(tile.base_bytes), tile.total_bytes.div_ceil(tile.run_bytes.max(1)));
         let run = |index: u64| {
-            (base + index * tile.pitch_bytes, tile.run_bytes.min(tile.total_bytes - index * tile.run_bytes))
+            (
+                base + index * tile.pitch_bytes,
+                tile.run_bytes.min(tile.total_bytes - index * tile.run_bytes),
+            )
         };
         let inside = (0..count).map(run).take_while(|run| run.0 < LDS_LIMIT_BYTES);
         Self::of(inside.chain(count.checked_sub(1).map(run)))
@@ -54,7 +61,8 @@ impl Footprint {
         if self.end_bytes <= other.start_bytes || other.end_bytes <= self.start_bytes {
             return None;
         }
-        let (few, many) = if self.cells.len() < other.cells.len() { (self, other) } else { (other, self) };
+        let (few, many) =
+            if self.cells.len() < other.cells.len() { (self, other) } else { (other, self) };
         few.cells.iter().find_map(|&(cell, mask)| {
             let found = many.cells.binary_search_by_key(&cell, |each| each.0).ok()?;
             first_run(cell, mask & many.cells[found].1)

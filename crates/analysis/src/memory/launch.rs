@@ -1,7 +1,7 @@
 //! What a launch puts into registers and the kernarg segment.
 
 use foldhash::HashMap;
-use gfxlens_isa::{File, Register};
+use gfxlens_isa::{File, Register, Setup};
 use gfxlens_machine::operation::ones;
 
 use super::program::Program;
@@ -64,25 +64,6 @@ pub struct Argument {
     pub content: Content,
 }
 
-/// What the descriptor has the hardware set up.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Setup {
-    /// A bit for each kind of user SGPRs, in the descriptor's order.
-    pub user_sgpr_kinds: u8,
-    /// All user SGPRs.
-    pub user_sgprs: u8,
-    /// The dwords of the kernarg segment that are preloaded: the first, and how many.
-    pub preloaded_dwords: (u16, u8),
-    /// Which of the workgroup's IDs follow the user SGPRs.
-    pub has_workgroup_ids: [bool; 3],
-    /// Whether the kernel has scratch memory.
-    pub has_scratch: bool,
-    /// 1 to 3.
-    pub workitem_dimensions: u8,
-    /// 1 if v0 holds all the work-item's IDs.
-    pub workitem_id_vgprs: u8,
-}
-
 /// One workgroup of a launch.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Launch {
@@ -94,6 +75,10 @@ pub struct Launch {
     pub arguments: Vec<Argument>,
     /// The registers that are set up.
     pub setup: Setup,
+    /// Whether v0 holds all the work-item's IDs.
+    pub packs_workitem_ids: bool,
+    /// Whether the kernel has scratch memory.
+    pub has_scratch: bool,
     /// The kernel's own LDS.
     pub static_lds_bytes: u32,
     /// `None` if it is not known.
@@ -135,7 +120,12 @@ impl Segments {
                 Content::Trial => {
                     for offset in (0..size).step_by(4) {
                         let bytes = (size - offset).min(4);
-                        segments.put(start + u64::from(offset), bytes, trial.argument.into(), tried);
+                        segments.put(
+                            start + u64::from(offset),
+                            bytes,
+                            trial.argument.into(),
+                            tried,
+                        );
                     }
                     continue;
                 }
@@ -170,7 +160,10 @@ impl Segments {
         });
         let join = |word: Option<Scalar>, (index, (byte, taint)): (u32, (u8, Taint))| {
             let word = word.unwrap_or_default();
-            Some(Scalar::known(word.bits | u64::from(byte) << (8 * index), word.origin.taint | taint))
+            Some(Scalar::known(
+                word.bits | u64::from(byte) << (8 * index),
+                word.origin.taint | taint,
+            ))
         };
         bytes.fold(None, join).unwrap_or_else(|| {
             // Without metadata, the segment is taken for a list of integers.
@@ -181,7 +174,12 @@ impl Segments {
 }
 
 /// The registers with which a wave starts, by LLVM's "Initial Kernel Execution State".
-pub(super) fn start(program: &Program<'_>, launch: &Launch, segments: &Segments, wave: u32) -> Registers {
+pub(super) fn start(
+    program: &Program<'_>,
+    launch: &Launch,
+    segments: &Segments,
+    wave: u32,
+) -> Registers {
     let (lane_count, setup) = (program.wave_size.lanes(), launch.setup);
     let mut registers = Registers::new(lane_count, launch.work_items() - wave * lane_count);
     let [width, height, _] = launch.shape;
@@ -190,10 +188,11 @@ pub(super) fn start(program: &Program<'_>, launch: &Launch, segments: &Segments,
         [flat % width, flat / width % height, flat / width / height]
     };
     let dimensions = usize::from(setup.workitem_dimensions.clamp(1, 3));
-    let is_packed = setup.workitem_id_vgprs <= 1;
+    let is_packed = launch.packs_workitem_ids;
     for vgpr in 0..if is_packed { 1 } else { dimensions } {
         let packed = |lane| (0..dimensions).fold(0, |all, it| all | ids(lane)[it] << (10 * it));
-        let lanes = std::array::from_fn(|lane| if is_packed { packed(lane) } else { ids(lane)[vgpr] });
+        let lanes =
+            std::array::from_fn(|lane| if is_packed { packed(lane) } else { ids(lane)[vgpr] });
         *registers.vector_mut(Register::new(File::Vgpr, vgpr as u16, 1)) =
             Vector::known(lanes, Taint::NONE);
     }
@@ -201,22 +200,18 @@ pub(super) fn start(program: &Program<'_>, launch: &Launch, segments: &Segments,
     let mut set = |file, number, count, value| {
         registers.set_scalar(Register::new(file, number, count), value);
     };
-    let user_sgprs = [
-        (4, Some(SCRATCH_ADDRESS)),
-        (2, Some(DISPATCH_ADDRESS)),
-        (2, Some(QUEUE_ADDRESS)),
-        (2, Some(KERNARG_ADDRESS)),
-        (2, None),
-        (2, None),
-        (1, None),
+    let pointers = [
+        ("private_segment_buffer", SCRATCH_ADDRESS),
+        ("dispatch_ptr", DISPATCH_ADDRESS),
+        ("queue_ptr", QUEUE_ADDRESS),
+        ("kernarg_segment_ptr", KERNARG_ADDRESS),
     ];
-    let mut next = 0;
-    for (bit, (count, address)) in user_sgprs.into_iter().enumerate() {
-        if setup.user_sgpr_kinds >> bit & 1 == 1 {
-            address.inspect(|&address| set(File::Sgpr, next, 2, Scalar::known(address, Taint::NONE)));
-            next += count;
+    for (name, address) in pointers {
+        if let Some(first) = setup.user_sgpr(name) {
+            set(File::Sgpr, first.into(), 2, Scalar::known(address, Taint::NONE));
         }
     }
+    let mut next = setup.first_preloaded_sgpr().into();
     let (first_dword, dwords) = setup.preloaded_dwords;
     for index in 0..u16::from(dwords) {
         let address = KERNARG_ADDRESS + 4 * u64::from(first_dword + index);

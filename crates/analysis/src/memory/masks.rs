@@ -84,7 +84,8 @@ impl Registers {
         }
         let whole = partner.and_then(|number| self.masks.split.get(number as usize));
         if let Some(&whole) = whole.filter(|_| logic == Logic::Or) {
-            let agrees = result.bits & !whole.possible() == 0 && whole.bits & !result.possible() == 0;
+            let agrees =
+                result.bits & !whole.possible() == 0 && whole.bits & !result.possible() == 0;
             result = if agrees { whole } else { result };
         }
         self.set_scalar(register, result);

@@ -20,8 +20,8 @@ mod value;
 mod wave;
 mod workgroup;
 
-pub use conflicts::{Cycles, LaneAddresses, Layout, Sample, cures};
-pub use launch::{Argument, Content, Launch, Setup, Trial};
+pub use conflicts::{Cure, Cycles, LaneAddresses, Layout, Sample, cures};
+pub use launch::{Argument, Content, Launch, Trial};
 pub use order::Use;
 pub use program::{At, Program, Routine};
 pub use races::{Race, RaceKind, Racer};
@@ -97,6 +97,8 @@ pub struct Outcome {
     pub race_checked_instructions: usize,
     /// If the dynamic LDS is not known: how much of it is touched.
     pub touched_dynamic_lds_bytes: u64,
+    /// What the addresses, masks and branches depended on.
+    pub taint: Taint,
     /// Whether a wave was stopped before its end.
     pub reached_budget: bool,
     /// Whether a branch was guessed.
@@ -116,7 +118,8 @@ pub fn evaluate(program: &Program<'_>, launch: &Launch, effort: Effort) -> Outco
     let effort = if has_unconfirmed { effort } else { Effort::Survey };
     let second = conclude(program, launch, second_trial, effort);
     for tally in outcome.tallies.iter_mut().filter(|tally| is_tried(tally)) {
-        let found = second.tallies.binary_search_by_key(&(tally.at, tally.space), |it| (it.at, it.space));
+        let found =
+            second.tallies.binary_search_by_key(&(tally.at, tally.space), |it| (it.at, it.space));
         let shape = found.ok().and_then(|found| second.tallies[found].shape);
         tally.varies = shape != tally.shape;
     }
@@ -129,24 +132,30 @@ pub fn evaluate(program: &Program<'_>, launch: &Launch, effort: Effort) -> Outco
 fn conclude(program: &Program<'_>, launch: &Launch, trial: Trial, effort: Effort) -> Outcome {
     let group = Workgroup::run(program, launch, trial, effort);
     let static_bytes = u64::from(launch.static_lds_bytes);
-    let (mut overruns, mut touched_dynamic_lds_bytes, mut race_checked_instructions) = (Vec::new(), 0, 0);
+    let (mut overruns, mut touched_dynamic_lds_bytes, mut race_checked_instructions) =
+        (Vec::new(), 0, 0);
     for tally in group.tallies.values() {
         let Some(extent) = tally.sure_extent_bytes.clone() else { continue };
         race_checked_instructions += usize::from(tally.is_resolved());
         let is_outside = match launch.dynamic_lds_bytes {
             Some(dynamic_bytes) => extent.end > static_bytes + u64::from(dynamic_bytes),
             // What lies wholly behind the kernel's own LDS is taken to be dynamic LDS.
-            None => (extent.start < static_bytes && extent.end > static_bytes) || extent.end > footprint::LDS_LIMIT_BYTES,
+            None => {
+                (extent.start < static_bytes && extent.end > static_bytes)
+                    || extent.end > footprint::LDS_LIMIT_BYTES
+            }
         };
         if is_outside {
             let access = Racer { at: tally.at, wave: tally.highest_wave, usage: tally.usage };
             overruns.push(Overrun { access, end_bytes: extent.end, taint: tally.taint });
         } else if launch.dynamic_lds_bytes.is_none() {
-            touched_dynamic_lds_bytes = extent.end.saturating_sub(static_bytes).max(touched_dynamic_lds_bytes);
+            touched_dynamic_lds_bytes =
+                extent.end.saturating_sub(static_bytes).max(touched_dynamic_lds_bytes);
         }
     }
     let is_clear = group.doubts.is_empty() && effort == Effort::Whole;
     Outcome {
+        taint: group.tallies.values().fold(group.steering, |all, tally| all | tally.taint),
         races: group.races.0.into_values().filter(|_| is_clear).collect(),
         doubts: group.doubts.into_iter().collect(),
         tallies: group.tallies.into_values().collect(),

@@ -27,7 +27,9 @@ pub enum Use {
 impl Use {
     /// Whether the order of the two matters in a way that a program must not leave open.
     pub(super) fn conflicts_with(self, other: Self) -> bool {
-        self == Self::Write || other == Self::Write || matches!((self, other), (Self::Read, Self::Atomic) | (Self::Atomic, Self::Read))
+        self == Self::Write
+            || other == Self::Write
+            || matches!((self, other), (Self::Read, Self::Atomic) | (Self::Atomic, Self::Read))
     }
 }
 
@@ -72,7 +74,8 @@ pub(super) struct Signal {
 impl Signal {
     /// The count that a wait before it may leave, if `lifetime` is to be complete.
     pub fn allowed_count(&self, lifetime: &Lifetime) -> u32 {
-        slot(lifetime.counter).map_or(0, |slot| self.issued[slot].saturating_sub(lifetime.place + 1))
+        slot(lifetime.counter)
+            .map_or(0, |slot| self.issued[slot].saturating_sub(lifetime.place + 1))
     }
 }
 
@@ -113,7 +116,12 @@ impl Order {
         self.last_reads.get(&read).is_some_and(|last| last.2)
     }
 
-    pub fn issue(&mut self, group: &mut Workgroup<'_>, described: Described<'_>, access: Option<LdsAccess>) {
+    pub fn issue(
+        &mut self,
+        group: &mut Workgroup<'_>,
+        described: Described<'_>,
+        access: Option<LdsAccess>,
+    ) {
         let is_flat = described.op.memory().is_some_and(|access| access.path == Path::Flat);
         let in_order = described.events.completions().filter_map(|queue| match queue {
             // A flat access to global memory may leave the counter of LDS at once.
@@ -128,7 +136,14 @@ impl Order {
         let capacity = usize::from(group.program.machine.counters.largest(counter));
         self.wait(counter, capacity - 1, &mut group.lifetimes);
         let (place, start, signalled) = (self.issued[slot], self.passed, self.signals.len() as u32);
-        let lifetime = access.map(|access| Lifetime { access, counter, place, start, signalled, end: signalled });
+        let lifetime = access.map(|access| Lifetime {
+            access,
+            counter,
+            place,
+            start,
+            signalled,
+            end: signalled,
+        });
         if let Some(lifetime) = &lifetime {
             self.find_own_races(group, lifetime, slot);
             let LdsAccess { at, footprint, usage, .. } = lifetime.access;
@@ -145,7 +160,8 @@ impl Order {
     fn find_own_races(&self, group: &mut Workgroup<'_>, later: &Lifetime, own_slot: usize) {
         for slot in (0..COUNTERS.len()).filter(|&slot| slot != own_slot) {
             for earlier in self.in_flight[slot].iter().rev().flatten() {
-                let [first, second] = [earlier, later].map(|it| &group.footprints[it.access.footprint as usize]);
+                let [first, second] =
+                    [earlier, later].map(|it| &group.footprints[it.access.footprint as usize]);
                 if earlier.access.usage.conflicts_with(later.access.usage)
                     && let Some(bytes) = first.overlap(second)
                 {

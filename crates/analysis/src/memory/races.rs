@@ -62,9 +62,15 @@ pub struct Race {
 }
 
 impl Race {
-    pub(super) fn new(kind: RaceKind, first: &Lifetime, second: &Lifetime, bytes: Range<u32>) -> Self {
+    pub(super) fn new(
+        kind: RaceKind,
+        first: &Lifetime,
+        second: &Lifetime,
+        bytes: Range<u32>,
+    ) -> Self {
         let [a, b] = [first.access, second.access];
-        let [first_racer, second_racer] = [a, b].map(|it| Racer { at: it.at, wave: it.wave, usage: it.usage });
+        let [first_racer, second_racer] =
+            [a, b].map(|it| Racer { at: it.at, wave: it.wave, usage: it.usage });
         let taint = a.taint | b.taint;
         Self {
             kind,
@@ -92,7 +98,8 @@ impl Races {
     pub fn add(&mut self, race: Race) {
         let is_full = self.0.len() >= MAX_RACES;
         // The surest witness, and of those the one that needs the strongest wait.
-        let rank = |race: &Race| (race.is_after_guess, !race.is_confirmed, race.wait.map(|it| it.1));
+        let rank =
+            |race: &Race| (race.is_after_guess, !race.is_confirmed, race.wait.map(|it| it.1));
         match self.0.get_mut(&race.key()) {
             Some(known) if rank(&race) < rank(known) => *known = race,
             None if !is_full => drop(self.0.insert(race.key(), race)),
@@ -101,7 +108,13 @@ impl Races {
     }
 
     /// `signals` has those of each wave.
-    pub fn find(&mut self, lifetimes: &mut [Lifetime], footprints: &[Footprint], signals: &[Vec<Signal>], end_bytes: u32) {
+    pub fn find(
+        &mut self,
+        lifetimes: &mut [Lifetime],
+        footprints: &[Footprint],
+        signals: &[Vec<Signal>],
+        end_bytes: u32,
+    ) {
         lifetimes.sort_by_key(|lifetime| lifetime.start);
         // For each cell, the reads and the others: which access, and which of its bytes.
         let mut cells: Vec<[Vec<(u32, u64)>; 2]> = Vec::new();
@@ -109,7 +122,9 @@ impl Races {
             let (access, mut last_found) = (later.access, None);
             let own_list = usize::from(access.usage != Use::Read);
             let footprint = &footprints[access.footprint as usize].cells;
-            for &(cell, mask) in footprint.iter().take_while(|it| it.0 < end_bytes.div_ceil(CELL_BYTES)) {
+            for &(cell, mask) in
+                footprint.iter().take_while(|it| it.0 < end_bytes.div_ceil(CELL_BYTES))
+            {
                 if cells.len() <= cell as usize {
                     cells.resize_with(cell as usize + 1, Default::default);
                 }
@@ -150,13 +165,19 @@ fn is_race(earlier: &Lifetime, later: &Lifetime) -> bool {
         && !is_same_store
 }
 
-fn describe(earlier: &Lifetime, later: &Lifetime, bytes: Range<u32>, signals: &[Vec<Signal>]) -> Race {
+fn describe(
+    earlier: &Lifetime,
+    later: &Lifetime,
+    bytes: Range<u32>,
+    signals: &[Vec<Signal>],
+) -> Race {
     if earlier.signalled >= later.start {
         let is_in_order = (earlier.start, earlier.access.at) <= (later.start, later.access.at);
         let (first, second) = if is_in_order { (earlier, later) } else { (later, earlier) };
         return Race::new(RaceKind::NoBarrier, first, second, bytes);
     }
-    let signal = signals.get(earlier.access.wave as usize).and_then(|own| own.get(later.start as usize - 1));
+    let signal =
+        signals.get(earlier.access.wave as usize).and_then(|own| own.get(later.start as usize - 1));
     Race {
         barrier: signal.map(|signal| signal.at),
         wait: Some((earlier.counter, signal.map_or(0, |signal| signal.allowed_count(earlier)))),

@@ -78,7 +78,8 @@ impl Registers {
     pub fn set_scalar(&mut self, register: Register, value: Scalar) {
         for dword in 0..u16::from(register.count) {
             let shifted = |bits: u64| bits >> (32 * dword.min(1));
-            let part = Scalar { bits: shifted(value.bits), unknown: shifted(value.unknown), ..value };
+            let part =
+                Scalar { bits: shifted(value.bits), unknown: shifted(value.unknown), ..value };
             self.scalars[Self::slot(register, dword)] = part.masked(ones(32));
         }
         if register.overlaps(Register::EXEC) {
@@ -92,7 +93,8 @@ impl Registers {
     }
 
     pub fn vector_mut(&mut self, register: Register) -> &mut Vector {
-        let (file, number) = (usize::from(register.file == File::Agpr), usize::from(register.first));
+        let (file, number) =
+            (usize::from(register.file == File::Agpr), usize::from(register.first));
         if self.vectors[file].len() <= number {
             self.vectors[file].resize(number + 1, Vector::UNSET);
         }
@@ -138,7 +140,8 @@ impl Registers {
         let spilled = self.spilled.get(&register).and_then(|lanes| lanes.get(&lane));
         spilled.copied().unwrap_or_else(|| {
             let vector = self.vector(register);
-            let half = |index: usize| (vector.unknown[index] >> lane & 1) * (0xffff << (16 * index));
+            let half =
+                |index: usize| (vector.unknown[index] >> lane & 1) * (0xffff << (16 * index));
             Scalar::partly(vector.lanes[lane].into(), half(0) | half(1), vector.origin)
         })
     }

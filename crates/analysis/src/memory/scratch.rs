@@ -19,7 +19,11 @@ pub(super) struct Scratch {
 }
 
 /// Each offset in bytes that some of `lanes` have, with those lanes.
-fn by_offset(offsets: &Lanes, mut lanes: u64, added_bytes: u32) -> impl Iterator<Item = (u32, u64)> {
+fn by_offset(
+    offsets: &Lanes,
+    mut lanes: u64,
+    added_bytes: u32,
+) -> impl Iterator<Item = (u32, u64)> {
     std::iter::from_fn(move || {
         let offset = offsets.values[each_lane(lanes).next()?] as u32;
         let sharing = offsets.lanes_where(lanes, |other| other as u32 == offset);
@@ -35,13 +39,22 @@ impl Scratch {
     }
 
     /// Stores a dword, which lies `added_bytes` behind the known `offsets`.
-    pub fn store(&mut self, offsets: &Lanes, added_bytes: u32, lanes: u64, value: &Vector, launched: u64) {
+    pub fn store(
+        &mut self,
+        offsets: &Lanes,
+        added_bytes: u32,
+        lanes: u64,
+        value: &Vector,
+        launched: u64,
+    ) {
         for (offset, lanes) in by_offset(offsets, lanes, added_bytes) {
             let is_unknown = value.unknown[0] & value.unknown[1] & launched == launched;
             if offset % 4 != 0 {
                 self.dwords.remove(&(offset & !3));
                 self.dwords.remove(&(offset & !3).wrapping_add(4));
-            } else if self.dwords.contains_key(&offset) || (!is_unknown && self.dwords.len() < MAX_DWORDS) {
+            } else if self.dwords.contains_key(&offset)
+                || (!is_unknown && self.dwords.len() < MAX_DWORDS)
+            {
                 let dword = self.dwords.entry(offset).or_insert_with(|| Rc::new(Vector::UNSET));
                 Rc::make_mut(dword).merge(value, lanes, u32::MAX, launched);
             }

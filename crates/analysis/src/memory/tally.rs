@@ -32,7 +32,9 @@ pub struct GlobalSample {
 
 /// The cache lines that `samples` touch together, and their distinct bytes.
 pub fn lines_and_bytes<'a>(samples: impl Iterator<Item = &'a GlobalSample>) -> (u64, u64) {
-    let runs = |it: &'a GlobalSample| it.by_lane.iter().map(|&(_, start)| (start, start.saturating_add(it.size_bytes.into())));
+    let runs = |it: &'a GlobalSample| {
+        it.by_lane.iter().map(|&(_, start)| (start, start.saturating_add(it.size_bytes.into())))
+    };
     let mut runs: Vec<(u64, u64)> = samples.flat_map(runs).collect();
     runs.sort_unstable();
     let (mut lines, mut bytes, mut counted_end, mut next_line) = (0, 0, 0, 0);
@@ -46,10 +48,19 @@ pub fn lines_and_bytes<'a>(samples: impl Iterator<Item = &'a GlobalSample>) -> (
 }
 
 /// The cache lines of one execution.
-pub(super) fn count_lines(addresses: &Lanes, lanes: u64, offset_bytes: i64, size_bytes: u32) -> u64 {
+pub(super) fn count_lines(
+    addresses: &Lanes,
+    lanes: u64,
+    offset_bytes: i64,
+    size_bytes: u32,
+) -> u64 {
     let mut lines: smallvec::SmallVec<[u64; 128]> = smallvec::SmallVec::new();
-    for start in each_lane(lanes).map(|lane| addresses.values[lane].wrapping_add_signed(offset_bytes)) {
-        for line in [start, start.wrapping_add(u64::from(size_bytes.max(1)) - 1)].map(|it| it / LINE_BYTES) {
+    for start in
+        each_lane(lanes).map(|lane| addresses.values[lane].wrapping_add_signed(offset_bytes))
+    {
+        for line in
+            [start, start.wrapping_add(u64::from(size_bytes.max(1)) - 1)].map(|it| it / LINE_BYTES)
+        {
             lines.extend((lines.last() != Some(&line)).then_some(line));
         }
     }
@@ -61,7 +72,8 @@ pub(super) fn count_lines(addresses: &Lanes, lanes: u64, offset_bytes: i64, size
 /// Equal for executions whose addresses differ only by a shift.
 pub(super) fn shape_of(addresses: &Lanes, lanes: u64) -> u64 {
     let first = each_lane(lanes).next().map_or(0, |lane| addresses.values[lane]);
-    let distances: Vec<_> = each_lane(lanes).map(|lane| (lane, addresses.values[lane].wrapping_sub(first))).collect();
+    let distances: Vec<_> =
+        each_lane(lanes).map(|lane| (lane, addresses.values[lane].wrapping_sub(first))).collect();
     foldhash::fast::FixedState::default().hash_one(distances)
 }
 

@@ -29,7 +29,12 @@ enum Target {
 
 impl Wave {
     /// Returns the bytes of LDS that it is known to touch.
-    pub fn transfer(&mut self, group: &mut Workgroup<'_>, at: At, transfer: &Transfer) -> Option<LdsAccess> {
+    pub fn transfer(
+        &mut self,
+        group: &mut Workgroup<'_>,
+        at: At,
+        transfer: &Transfer,
+    ) -> Option<LdsAccess> {
         let active = self.registers.active();
         let target = match transfer.addressing {
             Addressing::Scalar { base, offset } => {
@@ -97,16 +102,24 @@ impl Wave {
             LdsSide::FromM0 { lane_bytes } => (self.after_m0(18, lane_bytes), active),
             LdsSide::Register(register) => {
                 let addresses = self.registers.lanes(register);
-                let is_kept = |address: u64| address.abs_diff(DROPPED_OFFSET) > DROPPED_WITHIN_BYTES;
+                let is_kept =
+                    |address: u64| address.abs_diff(DROPPED_OFFSET) > DROPPED_WITHIN_BYTES;
                 let lanes = addresses.lanes_where(active, is_kept) | addresses.unknown & active;
                 (addresses, lanes)
             }
         }
     }
 
-    fn flat_target(&self, transfer: &Transfer, base: Option<Register>, lane: Option<Register>, is_offset_signed: bool) -> Target {
+    fn flat_target(
+        &self,
+        transfer: &Transfer,
+        base: Option<Register>,
+        lane: Option<Register>,
+        is_offset_signed: bool,
+    ) -> Target {
         let (registers, active) = (&self.registers, self.registers.active());
-        let mut addresses = Lanes::uniform(base.map_or(Scalar::default(), |it| registers.scalar(it)));
+        let mut addresses =
+            Lanes::uniform(base.map_or(Scalar::default(), |it| registers.scalar(it)));
         if let Some(lane) = lane {
             let extend = |offset: u64| match is_offset_signed && lane.count == 1 {
                 true => offset as i32 as u64,
@@ -124,8 +137,12 @@ impl Wave {
         let aperture = high.and_then(|lane| registers.lanes(dword(lane, 1)).shared_by(active));
         match transfer.access.path {
             Path::Scratch => Target::Scratch(addresses),
-            Path::Flat if aperture == Some(SCRATCH_APERTURE) || is_in(SCRATCH_APERTURE) => Target::Scratch(addresses),
-            Path::Flat if aperture == Some(LDS_APERTURE) || is_in(LDS_APERTURE) => Target::Lds(addresses),
+            Path::Flat if aperture == Some(SCRATCH_APERTURE) || is_in(SCRATCH_APERTURE) => {
+                Target::Scratch(addresses)
+            }
+            Path::Flat if aperture == Some(LDS_APERTURE) || is_in(LDS_APERTURE) => {
+                Target::Lds(addresses)
+            }
             _ => Target::Global(addresses, active),
         }
     }
@@ -142,9 +159,12 @@ impl Wave {
         let words = [0, 1, 2, 3].map(|word| registers.scalar(dword(resource, word)));
         let buffer = group.program.machine.buffer_resource(words.map(|word| word.bits as u32));
         let shared = scalar_offset.map_or(Scalar::default(), |source| registers.uniform(&source));
-        let mut offsets = offset.map_or(Lanes::uniform(Scalar::default()), |it| registers.lanes(it));
+        let mut offsets =
+            offset.map_or(Lanes::uniform(Scalar::default()), |it| registers.lanes(it));
         // The wave's own offset is added to the low word, and is not known.
-        if words[1].masked(0xffff).value() == Some(SCRATCH_ADDRESS >> 32) || group.is_scratch(resource) {
+        if words[1].masked(0xffff).value() == Some(SCRATCH_ADDRESS >> 32)
+            || group.is_scratch(resource)
+        {
             // The scalar offset counts the bytes of all lanes.
             offsets.add(&Lanes::uniform(shared), |bytes| bytes / u64::from(registers.lane_count));
             return Target::Scratch(offsets);
@@ -157,8 +177,9 @@ impl Wave {
         let is_kept = |offset: u64| u64::from((offset as u32).wrapping_add(added)) < limit;
         let lanes = offsets.lanes_where(active, is_kept) | offsets.unknown & active;
         // The sum with the instruction's offset has 32 bits.
-        offsets.values = (offsets.values)
-            .map(|offset| u64::from((offset as u32).wrapping_add(added)).wrapping_sub(added.into()));
+        offsets.values = (offsets.values).map(|offset| {
+            u64::from((offset as u32).wrapping_add(added)).wrapping_sub(added.into())
+        });
         if let Some(index) = index {
             offsets.add(&registers.lanes(index), |index| index * buffer.stride_bytes);
         }
@@ -170,8 +191,16 @@ impl Wave {
         Target::Global(offsets, lanes)
     }
 
-    fn load_scalars(&mut self, group: &Workgroup<'_>, at: At, transfer: &Transfer, base: Register, offset: Option<Source>) {
-        let Some(result) = transfer.result.filter(|_| transfer.access.direction == Direction::Load) else {
+    fn load_scalars(
+        &mut self,
+        group: &Workgroup<'_>,
+        at: At,
+        transfer: &Transfer,
+        base: Register,
+        offset: Option<Source>,
+    ) {
+        let Some(result) = transfer.result.filter(|_| transfer.access.direction == Direction::Load)
+        else {
             return self.forget_results(group.program, at);
         };
         let base = self.registers.scalar(base).masked(ones(48));
@@ -185,7 +214,9 @@ impl Wave {
             (base + offset * u64::from(transfer.offset_scale)).wrapping_add(added)
         });
         for index in 0..result.count.into() {
-            let mut word = group.segments.load(address.wrapping_add(4 * u64::from(index)), transfer.size_bytes);
+            let mut word = group
+                .segments
+                .load(address.wrapping_add(4 * u64::from(index)), transfer.size_bytes);
             word.origin.taint |= offset.origin.taint;
             let is_exact = transfer.is_plain || word.bits >> (8 * transfer.size_bytes - 1) == 0;
             let word = if is_exact { word } else { Scalar::unknown(Origin::caused_by(at)) };
@@ -193,20 +224,34 @@ impl Wave {
         }
     }
 
-    fn load_vectors(&mut self, group: &Workgroup<'_>, at: At, transfer: &Transfer, addresses: &Lanes, lanes: u64) {
+    fn load_vectors(
+        &mut self,
+        group: &Workgroup<'_>,
+        at: At,
+        transfer: &Transfer,
+        addresses: &Lanes,
+        lanes: u64,
+    ) {
         self.forget_results(group.program, at);
-        let is_load = transfer.access.direction == Direction::Load && lanes == self.registers.active();
-        let Some((result, shared)) = transfer.result.zip(addresses.shared_by(lanes)).filter(|_| is_load) else {
+        let is_load =
+            transfer.access.direction == Direction::Load && lanes == self.registers.active();
+        let Some((result, shared)) =
+            transfer.result.zip(addresses.shared_by(lanes)).filter(|_| is_load)
+        else {
             return;
         };
-        let address = shared.wrapping_add_signed(transfer.offsets_bytes.first().copied().unwrap_or(0));
+        let address =
+            shared.wrapping_add_signed(transfer.offsets_bytes.first().copied().unwrap_or(0));
         // One active lane says nothing about whether the address is meant for all.
-        let is_uniform = transfer.is_plain && addresses.shared_by(self.registers.launched).is_some();
+        let is_uniform =
+            transfer.is_plain && addresses.shared_by(self.registers.launched).is_some();
         if !is_uniform && !Segments::holds(address) {
             return;
         }
         for index in 0..result.count.into() {
-            let word = group.segments.load(address.wrapping_add(4 * u64::from(index)), transfer.size_bytes);
+            let word = group
+                .segments
+                .load(address.wrapping_add(4 * u64::from(index)), transfer.size_bytes);
             // Whether a narrow load extends the sign is not looked at.
             if transfer.is_plain || word.bits >> (8 * transfer.size_bytes - 1) == 0 {
                 let (shift, mask) = match result.half {
@@ -239,14 +284,21 @@ impl Wave {
         } else {
             for (index, added) in dwords {
                 let data = transfer.data.filter(|_| transfer.is_plain);
-                let mut value = data.map_or(Vector::UNSET, |it| self.registers.vector(dword(it, index)).clone());
+                let mut value = data
+                    .map_or(Vector::UNSET, |it| self.registers.vector(dword(it, index)).clone());
                 value.unknown = value.unknown.map(|lanes| lanes | self.registers.exec.unknown);
                 self.scratch.store(offsets, added, active, &value, launched);
             }
         }
     }
 
-    fn copy_tensor(&mut self, group: &mut Workgroup<'_>, at: At, transfer: &Transfer, [first, second]: [Register; 2]) -> Option<LdsAccess> {
+    fn copy_tensor(
+        &mut self,
+        group: &mut Workgroup<'_>,
+        at: At,
+        transfer: &Transfer,
+        [first, second]: [Register; 2],
+    ) -> Option<LdsAccess> {
         let is_load = transfer.access.direction == Direction::ToLds;
         let (mut origin, mut is_known) = (Origin::tainted(Taint::ASSUMED_LAYOUT), true);
         let mut word = |tuple, index, mask: u32| {
@@ -258,7 +310,8 @@ impl Wave {
         // A load fills its tile whatever the size of the tensor.
         let size_mask = if is_load { 0 } else { u32::MAX };
         let head = [word(first, 0, 3), word(first, 1, u32::MAX)];
-        let masks = [0xffff_0000, size_mask & 0xffff_0000, size_mask & 0xffff, 0xffff_0000, u32::MAX];
+        let masks =
+            [0xffff_0000, size_mask & 0xffff_0000, size_mask & 0xffff, 0xffff_0000, u32::MAX];
         let sizes = std::array::from_fn(|index| word(second, index as u16, masks[index]));
         let tile = is_known.then(|| TensorTile::of(head, sizes, is_load));
         group.record_tensor(self, at, transfer, tile, origin)

@@ -149,7 +149,8 @@ impl Vector {
 
     /// The lanes in which any of the bits of `mask` is not known.
     pub fn unknown_in(&self, mask: u32) -> u64 {
-        let half = |index: usize| if (mask >> (16 * index)) as u16 != 0 { self.unknown[index] } else { 0 };
+        let half =
+            |index: usize| if (mask >> (16 * index)) as u16 != 0 { self.unknown[index] } else { 0 };
         half(0) | half(1)
     }
 

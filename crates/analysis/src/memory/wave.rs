@@ -5,6 +5,7 @@ use gfxlens_isa::{File, Flags, Flow, Name, Register};
 use gfxlens_machine::operation::{Operation, Source};
 use gfxlens_machine::{Branch, Direction, LanesRead, Machine, Op, Path};
 
+use super::Doubt;
 use super::launch::CODE_ADDRESS;
 use super::order::Order;
 use super::program::{At, Program};
@@ -12,7 +13,6 @@ use super::registers::{Registers, dword};
 use super::scratch::Scratch;
 use super::value::{Origin, Scalar, Taint};
 use super::workgroup::Workgroup;
-use super::Doubt;
 
 /// Deeper calls are taken for endless recursion.
 const MAX_CALL_DEPTH: usize = 32;
@@ -142,7 +142,9 @@ impl Wave {
             }
             &Operation::IndexedWrite(first) => {
                 let index = registers.scalar(Register::M0).masked(0xff).value().unwrap_or(0);
-                for register in [Register { count: INDEXED_REGISTERS, ..first }, dword(first, index as u16)] {
+                for register in
+                    [Register { count: INDEXED_REGISTERS, ..first }, dword(first, index as u16)]
+                {
                     registers.forget(register, u64::MAX, Origin::caused_by(at));
                 }
             }
@@ -164,17 +166,24 @@ impl Wave {
         let mut origin = Origin::caused_by(at);
         // Arithmetic on loaded data would be unknown even with a model.
         if matches!(described.op, Op::Vector(_) | Op::Matrix) {
-            let read = described.instruction.named_accesses().filter(|(it, access)| it.is_vector() && access.reads());
+            let read = described
+                .instruction
+                .named_accesses()
+                .filter(|(it, access)| it.is_vector() && access.reads());
             let mut sources = read.map(|(register, _)| self.registers.vector(register));
-            let unknown = sources.find(|source| source.unknown_in(u32::MAX) & self.registers.active() != 0);
+            let unknown =
+                sources.find(|source| source.unknown_in(u32::MAX) & self.registers.active() != 0);
             origin.cause = unknown.and_then(|source| source.origin.cause).or(origin.cause);
         }
-        let stays_in_lane = self.registers.active() == u64::MAX || described.lanes_read() == LanesRead::Active;
+        let stays_in_lane =
+            self.registers.active() == u64::MAX || described.lanes_read() == LanesRead::Active;
         let lanes = if stays_in_lane { self.registers.active() } else { u64::MAX };
-        for (register, _) in described.instruction.accesses().filter(|(_, access)| access.writes()) {
+        for (register, _) in described.instruction.accesses().filter(|(_, access)| access.writes())
+        {
             if register.overlaps(Register::EXEC) && matches!(described.op, Op::Vector(_)) {
                 // A comparison can only turn lanes off.
-                self.registers.set_scalar(register, Scalar::partly(0, self.registers.active(), origin));
+                self.registers
+                    .set_scalar(register, Scalar::partly(0, self.registers.active(), origin));
             } else {
                 self.registers.forget(register, lanes, origin);
             }
@@ -184,9 +193,11 @@ impl Wave {
     fn read_lane(&self, group: &Workgroup<'_>, source: Register, lane: Option<Source>) -> Scalar {
         let registers = &self.registers;
         let first = registers.active().trailing_zeros() % registers.lane_count;
-        let chosen = lane.map_or(Scalar::known(first.into(), Taint::NONE), |it| registers.uniform(&it));
+        let chosen =
+            lane.map_or(Scalar::known(first.into(), Taint::NONE), |it| registers.uniform(&it));
         let Some(number) = chosen.value() else { return Scalar::unknown(chosen.origin) };
-        let mut value = registers.read_lane(source, (number % u64::from(registers.lane_count)) as usize);
+        let mut value =
+            registers.read_lane(source, (number % u64::from(registers.lane_count)) as usize);
         value.origin.taint |= chosen.origin.taint;
         if lane.is_none() && registers.exec.unknown >> first & 1 == 1 {
             let is_uniform = registers.lanes(source).shared_by(registers.active()).is_some();
@@ -194,10 +205,18 @@ impl Wave {
             return if is_uniform || value.unknown != 0 { value } else { unknown };
         }
         // What was loaded from global memory and is made uniform takes a trial value, as a scalar load does.
-        let loader = value.origin.cause.and_then(|cause| group.program.described(cause).op.memory());
+        let loader =
+            value.origin.cause.and_then(|cause| group.program.described(cause).op.memory());
         match loader {
-            Some(access) if access.direction == Direction::Load && access.path != Path::Ds && access.path != Path::Scratch => {
-                Scalar::known(group.segments.trial.load.into(), value.origin.taint | Taint::TRIAL_LOAD)
+            Some(access)
+                if access.direction == Direction::Load
+                    && access.path != Path::Ds
+                    && access.path != Path::Scratch =>
+            {
+                Scalar::known(
+                    group.segments.trial.load.into(),
+                    value.origin.taint | Taint::TRIAL_LOAD,
+                )
             }
             _ => value,
         }
@@ -213,7 +232,8 @@ impl Wave {
         let program = group.program;
         let (described, flow) = (program.described(at), program.flow(at));
         // A call may put its return address where the callee's was.
-        let callee = matches!(flow, Flow::Call | Flow::Exit).then(|| self.callee(program, at)).flatten();
+        let callee =
+            matches!(flow, Flow::Call | Flow::Exit).then(|| self.callee(program, at)).flatten();
         self.execute(group, at);
         match flow {
             Flow::Next if described.op == Op::Trap => None,
@@ -241,12 +261,14 @@ impl Wave {
             group.doubt(Doubt::UnknownCallee, at);
         }
         let files = [(File::Vgpr, 256), (File::Agpr, 32), (File::Sgpr, 106), (File::Special, 14)];
-        let all = files.iter().flat_map(|&(file, count)| (0..count).map(move |it| Register::new(file, it, 1)));
+        let all = files
+            .iter()
+            .flat_map(|&(file, count)| (0..count).map(move |it| Register::new(file, it, 1)));
         for register in all.filter(|&register| !Machine::is_callee_saved(register)) {
             self.registers.forget(register, self.registers.active(), Origin::caused_by(at));
         }
         self.scratch.forget(at);
-        
+
         next
     }
 
@@ -255,7 +277,9 @@ impl Wave {
         let (op, next) = (program.described(at).op, program.next(at));
         let (condition, when) = match op {
             Op::Branch(Branch::IfScc(when)) => (registers.scalar(Register::SCC).masked(1), when),
-            Op::Branch(Branch::IfVcc(when)) => (registers.scalar(registers.mask_register(Register::VCC)), when),
+            Op::Branch(Branch::IfVcc(when)) => {
+                (registers.scalar(registers.mask_register(Register::VCC)), when)
+            }
             Op::Branch(Branch::IfExec(when)) => (registers.exec, when),
             _ => (Scalar::default(), true),
         };
@@ -282,7 +306,9 @@ impl Wave {
         };
         if exit_is_taken == Some(is_taken) {
             *visits = 0;
-            if let Some(cause) = condition.origin.cause.filter(|&cause| self.order.is_polling(cause)) {
+            if let Some(cause) =
+                condition.origin.cause.filter(|&cause| self.order.is_polling(cause))
+            {
                 group.doubt(Doubt::Polling, cause);
             }
         }

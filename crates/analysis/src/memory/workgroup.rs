@@ -16,7 +16,7 @@ use super::order::{LdsAccess, Lifetime, Use};
 use super::program::{At, Program};
 use super::races::Races;
 use super::tally::{self, GlobalSample, Space, Tally};
-use super::value::{Lanes, Origin, each_lane};
+use super::value::{Lanes, Origin, Taint, each_lane};
 use super::wave::{Route, Wave};
 use super::{Doubt, Effort};
 
@@ -34,6 +34,8 @@ pub(super) struct Workgroup<'a> {
     pub reached: Vec<bool>,
     pub reached_budget: bool,
     pub has_guessed: bool,
+    /// What the branches of all waves depended on.
+    pub steering: Taint,
     pub doubts: BTreeMap<Doubt, At>,
     pub tallies: BTreeMap<(At, Space), Tally>,
     pub footprints: Vec<Footprint>,
@@ -44,7 +46,6 @@ pub(super) struct Workgroup<'a> {
     known_tiles: HashMap<TensorTile, u32>,
     footprint_bytes: usize,
     waiting_paths: BTreeMap<At, Wave>,
-    
 }
 
 impl<'a> Workgroup<'a> {
@@ -58,6 +59,7 @@ impl<'a> Workgroup<'a> {
             reached: vec![false; program.count()],
             reached_budget: false,
             has_guessed: false,
+            steering: Taint::NONE,
             doubts: BTreeMap::new(),
             tallies: BTreeMap::new(),
             footprints: Vec::new(),
@@ -67,18 +69,22 @@ impl<'a> Workgroup<'a> {
             known_tiles: HashMap::default(),
             footprint_bytes: 0,
             waiting_paths: BTreeMap::new(),
-            };
+        };
         group.list_instructions();
         let can_launch = launch.work_items() <= MAX_WORKGROUP_SIZE && program.count() > 0;
         let work_items = if can_launch { launch.work_items() } else { 0 };
         let waves = effort.waves(work_items.div_ceil(program.wave_size.lanes()));
         let mut signals = Vec::new();
         for number in 0..waves {
-            let mut wave = Wave::new(number, launch::start(program, launch, &group.segments, number));
+            let mut wave =
+                Wave::new(number, launch::start(program, launch, &group.segments, number));
             wave.run(&mut group, effort.steps() / waves);
+            group.steering |= wave.steering;
             signals.push(wave.order.signals);
         }
-        let end_bytes = launch.dynamic_lds_bytes.map_or(LDS_LIMIT_BYTES as u32, |it| it.saturating_add(launch.static_lds_bytes));
+        let end_bytes = launch
+            .dynamic_lds_bytes
+            .map_or(LDS_LIMIT_BYTES as u32, |it| it.saturating_add(launch.static_lds_bytes));
         group.races.find(&mut group.lifetimes, &group.footprints, &signals, end_bytes);
         group.lifetimes = Vec::new();
         let mut steps = effort.steps();
@@ -103,7 +109,9 @@ impl<'a> Workgroup<'a> {
                 (_, Direction::ToLds | Direction::FromLds) => &[Space::Lds, Space::Global],
                 _ => &[Space::Global],
             };
-            for &space in spaces { self.tally(at, space, transfer); }
+            for &space in spaces {
+                self.tally(at, space, transfer);
+            }
         }
     }
 
@@ -113,8 +121,12 @@ impl<'a> Workgroup<'a> {
 
     /// Whether `resource` is where the launch put the descriptor of scratch, in a kernel that has scratch.
     pub fn is_scratch(&self, resource: Register) -> bool {
-        let setup = self.launch.setup;
-        setup.has_scratch && setup.user_sgpr_kinds & 1 == 1 && (resource.file, resource.first) == (File::Sgpr, 0)
+        let first = self
+            .launch
+            .setup
+            .user_sgpr("private_segment_buffer")
+            .filter(|_| self.launch.has_scratch);
+        resource.file == File::Sgpr && first.map(u16::from) == Some(resource.first)
     }
 
     pub fn doubt(&mut self, doubt: Doubt, at: At) {
@@ -141,7 +153,14 @@ impl<'a> Workgroup<'a> {
     }
 
     /// Counts a run. `None` if its addresses are not all known, or it adds nothing.
-    fn count(&mut self, wave: &Wave, at: At, space: Space, transfer: &Transfer, (is_known, origin): (bool, Origin)) -> Option<&mut Tally> {
+    fn count(
+        &mut self,
+        wave: &Wave,
+        at: At,
+        space: Space,
+        transfer: &Transfer,
+        (is_known, origin): (bool, Origin),
+    ) -> Option<&mut Tally> {
         let (tally, exec) = (self.tally(at, space, transfer), wave.registers.exec);
         let is_forced = wave.route == Route::Forced;
         if is_forced && tally.runs > 0 && !tally.is_forced {
@@ -165,24 +184,43 @@ impl<'a> Workgroup<'a> {
         }
     }
 
-    pub fn record_global(&mut self, wave: &Wave, at: At, transfer: &Transfer, addresses: &Lanes, lanes: u64) {
+    pub fn record_global(
+        &mut self,
+        wave: &Wave,
+        at: At,
+        transfer: &Transfer,
+        addresses: &Lanes,
+        lanes: u64,
+    ) {
         let known = (addresses.unknown & lanes == 0, addresses.origin);
         let Some(tally) = self.count(wave, at, Space::Global, transfer, known) else { return };
-        let (offset, size_bytes) = (transfer.offsets_bytes.first().copied().unwrap_or(0), transfer.size_bytes);
+        let (offset, size_bytes) =
+            (transfer.offsets_bytes.first().copied().unwrap_or(0), transfer.size_bytes);
         tally.cost += tally::count_lines(addresses, lanes, offset, size_bytes);
         if tally.first.is_none() && lanes != 0 {
-            let by_lane = each_lane(lanes).map(|lane| (lane, addresses.values[lane].wrapping_add_signed(offset)));
-            tally.first = Some(GlobalSample { wave: wave.number, by_lane: by_lane.collect(), size_bytes });
+            let by_lane = each_lane(lanes)
+                .map(|lane| (lane, addresses.values[lane].wrapping_add_signed(offset)));
+            tally.first =
+                Some(GlobalSample { wave: wave.number, by_lane: by_lane.collect(), size_bytes });
             tally.shape = Some(tally::shape_of(addresses, lanes));
         }
     }
 
-    pub fn record_lds(&mut self, wave: &Wave, at: At, transfer: &Transfer, addresses: &Lanes, lanes: u64) -> Option<LdsAccess> {
+    pub fn record_lds(
+        &mut self,
+        wave: &Wave,
+        at: At,
+        transfer: &Transfer,
+        addresses: &Lanes,
+        lanes: u64,
+    ) -> Option<LdsAccess> {
         if transfer.access.path == Path::Flat {
             self.record_scratch(at);
         }
         let of_lanes = |lanes: u64| LaneAddresses {
-            addresses: std::array::from_fn(|lane| (lanes >> lane & 1) as u32 * addresses.values[lane] as u32),
+            addresses: std::array::from_fn(|lane| {
+                (lanes >> lane & 1) as u32 * addresses.values[lane] as u32
+            }),
             lanes,
             offsets_bytes: transfer.offsets_bytes.iter().map(|&offset| offset as u32).collect(),
             // A narrow copy from M0 on fills a dword.
@@ -195,18 +233,26 @@ impl<'a> Workgroup<'a> {
         let class = transfer.lds_side.is_none().then_some((transfer.class, take_turns));
         let known_lanes = lanes & !addresses.unknown;
         let (mut footprint, cycles) = self.intern(of_lanes(known_lanes), class);
-        let row = class.and_then(|(class, _)| self.program.banks.row(class, self.program.wave_size));
-        let extent = (self.footprints[footprint as usize].start_bytes, self.footprints[footprint as usize].end_bytes);
-        if let Some(tally) = self.count(wave, at, Space::Lds, transfer, (known_lanes == lanes, addresses.origin)) {
+        let row =
+            class.and_then(|(class, _)| self.program.banks.row(class, self.program.wave_size));
+        let extent = (
+            self.footprints[footprint as usize].start_bytes,
+            self.footprints[footprint as usize].end_bytes,
+        );
+        if let Some(tally) =
+            self.count(wave, at, Space::Lds, transfer, (known_lanes == lanes, addresses.origin))
+        {
             tally.cost += u64::from(cycles.total);
             tally.extra_cycles += u64::from(cycles.extra);
             tally.shape.get_or_insert_with(|| tally::shape_of(addresses, lanes));
             if lanes != 0 {
                 tally::widen(&mut tally.extent_bytes, extent.0, extent.1);
             }
-            let is_slowest = tally.slowest.as_ref().is_none_or(|slowest| cycles.extra > slowest.cycles.extra);
+            let is_slowest =
+                tally.slowest.as_ref().is_none_or(|slowest| cycles.extra > slowest.cycles.extra);
             if let Some(row) = row.filter(|_| is_slowest) {
-                tally.slowest = Some(Sample { addresses: of_lanes(lanes), cycles, row, take_turns });
+                tally.slowest =
+                    Some(Sample { addresses: of_lanes(lanes), cycles, row, take_turns });
             }
         }
         let sure_lanes = known_lanes & !wave.registers.exec.unknown;
@@ -216,15 +262,33 @@ impl<'a> Workgroup<'a> {
         self.access(wave, at, transfer, footprint, addresses.origin)
     }
 
-    pub fn record_tensor(&mut self, wave: &Wave, at: At, transfer: &Transfer, tile: Option<TensorTile>, origin: Origin) -> Option<LdsAccess> {
+    pub fn record_tensor(
+        &mut self,
+        wave: &Wave,
+        at: At,
+        transfer: &Transfer,
+        tile: Option<TensorTile>,
+        origin: Origin,
+    ) -> Option<LdsAccess> {
         self.count(wave, at, Space::Lds, transfer, (tile.is_some(), origin));
         let tile = tile?;
-        let footprint = self.known_tiles.get(&tile).copied().unwrap_or_else(|| self.keep(Footprint::of_tile(tile)));
+        let footprint = self
+            .known_tiles
+            .get(&tile)
+            .copied()
+            .unwrap_or_else(|| self.keep(Footprint::of_tile(tile)));
         self.known_tiles.insert(tile, footprint);
         self.access(wave, at, transfer, footprint, origin)
     }
 
-    fn access(&mut self, wave: &Wave, at: At, transfer: &Transfer, footprint: u32, origin: Origin) -> Option<LdsAccess> {
+    fn access(
+        &mut self,
+        wave: &Wave,
+        at: At,
+        transfer: &Transfer,
+        footprint: u32,
+        origin: Origin,
+    ) -> Option<LdsAccess> {
         let Footprint { start_bytes, end_bytes, .. } = self.footprints[footprint as usize];
         if wave.route == Route::Forced || start_bytes >= end_bytes {
             return None;
@@ -244,14 +308,22 @@ impl<'a> Workgroup<'a> {
         })
     }
 
-    fn intern(&mut self, addresses: LaneAddresses, class: Option<(AccessClass, bool)>) -> (u32, Cycles) {
+    fn intern(
+        &mut self,
+        addresses: LaneAddresses,
+        class: Option<(AccessClass, bool)>,
+    ) -> (u32, Cycles) {
         let key = (addresses, class);
         if let Some(&known) = self.known_addresses.get(&key) {
             return known;
         }
         let (addresses, program) = (&key.0, self.program);
         let cycles = class.and_then(|(class, take_turns)| {
-            Some(addresses.cycles(&program.banks.row(class, program.wave_size)?, take_turns, |same| same))
+            Some(addresses.cycles(
+                &program.banks.row(class, program.wave_size)?,
+                take_turns,
+                |same| same,
+            ))
         });
         let runs = addresses.starts().map(|start| (start.into(), addresses.size_bytes.into()));
         let known = (self.keep(Footprint::of(runs)), cycles.unwrap_or_default());
@@ -272,7 +344,9 @@ fn usage(transfer: &Transfer, space: Space) -> Use {
     match (transfer.access.direction, space) {
         (Direction::Atomic, _) if transfer.compares => Use::CompareAndSwap,
         (Direction::Atomic, _) => Use::Atomic,
-        (Direction::Store, _) | (Direction::ToLds, Space::Lds) | (Direction::FromLds, Space::Global) => Use::Write,
+        (Direction::Store, _)
+        | (Direction::ToLds, Space::Lds)
+        | (Direction::FromLds, Space::Global) => Use::Write,
         _ => Use::Read,
     }
 }

@@ -8,7 +8,7 @@ mod ends;
 mod fix;
 mod module;
 mod needs;
-mod pattern;
+pub(crate) mod pattern;
 mod record;
 mod rule;
 
@@ -89,6 +89,13 @@ pub struct CheckOptions {
 }
 
 impl CheckOptions {
+    pub(crate) fn gate(&self) -> Gate {
+        match self.records_baseline {
+            true => Gate::recording(),
+            false => Gate::accepting(self.baseline.as_ref()),
+        }
+    }
+
     /// That of a finding, once `deny` is applied.
     fn severity(&self, rule: Rule, own: Severity) -> Severity {
         let is_denied =
@@ -139,12 +146,9 @@ pub(crate) fn check_into<E>(
         });
         join(module, parts, options)
     };
-    let mut gate = match options.records_baseline {
-        true => Gate::recording(),
-        false => Gate::accepting(options.baseline.as_ref()),
-    };
+    let mut gate = options.gate();
     let outcome = scan_modules(inputs, &options.scan, &mut scan, read, |mut checked: Checked| {
-        checked.known = gate.pass(&mut checked.findings, std::mem::take(&mut checked.masked));
+        checked.pass(&mut gate);
         summary.add(&checked);
         checked.findings.into_iter().try_for_each(&mut sink)
     });
@@ -155,8 +159,14 @@ pub(crate) fn check_into<E>(
 
 impl CheckSummary {
     pub(crate) fn start(options: &CheckOptions) -> Self {
+        Self::start_for(options, false)
+    }
+
+    /// `check` and `memory` share their waivers, and each looks only at those of its own rules.
+    pub(crate) fn start_for(options: &CheckOptions, is_memory: bool) -> Self {
+        let is_own = |&index: &usize| options.waivers[index].rule.0.needs_launch() == is_memory;
         Self {
-            unused_waivers: (0..options.waivers.len()).collect(),
+            unused_waivers: (0..options.waivers.len()).filter(is_own).collect(),
             allows_not_covered: options.allow_not_covered,
             ..Self::default()
         }
@@ -196,7 +206,7 @@ impl CheckSummary {
     }
 
     /// A slip in a path must not cost a good baseline.
-    fn close_gate(&mut self, gate: Gate, is_finished: bool) {
+    pub(crate) fn close_gate(&mut self, gate: Gate, is_finished: bool) {
         let is_lost =
             |each: &Notice| matches!(each.kind, NoticeKind::Unreadable | NoticeKind::Damaged);
         let is_whole = is_finished

@@ -40,7 +40,7 @@ pub(crate) struct Checked {
 }
 
 impl Checked {
-    fn add(&mut self, mut other: Self) {
+    pub(crate) fn add(&mut self, mut other: Self) {
         self.findings.append(&mut other.findings);
         self.masked.append(&mut other.masked);
         self.hidden_notes += other.hidden_notes;
@@ -56,7 +56,33 @@ impl Checked {
         self.used_waivers.extend(other.used_waivers);
     }
 
-    fn leave_uncovered(&mut self, family: RuleFamily, gpu: &Gpu, functions: usize) {
+    /// Counts a kernel whose code was wholly read.
+    pub(crate) fn count_kernel(&mut self, instructions: usize) {
+        self.kernels += 1;
+        self.instructions += instructions;
+    }
+
+    /// Adds a finding that another command made about the visited kernel, as `check` does with its own.
+    pub(crate) fn admit(
+        &mut self,
+        visit: &Visit<'_>,
+        options: &CheckOptions,
+        (rule, severity): (analysis::Rule, analysis::Severity),
+        describe: impl FnOnce(Finding) -> Finding,
+    ) {
+        let mut checker = Checker { module: visit.module, options, checked: std::mem::take(self) };
+        let subject =
+            checker.subject(Some(&visit.entry.symbol.name), visit.record.triton_hash.as_deref());
+        checker.admit(&subject, rule, severity, describe);
+        *self = checker.checked;
+    }
+
+    /// Takes out the errors that a baseline knows.
+    pub(crate) fn pass(&mut self, gate: &mut super::Gate) {
+        self.known = gate.pass(&mut self.findings, std::mem::take(&mut self.masked));
+    }
+
+    pub(crate) fn leave_uncovered(&mut self, family: RuleFamily, gpu: &Gpu, functions: usize) {
         *self.not_covered.entry((family, gpu.name())).or_default() += functions;
     }
 }
@@ -342,6 +368,7 @@ impl Checker<'_> {
             found: None,
             needed: None,
             fix: Vec::new(),
+            race: None,
             waiver: None,
         });
         finding.set_fingerprint();

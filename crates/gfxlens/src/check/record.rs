@@ -128,6 +128,9 @@ pub struct Finding {
     pub needed: Option<u8>,
     /// The instructions to insert before the consumer. Empty if that is no cure.
     pub fix: Vec<String>,
+    /// For a race, its two accesses.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub race: Option<Box<crate::memory::RaceWitness>>,
     /// The reason of the waiver that accepts it. It then counts for nothing.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub waiver: Option<String>,

@@ -117,6 +117,10 @@ pub enum RuleFamily {
     Registers,
     /// Any rule, for functions that are called but have no symbol in the file.
     Callees,
+    /// Anything that `memory` looks for.
+    Memory,
+    /// Races in LDS, where waves synchronise in a way that is not modelled.
+    Races,
 }
 
 impl RuleFamily {
@@ -136,6 +140,8 @@ impl RuleFamily {
             Self::Graphics => "image, export and interpolation instructions",
             Self::Registers => "the registers and wave size of the code",
             Self::Callees => "callees that are not in the file, or were stripped",
+            Self::Memory => "the addresses of memory accesses",
+            Self::Races => "races, in kernels whose synchronisation is not modelled",
         }
     }
 }

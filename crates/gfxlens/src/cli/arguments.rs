@@ -34,8 +34,8 @@ pub(super) struct Arguments {
 const QUESTIONS: &str = "\
 The commands by question:
   What is in this file?  scan, targets, show, extract
-  Why is it slow?        regs, timeline, occupancy, calc-occupancy, report
-  Is it correct?         check, verify
+  Why is it slow?        regs, timeline, memory, occupancy, calc-occupancy, report
+  Is it correct?         check, memory, verify
   Did it get worse?      diff
   Rewrite it             schedule, cc, instrument, check --fix";
 
@@ -61,6 +61,8 @@ pub(super) enum Command {
     /// How long does each loop take, which unit limits it, and why? Also reads
     /// the thread traces and PC samples of rocprofv3, and shows measured beside modelled cycles
     Timeline(timeline::Arguments),
+    /// Are there races in LDS, bank conflicts or scattered accesses?
+    Memory(super::memory::Arguments),
     /// What if? The occupancy of a kernel with the given resources
     Occupancy(occupancy::Arguments),
     /// A drop-in for llvm-calc-occupancy
@@ -166,11 +168,17 @@ impl ReadArguments {
 pub(super) struct ShapeArguments {
     /// The workgroup size of kernels that do not fix theirs [default: each kernel's maximum, or
     /// the largest size that fits]
-    #[arg(long, value_name = "X[,Y[,Z]]", value_parser = parse_workgroup_size)]
-    pub workgroup_size: Option<u32>,
+    #[arg(long = "workgroup-size", value_name = "X[,Y[,Z]]", value_parser = parse_workgroup_shape)]
+    pub workgroup_shape: Option<[u32; 3]>,
     /// The dynamic LDS per workgroup where the files do not state it, such as 49152 or 48k
     #[arg(long, value_name = "SIZE", value_parser = parse_bytes)]
     pub dynamic_lds: Option<u32>,
+}
+
+impl ShapeArguments {
+    pub fn workgroup_size(&self) -> Option<u32> {
+        self.workgroup_shape.map(|shape| shape.iter().product())
+    }
 }
 
 #[derive(Args, Default)]
@@ -187,7 +195,7 @@ impl LaunchArguments {
         ScanOptions {
             read: read.options(),
             kernels: kernels.into(),
-            workgroup_size: self.shape.workgroup_size,
+            workgroup_size: self.shape.workgroup_size(),
             dynamic_lds_bytes: self.shape.dynamic_lds,
             launches: self.launches.clone(),
             demangle,
@@ -274,13 +282,17 @@ pub(super) fn nearest<'a>(typed: &str, names: impl Iterator<Item = &'a str>) -> 
 }
 
 pub(super) fn parse_workgroup_size(text: &str) -> Result<u32, String> {
+    parse_workgroup_shape(text).map(|shape| shape.iter().product())
+}
+
+fn parse_workgroup_shape(text: &str) -> Result<[u32; 3], String> {
     // 1,024 must not pass as 1 by 24.
     let is_grouped = |part: &str| text.contains(',') && part.starts_with('0');
     let dimension = |part: &str| part.trim().parse::<u32>().ok().filter(|_| !is_grouped(part));
-    let mut parts = text.split(['x', 'X', '*', ',']);
-    let size = parts.try_fold(1u32, |size, part| size.checked_mul(dimension(part)?));
-    let size = size.filter(|_| text.matches(',').count() < 3);
-    size.filter(|&size| size > 0).ok_or_else(|| {
+    let sizes: Option<Vec<u32>> = text.split(['x', 'X', '*', ',']).map(dimension).collect();
+    let product = |sizes: &[u32]| sizes.iter().try_fold(1u32, |all, &size| all.checked_mul(size));
+    let sizes = sizes.filter(|sizes| sizes.len() <= 3 && product(sizes) > Some(0));
+    sizes.map(|sizes| std::array::from_fn(|axis| sizes.get(axis).copied().unwrap_or(1))).ok_or_else(|| {
         format!("expected a number of work-items such as 256, 16,16 or 16x16 (at most {MAX_WORKGROUP_SIZE} can launch)")
     })
 }

@@ -15,6 +15,7 @@ mod gpu_hint;
 mod instrument;
 mod json;
 mod manual;
+mod memory;
 mod occupancy;
 mod phrases;
 mod regs;
@@ -112,6 +113,7 @@ fn dispatch(args: &[OsString], console: &mut Console<'_>) -> io::Result<()> {
         Command::Regs(arguments) => regs::run(&arguments, console),
         Command::Check(arguments) => check::run(&arguments, console),
         Command::Timeline(arguments) => timeline::run(&arguments, console),
+        Command::Memory(arguments) => memory::run(&arguments, console),
         Command::Report(arguments) => report::run(&arguments, console),
         Command::Schedule(arguments) => schedule::run(&arguments, console),
         Command::Verify(arguments) => verify::run(&arguments, console),

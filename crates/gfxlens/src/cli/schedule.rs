@@ -87,7 +87,7 @@ pub(super) fn run(arguments: &Arguments, console: &mut Console<'_>) -> io::Resul
         keep_memory_order: arguments.keep_memory_order,
         rename: arguments.rename,
         min_gain_percent: arguments.min_gain,
-        workgroup_size: arguments.shape.workgroup_size,
+        workgroup_size: arguments.shape.workgroup_size(),
         dynamic_lds_bytes: arguments.shape.dynamic_lds,
     };
     let progress = console.progress(false);

@@ -44,7 +44,7 @@ pub(super) fn run(arguments: &Arguments, console: &mut Console<'_>) -> io::Resul
         profile: arguments.rules.profile(),
         silicon: arguments.rules.silicon(),
         no_acquires: arguments.no_acquires,
-        workgroup_size: arguments.shape.workgroup_size,
+        workgroup_size: arguments.shape.workgroup_size(),
         dynamic_lds_bytes: arguments.shape.dynamic_lds,
     };
     let inputs = inputs(&[arguments.before.clone(), arguments.after.clone()]);

@@ -32,7 +32,7 @@ impl Tally<'_> {
                 .arguments
                 .launch
                 .shape
-                .workgroup_size
+                .workgroup_size()
                 .is_some_and(|size| size != record.workgroup_size)
         {
             self.kept_size.fetch_add(1, Ordering::Relaxed);

@@ -2,7 +2,7 @@
 
 use gfxlens_analysis::check::{Entrance, registers};
 use gfxlens_isa::{Function, InstId, Reader};
-use gfxlens_object::{Fault, Kernel};
+use gfxlens_object::{ArgumentLists, Body, Fault, Image, Kernel, arguments_of_listing};
 use gfxlens_target::{Gpu, WaveSize};
 
 /// A kernel or a callee.
@@ -88,5 +88,17 @@ impl Entry {
             }
             _ => Ok(Decoded { function, wave_size: self.wave_size }),
         }
+    }
+}
+
+/// The arguments of a module's kernels. Those of a listing need its `reader`.
+pub(crate) fn argument_lists(
+    body: &Body,
+    reader: Option<&Reader<'_>>,
+) -> Result<ArgumentLists, Fault> {
+    match (body, reader.and_then(Reader::program)) {
+        (Body::Elf(bytes), _) => Image::parse(bytes)?.arguments(),
+        (Body::Listing(_), Some(program)) => arguments_of_listing(program),
+        (Body::Listing(_), None) => Ok(ArgumentLists::default()),
     }
 }

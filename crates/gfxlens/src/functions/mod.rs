@@ -15,7 +15,7 @@ use gfxlens_target::Gpu;
 
 use crate::notice::{Notice, NoticeKind};
 use crate::scan::{KernelRecord, ModuleScan};
-pub(crate) use list::{Decoded, Entry, list, shown_wave_size};
+pub(crate) use list::{Decoded, Entry, argument_lists, list, shown_wave_size};
 
 /// Why a function was not analysed, or not wholly.
 pub(crate) type Refusal = (NoticeKind, String);

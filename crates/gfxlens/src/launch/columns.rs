@@ -114,16 +114,16 @@ impl Columns {
     }
 
     pub fn shape(&self, row: &ByteRecord) -> Result<Shape, String> {
-        let mut workgroup_size = 1u32;
-        for column in self.sizes {
-            workgroup_size = workgroup_size.saturating_mul(column.number(row)?);
-        }
+        let [x, y, z] = self.sizes.map(|column| column.number::<u32>(row));
+        let dimensions = [x?, y?, z?];
+        let workgroup_size = dimensions.into_iter().fold(1, u32::saturating_mul);
         if workgroup_size == 0 {
             return Err("the workgroup size is 0".into());
         }
         let kind = if self.lds_is_total { Lds::Total } else { Lds::RoundedStatic };
         Ok(Shape {
             workgroup_size,
+            dimensions,
             lds: Column::number_if_any(self.lds, row)?.map(kind),
             vgprs: Column::number_if_any(self.vgprs, row)?,
             agprs: Column::number_if_any(self.agprs, row)?,

@@ -213,6 +213,15 @@ impl Matches {
         search.finish()
     }
 
+    /// Of the launches with the measured workgroup size, the dimensions of the one with the most time.
+    pub fn workgroup_shape(&self, record: &KernelRecord) -> Option<[u32; 3]> {
+        let found =
+            self.kernels.get(&record.name)?.iter().find(|each| is_copy(&each.record, record))?;
+        let fitting =
+            found.launches.iter().filter(|launch| launch.1.workgroup_size == record.workgroup_size);
+        fitting.max_by_key(|launch| launch.2).map(|launch| launch.1.dimensions)
+    }
+
     /// Sets the measured fields of `record`. Of a kernel's copies, only the first gets the time, so
     /// that the times add up.
     pub fn fill(&self, record: &mut KernelRecord) {

@@ -32,6 +32,7 @@ pub(super) enum Lds {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct Shape {
     pub workgroup_size: u32,
+    pub dimensions: [u32; 3],
     pub lds: Option<Lds>,
     pub vgprs: Option<u32>,
     pub agprs: Option<u32>,

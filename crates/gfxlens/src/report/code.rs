@@ -5,7 +5,7 @@ use std::io;
 use std::sync::{Arc, Mutex};
 
 use gfxlens_isa::Reader;
-use gfxlens_object::Body;
+use gfxlens_object::{ArgumentLists, Body};
 use serde::Serialize;
 
 use super::ReportOptions;
@@ -170,7 +170,11 @@ impl Analyst<'_> {
     fn batch(&self, batch: &[(&Rank, &Candidate)]) -> Vec<Outcome> {
         let read = |module: &Arc<HeldModule>| {
             let each = |reader: &Reader<'_>| {
-                batch.iter().map(|(_, candidate)| self.kernel(reader, module, candidate)).collect()
+                let lists = crate::functions::argument_lists(&module.code.body, Some(reader)).ok();
+                batch
+                    .iter()
+                    .map(|(_, candidate)| self.kernel(reader, (module, lists.as_ref()), candidate))
+                    .collect()
             };
             Reader::with(&module.code.body, module.built_for, each).ok()
         };
@@ -179,10 +183,17 @@ impl Analyst<'_> {
         batch[0].1.module.as_ref().and_then(read).unwrap_or_else(unread)
     }
 
-    fn kernel(&self, reader: &Reader<'_>, module: &HeldModule, candidate: &Candidate) -> Outcome {
+    fn kernel(
+        &self,
+        reader: &Reader<'_>,
+        (module, lists): (&HeldModule, Option<&ArgumentLists>),
+        candidate: &Candidate,
+    ) -> Outcome {
         let mut refusals = Vec::new();
         let code = match &candidate.decoded {
-            Some(decoded) => self.code(reader, module, candidate, decoded, &mut refusals)?,
+            Some(decoded) => {
+                self.code(reader, (module, lists), candidate, decoded, &mut refusals)?
+            }
             None => {
                 // `check` does not even try on a GPU without tables, so the cause is not known yet.
                 let fault = candidate.entry.decode(reader, module.built_for).err();
@@ -199,7 +210,7 @@ impl Analyst<'_> {
     fn code(
         &self,
         reader: &Reader<'_>,
-        module: &HeldModule,
+        (module, lists): (&HeldModule, Option<&ArgumentLists>),
         candidate: &Candidate,
         decoded: &Decoded,
         refusals: &mut Vec<Refusal>,
@@ -218,6 +229,19 @@ impl Analyst<'_> {
         let mut timed = KernelLoops::new(candidate.record.clone());
         let has_model = timeline::has_model(module.runs_on);
         if has_model {
+            let (kernel, record, gpu) =
+                (&candidate.entry.symbol, &*candidate.record, module.runs_on);
+            let arguments = lists.and_then(|lists| lists.get(kernel.function())).map(Vec::as_slice);
+            let addressed = crate::memory::Subject {
+                reader,
+                decoded,
+                kernel,
+                record,
+                gpu,
+                arguments,
+                measured_shape: None,
+            };
+            timed.find_lds_conflicts(addressed, &self.timeline);
             let (entrance, wave_size) = (candidate.entry.entrance, decoded.wave_size);
             let subject = Subject { reader, function, entrance, wave_size, gpu: module.runs_on };
             refusals

@@ -2,7 +2,9 @@
 
 use std::sync::Arc;
 
-use gfxlens_object::{Code, CodeTarget, Descriptor, Kernel, Module, TritonLaunch};
+use gfxlens_object::{
+    Argument, ArgumentLists, Code, CodeTarget, Descriptor, Kernel, Module, TritonLaunch,
+};
 use gfxlens_target::{Gpu, TargetId, Unit, WaveSizeError};
 
 use super::{KernelRecord, ScanOptions};
@@ -32,9 +34,25 @@ pub(crate) struct ModuleScan<'a> {
     options: &'a ScanOptions,
     demangler: &'a Demangler,
     matches: Option<&'a Matches>,
+    arguments: std::sync::OnceLock<Result<ArgumentLists, gfxlens_object::Fault>>,
 }
 
 impl<'a> ModuleScan<'a> {
+    /// The arguments of `kernel`, if it has metadata. Those of the whole module are read on first use.
+    pub fn arguments(
+        &self,
+        kernel: &Kernel,
+        reader: Option<&gfxlens_isa::Reader<'_>>,
+    ) -> Result<Option<&[Argument]>, &gfxlens_object::Fault> {
+        let read = || crate::functions::argument_lists(&self.code.body, reader);
+        Ok(self.arguments.get_or_init(read).as_ref()?.get(kernel.function()).map(Vec::as_slice))
+    }
+
+    /// The dimensions of the workgroup that a kernel trace shows.
+    pub fn measured_shape(&self, record: &KernelRecord) -> Option<[u32; 3]> {
+        self.matches?.workgroup_shape(record)
+    }
+
     pub(super) fn new(
         code: &'a Code,
         module: Module,
@@ -57,6 +75,7 @@ impl<'a> ModuleScan<'a> {
                 .map(|fault| Notice::of(fault.at(&code.place)))
                 .collect(),
             threads,
+            arguments: Default::default(),
             kernels_read: 0,
             kernels_selected: 0,
             options,

@@ -161,7 +161,7 @@ fn describe<T>(
         ..identity(visit)
     };
     if options.arguments {
-        match shared.arguments_of(&visit.entry.symbol, visit.reader) {
+        match visit.module.arguments(&visit.entry.symbol, visit.reader) {
             Ok(list) => {
                 record.arguments = list.map(|list| list.iter().cloned().map(Into::into).collect())
             }

@@ -3,11 +3,8 @@
 use std::sync::{Mutex, OnceLock, PoisonError};
 
 use foldhash::HashMap;
-use gfxlens_isa::{Function, Reader};
-use gfxlens_object::{
-    Argument, ArgumentLists, Body, Fault, FunctionBytes, Image, Kernel, MachineCode,
-    arguments_of_listing,
-};
+use gfxlens_isa::Function;
+use gfxlens_object::{Body, Fault, FunctionBytes, Image, Kernel, MachineCode};
 
 use super::lines::Lines;
 use crate::sources::Frames;
@@ -20,7 +17,6 @@ pub(super) struct Shared<'a> {
     functions: OnceLock<Functions<'a>>,
     /// For source lines. It parses the debug information as it goes, so threads take turns.
     debug_information: OnceLock<Option<Mutex<MachineCode<'a>>>>,
-    arguments: OnceLock<Result<ArgumentLists, Fault>>,
 }
 
 #[derive(Default)]
@@ -52,7 +48,6 @@ impl<'a> Shared<'a> {
             kernel_symbols: kernels.iter().map(|kernel| kernel.function().into()).collect(),
             functions: OnceLock::new(),
             debug_information: OnceLock::new(),
-            arguments: OnceLock::new(),
         }
     }
 
@@ -96,19 +91,5 @@ impl<'a> Shared<'a> {
             self.debug_information.get_or_init(|| MachineCode::parse(bytes).ok().map(Mutex::new));
         let module = module.as_ref()?.lock().unwrap_or_else(PoisonError::into_inner);
         Lines::by_rows(function, &module, code, choice).ok()
-    }
-
-    /// `None` if the kernel has no metadata.
-    pub fn arguments_of(
-        &self,
-        kernel: &Kernel,
-        reader: Option<&Reader<'_>>,
-    ) -> Result<Option<&[Argument]>, &Fault> {
-        let read = || match (self.body, reader.and_then(Reader::program)) {
-            (Body::Elf(bytes), _) => Image::parse(bytes)?.arguments(),
-            (Body::Listing(_), Some(program)) => arguments_of_listing(program),
-            (Body::Listing(_), None) => Ok(ArgumentLists::default()),
-        };
-        Ok(self.arguments.get_or_init(read).as_ref()?.get(kernel.function()).map(Vec::as_slice))
     }
 }

@@ -92,7 +92,17 @@ pub(crate) fn analyse_paths(
     let sources = Sources::new(reader, function, options.frames);
     let spills = functions::spill_code(function, &found.kernel);
     let staggers = Staggers::of(function);
-    let context = Context { subject, sources: &sources, machine, options, cache, spills, staggers };
+    let lds_cycles = std::mem::take(&mut found.lds_cycles);
+    let context = Context {
+        lds_cycles,
+        subject,
+        sources: &sources,
+        machine,
+        options,
+        cache,
+        spills,
+        staggers,
+    };
     found.loops = paths.iter().filter_map(|path| context.record(path, &blank)).collect();
     if function.has_subroutines {
         // Each call has its own copy of a subroutine, but a reader sees one.
@@ -164,6 +174,7 @@ fn is_loop_body(function: &Function) -> bool {
 
 struct Context<'a> {
     subject: Subject<'a>,
+    lds_cycles: super::timed::LdsCycles,
     sources: &'a Sources<'a>,
     machine: &'static Machine,
     options: &'a TimelineOptions,
@@ -270,6 +281,7 @@ impl Context<'_> {
                 sharing.is_none(),
                 self.options,
             ),
+            lds_cycles: &self.lds_cycles,
             options: self.options,
             cache: self.cache,
         };

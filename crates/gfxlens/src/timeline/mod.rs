@@ -17,11 +17,13 @@ use std::sync::Arc;
 
 pub(crate) use gfxlens_analysis::timeline::unit::Cache;
 use gfxlens_machine::{Machine, Silicon};
+
 use gfxlens_object::Kernel;
 use gfxlens_target::Gpu;
 use serde::Serialize;
 
 use crate::functions::{Walk, analyse_each};
+use crate::memory;
 use crate::notice::{Completeness, Notice, NoticeKind, Omission};
 use crate::read::Input;
 use crate::scan::{KernelRecord, ModuleScan, ScanSummary, scan_modules};
@@ -186,6 +188,7 @@ pub(crate) fn sort(loops: &mut [LoopRecord]) {
 /// The loops of one kernel or callee.
 #[derive(Default)]
 pub(crate) struct KernelLoops {
+    lds_cycles: timed::LdsCycles,
     pub kernel: Arc<KernelRecord>,
     pub loops: Vec<LoopRecord>,
     /// Its GPU, if that has no model.
@@ -197,6 +200,17 @@ pub(crate) struct KernelLoops {
 }
 
 impl KernelLoops {
+    /// Lets the loops feel the bank conflicts that the addresses show, unless the options name some. AMD's
+    /// simulator has no banks.
+    pub fn find_lds_conflicts(&mut self, subject: memory::Subject<'_>, options: &TimelineOptions) {
+        let timing = Machine::of(subject.gpu, Silicon::B0).timing;
+        if timing.is_some_and(|timing| timing.sharing.is_some())
+            && options.lds_conflict_ways.is_none()
+        {
+            self.lds_cycles = memory::conflicts_by_instruction(subject);
+        }
+    }
+
     pub fn new(kernel: Arc<KernelRecord>) -> Self {
         Self { kernel, ..Self::default() }
     }
@@ -215,6 +229,9 @@ fn read_module(
         if let Some(gpu) = gpu
             && let Some((reader, decoded)) = visit.decode()
         {
+            if let Ok(subject) = memory::Subject::of(visit, reader, &decoded) {
+                found.find_lds_conflicts(subject, options);
+            }
             let (function, wave_size) = (&decoded.function, decoded.wave_size);
             let subject =
                 Subject { reader, function, entrance: visit.entry.entrance, wave_size, gpu };

@@ -108,7 +108,8 @@ pub struct TimelineOptions {
     pub cu_mode: Option<bool>,
     /// The lanes of a wave, for code without a descriptor on a GPU that has the choice.
     pub wave_size: Option<u32>,
-    /// The passes that each LDS access takes through conflicts of banks, on CDNA and RDNA. By default one.
+    /// The passes that each LDS access takes through conflicts of banks, on CDNA and RDNA. By default
+    /// those that its addresses show, or else one.
     pub lds_conflict_ways: Option<u8>,
 }
 

@@ -385,6 +385,10 @@ pub struct LoopRecord {
     pub clocks_per_step: Option<u32>,
     /// The mnemonics in it whose windows are assumed.
     pub assumed_windows: Vec<&'static str>,
+    /// Its DS instructions whose addresses are known, so that their bank conflicts are modelled.
+    pub lds_accesses_resolved: usize,
+    /// The cycles of LDS that those conflicts add, for one wave and iteration.
+    pub lds_extra_cycles: u64,
     /// Its barriers.
     pub barriers: usize,
     /// On gfx1250, whether the kernel turns on expert scheduling. If not, the hardware adds waits that

@@ -17,6 +17,8 @@ use super::{
     Slots, TimelineOptions, UnitCycles,
 };
 
+pub(super) type LdsCycles = foldhash::HashMap<InstId, gfxlens_analysis::memory::Cycles>;
+
 /// A loop depends on memory if slow memory makes it so much slower.
 const MEMORY_PERCENT: u64 = 10;
 
@@ -33,6 +35,8 @@ pub(super) struct Run<'a> {
     /// Those that stand before the loop.
     pub lead_in: &'a [Instruction],
     pub waves: ModelledWaves,
+    /// The cycles of the DS instructions whose addresses are known.
+    pub lds_cycles: &'a LdsCycles,
     pub options: &'a TimelineOptions,
     pub cache: &'a Cache,
 }
@@ -64,6 +68,9 @@ impl Run<'_> {
         record.modelled_waves_per_simd = Some(residents.waves_per_simd());
         record.modelled_waves = Some(self.waves);
         record.evidence = Some(self.evidence());
+        let known = || self.indices.iter().filter_map(|at| self.lds_cycles.get(at));
+        record.lds_accesses_resolved = known().count();
+        record.lds_extra_cycles = known().map(|cycles| u64::from(cycles.extra)).sum();
         let (Some(by_isa), Some(memory)) = (self.prepare(Counting::Isa), self.memory()) else {
             self.fill_from_counts(record, &instructions);
             return (advice::on_spills(spills, |_| None), None);
@@ -149,7 +156,11 @@ impl Run<'_> {
             }
         };
         let mut program = Program::new(machine, &body, &instructions, is_taken, self.waves.mode());
-        program.iter_mut().for_each(|each| each.assume_lds_conflicts(self.waves.lds_conflict_ways));
+        let cycles = |at: usize| match self.lds_cycles.get(&self.indices[at]) {
+            Some(cycles) => (cycles.total, cycles.total - cycles.extra),
+            None => (self.waves.lds_conflict_ways.into(), 1),
+        };
+        program.iter_mut().for_each(|each| each.assume_lds_conflicts(cycles));
         let lead_in = (counting == Counting::Simulator)
             .then(|| Body::new(machine, &Vec::from_iter(self.lead_in), counting).ok()?);
         Some(Prepared { body, program, lead_in: lead_in.flatten() })

@@ -17,6 +17,12 @@ pub(crate) fn spell(fix: &[String]) -> String {
 /// many branches, the first and the last ones stand for all.
 pub(crate) fn sites(finding: &Finding) -> Vec<(&Site, String)> {
     const MAX_BRANCHES: usize = 6;
+    if let Some(race) = &finding.race {
+        let barrier = race.barrier.iter().map(|site| (site, String::new()));
+        let first = (&race.first, format!("  (wave {})", race.first_wave));
+        let second = (&race.second, format!("  (wave {})", race.second_wave));
+        return [first].into_iter().chain(barrier).chain([second]).collect();
+    }
     let taken = finding.branches.as_deref().unwrap_or_default();
     let left_out = taken.len().saturating_sub(MAX_BRANCHES);
     let shown = (0..taken.len())

@@ -7,6 +7,7 @@ pub(crate) mod kernel;
 pub(crate) mod label;
 pub(crate) mod launches;
 pub(crate) mod measured;
+pub(crate) mod memory;
 pub(crate) mod needs;
 pub(crate) mod occupancy;
 pub(crate) mod place;

@@ -116,6 +116,11 @@ pub(super) fn lds_conflicts(record: &LoopRecord) -> Option<String> {
     let has_pipe = !matches!(record.evidence?, Evidence::Simulator | Evidence::Unjudged);
     match record.modelled_waves?.lds_conflict_ways {
         _ if !has_pipe || record.unit_cycles?.lds == 0 => None,
+        _ if record.lds_accesses_resolved > 0 => Some(format!(
+            "the addresses of {} LDS accesses are known, and their bank conflicts add {} (gfxlens memory); any others are taken to have none",
+            record.lds_accesses_resolved,
+            super::text::plural(record.lds_extra_cycles, "LDS cycle")
+        )),
         1 => Some("LDS accesses are taken to have no bank conflict (--lds-conflict-ways)".into()),
         ways => Some(format!("each LDS access is taken to have a bank conflict of {ways} ways")),
     }

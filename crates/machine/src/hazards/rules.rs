@@ -7,6 +7,8 @@ mod gfx1250;
 #[macro_use]
 mod gfx9;
 #[macro_use]
+mod lds;
+#[macro_use]
 mod rdna;
 
 /// How bad a finding is.
@@ -66,6 +68,11 @@ impl Rule {
     /// Its row of the catalogue.
     pub fn about(self) -> &'static About {
         &ABOUT[self as usize]
+    }
+
+    /// Whether `memory` applies it, and not `check`.
+    pub fn needs_launch(self) -> bool {
+        (Self::LdsRaceNoBarrier..=Self::LdsOutOfBounds).contains(&self)
     }
 
     /// Whether it is about what stands right beside an instruction, or about the order of tensor copies.
@@ -194,7 +201,7 @@ rules! {
         weak one is no fault, nor is one that no relocation uses. A variable is a warning, since a host may define it before loading."
         "https://github.com/ROCm/legacy-rocm-build/issues/2985",
     ]
-    gfx1250_rules gfx9_rules rdna_rules
+    gfx1250_rules gfx9_rules rdna_rules lds_rules
     [
     ClauseExtent "B2" "clause-extent" Warning
         "the clause runs past the end of its block, or into another kind of instruction"

@@ -84,7 +84,8 @@ impl Lowering<'_> {
 
     fn source(&self, operand: &Operand, wanted: Type) -> Source {
         let mut source = Source::plain(self.place(operand, wanted), wanted.bits);
-        let Some(bit) = operand.name.modifier_bit().filter(|&bit| bit < 3 && wanted.bits > 1) else {
+        let Some(bit) = operand.name.modifier_bit().filter(|&bit| bit < 3 && wanted.bits > 1)
+        else {
             return source;
         };
         let has = |modifier| self.modifier(modifier) >> (bit + 4 * self.half) & 1 == 1;
@@ -153,7 +154,10 @@ impl Lowering<'_> {
             chosen.sources.swap(0, 1);
             Computation { dependence: Dependence::Select, ..chosen }
         } else if name == "setvskip" {
-            return Some(Operation::SkipVectorsIf([self.dword(Name::Src0)?, self.dword(Name::Src1)?]));
+            return Some(Operation::SkipVectorsIf([
+                self.dword(Name::Src0)?,
+                self.dword(Name::Src1)?,
+            ]));
         } else if let Some((formula, flag)) = formulas::scalar(&name) {
             let condition = match flag {
                 Flag::Untouched => None,
@@ -262,14 +266,19 @@ impl Lowering<'_> {
         let field = Field { shift: if is_high { 16 } else { 0 }, bits: 16 };
         let result = Destination { register: self.register(Name::Dst)?, field, keeps_rest: true };
         let is_plain = !self.instruction.is(Flags::DPP);
-        is_plain.then(|| Computation { result: Some((result, formula.compute)), ..computation(sources) })
+        is_plain.then(|| Computation {
+            result: Some((result, formula.compute)),
+            ..computation(sources)
+        })
     }
 
     fn per_lane(&self) -> Option<Computation> {
         let name = formulas::canonical(self.opcode().stem());
         let compared = name.strip_prefix("cmp_").or(name.strip_prefix("cmpx_"));
         let mut computed = match compared {
-            Some(relation) => self.comparison(formulas::comparison(relation)?, name.starts_with("cmpx"))?,
+            Some(relation) => {
+                self.comparison(formulas::comparison(relation)?, name.starts_with("cmpx"))?
+            }
             None => self.arithmetic(&name)?,
         };
         if self.instruction.is(Flags::DPP) {
@@ -294,7 +303,9 @@ impl Lowering<'_> {
         let is_select = name.starts_with("cndmask_");
         let (formula, flag) = match () {
             () if self.modifier(Modifier::Omod) != 0 => return None,
-            () if self.modifier(Modifier::Clamp) != 0 => (formulas::saturating(name)?, Flag::Untouched),
+            () if self.modifier(Modifier::Clamp) != 0 => {
+                (formulas::saturating(name)?, Flag::Untouched)
+            }
             () if is_select => {
                 (formulas::select(if name.ends_with("16") { 16 } else { 32 }), Flag::Untouched)
             }
@@ -319,7 +330,9 @@ impl Lowering<'_> {
         }
         if is_select {
             computed.dependence = Dependence::Select;
-        } else if ["mad_u64_u32", "mad_i64_i32", "mov_b64", "add_u64", "lshl_add_u64"].contains(&name) {
+        } else if ["mad_u64_u32", "mad_i64_i32", "mov_b64", "add_u64", "lshl_add_u64"]
+            .contains(&name)
+        {
             computed.dependence = Dependence::LowOnLow;
         } else if let ("and_b32", [first, second]) = (name, &mut computed.sources[..])
             && matches!(first.place, Place::Constant(..=0xffff))
@@ -371,7 +384,14 @@ fn dword_of(tuple: Register, index: u16) -> Register {
 
 fn computation(sources: SmallVec<[Source; 3]>) -> Computation {
     let dependence = Dependence::Whole;
-    Computation { sources, result: None, condition: None, clobbered: None, dependence, crossing: None }
+    Computation {
+        sources,
+        result: None,
+        condition: None,
+        clobbered: None,
+        dependence,
+        crossing: None,
+    }
 }
 
 pub(super) fn copy(source: Source, to: Register) -> Computation {

@@ -38,7 +38,8 @@ impl Crossing {
     pub(super) fn of_dpp(modifiers: &Modifiers) -> Option<Self> {
         let reads_inactive = modifiers[Modifier::Fi] != 0;
         if modifiers[Modifier::Dpp8] != 0 {
-            let source = |lane| Some(lane & !7 | (modifiers.dpp8_lanes >> (3 * (lane & 7))) as u8 & 7);
+            let source =
+                |lane| Some(lane & !7 | (modifiers.dpp8_lanes >> (3 * (lane & 7))) as u8 & 7);
             return Some(Self { reads_inactive, ..Self::new(Missing::ReadsZero, source) });
         }
         let control = modifiers[Modifier::DppCtrl];

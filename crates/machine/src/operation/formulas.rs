@@ -31,9 +31,9 @@ pub(super) fn canonical(stem: &str) -> String {
         ("bfrev_", "brev_"),
     ];
     let name = ["v_dual_", "v_s_", "v_", "s_"].iter().find_map(|start| stem.strip_prefix(start));
-    SPELLINGS.iter().fold(name.unwrap_or(stem).into(), |name: String, (own, common)| {
-        name.replace(own, common)
-    })
+    SPELLINGS
+        .iter()
+        .fold(name.unwrap_or(stem).into(), |name: String, (own, common)| name.replace(own, common))
 }
 
 /// Operations in which each bit of the result depends on the same bit of the sources alone.
@@ -83,7 +83,9 @@ pub(super) fn comparison(name: &str) -> Option<Formula> {
             match relation {
                 "eq" => formula!(|a: $type, b: $type| a == b),
                 "ne" | "neq" => formula!(|a: $type, b: $type| a != b),
-                "lg" => formula!(|a: $type, b: $type| a.partial_cmp(&b).is_some_and(|it| it.is_ne())),
+                "lg" => {
+                    formula!(|a: $type, b: $type| a.partial_cmp(&b).is_some_and(|it| it.is_ne()))
+                }
                 "lt" => formula!(|a: $type, b: $type| a < b),
                 "le" => formula!(|a: $type, b: $type| a <= b),
                 "gt" => formula!(|a: $type, b: $type| a > b),
@@ -185,8 +187,9 @@ pub(super) fn scalar(name: &str) -> Option<(Formula, Flag)> {
         ($shift:literal) => {
             (
                 formula!(|a: u32, b: u32| (a << $shift).wrapping_add(b)),
-                Flag::Is(formula!(|a: u32, b: u32| (u64::from(a) << $shift) + u64::from(b)
-                    > u32::MAX.into())),
+                Flag::Is(formula!(
+                    |a: u32, b: u32| (u64::from(a) << $shift) + u64::from(b) > u32::MAX.into()
+                )),
             )
         };
     }
@@ -289,8 +292,12 @@ fn vector_32(name: &str) -> Option<Formula> {
         "mul_i32_i24" => formula!(|a: u32, b: u32| (i24(a) * i24(b)) as u32),
         "mul_hi_u32_u24" => formula!(|a: u32, b: u32| (u24(a) * u24(b)) >> 32),
         "mul_hi_i32_i24" => formula!(|a: u32, b: u32| ((i24(a) * i24(b)) >> 32) as u32),
-        "mad_u32_u24" => formula!(|a: u32, b: u32, c: u32| c.wrapping_add((u24(a) * u24(b)) as u32)),
-        "mad_i32_i24" => formula!(|a: u32, b: u32, c: u32| c.wrapping_add((i24(a) * i24(b)) as u32)),
+        "mad_u32_u24" => {
+            formula!(|a: u32, b: u32, c: u32| c.wrapping_add((u24(a) * u24(b)) as u32))
+        }
+        "mad_i32_i24" => {
+            formula!(|a: u32, b: u32, c: u32| c.wrapping_add((i24(a) * i24(b)) as u32))
+        }
         "mad_u32_u16" => {
             formula!(|a: u16, b: u16, c: u32| c.wrapping_add(u32::from(a) * u32::from(b)))
         }

@@ -269,7 +269,8 @@ impl Machine {
                 let is_own = barrier == Barrier::Whole || id.is_some_and(|id| id as i16 == -1);
                 Some(match barrier {
                     Barrier::Whole | Barrier::Signal | Barrier::Wait if is_own => {
-                        let (signals, waits) = (barrier != Barrier::Wait, barrier != Barrier::Signal);
+                        let (signals, waits) =
+                            (barrier != Barrier::Wait, barrier != Barrier::Signal);
                         Operation::Barrier { signals, waits }
                     }
                     _ => Operation::OtherSynchronization,

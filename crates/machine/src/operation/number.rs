@@ -45,7 +45,9 @@ macro_rules! integers {
     )*};
 }
 
-integers!(u8 as u8, i8 as u8, u16 as u16, i16 as u16, u32 as u32, i32 as u32, u64 as u64, i64 as u64);
+integers!(
+    u8 as u8, i8 as u8, u16 as u16, i16 as u16, u32 as u32, i32 as u32, u64 as u64, i64 as u64
+);
 
 impl Number for f32 {
     const TYPE: Type = Type { bits: 32, is_signed: true, is_float: true };

@@ -87,7 +87,11 @@ pub struct Transfer {
 }
 
 impl Machine {
-    pub(super) fn transfer(&self, lowering: Lowering<'_>, access: MemoryAccess) -> Option<Operation> {
+    pub(super) fn transfer(
+        &self,
+        lowering: Lowering<'_>,
+        access: MemoryAccess,
+    ) -> Option<Operation> {
         let instruction = lowering.instruction;
         let (name, modifiers) = (instruction.mnemonic(), &instruction.modifiers);
         let register = |name| instruction.register(name);
@@ -118,7 +122,8 @@ impl Machine {
                 is_offset_signed: self.has_xcnt,
             },
             Path::Buffer => {
-                let (has_index, has_offset) = (modifiers[Modifier::Idxen], modifiers[Modifier::Offen]);
+                let (has_index, has_offset) =
+                    (modifiers[Modifier::Idxen], modifiers[Modifier::Offen]);
                 let dword = |at| lane.map(|lane| Register::new(lane.file, lane.first + at, 1));
                 Addressing::Buffer {
                     resource: register(Name::Resource)?,
@@ -155,7 +160,8 @@ impl Machine {
 
     fn permute(&self, lowering: Lowering<'_>) -> Option<Operation> {
         let instruction = lowering.instruction;
-        let (result, address) = (instruction.register(Name::Dst)?, instruction.register(Name::Address)?);
+        let (result, address) =
+            (instruction.register(Name::Dst)?, instruction.register(Name::Address)?);
         let copy_of = |register| copy(Source::plain(Place::Register(register), 32), result);
         let offset_bytes = instruction.modifiers.offset_bytes.cast_unsigned();
         match instruction.mnemonic() {
@@ -183,7 +189,12 @@ impl Machine {
         let field = |low: u32, bits: u32| (all >> low) as u64 & ones(bits);
         if self.has_xcnt {
             let (base, records) = (field(0, 57), field(57, 45));
-            return BufferResource { base, records, stride_bytes: field(108, 14), is_swizzled: false };
+            return BufferResource {
+                base,
+                records,
+                stride_bytes: field(108, 14),
+                is_swizzled: false,
+            };
         }
         BufferResource {
             base: field(0, 48),

@@ -4,6 +4,7 @@
 
 use gfxlens_target::{AgprFile, Feature, Gpu, TargetId, WaveSize};
 
+use super::setup::Setup;
 use crate::field::{slice, uint};
 use crate::problem::Fault;
 
@@ -33,6 +34,8 @@ pub struct Descriptor {
     pub workitem_id_vgprs: u8,
     /// A mode that it turns on although the GPU has none such.
     pub impossible_mode: Option<&'static str>,
+    /// What the launch puts into registers.
+    pub setup: Setup,
 }
 
 /// The fields as they are encoded. A count of blocks is one less than the number of blocks.
@@ -43,8 +46,7 @@ struct Encoded {
     wave32: bool,
     wgp_mode: bool,
     threadgroup_split: bool,
-    /// 0 for x alone, 2 for x, y and z.
-    workitem_id: u32,
+    setup: Setup,
     lds_bytes: u32,
     scratch_bytes: u32,
 }
@@ -65,7 +67,7 @@ impl Encoded {
             wave32: properties & (1 << 10) != 0,
             wgp_mode: rsrc1 & (1 << 29) != 0,
             threadgroup_split: rsrc3 & (1 << 16) != 0,
-            workitem_id: (rsrc2 >> 11) & 3,
+            setup: Setup::from_words(rsrc2, properties),
             lds_bytes,
             scratch_bytes,
         }
@@ -87,7 +89,8 @@ impl Encoded {
             impossible_mode: modes
                 .into_iter()
                 .find_map(|(is_impossible, name)| is_impossible.then_some(name)),
-            workitem_id_vgprs: if packs_ids { 1 } else { 1 + self.workitem_id.min(2) as u8 },
+            workitem_id_vgprs: if packs_ids { 1 } else { self.setup.workitem_dimensions },
+            setup: self.setup,
             wave_size,
             vgprs: gpu
                 .vgpr_encoding_granule(wave_size)
@@ -142,7 +145,8 @@ impl Descriptor {
         let data = slice(data, 0, V2_HEADER_BYTES, "the kernel's header")?;
         let word = |offset| uint::<4>(data, offset, "the kernel's header").map(|word| word as u32);
         let encoded = Encoded::from_words(word(48)?, word(52)?, 0, word(56)?, word(64)?, word(60)?);
-        Ok(Self { accum_offset: None, ..encoded.decode(gpu) })
+        let setup = Setup { preloaded_dwords: (0, 0), ..encoded.setup };
+        Ok(Self { accum_offset: None, setup, ..encoded.decode(gpu) })
     }
 
     /// Does what the assembler does with an `.amdhsa_kernel` block that starts at `line`.
@@ -175,7 +179,7 @@ impl Descriptor {
         }
         let accum_offset = value(".amdhsa_accum_offset")?;
         let encoded = Encoded {
-            workitem_id: value(".amdhsa_system_vgpr_workitem_id")?.unwrap_or(0),
+            setup: Setup::from_directives(value)?,
             vgpr_blocks: blocks(required(".amdhsa_next_free_vgpr")?, vgpr_granule),
             sgpr_blocks: blocks(gpu.fixed_sgprs().unwrap_or(sgprs), SGPR_ENCODING_GRANULE),
             accum_blocks: blocks(accum_offset.unwrap_or(0), ACCUM_OFFSET_GRANULE),
@@ -197,7 +201,7 @@ impl Descriptor {
         let either = |key, alias| Ok::<_, gfxlens_asm::Error>(value(key)?.or(value(alias)?));
         let default_wave32 = gpu.default_wave_size() == WaveSize::Wave32;
         let encoded = Encoded {
-            workitem_id: value("enable_vgpr_workitem_id")?.unwrap_or(0),
+            setup: Setup::from_v2_directives(value)?,
             vgpr_blocks: either("granulated_workitem_vgpr_count", "compute_pgm_rsrc1_vgprs")?
                 .unwrap_or(0),
             sgpr_blocks: either("granulated_wavefront_sgpr_count", "compute_pgm_rsrc1_sgprs")?

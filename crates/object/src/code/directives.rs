@@ -6,6 +6,7 @@
 use gfxlens_target::{AgprFile, Gpu, WaveSize};
 
 use super::descriptor::{ACCUM_OFFSET_GRANULE, SGPR_ENCODING_GRANULE};
+use super::setup::USER_SGPRS;
 
 /// The descriptor as 32-bit words.
 pub type DescriptorWords = [u32; 16];
@@ -17,9 +18,6 @@ const RSRC3: usize = 11;
 const RSRC1: usize = 12;
 const RSRC2: usize = 13;
 const PROPERTIES: usize = 14;
-
-/// What the directives that enable user SGPRs add to their count, by bit of the properties.
-const USER_SGPRS_BY_BIT: [u32; 7] = [4, 2, 2, 2, 2, 2, 1];
 
 /// The highest `.amdhsa_next_free_sgpr` up to gfx9, and from gfx10 on.
 const MAX_NEXT_FREE_SGPR: [u32; 2] = [102, 106];
@@ -105,8 +103,8 @@ fn launch_registers(rest: &mut Remainder, words: &DescriptorWords, gpu: &Gpu) ->
         (true, "user_sgpr_private_segment_size"),
     ];
     let mut implied = 0;
-    for (((has, name), sgprs), bit) in enables.into_iter().zip(USER_SGPRS_BY_BIT).zip(0..) {
-        implied += sgprs * rest.state(has, name, PROPERTIES, bit, 1);
+    for (((has, name), (_, sgprs)), bit) in enables.into_iter().zip(USER_SGPRS).zip(0..) {
+        implied += u32::from(sgprs) * rest.state(has, name, PROPERTIES, bit, 1);
     }
     let length = rest.state(preloads, "user_sgpr_kernarg_preload_length", PROPERTIES, 16, 7);
     let offset = rest.state(preloads, "user_sgpr_kernarg_preload_offset", PROPERTIES, 23, 9);

@@ -18,6 +18,8 @@ pub struct Metadata {
     pub max_workgroup_size: Option<u32>,
     /// The work-items of the only workgroup shape that may be launched.
     pub required_workgroup_size: Option<u32>,
+    /// That shape, with 0 for a dimension that is not stated.
+    pub required_workgroup_shape: [u32; 3],
     /// VGPRs in use, AGPRs included.
     pub vgprs: Option<u32>,
     /// AGPRs in use.
@@ -76,7 +78,7 @@ enum Slot<'s, 'a> {
     Text(&'s mut &'a [u8]),
     Count(&'s mut Option<u32>),
     Flag(&'s mut Option<bool>),
-    Dimensions(&'s mut Option<u32>),
+    Dimensions(&'s mut Metadata),
 }
 
 impl<'a> Described<'a> {
@@ -99,9 +101,7 @@ impl<'a> Described<'a> {
             b".max_flat_workgroup_size" | b"MaxFlatWorkGroupSize" => {
                 Slot::Count(&mut metadata.max_workgroup_size)
             }
-            b".reqd_workgroup_size" | b"ReqdWorkGroupSize" => {
-                Slot::Dimensions(&mut metadata.required_workgroup_size)
-            }
+            b".reqd_workgroup_size" | b"ReqdWorkGroupSize" => Slot::Dimensions(metadata),
             b".vgpr_count" | b"NumVGPRs" => Slot::Count(&mut metadata.vgprs),
             b".agpr_count" => Slot::Count(&mut metadata.agprs),
             b".sgpr_count" | b"NumSGPRs" => Slot::Count(&mut metadata.sgprs),
@@ -139,7 +139,7 @@ impl<'a> Described<'a> {
                         value.to_ascii_lowercase().parse().or_else(|_| count().map(|n| n != 0))?,
                     );
                 }
-                Some(Slot::Dimensions(product)) => multiply(product, count()?),
+                Some(Slot::Dimensions(metadata)) => add_dimension(metadata, count()?),
                 None => {}
             }
         }
@@ -181,8 +181,12 @@ impl<'d, 'a> Unclaimed<'d, 'a> {
     }
 }
 
-fn multiply(product: &mut Option<u32>, dimension: u32) {
-    *product = Some(product.unwrap_or(1).saturating_mul(dimension));
+fn add_dimension(metadata: &mut Metadata, dimension: u32) {
+    let product = metadata.required_workgroup_size.unwrap_or(1);
+    metadata.required_workgroup_size = Some(product.saturating_mul(dimension));
+    if let Some(next) = metadata.required_workgroup_shape.iter_mut().find(|size| **size == 0) {
+        *next = dimension;
+    }
 }
 
 /// Appends the kernels of one note, and returns its `amdhsa.target`.
@@ -201,9 +205,8 @@ pub(super) fn read_note<'a>(
                 Some(Slot::Text(text)) => cursor.string().map(|value| *text = value),
                 Some(Slot::Count(count)) => cursor.unsigned().map(|value| *count = Some(value)),
                 Some(Slot::Flag(flag)) => cursor.flag().map(|value| *flag = Some(value)),
-                Some(Slot::Dimensions(product)) => {
-                    cursor.array(|cursor| cursor.unsigned().map(|value| multiply(product, value)))
-                }
+                Some(Slot::Dimensions(metadata)) => cursor
+                    .array(|cursor| cursor.unsigned().map(|value| add_dimension(metadata, value))),
                 None if key == b".args" => {
                     cursor.skip_like(arguments).map(|bytes| arguments = bytes)
                 }

@@ -110,12 +110,17 @@ impl Program {
         Some(program)
     }
 
-    /// Makes each LDS access take so many passes, as a conflict of banks does.
-    pub fn assume_lds_conflicts(&mut self, ways: u8) {
-        for op in self.ops.iter_mut().filter(|op| op.port == Port::Lds) {
-            let access = &mut op.demand.access;
-            access.pair_clocks = access.pair_clocks.saturating_mul(ways.into());
-            access.unit_clocks = access.unit_clocks.saturating_mul(ways.into());
+    /// Slows each LDS access, as a conflict of banks does. For its place in the loop, `cycles` gives those that it
+    /// takes and those that it would take without a conflict.
+    pub fn assume_lds_conflicts(&mut self, cycles: impl Fn(usize) -> (u32, u32)) {
+        for (op, turn) in
+            self.ops.iter_mut().zip(&self.script.turns).filter(|(op, _)| op.port == Port::Lds)
+        {
+            let (access, (taken, ideal)) = (&mut op.demand.access, cycles(turn.at as usize));
+            let slowed =
+                |clocks| (u32::from(clocks) * taken / ideal.max(1)).try_into().unwrap_or(u16::MAX);
+            (access.pair_clocks, access.unit_clocks) =
+                (slowed(access.pair_clocks), slowed(access.unit_clocks));
         }
     }
 

@@ -4,12 +4,12 @@ use std::path::PathBuf;
 
 use clap::{Args, ValueEnum};
 
+use super::Acceptance;
 use crate::cli::arguments::{FramesChoice, KernelArguments, nearest};
-use crate::cli::config::ConfigArguments;
-use crate::{CheckOptions, Config, Profile, Rule, Silicon};
+use crate::{CheckOptions, Profile, Rule, Silicon};
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
-pub(super) enum Format {
+pub(in crate::cli) enum Format {
     Text,
     Json,
     Sarif,
@@ -63,7 +63,7 @@ pub(super) enum RuleOr {
     Word,
 }
 
-fn parse_rule_or(word: &'static str) -> impl Fn(&str) -> Result<RuleOr, String> + Clone {
+pub(super) fn parse_rule_or(word: &'static str) -> impl Fn(&str) -> Result<RuleOr, String> + Clone {
     move |text| {
         if text.trim().replace('_', "-").eq_ignore_ascii_case(word) {
             return Ok(RuleOr::Word);
@@ -86,23 +86,12 @@ pub(in crate::cli) struct Arguments {
     pub(super) kernels: KernelArguments,
     #[command(flatten)]
     rules: RuleArguments,
-    /// Drop the findings of a rule, or with not-covered accept that some rules are not known for a GPU
-    #[arg(long, value_name = "RULE", value_delimiter = ',', value_parser = parse_rule_or("not-covered"))]
-    allow: Vec<RuleOr>,
-    /// Make the findings of a rule errors, or with warnings all warnings
-    #[arg(long, value_name = "RULE", value_delimiter = ',', value_parser = parse_rule_or("warnings"))]
-    deny: Vec<RuleOr>,
+    #[command(flatten)]
+    pub(super) acceptance: Acceptance,
     /// Explain a rule, by its name or ID, or with all list the rules
     #[arg(long, value_name = "RULE", value_parser = parse_rule_or("all"))]
     pub(super) explain: Option<RuleOr>,
-    #[command(flatten)]
-    pub(super) config: ConfigArguments,
-    /// Let only the errors fail that this file does not know
-    #[arg(long, value_name = "FILE")]
-    pub(super) baseline: Option<PathBuf>,
-    /// Accept today's errors, and write them to this file
-    #[arg(long, value_name = "FILE", conflicts_with = "baseline")]
-    pub(super) save_baseline: Option<PathBuf>,
+
     /// Write the missing nops and waits into a listing, and check the result. Needs -o or --in-place
     #[arg(long, requires = "destination", conflicts_with_all = ["baseline", "save_baseline", "explain"])]
     pub(super) fix: bool,
@@ -127,22 +116,13 @@ pub(in crate::cli) struct Arguments {
 }
 
 impl Arguments {
-    pub(super) fn options(&self, config: Config) -> CheckOptions {
-        let rules = |given: &[RuleOr]| {
-            Rule::all().filter(|&rule| given.contains(&RuleOr::Rule(rule))).collect()
-        };
+    pub(super) fn options(&self) -> CheckOptions {
         CheckOptions {
             scan: self.kernels.options(self.demangle),
             frames: self.frames.into(),
             profile: self.rules.profile(),
             silicon: self.rules.silicon(),
-            allow: rules(&self.allow),
-            deny: rules(&self.deny),
-            deny_warnings: self.deny.contains(&RuleOr::Word),
-            allow_not_covered: self.allow.contains(&RuleOr::Word),
-            waivers: config.waivers,
-            baseline: None,
-            records_baseline: self.save_baseline.is_some(),
+            ..CheckOptions::default()
         }
     }
 }

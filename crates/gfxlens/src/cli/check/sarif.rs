@@ -37,7 +37,7 @@ struct Group {
 
 /// One run. It is held until the end, since an error may come after many warnings.
 #[derive(Default)]
-pub(super) struct Log {
+pub(in crate::cli) struct Log {
     /// The errors, warnings, notes and waived findings.
     ranks: [Vec<Group>; 4],
     module: (Arc<str>, Option<Arc<str>>, u32),

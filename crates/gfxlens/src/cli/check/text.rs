@@ -89,7 +89,7 @@ fn print(console: &mut Console<'_>, finding: &Finding) -> io::Result<()> {
     console.blank_line()
 }
 
-pub(super) fn print_lines(console: &mut Console<'_>, finding: &Finding) -> io::Result<()> {
+pub(in crate::cli) fn print_lines(console: &mut Console<'_>, finding: &Finding) -> io::Result<()> {
     let (kind, style): (&str, Style) = match (finding.severity, &finding.waiver) {
         (_, Some(_)) => ("waived", HEADING),
         (Severity::Error, _) => ("error", BAD),
@@ -151,7 +151,7 @@ pub(super) fn print_lines(console: &mut Console<'_>, finding: &Finding) -> io::R
     Ok(())
 }
 
-pub(super) fn print_hint(
+pub(in crate::cli) fn print_hint(
     console: &mut Console<'_>,
     summary: &CheckSummary,
     options: &CheckOptions,

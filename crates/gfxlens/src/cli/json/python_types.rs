@@ -10,7 +10,8 @@ use schemars::{JsonSchema, SchemaGenerator};
 use serde_json::Value;
 
 use crate::{
-    check, diff, extract, notice, occupancy, regs, scan, schedule, show, targets, timeline, verify,
+    check, diff, extract, memory, notice, occupancy, regs, scan, schedule, show, targets, timeline,
+    verify,
 };
 
 const REFRESH: &str = "GFXLENS_REFRESH=1 cargo test -p gfxlens --lib python_types";
@@ -42,11 +43,18 @@ fn records(types: &mut Types) {
     types.add::<diff::Change>("Change");
     types.add::<check::ExpansionLine>("ExpansionLine");
     types.add::<check::Site>("Site");
+    types.add::<memory::RaceWitness>("RaceWitness");
     types.add::<check::Finding>("Finding");
     types.add::<check::Pattern>("Pattern");
     types.add::<check::Insertion>("Insertion");
     types.add::<check::Unmended>("Unmended");
     types.add::<check::NotCovered>("NotCovered");
+    types.add::<memory::AssumedLaunch>("AssumedLaunch");
+    types.add::<memory::LaneBank>("LaneBank");
+    types.add::<memory::BankConflicts>("BankConflicts");
+    types.add::<memory::CacheLines>("CacheLines");
+    types.add::<memory::AccessRecord>("Access");
+    types.add::<memory::MemoryRecord>("KernelMemory");
     types.add::<timeline::BlockOnPath>("Block");
     types.add::<timeline::LineStalls>("LineStalls");
     types.add::<timeline::LineCycles>("LineCycles");
@@ -86,6 +94,7 @@ fn reports(types: &mut Types) {
     types.add::<scan::ScanReport>("ScanFields");
     types.add::<regs::RegsReport>("RegsFields");
     types.add::<check::CheckReport>("CheckFields");
+    types.add::<memory::MemoryReport>("MemoryFields");
     types.add::<check::Fixed>("FixFields");
     types.add::<timeline::TimelineReport>("TimelineFields");
     types.add::<diff::DiffReport>("DiffFields");

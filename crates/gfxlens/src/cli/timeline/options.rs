@@ -86,7 +86,7 @@ struct WaveArguments {
     /// The SIMDs that have waves, if some are idle [default: all]
     #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(1..=4))]
     simds: Option<u32>,
-    /// Let each LDS access take N passes, as a conflict of banks does [default: 1]
+    /// Let each LDS access take N passes, as a conflict of banks does [default: what its addresses show, or 1]
     #[arg(long, value_name = "N", value_parser = value_parser!(u8).range(1..=64))]
     lds_conflict_ways: Option<u8>,
 }
