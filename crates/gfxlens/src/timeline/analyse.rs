@@ -148,6 +148,7 @@ pub(crate) fn cycles(
         options,
     );
     let run = Run {
+        lds_cycles: &Default::default(),
         machine,
         function,
         indices: &indices,
