@@ -8,6 +8,7 @@ Triton's kernels.
 from . import records
 from ._errors import GfxlensError, GfxlensWarning, IncompleteError
 from ._functions import (
+    advise,
     assembly,
     baseline,
     check,
@@ -26,6 +27,7 @@ from ._inputs import Source, Text
 from ._native import VERSION as _VERSION
 from ._native import occupancy
 from ._reports import (
+    AdviseReport,
     CheckReport,
     DiffReport,
     ExtractReport,
@@ -42,6 +44,7 @@ from ._reports import (
 __version__: str = _VERSION
 
 __all__ = [
+    "AdviseReport",
     "CheckReport",
     "DiffReport",
     "ExtractReport",
@@ -59,6 +62,7 @@ __all__ = [
     "TimelineReport",
     "VerifyReport",
     "__version__",
+    "advise",
     "assembly",
     "baseline",
     "check",

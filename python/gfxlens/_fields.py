@@ -33,9 +33,61 @@ class RegsFields:
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
+class AdviseFields:
+    advice: list[records.KernelAdvice]
+    waived: list[records.KernelAdvice]
+    by_kind: list[records.KindTotal]
+    kernels_analysed: int
+    stubs: int
+    kernels_with_calls: int
+    kernels_without_timeline: int
+    kernels_without_addresses: int
+    left_out: list[records.AdvisedKernel]
+    unused_waivers: list[int]
+    code_objects: int
+    kernels_read: int
+    kernels_selected: int
+    other_targets: list[str]
+    skipped: list[records.Notice]
+    warnings: list[records.Notice]
+    launches: records.LaunchSummary | None
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
 class CheckFields:
     findings: list[records.Finding]
     waived: list[records.Finding]
+    verdict: Literal["clean", "errors", "cannot_tell"]
+    error_count: int
+    warning_count: int
+    note_count: int
+    by_rule: dict[str, int]
+    patterns: list[records.Pattern]
+    hidden_note_count: int
+    known_count: int
+    stale_baseline_entries: int
+    waived_count: int
+    allowed_count: int
+    unused_waivers: list[int]
+    kernels_checked: int
+    functions_checked: int
+    instructions_checked: int
+    not_covered: list[records.NotCovered]
+    code_objects: int
+    kernels_read: int
+    kernels_selected: int
+    other_targets: list[str]
+    skipped: list[records.Notice]
+    warnings: list[records.Notice]
+    launches: records.LaunchSummary | None
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class MemoryFields:
+    kernels: list[records.KernelMemory]
+    findings: list[records.Finding]
+    waived: list[records.Finding]
+    unused_arguments: list[str]
     verdict: Literal["clean", "errors", "cannot_tell"]
     error_count: int
     warning_count: int

@@ -8,6 +8,7 @@ from typing import Literal, TypeAlias
 from . import _gaps, _native
 from ._inputs import Source, Sources, StrPath, Text, one, read_config, several
 from ._reports import (
+    AdviseReport,
     CheckReport,
     DiffReport,
     ExtractReport,
@@ -127,6 +128,38 @@ def extract(
     """
     fields, gaps, remarks = _native.extract(several(inputs), os.fsdecode(folder), locals())
     return _gaps.conclude(ExtractReport(**fields), gaps, remarks)
+
+
+def advise(
+    inputs: Sources,
+    /,
+    *,
+    kind: Names = (),
+    thorough: bool = False,
+    config: StrPath | None = None,
+    frames: Frames = "own",
+    gpu: str | None = None,
+    kernel: Names = (),
+    workgroup_size: Size | None = None,
+    dynamic_lds_bytes: int | None = None,
+    launches: StrPath | None = None,
+    demangle: bool = False,
+    search_embedded: bool = False,
+    include_dirs: Paths = (),
+    defsym: Mapping[str, int] | None = None,
+    jobs: int | None = None,
+) -> AdviseReport:
+    """For each kernel, what to change, the weightiest first.
+
+    `kind` keeps only these kinds of advice. `thorough` runs the costly analyses however many
+    kernels there are; without it, `left_out` names those that did not get them. `config` is a
+    `gfxlens.toml` with waivers. The rest is as in `regs`.
+    """
+    given = locals() | {"config": read_config(config)}
+    fields, gaps, remarks = _native.advise(several(inputs), given)
+    report = AdviseReport(**fields)
+    remarks += _gaps.unused(config, "advise.waiver", report.unused_waivers)
+    return _gaps.conclude(report, gaps, remarks)
 
 
 def regs(

@@ -89,6 +89,13 @@ class ExtractReport(_Report[records.ExtractedFile], _fields.ExtractFields):
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
+class AdviseReport(_Report[records.KernelAdvice], _fields.AdviseFields):
+    """The result of `advise`. Iterating gives its `advice`."""
+
+    _LIST = "advice"
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
 class RegsReport(_Report[records.Pressure], _fields.RegsFields):
     """The result of `regs`. Iterating gives its `kernels`."""
 

@@ -8,10 +8,15 @@ docs/output.md explains each field. `None` means unknown. Later releases may add
 from typing import Literal, TypedDict
 
 __all__ = [
+    "Access",
     "Advice",
+    "AdvisedKernel",
     "Answer",
     "Argument",
+    "AssumedLaunch",
+    "BankConflicts",
     "Block",
+    "CacheLines",
     "Cap",
     "Change",
     "CodeChange",
@@ -24,6 +29,10 @@ __all__ = [
     "Insertion",
     "InstructionMix",
     "Kernel",
+    "KernelAdvice",
+    "KernelMemory",
+    "KindTotal",
+    "LaneBank",
     "LaunchSummary",
     "LdsHolder",
     "LineChange",
@@ -48,6 +57,7 @@ __all__ = [
     "Pattern",
     "Place",
     "Pressure",
+    "RaceWitness",
     "Rename",
     "RenamedKernel",
     "ResourceStep",
@@ -340,6 +350,58 @@ class Pressure(Kernel, _PressureExtras):
     lds_holders: list[LdsHolder]
 
 
+class AdvisedKernel(TypedDict):
+    """The kernel that advice is about."""
+
+    file: str
+    member: str | None
+    bundle: int
+    target: str
+    name: str
+    demangled: str | None
+    triton_hash: str | None
+    measured_time_ns: int | None
+    measured_time_share: float | None
+
+
+class KernelAdvice(Place):
+    """One thing to change in one kernel."""
+
+    file: str
+    member: str | None
+    bundle: int
+    target: str
+    name: str
+    demangled: str | None
+    triton_hash: str | None
+    measured_time_ns: int | None
+    measured_time_share: float | None
+    kind: str
+    inlined_from: Place | None
+    inlined_at: Place | None
+    message: str
+    at_stake: str
+    cure: str
+    changes_results: bool
+    change: str | None
+    basis: str
+    in_loop: bool
+    instructions: int | None
+    of_instructions: int | None
+    cycles: int | None
+    weight: float
+    waiver: str | None
+
+
+class KindTotal(TypedDict):
+    """How often a kind of advice occurs."""
+
+    kind: str
+    entries: int
+    kernels: int
+    measured_time_ns: int | None
+
+
 class CodeFigures(TypedDict):
     """The live peak and the hot loop of one side."""
 
@@ -414,8 +476,22 @@ class Site(Place):
     expansion: list[ExpansionLine]
 
 
+class RaceWitness(TypedDict):
+    """Two accesses to the same bytes of LDS that nothing orders."""
+
+    first: Site
+    first_wave: int
+    barrier: Site | None
+    second: Site
+    second_wave: int
+    first_byte: int
+    byte_count: int
+    instruction_pairs: int
+
+
 class _FindingExtras(TypedDict, total=False):
     demangled: str
+    race: RaceWitness
     waiver: str
 
 
@@ -478,6 +554,94 @@ class NotCovered(TypedDict):
     family: str
     gpu: str
     functions: int
+
+
+class AssumedLaunch(TypedDict):
+    """The launch under which a kernel was run."""
+
+    workgroup_shape: list[int]
+    is_shape_known: bool
+    group_id: list[int]
+    given_arguments: list[str]
+    trial_arguments: list[str]
+    trial_values: list[int]
+    trial_loads: list[int]
+
+
+class LaneBank(TypedDict):
+    """Where one lane goes in LDS."""
+
+    lane: int
+    address: int
+    bank: int
+    phase: int
+
+
+class _BankConflictsExtras(TypedDict, total=False):
+    lanes: list[LaneBank]
+
+
+class BankConflicts(_BankConflictsExtras):
+    """What the banks of LDS make of some accesses."""
+
+    ways: int
+    cycles: int
+    extra_cycles: int
+    banks: int
+    evidence: str
+    evidence_source: str
+    pattern: str | None
+    cures: list[str]
+    partitions: list[int]
+
+
+class CacheLines(TypedDict):
+    """The cache lines of some global accesses, of 128 bytes each."""
+
+    lines: int
+    wave_lines: int
+    wave_bytes: int
+    used_share: float
+    is_scattered: bool
+    pattern: str
+
+
+class Access(Place):
+    """The accesses of one kind on one source line, or without line information in one block."""
+
+    space: str
+    direction: str
+    is_copy: bool
+    opcode: str
+    instructions: int
+    in_loop: bool
+    runs: int
+    is_off_path: bool
+    is_uncertain: bool
+    unresolved: str | None
+    depends_on: list[str]
+    conflicts: BankConflicts | None
+    cache_lines: CacheLines | None
+
+
+class KernelMemory(Kernel):
+    """One workgroup of one kernel."""
+
+    launch: AssumedLaunch | None
+    accesses: list[Access]
+    lds_read_extra_cycles: int | None
+    lds_write_extra_cycles: int | None
+    load_lines: int | None
+    store_lines: int | None
+    lds_instructions: int | None
+    lds_instructions_resolved: int | None
+    lds_instructions_race_checked: int | None
+    global_instructions: int | None
+    global_instructions_resolved: int | None
+    touched_dynamic_lds_bytes: int | None
+    reached_budget: bool
+    guessed_branches: bool
+    cannot_tell_races: list[str]
 
 
 class Block(TypedDict):
@@ -721,6 +885,8 @@ class Loop(Kernel, Place, _LoopExtras):
     memory: MemoryConstants | None
     clocks_per_step: int | None
     assumed_windows: list[str]
+    lds_accesses_resolved: int
+    lds_extra_cycles: int
     barriers: int
     expert_scheduling: bool | None
     sets_xdl_arbitration: bool | None

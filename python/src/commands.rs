@@ -143,6 +143,21 @@ pub(crate) fn regs<'py>(
 }
 
 #[pyfunction]
+pub(crate) fn advise<'py>(
+    py: Python<'py>,
+    sources: Vec<Source>,
+    given: Keywords<'_>,
+) -> Outcome<'py> {
+    let options = given.advise()?;
+    let (stop, inputs) = (options.scan.read.stop.clone(), inputs(&sources));
+    let report = interrupt::run(py, stop, move || gfxlens::advise(&inputs, &options))?;
+    let summary = report.summary;
+    let fields = with_list(py, &summary, "advice", report.advice)?;
+    fields.set_item("waived", to_python(py, &report.waived)?)?;
+    outcome(fields, &summary, &summary.scan.notices)
+}
+
+#[pyfunction]
 pub(crate) fn check<'py>(
     py: Python<'py>,
     sources: Vec<Source>,

@@ -5,6 +5,7 @@ use std::ops::RangeInclusive;
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use gfxlens::advise::{AdviseOptions, Kind};
 use gfxlens::check::Baseline;
 use gfxlens::extract::ExtractOptions;
 use gfxlens::launch::Launches;
@@ -294,6 +295,23 @@ impl<'py> Keywords<'py> {
         options.scan = self.scan()?;
         options.frames = self.frames()?;
         options.annotate = self.flag("annotate")?;
+        Ok(options)
+    }
+
+    pub fn advise(&self) -> PyResult<AdviseOptions> {
+        let find = |text: &String| {
+            Kind::find(text).ok_or_else(|| {
+                PyValueError::new_err(format!(
+                    "kind: there is no kind '{text}'; the command `gfxlens advise --explain all` lists them"
+                ))
+            })
+        };
+        let mut options = AdviseOptions::default();
+        options.scan = self.scan()?;
+        options.frames = self.frames()?;
+        options.kinds = self.texts("kind")?.iter().map(find).collect::<PyResult<_>>()?;
+        options.thorough = self.flag("thorough")?;
+        options.waivers = self.config()?.advice_waivers;
         Ok(options)
     }
 

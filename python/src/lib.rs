@@ -17,8 +17,8 @@ pyo3::import_exception!(gfxlens._errors, GfxlensError);
 mod _native {
     #[pymodule_export]
     use crate::commands::{
-        assembly, baseline, check, diff, extract, fix, main, regs, scan, schedule, show, targets,
-        timeline, verify,
+        advise, assembly, baseline, check, diff, extract, fix, main, regs, scan, schedule, show,
+        targets, timeline, verify,
     };
     #[pymodule_export]
     use crate::keywords::Config;

@@ -84,6 +84,7 @@ def test_a_saved_scan_can_be_text():
         (lambda: gfxlens.scan(CACHE, kernel=3), TypeError, "kernel must be a str or"),
         (lambda: gfxlens.scan(CACHE, kernel="x"), IncompleteError, "matches none of the 4"),
         (lambda: gfxlens.scan(CACHE, gpu="fiji"), IncompleteError, "there is code for gfx1250"),
+        (lambda: gfxlens.advise(CACHE, kind="div"), ValueError, "there is no kind 'div'"),
         (lambda: gfxlens.regs(CACHE, frames="all"), ValueError, "frames must be 'own' or"),
         (lambda: gfxlens.check(CACHE, deny="x"), ValueError, "deny: there is no rule 'x'"),
         (lambda: gfxlens.check(CACHE, config="absent"), FileNotFoundError, "absent"),

@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use gfxlens_target::{Gpu, TargetId};
 use serde::{Deserialize, Deserializer, de};
 
+use crate::advise::Kind;
 use crate::check::Rule;
 use crate::diff::Cause;
 
@@ -23,6 +24,48 @@ pub struct Config {
     pub budgets: Vec<Budget>,
     /// The regressions of `diff` that are accepted.
     pub diff_waivers: Vec<DiffWaiver>,
+    /// The advice that is silenced.
+    pub advice_waivers: Vec<AdviceWaiver>,
+}
+
+/// Silences the advice that matches all that it states.
+#[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
+#[serde(deny_unknown_fields)]
+#[non_exhaustive]
+pub struct AdviceWaiver {
+    /// The kind of advice.
+    #[serde(deserialize_with = "kind")]
+    pub kind: Kind,
+    /// Why it is not followed.
+    #[serde(deserialize_with = "reason")]
+    pub reason: String,
+    /// A pattern for the kernels, as in [`ScanOptions::kernels`](crate::ScanOptions::kernels).
+    pub kernel: Option<String>,
+    /// The GPU that the code was built for.
+    #[serde(default, deserialize_with = "gpu")]
+    pub gpu: Option<&'static Gpu>,
+    /// The end of the path of its source file.
+    pub source_file: Option<String>,
+    /// Its line there.
+    pub source_line: Option<u32>,
+}
+
+impl AdviceWaiver {
+    /// For all advice of `kind`.
+    pub fn new(kind: Kind, reason: impl Into<String>) -> Self {
+        Self {
+            kind,
+            reason: reason.into(),
+            kernel: None,
+            gpu: None,
+            source_file: None,
+            source_line: None,
+        }
+    }
+
+    pub(crate) fn covers_place(&self, location: &crate::Location) -> bool {
+        is_at(location, self.source_file.as_deref(), self.source_line)
+    }
 }
 
 /// Limits on some kernels. Within a limit a change is accepted, and beyond it the kernel fails.
@@ -119,6 +162,14 @@ struct Document {
     check: CheckTable,
     #[serde(default)]
     diff: DiffTable,
+    #[serde(default)]
+    advise: AdviseTable,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+struct AdviseTable {
+    waiver: Vec<AdviceWaiver>,
 }
 
 #[derive(Default, Deserialize)]
@@ -160,8 +211,13 @@ impl Config {
             let before = cause.span().and_then(|span| text.get(..span.start));
             error(before.map(|before| 1 + before.matches('\n').count()), cause.message().into())
         })?;
-        let Document { check, diff } = document;
-        Ok(Self { waivers: check.waiver, budgets: diff.budget, diff_waivers: diff.waiver })
+        let Document { check, diff, advise } = document;
+        Ok(Self {
+            waivers: check.waiver,
+            budgets: diff.budget,
+            diff_waivers: diff.waiver,
+            advice_waivers: advise.waiver,
+        })
     }
 }
 
@@ -179,14 +235,26 @@ impl Waiver {
     }
 
     pub(crate) fn covers_place(&self, location: &crate::Location) -> bool {
-        // A binary may have been built on either kind of system.
-        let path = |text: &str| PathBuf::from(text.replace('\\', "/").trim_start_matches("./"));
-        let is_file = |wanted: &String| {
-            location.source_file.as_ref().is_some_and(|file| path(file).ends_with(path(wanted)))
-        };
-        self.source_file.as_ref().is_none_or(is_file)
-            && self.source_line.is_none_or(|line| location.source_line == Some(line))
+        is_at(location, self.source_file.as_deref(), self.source_line)
     }
+}
+
+/// Whether `location` has what is given of the end of a path and a line.
+fn is_at(location: &crate::Location, file: Option<&str>, line: Option<u32>) -> bool {
+    // A binary may have been built on either kind of system.
+    let path = |text: &str| PathBuf::from(text.replace('\\', "/").trim_start_matches("./"));
+    let is_file =
+        |wanted| location.source_file.as_ref().is_some_and(|own| path(own).ends_with(path(wanted)));
+    file.is_none_or(is_file) && line.is_none_or(|line| location.source_line == Some(line))
+}
+
+fn kind<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Kind, D::Error> {
+    let name = String::deserialize(deserializer)?;
+    Kind::find(&name).ok_or_else(|| {
+        de::Error::custom(format!(
+            "there is no kind '{name}'; `gfxlens advise --explain all` lists them"
+        ))
+    })
 }
 
 fn rule<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Rule, D::Error> {

@@ -25,6 +25,7 @@
 //! A library can have 400,000 kernels. [`scan()`], [`sites()`], [`show()`], [`regs()`] and [`check()`] therefore
 //! hand each record to a sink as soon as it is read, where `collect` holds them all.
 
+pub mod advise;
 pub mod check;
 #[cfg(feature = "cli")]
 pub mod cli;
@@ -59,6 +60,7 @@ pub use read::{Input, ReadOptions};
 pub use sources::{Frames, Location};
 
 pub use self::{
+    advise::advise,
     check::check,
     diff::diff,
     extract::extract,

@@ -87,10 +87,20 @@ impl<'a> Sources<'a> {
             .map_or(Ok(()), |fault| Err((NoticeKind::DamagedMetadata, fault.reason)))
     }
 
-    pub fn frame(&self, instruction: InstId) -> Option<Frame> {
+    /// All its source lines, the innermost first.
+    pub fn frames(&self, instruction: InstId) -> Vec<Frame> {
         let frames = self.reader.frames(self.function, instruction);
-        let frames = frames.map_err(|fault| self.fault.set(fault)).ok()?;
-        self.choice.choose(&frames, |frame| &frame.file).cloned()
+        frames.map_err(|fault| self.fault.set(fault)).unwrap_or_default()
+    }
+
+    pub fn frame(&self, instruction: InstId) -> Option<Frame> {
+        self.choice.choose(&self.frames(instruction), |frame| &frame.file).cloned()
+    }
+
+    /// The first instruction that has a source line.
+    pub fn first_with_line(&self) -> Option<InstId> {
+        let mut all = self.function.instructions.ids().take_while(|_| !self.reader.lacks_lines());
+        all.find(|&at| self.frame(at).is_some())
     }
 
     pub fn location(&self, instruction: InstId, frame: Option<Frame>) -> Location {

@@ -47,7 +47,9 @@ impl Cure {
         Self { serves, ..self }
     }
 
-    pub(crate) const fn changing(self, change: &'static str) -> Self {
+    /// With a change of the results.
+    #[must_use]
+    pub const fn changing(self, change: &'static str) -> Self {
         Self { change: Some(change), ..self }
     }
 

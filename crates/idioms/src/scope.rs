@@ -1,6 +1,6 @@
 //! Where in a function an idiom matters, and how much.
 
-use gfxlens_isa::{BlockId, Function, IdVec, InstId, LoopId};
+use gfxlens_isa::{Block, BlockId, Function, IdVec, InstId, LoopId};
 use gfxlens_machine::Op;
 
 /// Trip counts are not known, so each level of loops is assumed to run this much more often.
@@ -97,10 +97,17 @@ impl Scope {
 
 /// For each block, whether it can reach a trap, and no end without one.
 fn blocks_before_traps(function: &Function) -> IdVec<BlockId, bool> {
-    let traps: IdVec<BlockId, bool> = (function.blocks.iter())
-        .map(|block| &function.instructions[block.instructions.clone()])
-        .map(|code| code.iter().any(|each| Op::of(each) == Op::Trap))
-        .collect();
+    let has = |block: &Block, is_meant: fn(Op) -> bool| {
+        function.instructions[block.instructions.clone()].iter().map(Op::of).any(is_meant)
+    };
+    // Behind a call of what never returns, the compiler puts no end.
+    let stops_in_call = |block: &Block| {
+        block.successors.is_empty()
+            && has(block, |op| op == Op::Call)
+            && !has(block, Op::is_terminator)
+    };
+    let traps = |block| has(block, |op| op == Op::Trap) || stops_in_call(block);
+    let traps: IdVec<BlockId, bool> = function.blocks.iter().map(traps).collect();
     let reaching = |is_goal: &dyn Fn(BlockId) -> bool| {
         let mut reaches: IdVec<BlockId, bool> = function.blocks.ids().map(is_goal).collect();
         let mut open: Vec<_> = function.blocks.ids().filter(|&block| reaches[block]).collect();

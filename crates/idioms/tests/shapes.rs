@@ -10,7 +10,8 @@ use gfxlens_target::Gpu;
 /// The idioms of `code`, whose lines are separated by `;`, as "name, instructions, whether in a loop".
 fn idioms(gpu: &str, code: &str) -> Vec<(&'static str, usize, bool)> {
     let gpu = Gpu::from_name(gpu).unwrap();
-    let text = format!("k:\n{}\ns_endpgm\n", code.replace(';', "\n"));
+    let end = if code.contains("s_endpgm") { "" } else { "s_endpgm" };
+    let text = format!("k:\n{}\n{end}\n", code.replace(';', "\n"));
     let read = |reader: &Reader<'_>| reader.function(&reader.undescribed()[0]).unwrap();
     let function =
         Reader::with(&Body::Listing(Listing::new(text.into_bytes())), gpu, read).unwrap();
@@ -72,6 +73,10 @@ fn code_outside_the_loops_and_before_a_trap_is_left_out() {
     let round = format!("s_movk_i32 s4, 0x7fff; {ROUND}");
     assert_eq!(idioms("gfx942", &in_loop(&round, "s_nop 0; s_add_i32 s0, s0, 1")), []);
     assert_eq!(idioms("gfx942", &format!("s_cbranch_scc0 .L1; {round}; s_trap 2; .L1:")), []);
+    let never_returns =
+        format!("s_cbranch_scc0 .L1; s_endpgm; .L1:; {round}; s_swappc_b64 s[30:31], s[0:1]");
+    assert_eq!(idioms("gfx942", &format!("{never_returns}; s_endpgm")).len(), 1);
+    assert_eq!(idioms("gfx942", &never_returns), []);
     // The loop of a failed assert does not make the kernel one with loops.
     let report = in_loop("s_cbranch_scc0 .L1", "s_add_i32 s0, s0, 1");
     assert_eq!(idioms("gfx942", &format!("{round}; {report}; s_trap 2; .L1:")).len(), 1);

@@ -9,8 +9,8 @@ use clap::{Args, ColorChoice, Parser, Subcommand, ValueEnum};
 use gfxlens_target::{Gpu, MAX_WORKGROUP_SIZE, Product, TargetId, TargetIdError};
 
 use super::{
-    check, diff, extract, instrument, occupancy, regs, report, scan, schedule, show, targets,
-    timeline, verify,
+    advise, check, diff, extract, instrument, occupancy, regs, report, scan, schedule, show,
+    targets, timeline, verify,
 };
 use crate::launch::Launches;
 use crate::{Frames, Input, ReadOptions, ScanOptions};
@@ -34,7 +34,7 @@ pub(super) struct Arguments {
 const QUESTIONS: &str = "\
 The commands by question:
   What is in this file?  scan, targets, show, extract
-  Why is it slow?        regs, timeline, memory, occupancy, calc-occupancy, report
+  Why is it slow?        advise, regs, timeline, memory, occupancy, calc-occupancy, report
   Is it correct?         check, memory, verify
   Did it get worse?      diff
   Rewrite it             schedule, cc, instrument, check --fix";
@@ -56,6 +56,8 @@ pub(super) enum Command {
     Show(show::Arguments),
     /// Write the code objects of a library or any other container to files
     Extract(extract::Arguments),
+    /// Start here: for each kernel, what to change, the weightiest first
+    Advise(advise::Arguments),
     /// Which source lines hold the registers at the peak?
     Regs(regs::Arguments),
     /// How long does each loop take, which unit limits it, and why? Also reads

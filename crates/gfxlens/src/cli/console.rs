@@ -110,6 +110,17 @@ impl<'a> Console<'a> {
         text::wrap(text, 0).iter().try_for_each(|line| writeln!(self.out, "{style}{line}{style:#}"))
     }
 
+    /// Prints `tag: message`, with the tag in `style`.
+    pub fn tagged(&mut self, tag: &str, style: Style, message: &str) -> io::Result<()> {
+        let style = self.style(style);
+        text::wrap(&format!("{tag}: {message}"), 4).iter().try_for_each(|line| {
+            match line.strip_prefix(tag) {
+                Some(rest) => writeln!(self.out, "{style}{tag}{style:#}{rest}"),
+                None => writeln!(self.out, "{line}"),
+            }
+        })
+    }
+
     pub fn blank_line(&mut self) -> io::Result<()> {
         writeln!(self.out)
     }

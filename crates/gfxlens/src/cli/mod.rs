@@ -1,5 +1,6 @@
 //! The command line, as a function.
 
+mod advise;
 mod arguments;
 #[cfg(unix)]
 mod bus_error;
@@ -110,6 +111,7 @@ fn dispatch(args: &[OsString], console: &mut Console<'_>) -> io::Result<()> {
         Command::Show(arguments) => show::run(arguments, console),
         Command::Extract(arguments) => extract::run(arguments, console),
         Command::Diff(arguments) => diff::run(&arguments, console),
+        Command::Advise(arguments) => advise::run(&arguments, console),
         Command::Regs(arguments) => regs::run(&arguments, console),
         Command::Check(arguments) => check::run(&arguments, console),
         Command::Timeline(arguments) => timeline::run(&arguments, console),

@@ -3,6 +3,7 @@
 //! [`list()`] alone decides which functions there are. [`analyse_each`] selects among them and makes a task
 //! of each, which decodes its function once and hands it to as many analyses as it likes.
 
+mod idioms;
 mod list;
 pub(crate) mod tasks;
 
@@ -15,6 +16,7 @@ use gfxlens_target::Gpu;
 
 use crate::notice::{Notice, NoticeKind};
 use crate::scan::{KernelRecord, ModuleScan};
+pub(crate) use idioms::{idioms, language};
 pub(crate) use list::{Decoded, Entry, argument_lists, list, shown_wave_size};
 
 /// Why a function was not analysed, or not wholly.

@@ -38,6 +38,11 @@ pub(super) struct Run<'a> {
 }
 
 impl Run<'_> {
+    /// Whether the workgroup's dimensions are known, or do not matter.
+    fn has_shape(&self) -> bool {
+        self.chosen.record.is_shape_known || self.chosen.launch.setup.workitem_dimensions == 1
+    }
+
     pub fn site(&self, at: At) -> Site {
         let (routine, id) = self.program.locate(at);
         self.codes[routine].site(id)
@@ -252,12 +257,24 @@ fn sum_up(run: &Run<'_>, options: &MemoryOptions, record: &mut MemoryRecord) {
     record.accesses = accesses::group(run, options.with_lanes);
 }
 
+/// What [`survey`] finds.
+pub(crate) struct Survey {
+    pub accesses: Vec<AccessRecord>,
+    /// The workgroup's dimensions, if they matter and had to be guessed.
+    pub guessed_shape: Option<[u32; 3]>,
+}
+
 /// The accesses of a kernel's first wave in the first trips of its loops, for other commands. That is quick, and
 /// shows conflicts and scattered accesses. Its counts are those of that part alone. `None` if it cannot be run.
-pub(crate) fn survey(subject: Subject<'_>, frames: Frames) -> Option<Vec<AccessRecord>> {
+pub(crate) fn survey(subject: Subject<'_>, frames: Frames) -> Option<Survey> {
     let mut options = MemoryOptions::default();
     options.check.frames = frames;
-    run(subject, &options, Effort::Survey, |run| accesses::group(run, false)).ok()?
+    let conclude = |run: &Run<'_>| Survey {
+        accesses: accesses::group(run, false),
+        guessed_shape: (!run.has_shape())
+            .then(|| std::array::from_fn(|axis| run.chosen.record.workgroup_shape[axis])),
+    };
+    run(subject, &options, Effort::Survey, conclude).ok()?
 }
 
 /// The cycles of each DS instruction in a loop, where they rest on no trial value, assumed shape or disputed table.
@@ -270,13 +287,11 @@ pub(crate) fn conflicts_by_instruction(subject: Subject<'_>) -> HashMap<InstId, 
         return HashMap::default();
     }
     let known = |run: &Run<'_>| {
-        let has_shape =
-            run.chosen.record.is_shape_known || run.chosen.launch.setup.workitem_dimensions == 1;
         let of_tally = |tally: &Tally| {
             let (sample, (routine, id)) = (tally.slowest.as_ref()?, run.program.locate(tally.at));
             let is_sure =
                 tally.is_resolved() && !tally.varies && sample.row.evidence != Evidence::Disputed;
-            (has_shape && is_sure && routine == 0).then_some((id, sample.cycles))
+            (run.has_shape() && is_sure && routine == 0).then_some((id, sample.cycles))
         };
         run.outcome.tallies.iter().filter_map(of_tally).collect()
     };

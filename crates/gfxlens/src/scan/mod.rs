@@ -144,7 +144,7 @@ pub(crate) fn records_of(
 }
 
 /// Those of `inputs` that can be read twice, or held in memory for that.
-fn repeatable(inputs: &[Input], notices: &mut Notices) -> Vec<Input> {
+pub(crate) fn repeatable(inputs: &[Input], notices: &mut Notices) -> Vec<Input> {
     let hold = |input: &Input| {
         let place = Place::new(0, &input.name());
         let notice = |error: std::io::Error| {

@@ -200,6 +200,12 @@ impl KernelRecord {
         Some(self.cut_vgprs? + self.cut_sgprs?).filter(|_| only_registers)
     }
 
+    /// Whether neither the files nor the caller state the workgroup size.
+    pub(crate) fn is_size_assumed(&self) -> bool {
+        use SizeSource::{Default, Fitting, Maximum};
+        matches!(self.workgroup_size_source, Maximum | Default | Fitting)
+    }
+
     /// The metadata's count or, without one, the descriptor's.
     pub(crate) fn known_vgprs(&self) -> Option<u32> {
         self.vgprs.or(self.vgprs_requested)

@@ -1,6 +1,8 @@
 //! The commands, run as a user would run them.
 #![cfg(test)]
 
+mod advise;
+mod advise_cures;
 mod assembly;
 mod bad_input;
 mod calc;

@@ -38,7 +38,7 @@ pub(super) const CURES: &[Cure] = &[
         "use the built-in atomic add, and compile with -munsafe-fp-atomics",
         "unsigned old = u[m], sum;\n\
          do sum = __builtin_bit_cast(unsigned, __builtin_bit_cast(float, old) + x[i]);\n\
-         while (!__atomic_compare_exchange_n(u + m, &old, sum, false, __ATOMIC_RELAXED, __ATOMIC_RELAXED));",
+         while (!__atomic_compare_exchange_n(u + m, &old, sum, false,\n                                    __ATOMIC_RELAXED, __ATOMIC_RELAXED));",
         "__hip_atomic_fetch_add(y + m, x[i], __ATOMIC_RELAXED, __HIP_MEMORY_SCOPE_AGENT);",
     )
     .with_option("-munsafe-fp-atomics")

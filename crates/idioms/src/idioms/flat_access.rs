@@ -10,7 +10,8 @@ use crate::{Cure, Form, Match, Search};
 
 pub(super) const EXPLANATION: &str = "A flat access finds out at run time whether its address is global, \
     in LDS or in scratch. It needs a 64-bit address in VGPRs, and a wait for it is a wait for both global \
-    memory and LDS. The pointer mostly comes from memory, as in an array or a struct of pointers.";
+    memory and LDS. The pointer mostly comes from memory, as in an array or a struct of pointers. \
+    A volatile access stays flat too.";
 
 pub(super) fn describe(form: Form) -> &'static str {
     match form {

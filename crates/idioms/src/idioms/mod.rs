@@ -66,8 +66,7 @@ idioms! {
     LdsShuffle = "lds-shuffle" in lds_shuffle,
 }
 
-/// What tells the instances of an idiom apart, where that changes the words or the cure. Of two on one
-/// line, the later in this list speaks for both.
+/// What tells the instances of an idiom apart, where that changes the words or the cure.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Form {
     /// `ieee-div` by a value that is the same in each iteration.
@@ -82,8 +81,7 @@ pub enum Form {
     Log,
     /// `denorm-scale` of a square root or its reciprocal.
     Root,
-    /// `narrow-access` by stores.
-    Stores,
+
     /// `flat-access` through a pointer that can be to LDS or scratch.
     Aperture,
     /// `cas-atomic` that adds f32 in global memory.
@@ -94,7 +92,20 @@ pub enum Form {
     Indexed,
 }
 
+impl Form {
+    /// All.
+    pub const ALL: [Self; 10] = {
+        use Form::*;
+        [InvariantDivisor, Plain, Header, Wide, Log, Root, Aperture, AddF32, AddF64, Indexed]
+    };
+}
+
 impl Idiom {
+    /// Whether one piece of source can give several forms, of which the greatest speaks for all.
+    pub fn mixes_forms(self) -> bool {
+        matches!(self, Self::IntDiv | Self::PrivateArray | Self::Bf16Round)
+    }
+
     /// The cures for one instance. There may be none.
     pub fn cures(
         self,

@@ -24,11 +24,8 @@ pub(super) const EXPLANATION: &str = "One instruction can move 16 bytes for each
     recognised as four accesses of at most 4 bytes with one base and touching offsets. In Triton it is \
     eight loads of at most 2 bytes from one line, which a true gather has too.";
 
-pub(super) fn describe(form: Form) -> &'static str {
-    match form {
-        Form::Stores => "narrow stores could be fewer and wider",
-        _ => "narrow loads could be fewer and wider",
-    }
+pub(super) fn describe(_: Form) -> &'static str {
+"narrow loads or stores could be fewer and wider"
 }
 
 pub(super) const CURES: &[Cure] = &[
@@ -99,19 +96,19 @@ pub(super) fn find(search: &Search<'_>) -> Vec<Match> {
     }
 
     let mut found = Vec::new();
-    let mut report = |form, nodes: Vec<NodeId>| {
-        found.extend(nodes.iter().min().copied().map(|anchor| Match { form, anchor, nodes }));
+    let mut report = |nodes: Vec<NodeId>| {
+        found.extend(nodes.iter().min().copied().map(|anchor| Match { form: Form::Plain, anchor, nodes }));
     };
-    for ((_, _, is_store, _), mut accesses) in by_base {
+    for mut accesses in by_base.into_values() {
         accesses.sort_by_key(|access| access.bytes.start);
         let runs = accesses.chunk_by(|a, b| a.bytes.end == b.bytes.start);
         for run in runs.filter(|run| run.len() >= MIN_ACCESSES) {
-            let form = if is_store { Form::Stores } else { Form::Plain };
-            report(form, run.iter().map(|access| access.node).collect());
+            
+            report(run.iter().map(|access| access.node).collect());
         }
     }
     for loads in by_line.into_values().filter(|loads| loads.len() >= MIN_TRITON_LOADS) {
-        report(Form::Plain, loads);
+        report(loads);
     }
     found
 }

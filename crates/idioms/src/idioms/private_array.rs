@@ -13,7 +13,7 @@ pub(super) const EXPLANATION: &str = "Registers cannot be indexed freely, so an 
 
 pub(super) fn describe(form: Form) -> &'static str {
     match form {
-        Form::Indexed => "a private array is indexed by a variable, so it lives in scratch",
+        Form::Indexed => "a private variable has a varying index or address, so it lives in scratch",
         _ => "a private variable lives in scratch",
     }
 }

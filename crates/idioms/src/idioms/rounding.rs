@@ -37,8 +37,21 @@ pub(super) fn find<'a>(
                 .then_some([origin.0, x.value])
         })
     };
+    // The same as `x + (x & 1 << n ? half : half - 1)`.
+    let by_select = move |(x, addend): (Source, Source)| {
+        let select = graph.made_by(addend.value, Computation::Select)?;
+        let [a, b] = [Name::Src0, Name::Src1].map(|name| graph.constant_at(select, name));
+        let compare = graph.made_by(graph[select].value(Name::Src2)?, Computation::Compare)?;
+        let origin = graph.bit_origin(x, bit);
+        let is_bit = |&odd: &Source| {
+            graph.possible_bits(odd) == 1 << bit && graph.bit_origin(odd, bit) == origin
+        };
+        let is_half = a.min(b) == Some(below_half) && a.max(b) == Some(below_half + 1);
+        (is_half && graph[compare].sources.iter().any(is_bit)).then_some([origin.0, x.value])
+    };
     graph.all(Computation::Add).filter_map(move |sum| {
-        let [value, masked] = groupings(graph, sum).find_map(rounded)?;
+        let by_terms = groupings(graph, sum).find_map(rounded);
+        let [value, masked] = by_terms.or_else(|| graph[sum].either_way().find_map(by_select))?;
         let mut region = Region::new(graph, [value]);
         if !region.take(sum) {
             region.inputs.push(masked);

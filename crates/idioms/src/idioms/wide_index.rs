@@ -48,6 +48,12 @@ fn terms(graph: &Graph<'_>, node: NodeId, levels: usize, nodes: &mut SmallVec<[N
     }
 }
 
+/// Whether `value` is the high dword of a 32-bit integer that was widened.
+fn is_sign(graph: &Graph<'_>, value: ValueId) -> bool {
+    let shift = graph.made_by(value, ShiftRightSigned);
+    shift.is_some_and(|shift| graph.constant_at(shift, Name::Src1) == Some(31))
+}
+
 /// The nodes with which `sum` adds the high dword of `a * b`, `a * b_high` and `a_high * b`.
 fn partial_products(graph: &Graph<'_>, sum: NodeId) -> Option<Vec<NodeId>> {
     let mut nodes = SmallVec::new();
@@ -56,6 +62,10 @@ fn partial_products(graph: &Graph<'_>, sum: NodeId) -> Option<Vec<NodeId>> {
     let has_factor = |node: NodeId, factor| graph[node].either_way().any(|(a, _)| a.value == factor);
     let mut crosses = those([MultiplyLow, MultiplyAdd]);
     let (&first, &second) = (crosses.next()?, crosses.next()?);
+    let extends_sign = |node: NodeId| graph[node].inputs().take(2).any(|value| is_sign(graph, value));
+    if extends_sign(first) && extends_sign(second) {
+        return None;
+    }
     let mut factors = those([MultiplyHigh, MultiplyAddWide]).flat_map(|&low| graph[low].either_way());
     factors
         .any(|(a, b)| has_factor(first, a.value) && has_factor(second, b.value))
@@ -65,8 +75,8 @@ fn partial_products(graph: &Graph<'_>, sum: NodeId) -> Option<Vec<NodeId>> {
 /// Whether both factors of a `Multiply64` need more than 32 bits, as far as the code shows.
 fn is_wide(graph: &Graph<'_>, product: NodeId) -> bool {
     let high = |name| graph[product].dwords(name).nth(1).filter(|&v| graph.constant(v).is_none());
-    let is_sign = |value: ValueId| graph.made_by(value, ShiftRightSigned).is_some();
-    high(Name::Src0).zip(high(Name::Src1)).is_some_and(|(a, b)| !is_sign(a) || !is_sign(b))
+    
+    high(Name::Src0).zip(high(Name::Src1)).is_some_and(|(a, b)| !is_sign(graph, a) || !is_sign(graph, b))
 }
 
 /// A hash reaches an address too, but through a mask or a shift to the right.

@@ -6,7 +6,7 @@ use anstyle::Style;
 
 use super::patterns::{self, Examples};
 use crate::cli::console::{BAD, Console, DOUBTFUL, HEADING};
-use crate::cli::text::{PAGE_COLUMNS, columns, elide, printable, wrap};
+use crate::cli::text::{PAGE_COLUMNS, columns, elide, printable};
 use crate::words::findings::{expansion, sites, spell, totals};
 use crate::words::label::label_of;
 use crate::words::place::{place, position};
@@ -96,13 +96,7 @@ pub(in crate::cli) fn print_lines(console: &mut Console<'_>, finding: &Finding) 
         (Severity::Warning, _) => ("warning", DOUBTFUL),
         (Severity::Note, _) => ("note", HEADING),
     };
-    let (tag, style) = (format!("{kind}[{}]", finding.rule), console.style(style));
-    for line in wrap(&format!("{tag}: {}", finding.message), 4) {
-        match line.strip_prefix(&tag) {
-            Some(rest) => writeln!(console.out, "{style}{tag}{style:#}{rest}")?,
-            None => writeln!(console.out, "{line}")?,
-        }
-    }
+    console.tagged(&format!("{kind}[{}]", finding.rule), style, &finding.message)?;
     let noun = if finding.is_function { "function" } else { "kernel" };
     let name = finding.name.as_ref().map(|name| {
         format!("{noun} {}, ", label_of(name, finding.triton_hash.as_deref(), 64, false))

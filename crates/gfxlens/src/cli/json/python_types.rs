@@ -10,8 +10,8 @@ use schemars::{JsonSchema, SchemaGenerator};
 use serde_json::Value;
 
 use crate::{
-    check, diff, extract, memory, notice, occupancy, regs, scan, schedule, show, targets, timeline,
-    verify,
+    advise, check, diff, extract, memory, notice, occupancy, regs, scan, schedule, show, targets,
+    timeline, verify,
 };
 
 const REFRESH: &str = "GFXLENS_REFRESH=1 cargo test -p gfxlens --lib python_types";
@@ -36,6 +36,9 @@ fn records(types: &mut Types) {
     types.add::<regs::Spills>("Spills");
     types.add::<regs::LdsHolder>("LdsHolder");
     types.add::<regs::RegsRecord>("Pressure");
+    types.add::<advise::AdvisedKernel>("AdvisedKernel");
+    types.add::<advise::AdviceRecord>("KernelAdvice");
+    types.add::<advise::KindTotal>("KindTotal");
     types.add::<diff::CodeFigures>("CodeFigures");
     types.add::<diff::LineChange>("LineChange");
     types.add::<diff::CodeChange>("CodeChange");
@@ -93,6 +96,7 @@ fn records(types: &mut Types) {
 fn reports(types: &mut Types) {
     types.add::<scan::ScanReport>("ScanFields");
     types.add::<regs::RegsReport>("RegsFields");
+    types.add::<advise::AdviseReport>("AdviseFields");
     types.add::<check::CheckReport>("CheckFields");
     types.add::<memory::MemoryReport>("MemoryFields");
     types.add::<check::Fixed>("FixFields");
