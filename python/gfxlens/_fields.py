@@ -223,3 +223,16 @@ class ExtractFields:
     skipped: list[records.Notice]
     warnings: list[records.Notice]
     launches: records.LaunchSummary | None
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class SweepFields:
+    variants: list[records.Variant]
+    shortlist: list[int]
+    model: str
+    compilers: list[str]
+    compute_units: int | None
+    assumed_product: str | None
+    not_cached: list[str]
+    skipped: list[records.Notice]
+    warnings: list[records.Notice]

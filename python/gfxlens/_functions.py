@@ -2,8 +2,8 @@
 
 import codecs
 import os
-from collections.abc import Mapping, Sequence
-from typing import Literal, TypeAlias
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, Literal, TypeAlias
 
 from . import _gaps, _native
 from ._inputs import Source, Sources, StrPath, Text, one, read_config, several
@@ -17,6 +17,7 @@ from ._reports import (
     ScanReport,
     ScheduleReport,
     ShowReport,
+    SweepReport,
     TargetsReport,
     TimelineReport,
     VerifyReport,
@@ -440,3 +441,45 @@ def verify(
     fields, gaps, remarks = _native.verify(one(before, "before"), one(after, "after"), locals())
     report = VerifyReport(**fields)
     return _gaps.conclude(report, gaps, remarks, is_no=report.verdict == "unsound")
+
+
+def sweep(
+    command: Sequence[StrPath],
+    /,
+    vary: Mapping[str, Iterable[object]] | None = None,
+    *,
+    constants: Mapping[str, object] | None = None,
+    where: Names = (),
+    gpu: str | None = None,
+    compute_units: int | None = None,
+    kernel: Names = (),
+    workgroup_size: Size | str | None = None,
+    dynamic_lds_bytes: int | str | None = None,
+    grid: int | str | None = None,
+    trips: int | str | None = None,
+    iteration_flops: int | str | None = None,
+    iteration_bytes: int | str | None = None,
+    shortlist: StrPath | None = None,
+    jobs: int | None = None,
+    timeout: float | None = _native.DEFAULT_TIMEOUT,
+    cache: StrPath | bool = True,
+) -> SweepReport:
+    """Runs a compiler for each combination of `vary`, and compares the results. `print` the `text`.
+
+    In the arguments of `command`, `{NAME}` stands for a value and `{out}` for the file to write.
+    `where` and the launch are expressions over the names of `vary` and `constants`. A score needs
+    `grid`, `trips` and `iteration_flops`. `shortlist` is a file to write, and `cache` may be a
+    folder. A configuration that fails has an `error`; if all do, it raises `IncompleteError`.
+    """
+    if isinstance(command, str):
+        raise TypeError("command must be a list of arguments, since no shell is used")
+    given = locals()
+    if isinstance(workgroup_size, list):
+        given["workgroup_size"] = tuple(workgroup_size)
+    fields, gaps, remarks = _native.sweep_command(list(map(os.fsdecode, command)), given)
+    return _gaps.conclude(sweep_report(fields), gaps, remarks)
+
+
+def sweep_report(fields: dict[str, Any]) -> SweepReport:
+    fields.update(text=Text(fields["text"]), csv=Text(fields["csv"]))
+    return SweepReport(**fields)

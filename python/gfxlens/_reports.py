@@ -152,3 +152,13 @@ class VerifyReport(_Judgement, _Report[records.Difference], _fields.VerifyFields
     """The result of `verify`. Iterating gives its `differences`."""
 
     _LIST = "differences"
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class SweepReport(_Report[records.Variant], _fields.SweepFields):
+    """The result of `sweep`. Iterating gives its `variants`; `text` and `csv` are its tables."""
+
+    _LIST = "variants"
+
+    text: Text
+    csv: Text

@@ -43,6 +43,7 @@ __all__ = [
     "Loop",
     "LoopCycles",
     "LowerBounds",
+    "MainLoop",
     "MatrixGap",
     "Measured",
     "MeasuredCost",
@@ -79,6 +80,7 @@ __all__ = [
     "UnitCycles",
     "Unmended",
     "UnreadFunction",
+    "Variant",
     "Writer",
 ]
 
@@ -167,6 +169,8 @@ class Kernel(_KernelExtras):
     measured_shapes: int | None
     measured_workgroup_size: int | None
     measured_dynamic_lds_bytes: int | None
+    matrix_instr_nonkdim: int | None
+    kpack: int | None
 
 
 class LaunchSummary(TypedDict):
@@ -1073,3 +1077,28 @@ class ExtractedFile(TypedDict):
     bundle: int
     target: str
     kernels: int
+
+
+class MainLoop(TypedDict):
+    """One way round a kernel's main loop, for one wave."""
+
+    label: str
+    instructions: int
+    classes: dict[str, int]
+    spill_accesses: int
+    unroll_factor: int | None
+
+
+class Variant(Kernel):
+    """One configuration."""
+
+    values: dict[str, bool | int | float | str]
+    error: str | None
+    score: float | None
+    shortlisted: bool
+    not_scored: str | None
+    same_code_as: int | None
+    cached: bool
+    workgroups: int | None
+    last_round_fill: float | None
+    main_loop: MainLoop | None

@@ -16,13 +16,13 @@ use crate::values::{to_python, with_list};
 use crate::{GfxlensError, interrupt};
 
 /// The fields of the JSON, why they are not the whole answer, and what deserves a warning.
-type Outcome<'py> = PyResult<(Bound<'py, PyAny>, Vec<String>, Vec<String>)>;
+pub(crate) type Outcome<'py> = PyResult<(Bound<'py, PyAny>, Vec<String>, Vec<String>)>;
 
 fn inputs(sources: &[Source]) -> Vec<Input> {
     sources.iter().map(Source::input).collect()
 }
 
-fn outcome<'py>(
+pub(crate) fn outcome<'py>(
     fields: Bound<'py, PyAny>,
     summary: &impl Completeness,
     notices: &Notices,

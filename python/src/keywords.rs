@@ -89,18 +89,18 @@ pub(crate) fn count<T: Into<u64> + TryFrom<u64>>(
 pub(crate) struct Keywords<'py>(Bound<'py, PyDict>);
 
 impl<'py> Keywords<'py> {
-    fn get(&self, name: &str) -> PyResult<Option<Bound<'py, PyAny>>> {
+    pub fn get(&self, name: &str) -> PyResult<Option<Bound<'py, PyAny>>> {
         Ok(self.0.get_item(name)?.filter(|value| !value.is_none()))
     }
 
-    fn flag(&self, name: &str) -> PyResult<bool> {
+    pub fn flag(&self, name: &str) -> PyResult<bool> {
         let extract = |value: Bound<'_, PyAny>| {
             value.extract().map_err(|_| wrong_type(name, "True or False", &value))
         };
         self.get(name)?.map_or(Ok(false), extract)
     }
 
-    fn count<T: Into<u64> + TryFrom<u64>>(
+    pub fn count<T: Into<u64> + TryFrom<u64>>(
         &self,
         name: &str,
         range: RangeInclusive<T>,
@@ -108,7 +108,7 @@ impl<'py> Keywords<'py> {
         self.get(name)?.map(|value| count(name, &value, range)).transpose()
     }
 
-    fn text(&self, name: &str) -> PyResult<Option<String>> {
+    pub fn text(&self, name: &str) -> PyResult<Option<String>> {
         let extract = |value: Bound<'_, PyAny>| {
             value.extract().map_err(|_| wrong_type(name, "a str", &value))
         };
@@ -116,7 +116,7 @@ impl<'py> Keywords<'py> {
     }
 
     /// One string or several.
-    fn texts(&self, name: &str) -> PyResult<Vec<String>> {
+    pub fn texts(&self, name: &str) -> PyResult<Vec<String>> {
         let Some(value) = self.get(name)? else { return Ok(Vec::new()) };
         let texts = match value.is_instance_of::<PyString>() {
             true => value.extract().map(|text| vec![text]),

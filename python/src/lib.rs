@@ -7,6 +7,7 @@ mod commands;
 mod interrupt;
 mod keywords;
 mod occupancy;
+mod sweep;
 mod values;
 
 use pyo3::prelude::*;
@@ -24,7 +25,13 @@ mod _native {
     use crate::keywords::Config;
     #[pymodule_export]
     use crate::occupancy::occupancy;
+    #[pymodule_export]
+    use crate::sweep::{admits, configurations, device, parse_list, sweep_command, sweep_compiled};
 
     #[pymodule_export]
     const VERSION: &str = env!("CARGO_PKG_VERSION");
+    #[pymodule_export]
+    const MAX_CONFIGURATIONS: usize = gfxlens::sweep::MAX_CONFIGURATIONS;
+    #[pymodule_export]
+    const DEFAULT_TIMEOUT: u64 = gfxlens::sweep::DEFAULT_TIMEOUT.as_secs();
 }

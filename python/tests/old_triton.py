@@ -40,16 +40,23 @@ def main(version):
     record = gfxlens.triton.analyse(kernel)
     assert (record["name"], record["workgroup_size"], record["num_warps"]) == ("unawaited", 256, 4)
     assert gfxlens.check(gfxlens.triton.source(kernel))[0]["rule"] == "load-result-read"
+    offline = gfxlens.triton.compile(unawaited, tl.float32, gpu="MI300X", num_warps=2)
+    assert gfxlens.triton.analyse(offline)["workgroup_size"] == 128
+    report = gfxlens.triton.sweep(
+        lambda: unawaited[(3,)](tl.float32), {"num_warps": [1, 3]}, gpu="MI300X"
+    )
+    assert (report[0]["workgroups"], report[0]["workgroup_size"]) == (3, 64), report.text
+    assert "power of 2" in report[1]["error"], report.text
 
     if tuple(map(int, version.split(".")[:2])) < (3, 7):
         for install in gfxlens.triton.install_check_hook, gfxlens.triton.install_schedule_hook:
             assert "need Triton 3.7 or later" in str(error_of(install))
-        print(f"Triton {version}: analyse works, and the hooks refuse")
+        print(f"Triton {version}: analyse and sweep work, and the hooks refuse")
     else:
         # The kernel is in the cache by now.
         with gfxlens.triton.install_check_hook(), gfxlens.triton.install_schedule_hook():
             assert isinstance(error_of(compile_unawaited), gfxlens.triton.CheckError)
-        print(f"Triton {version}: analyse works, and the check hook stops a cached kernel")
+        print(f"Triton {version}: analyse and sweep work, and the check hook stops a cached kernel")
 
 
 if __name__ == "__main__":

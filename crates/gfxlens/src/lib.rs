@@ -42,6 +42,7 @@ pub mod report;
 pub mod scan;
 pub mod schedule;
 pub mod show;
+pub mod sweep;
 pub mod targets;
 pub mod timeline;
 pub mod verify;
@@ -72,6 +73,7 @@ pub use self::{
     scan::{scan, sites},
     schedule::schedule,
     show::show,
+    sweep::sweep,
     targets::targets,
     timeline::timeline,
     verify::verify,

@@ -11,7 +11,9 @@
 //! | `S` | as `I`, and the next scaled WMMA |
 //! | `V` | as `E`, and the next plain WMMA |
 
-use gfxlens_isa::{Flags, Instruction, Modifier};
+use gfxlens_isa::{Flags, Instruction, Modifier, Name};
+
+use gfxlens_target::WaveSize;
 
 use crate::machine::{Machine, Silicon};
 use crate::pattern::matches_any;
@@ -112,6 +114,16 @@ impl Formats {
             _ => Self::Any,
         }
     }
+}
+
+/// The operations of an MFMA or SMFMAC, with a multiply and its add as two. A sparse one counts as if it
+/// were dense. Each element of the result sums K products, whatever the number of blocks.
+pub fn mfma_flops(mfma: &Instruction) -> Option<u64> {
+    let (name, registers) = (mfma.mnemonic(), u64::from(mfma.register(Name::Dst)?.count));
+    let depth = name.split('_').find_map(|word| word.splitn(3, 'x').nth(2))?;
+    let depth: u64 = depth.split(|c: char| !c.is_ascii_digit()).next()?.parse().ok()?;
+    let registers_per_element = if name.starts_with("v_mfma_f64") { 2 } else { 1 };
+    Some(2 * depth * registers * u64::from(WaveSize::Wave64.lanes()) / registers_per_element)
 }
 
 impl Machine {

@@ -24,7 +24,7 @@ pub(crate) fn attach(items: &mut Vec<Item>, path: &Path, origin: Origin, read: R
         code.doubt = Some(Doubt::Twin { name, bytes });
     }
     match triton::launch_beside(path, &code.body, read) {
-        Ok(launch) => code.triton = launch,
+        Ok(launch) => code.triton = launch.map(Box::new),
         // Its twin says the same.
         Err(_) if matches!(code.doubt, Some(Doubt::Twin { .. })) => {}
         Err(fault) => {

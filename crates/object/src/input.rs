@@ -110,7 +110,6 @@ pub fn walk<T: Send, E>(
     (unfinished..inputs.len()).try_for_each(|index| sink(nothing_in(index)))
 }
 
-#[expect(clippy::large_enum_variant, reason = "nearly all tasks become items")]
 enum Task<'a> {
     Input(usize, &'a Input),
     File(Place, PathBuf),

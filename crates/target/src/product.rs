@@ -25,6 +25,22 @@ impl Product {
         found.all(|other| other.is_some_and(|it| it.gpu_name == first.gpu_name)).then_some(first)
     }
 
+    /// The product that `text` names, if it does so as a user gives a GPU: `MI300X` or `MI250X:xnack-`.
+    pub fn in_user_input(text: &str) -> Option<&'static Self> {
+        Self::find(text.split(':').next()?)
+    }
+
+    /// The product that most users of a CDNA GPU have.
+    pub fn usual(gpu_name: &str) -> Option<&'static Self> {
+        let mut known = COMPUTE_UNITS.iter().filter_map(|row| Self::find(row.0));
+        known.find(|product| product.gpu_name == gpu_name)
+    }
+
+    /// Those that one launch runs on, for a product with CDNA.
+    pub fn compute_units(&self) -> Option<u32> {
+        COMPUTE_UNITS.iter().find(|row| row.0 == self.name()).map(|row| row.1)
+    }
+
     /// The usual name, such as `MI300X`.
     pub fn name(&self) -> &'static str {
         self.names[0]
@@ -50,6 +66,21 @@ fn model_key(name: &str) -> String {
 const fn product(gpu_name: &'static str, names: &'static [&'static str]) -> Product {
     Product { gpu_name, names }
 }
+
+/// From the same page as [`PRODUCTS`], with the usual product of each GPU first. An MI250 or MI250X is two
+/// devices, and these are the units of one. Those of the MI308X are what its users report.
+static COMPUTE_UNITS: &[(&str, u32)] = &[
+    ("MI355X", 256),
+    ("MI350X", 256),
+    ("MI300X", 304),
+    ("MI325X", 304),
+    ("MI300A", 228),
+    ("MI308X", 80),
+    ("MI250X", 110),
+    ("MI250", 104),
+    ("MI210", 104),
+    ("MI100", 120),
+];
 
 /// From "GPU specifications" in AMD's ROCm documentation.
 static PRODUCTS: &[Product] = &[

@@ -4,6 +4,7 @@ import io
 import json
 import zipfile
 
+import triton
 from triton.compiler import CompiledKernel
 
 from .._errors import GfxlensError
@@ -11,6 +12,7 @@ from .._functions import scan
 from ..records import Kernel
 
 _LAUNCH_KEYS = ["name", "hash", "shared", "num_warps", "num_stages", "num_ctas", "waves_per_eu"]
+_LAUNCH_KEYS += ["matrix_instr_nonkdim", "kpack"]
 
 
 def source(kernel: CompiledKernel, /) -> bytes:
@@ -27,6 +29,7 @@ def source(kernel: CompiledKernel, /) -> bytes:
         backend = kernel.metadata.target.backend
         raise GfxlensError(f"{kernel.name}: it was compiled for {backend}, not for an AMD GPU")
     launch = {key: getattr(kernel.metadata, key, None) for key in _LAUNCH_KEYS}
+    launch["triton_version"] = triton.__version__
     # A folder of Triton's cache, packed in memory: the one on disk may be gone by now.
     packed = io.BytesIO()
     with zipfile.ZipFile(packed, "w") as archive:

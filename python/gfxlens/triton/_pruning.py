@@ -5,7 +5,7 @@ import logging
 import os
 import warnings
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import triton
 from triton import Config
@@ -16,6 +16,8 @@ from .._errors import GfxlensWarning, IncompleteError
 from .._gaps import join
 from ._kernels import analyse
 
+Lazy: TypeAlias = KernelInterface | Callable[[], KernelInterface]
+
 _log = logging.getLogger("gfxlens.triton")
 
 
@@ -24,33 +26,40 @@ class _Flaw(NamedTuple):
     reason: str
 
 
-def pruner(
-    kernel: KernelInterface | Callable[[], KernelInterface], /, *, max_vgpr_spills: int | None = 0
-) -> Callable[..., list[Config]]:
+def pruner(kernel: Lazy, /, *, max_vgpr_spills: int | None = 0) -> Callable[..., list[Config]]:
     """An `early_config_prune` that drops the configurations which spill or cannot launch.
 
     Triton does not tell that function which kernel is being tuned. So give the kernel, or in its
-    own decorator `lambda: name`. With `max_vgpr_spills=None`, any spills are accepted.
+    own decorator `lambda: name`. With `max_vgpr_spills=None`, any spills are accepted. The default
+    can drop the fastest configuration, since that may spill a little: see `shortlist`.
 
     It compiles each configuration, which the autotuner then finds in its cache. If none would be
     left, it warns and keeps those that can launch, or else all.
     """
-    if not isinstance(kernel, KernelInterface) and (
-        not callable(kernel) or inspect.signature(kernel).parameters
-    ):
-        raise TypeError(f"kernel must be a kernel or `lambda: kernel`, not {type(kernel).__name__}")
+    require_kernel(kernel)
     if max_vgpr_spills is not None and max_vgpr_spills < 0:
         raise ValueError(f"max_vgpr_spills must be at least 0, not {max_vgpr_spills}")
 
     # Positional only, since a kernel's own keywords may have these names.
     def prune(configs: list[Config], named_args: dict[str, Any], /, **kwargs: Any) -> list[Config]:
-        if _is_interpreted() or driver.active.get_current_target().backend != "hip":
+        if not is_on_amd_gpu():
             return configs
         tuned = _tuned(kernel if isinstance(kernel, KernelInterface) else kernel())
         flaws = [_flaw(tuned, each, named_args, kwargs, max_vgpr_spills) for each in configs]
         return _survivors(_name(tuned), list(zip(configs, flaws, strict=True)))
 
     return prune
+
+
+def require_kernel(kernel: Lazy) -> None:
+    if not isinstance(kernel, KernelInterface) and (
+        not callable(kernel) or inspect.signature(kernel).parameters
+    ):
+        raise TypeError(f"kernel must be a kernel or `lambda: kernel`, not {type(kernel).__name__}")
+
+
+def is_on_amd_gpu() -> bool:
+    return not _is_interpreted() and driver.active.get_current_target().backend == "hip"
 
 
 def _is_interpreted() -> bool:

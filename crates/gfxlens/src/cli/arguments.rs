@@ -9,7 +9,7 @@ use clap::{Args, ColorChoice, Parser, Subcommand, ValueEnum};
 use gfxlens_target::{Gpu, MAX_WORKGROUP_SIZE, Product, TargetId, TargetIdError};
 
 use super::{
-    advise, check, diff, extract, instrument, occupancy, regs, report, scan, schedule, show,
+    advise, check, diff, extract, instrument, occupancy, regs, report, scan, schedule, show, sweep,
     targets, timeline, verify,
 };
 use crate::launch::Launches;
@@ -37,6 +37,7 @@ The commands by question:
   Why is it slow?        advise, regs, timeline, memory, occupancy, calc-occupancy, report
   Is it correct?         check, memory, verify
   Did it get worse?      diff
+  What should I try?     sweep
   Rewrite it             schedule, cc, instrument, check --fix";
 
 const CC_OPTIONS: &str = "\
@@ -81,6 +82,8 @@ pub(super) enum Command {
     Verify(verify::Arguments),
     /// What changed between two builds, and did a kernel lose waves, spill or vanish?
     Diff(diff::Arguments),
+    /// Compile the configurations of a kernel, compare them, and shortlist those worth measuring
+    Sweep(Box<sweep::Arguments>),
     /// Reorder the loops of a gfx1250 listing to make them faster, and verify the result
     Schedule(schedule::Arguments),
     /// Run clang with the AMD GPU tools attributes: reserved registers and statement nops

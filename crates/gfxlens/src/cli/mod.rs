@@ -26,6 +26,7 @@ mod scan;
 mod schedule;
 mod show;
 mod source_text;
+mod sweep;
 mod table;
 mod targets;
 mod text;
@@ -41,6 +42,7 @@ use clap::Parser;
 
 use arguments::{Arguments, Command};
 use console::{Console, Status, Terminal};
+pub use sweep::render_sweep;
 
 /// Runs the command line `args`, whose first element is the program's name, and returns the exit
 /// code. Results go to `out`; warnings and errors go to `err`.
@@ -112,6 +114,7 @@ fn dispatch(args: &[OsString], console: &mut Console<'_>) -> io::Result<()> {
         Command::Extract(arguments) => extract::run(arguments, console),
         Command::Diff(arguments) => diff::run(&arguments, console),
         Command::Advise(arguments) => advise::run(&arguments, console),
+        Command::Sweep(arguments) => sweep::run(&arguments, console),
         Command::Regs(arguments) => regs::run(&arguments, console),
         Command::Check(arguments) => check::run(&arguments, console),
         Command::Timeline(arguments) => timeline::run(&arguments, console),

@@ -23,6 +23,7 @@ use crate::words::label::{bare_name, id, label_from};
 use crate::words::launches::time_cell;
 use crate::words::occupancy::assumed_launch;
 use crate::words::text::{elide, printable};
+use crate::words::variants::Variants;
 
 /// With this many, the page has about 15 MB and still sorts at once.
 pub(super) const MAX_ROWS: usize = 30_000;
@@ -145,17 +146,14 @@ struct Names {
 }
 
 impl Names {
-    fn new(kernel: &KernelRecord) -> Self {
+    fn new(kernel: &KernelRecord, variants: &Variants) -> Self {
         let bounded = |name: &str| elide(&printable(name), NAME_COLUMNS / 2, NAME_COLUMNS).into();
         let bare = bare_name(kernel);
         Self {
-            label: label_from(
-                &bare,
-                &kernel.name,
-                kernel.triton_hash.as_deref(),
-                LABEL_COLUMNS,
-                false,
-            ),
+            label: match kernel.triton_hash {
+                Some(_) => variants.label(kernel, LABEL_COLUMNS, false),
+                None => label_from(&bare, &kernel.name, None, LABEL_COLUMNS, false),
+            },
             searched: elide(&bare, SEARCHED_COLUMNS / 2, SEARCHED_COLUMNS).into(),
             whole: bounded(&demangle(&kernel.name, plain_style())),
             mangled: bounded(&kernel.name),
@@ -262,7 +260,8 @@ impl Kernels {
             })
         };
         let named: Vec<_> = listed.iter().map(|&each| (each, place_of(&each.record))).collect();
-        let names = tasks::map(threads, &distinct, |kernel| Names::new(kernel));
+        let variants = Variants::of(distinct.iter().copied());
+        let names = tasks::map(threads, &distinct, |kernel| Names::new(kernel, &variants));
 
         let pages = tasks::map(threads, &Vec::from_iter(named.chunks(PAGES_IN_A_PACK)), |pack| {
             packed(&Vec::from_iter(

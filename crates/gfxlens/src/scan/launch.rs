@@ -13,6 +13,12 @@ impl KernelRecord {
         }
     }
 
+    /// Whether the workgroup size is more than an assumption.
+    pub(crate) fn is_size_known(&self) -> bool {
+        use SizeSource::{Default, Fitting, Maximum};
+        !matches!(self.workgroup_size_source, Maximum | Default | Fitting)
+    }
+
     /// Whether the size is open, and the kernel's maximum admits this one.
     pub(crate) fn allows_size(&self, size: u32) -> bool {
         !matches!(self.workgroup_size_source, SizeSource::Required | SizeSource::Triton)
@@ -37,8 +43,7 @@ impl KernelRecord {
 
     /// Lowers a size that is only assumed, if no workgroup of it fits and a smaller one does.
     pub(super) fn fit_size(&mut self, unit: Unit) {
-        use SizeSource::{Default, Fitting, Maximum};
-        if !matches!(self.workgroup_size_source, Maximum | Default | Fitting) {
+        if self.is_size_known() {
             return;
         }
         (self.workgroup_size, self.workgroup_size_source) = self.stated_size();
@@ -53,7 +58,7 @@ impl KernelRecord {
         let lanes = unit.wave_size().lanes();
         let most_waves = self.workgroup_size.min(MAX_WORKGROUP_SIZE) / lanes;
         if let Some(size) = (1..=most_waves).rev().map(|waves| waves * lanes).find(fits) {
-            (self.workgroup_size, self.workgroup_size_source) = (size, Fitting);
+            (self.workgroup_size, self.workgroup_size_source) = (size, SizeSource::Fitting);
         }
     }
 }

@@ -11,7 +11,7 @@ use super::{KernelRecord, ScanOptions};
 use crate::launch::Matches;
 use crate::name::{self, Demangler};
 use crate::notice::{Notice, NoticeKind};
-use crate::words::needs;
+use crate::words::{needs, variants};
 
 pub(crate) struct ModuleScan<'a> {
     pub code: &'a Code,
@@ -111,9 +111,15 @@ impl<'a> ModuleScan<'a> {
         }
         let describes =
             |launch: &&TritonLaunch| launch.name.as_ref().is_none_or(|name| *name == kernel.name);
-        let triton = code.triton.as_ref().filter(describes);
+        let triton = code.triton.as_deref().filter(describes);
         let hash = triton.and_then(|launch| launch.hash.as_deref());
-        if !name::is_selected(&options.kernels, &kernel.name, hash, self.demangler) {
+        let is_described = || {
+            let record = KernelRecord::new(&code.place, &self.target, None, kernel.clone(), triton);
+            options.kernels.iter().any(|pattern| variants::describes(pattern, &record))
+        };
+        if !(name::is_selected(&options.kernels, &kernel.name, hash, self.demangler)
+            || triton.is_some() && is_described())
+        {
             return None;
         }
         self.kernels_selected += 1;

@@ -190,6 +190,11 @@ kernel_record! {
         pub measured_workgroup_size: Option<u32> => saved,
         /// The dynamic LDS of that shape, if the trace has it.
         pub measured_dynamic_lds_bytes: Option<u32> => saved,
+
+        /// The side of the matrix instruction that Triton was told to use; 0 for any.
+        pub matrix_instr_nonkdim: Option<u32> => saved,
+        /// Triton's option of this name.
+        pub kpack: Option<u32> => saved,
     }
 }
 
@@ -291,6 +296,8 @@ impl KernelRecord {
             num_stages: triton.and_then(|launch| launch.num_stages),
             num_ctas: triton.and_then(|launch| launch.num_ctas),
             waves_per_eu: triton.and_then(|launch| launch.waves_per_eu),
+            matrix_instr_nonkdim: triton.and_then(|launch| launch.matrix_instr_nonkdim),
+            kpack: triton.and_then(|launch| launch.kpack),
             triton_tiles: triton.and_then(|launch| launch.tiles.clone()),
             reserved_vgpr_first: vgprs.as_ref().map(|numbers| numbers.start),
             reserved_vgpr_count: vgprs.map(|numbers| numbers.end - numbers.start),

@@ -14,6 +14,7 @@ use super::{DEFAULT_WORKGROUP_SIZE, KernelRecord, ScanOptions, SizeSource};
 use crate::launch::Matches;
 use crate::name::{self, Demangler};
 use crate::notice::{Notice, NoticeKind};
+use crate::words::variants::describes;
 
 /// That of all JSON output, and so the newest that this release reads. It changes only when a reader of
 /// the old output could misread the new.
@@ -178,6 +179,7 @@ pub(crate) fn restore<T>(
     let matches = options.launches.as_ref().map(|trace| Matches::in_records(trace, &kernels));
     let is_selected = |(kernel, _): &(KernelRecord, T)| {
         name::is_selected(&options.kernels, &kernel.name, kernel.triton_hash.as_deref(), &demangler)
+            || options.kernels.iter().any(|pattern| describes(pattern, kernel))
     };
     let (mut kernels, extras): (Vec<_>, Vec<_>) =
         kernels.into_iter().zip(extras).filter(is_selected).unzip();

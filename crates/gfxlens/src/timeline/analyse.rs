@@ -133,13 +133,37 @@ pub(crate) fn cycles(
     waves_per_simd: u32,
 ) -> Option<(u64, u32)> {
     let Subject { function, gpu, wave_size, .. } = subject;
-    let machine = Machine::of(gpu, Silicon::B0);
-    let indices = path.instructions(function);
-    let has_barriers = indices.iter().any(|&at| is_barrier(&function.instructions[at]));
-    let header = *path.blocks.first().filter(|_| !path.is_too_deep)?;
-    let stagger = if has_barriers { Staggers::of(function).at(header) } else { 0 };
+    let indices = Some(path).filter(|path| !path.is_too_deep)?.instructions(function);
     let options =
-        &TimelineOptions { waves_per_simd: Some(waves_per_simd), ..TimelineOptions::default() };
+        TimelineOptions { waves_per_simd: Some(waves_per_simd), ..TimelineOptions::default() };
+    cycles_through(function, &indices, kernel, (gpu, wave_size), &options)
+}
+
+/// The clocks of one pass through `indices`, on a compute unit that has so many `workgroups` of `kernel`.
+pub(crate) fn clocks_among(
+    function: &Function,
+    indices: &[InstId],
+    kernel: &KernelRecord,
+    workgroups: u32,
+    global_latency_clocks: u16,
+) -> Option<u64> {
+    let (gpu, mut options) = (kernel.modelled_gpu?, TimelineOptions::default());
+    options.memory.global_latency_clocks = Some(global_latency_clocks);
+    let kernel = KernelRecord { workgroups_per_unit: Some(workgroups), ..kernel.clone() };
+    Some(cycles_through(function, indices, &kernel, (gpu, gpu.default_wave_size()), &options)?.0)
+}
+
+fn cycles_through(
+    function: &Function,
+    indices: &[InstId],
+    kernel: &KernelRecord,
+    (gpu, wave_size): (&'static Gpu, WaveSize),
+    options: &TimelineOptions,
+) -> Option<(u64, u32)> {
+    let machine = Machine::of(gpu, Silicon::B0);
+    let has_barriers = indices.iter().any(|&at| is_barrier(&function.instructions[at]));
+    let header = function.block_of(*indices.first()?);
+    let stagger = if has_barriers { Staggers::of(function).at(header) } else { 0 };
     let waves = ModelledWaves::new(
         kernel,
         (gpu, wave_size),
@@ -151,7 +175,7 @@ pub(crate) fn cycles(
         lds_cycles: &Default::default(),
         machine,
         function,
-        indices: &indices,
+        indices,
         lead_in: &[],
         waves,
         options,

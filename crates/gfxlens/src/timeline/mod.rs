@@ -27,7 +27,7 @@ use crate::memory;
 use crate::notice::{Completeness, Notice, NoticeKind, Omission};
 use crate::read::Input;
 use crate::scan::{KernelRecord, ModuleScan, ScanSummary, scan_modules};
-pub(crate) use analyse::{Subject, analyse, analyse_paths, cycles};
+pub(crate) use analyse::{Subject, analyse, analyse_paths, clocks_among, cycles};
 pub use options::{Counters, MAX_STAGGER, MemoryConstants, MemorySet, TimelineOptions};
 pub use record::{
     Advice, AdviceKind, BlockOnPath, LineCycles, LineStalls, LoopRecord, LowerBounds, MatrixGap,

@@ -8,10 +8,12 @@ use gfxlens_target::Limiter;
 use super::label::label;
 use super::occupancy::limiter;
 use super::text::{elide, or_unknown, plural, printable};
+use super::variants::{Variants, options};
 use crate::diff::loses_sizes;
 use crate::{Cause, Change, CodeChange, CodeFigures, KernelRecord, SpillCode};
 
 const MAX_LINES: usize = 5;
+const MIN_LABEL_COLUMNS: usize = 20;
 const MARK_COLUMNS: usize = 36;
 
 fn arrow<T: Display + PartialEq>(old: T, new: T) -> String {
@@ -160,7 +162,10 @@ fn pairing(change: &Change) -> Vec<String> {
 }
 
 /// How many changes have each target and name.
-pub(crate) struct Namesakes<'a>(HashMap<(&'a str, &'a str), usize>);
+pub(crate) struct Namesakes<'a> {
+    counts: HashMap<(&'a str, &'a str), usize>,
+    variants: Variants,
+}
 
 impl<'a> Namesakes<'a> {
     pub fn new(changes: &'a [Change]) -> Self {
@@ -168,20 +173,24 @@ impl<'a> Namesakes<'a> {
         for kernel in changes.iter().filter_map(Change::kernel) {
             *counts.entry((&*kernel.target, &*kernel.name)).or_default() += 1;
         }
-        Self(counts)
+        Self { counts, variants: Variants::of(changes.iter().filter_map(Change::kernel)) }
     }
 }
 
-/// The kernel's label, with its tiles or, if it has namesakes, its file.
+/// The kernel's label, with its tiles and the options that differ or, if it has namesakes, its file.
 pub(crate) fn title(kernel: &KernelRecord, namesakes: &Namesakes<'_>, columns: usize) -> String {
     let mark = match (&kernel.triton_hash, &kernel.triton_tiles) {
         (_, Some(tiles)) => format!(" {}", elide(tiles, MARK_COLUMNS, MARK_COLUMNS)),
-        (None, _) if namesakes.0.get(&(&*kernel.target, &*kernel.name)) > Some(&1) => {
+        (None, _) if namesakes.counts.get(&(&*kernel.target, &*kernel.name)) > Some(&1) => {
             format!(" in {}", elide(&kernel.origin(), 0, MARK_COLUMNS))
         }
         _ => String::new(),
     };
-    label(kernel, columns.saturating_sub(mark.len()), false) + &printable(&mark)
+    // The ID stays, since the variants that have not changed are not known here.
+    let rare = namesakes.variants.rare(kernel, options(kernel));
+    let mark = rare.iter().fold(mark, |mark, option| format!("{mark} {option}"));
+    label(kernel, columns.saturating_sub(mark.len()).max(MIN_LABEL_COLUMNS), false)
+        + &printable(&mark)
 }
 
 /// Under the titles of the page.

@@ -57,9 +57,7 @@ fn occupancy(record: &KernelRecord) -> Facts {
 }
 
 fn triton_settings(record: &KernelRecord) -> String {
-    let settings = record.triton_options();
-    let stated = settings.iter().filter_map(|(name, value)| Some(format!("{name}={}", (*value)?)));
-    stated.collect::<Vec<_>>().join(", ")
+    super::variants::options(record).collect::<Vec<_>>().join(", ")
 }
 
 fn launch(record: &KernelRecord) -> String {

@@ -18,6 +18,7 @@ pub(crate) mod spills;
 pub(crate) mod text;
 pub(crate) mod timing;
 pub(crate) mod units;
+pub(crate) mod variants;
 
 /// Labels with their texts.
 pub(crate) type Facts = Vec<(&'static str, String)>;

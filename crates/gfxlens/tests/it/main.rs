@@ -68,6 +68,8 @@ mod show_assembly;
 mod source_text;
 mod structure;
 mod subroutines;
+#[cfg(unix)]
+mod sweep;
 mod targets;
 mod timeline;
 mod timeline_measured;
@@ -76,6 +78,7 @@ mod timeline_waves;
 mod traces;
 mod traces_damaged;
 mod twins;
+mod variants;
 mod verify;
 mod verify_faults;
 mod verify_mutants;

@@ -56,7 +56,7 @@ pub struct Code {
     /// Its bytes.
     pub body: Body,
     /// What the JSON beside it says, if Triton compiled it.
-    pub triton: Option<TritonLaunch>,
+    pub triton: Option<Box<TritonLaunch>>,
     /// Why it may not be wanted, if it was found in a folder or archive.
     pub doubt: Option<Doubt>,
 }

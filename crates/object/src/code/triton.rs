@@ -37,6 +37,12 @@ pub struct TritonLaunch {
     pub num_ctas: Option<u32>,
     /// The occupancy that the compiler was told to aim for; 0 for none.
     pub waves_per_eu: Option<u32>,
+    /// The side of the matrix instruction that it was told to use; 0 for any.
+    pub matrix_instr_nonkdim: Option<u32>,
+    /// How many operands of matrix instructions it was told to read from LDS at once.
+    pub kpack: Option<u32>,
+    /// The release that compiled it.
+    pub triton_version: Option<String>,
     /// The shapes and types of the tiles that it loads and stores, such as `32x64xf16 64x64xf32`.
     #[serde(skip)]
     pub tiles: Option<String>,

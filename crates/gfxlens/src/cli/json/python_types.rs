@@ -10,8 +10,8 @@ use schemars::{JsonSchema, SchemaGenerator};
 use serde_json::Value;
 
 use crate::{
-    advise, check, diff, extract, memory, notice, occupancy, regs, scan, schedule, show, targets,
-    timeline, verify,
+    advise, check, diff, extract, memory, notice, occupancy, regs, scan, schedule, show, sweep,
+    targets, timeline, verify,
 };
 
 const REFRESH: &str = "GFXLENS_REFRESH=1 cargo test -p gfxlens --lib python_types";
@@ -90,6 +90,8 @@ fn records(types: &mut Types) {
     types.add::<show::Argument>("Argument");
     types.add::<show::ShowRecord>("ShownFunction");
     types.add::<extract::ExtractedFile>("ExtractedFile");
+    types.add::<sweep::MainLoop>("MainLoop");
+    types.add::<sweep::Variant>("Variant");
 }
 
 /// The dataclasses of `gfxlens._fields`, from which the reports inherit their attributes.
@@ -107,6 +109,7 @@ fn reports(types: &mut Types) {
     types.add::<verify::VerifyReport>("VerifyFields");
     types.add::<show::ShowReport>("ShowFields");
     types.add::<extract::ExtractReport>("ExtractFields");
+    types.add::<sweep::SweepReport>("SweepFields");
 }
 
 /// The enums that cannot grow, and so become a `Literal`. The others become `str`.

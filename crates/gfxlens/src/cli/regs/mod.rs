@@ -15,8 +15,8 @@ use super::source_text::SourceArguments;
 use super::table::{Align, Cell, Table};
 use super::text::{or_unknown, plural};
 use crate::regs::regs_into;
-use crate::words::label::label;
 use crate::words::pressure::origin;
+use crate::words::variants::Variants;
 use crate::{RegsOptions, RegsRecord, ScanSummary};
 use explain::Explainer;
 
@@ -57,6 +57,7 @@ pub(super) fn run(arguments: &Arguments, console: &mut Console<'_>) -> io::Resul
 
     let mut explainer = Explainer::new(arguments.all, arguments.source.text());
     let mut held: Vec<RegsRecord> = Vec::new();
+    let mut variants = Variants::default();
     let (mut analysed, mut stubs) = (0, 0usize);
     let summary = analyse(arguments, console, |console, record| {
         if record.kernel.stub && !arguments.all {
@@ -66,6 +67,7 @@ pub(super) fn run(arguments: &Arguments, console: &mut Console<'_>) -> io::Resul
             if arguments.all || arguments.annotate {
                 return explainer.print(console, &record);
             }
+            variants.add(&record.kernel);
             held.push(record);
             if held.len() > 2 * MAX_ROWS {
                 keep_highest(&mut held);
@@ -75,7 +77,7 @@ pub(super) fn run(arguments: &Arguments, console: &mut Console<'_>) -> io::Resul
     })?;
     if held.len() > MAX_EXPLAINED {
         keep_highest(&mut held);
-        print_table(console, &held, analysed)?;
+        print_table(console, &held, &variants, analysed)?;
     } else {
         held.iter().try_for_each(|record| explainer.print(console, record))?;
     }
@@ -128,13 +130,14 @@ fn keep_highest(records: &mut Vec<RegsRecord>) {
 fn print_table(
     console: &mut Console<'_>,
     records: &[RegsRecord],
+    variants: &Variants,
     analysed: usize,
 ) -> io::Result<()> {
     let row = |record: &RegsRecord| -> Vec<Cell> {
         let kernel = &record.kernel;
         vec![
             (&kernel.target).into(),
-            label(kernel, Table::room_after(&kernel.target), true).into(),
+            variants.label(kernel, Table::room_after(&kernel.target), true).into(),
             or_unknown(record.peak_live_vgprs).into(),
             or_unknown(kernel.vgprs).into(),
             record.budget_vgprs.map_or("-".into(), |budget| budget.to_string()).into(),

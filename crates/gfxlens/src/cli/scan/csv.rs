@@ -9,7 +9,7 @@ use crate::KernelRecord;
 use crate::cli::text::printable;
 use crate::scan::Cell;
 
-pub(super) fn header(demangled: bool) -> String {
+pub(in crate::cli) fn header(demangled: bool) -> String {
     let example =
         KernelRecord { demangled: demangled.then(Default::default), ..KernelRecord::default() };
     let mut names = Vec::new();
@@ -20,7 +20,7 @@ pub(super) fn header(demangled: bool) -> String {
     names.join(",") + "\n"
 }
 
-pub(super) fn encode(row: &mut Vec<u8>, record: &KernelRecord) {
+pub(in crate::cli) fn encode(row: &mut Vec<u8>, record: &KernelRecord) {
     let Ok(()) = record.try_for_each_cell(
         // Inlined, each field's kind of cell is known when compiling.
         #[inline(always)]
@@ -61,7 +61,7 @@ fn push_count(row: &mut Vec<u8>, count: u64) {
     }
 }
 
-pub(super) fn push_text(row: &mut Vec<u8>, text: &str) {
+pub(in crate::cli) fn push_text(row: &mut Vec<u8>, text: &str) {
     // A spreadsheet would run these as formulas; a leading apostrophe keeps them text.
     let is_formula = text.trim_start().starts_with(['=', '+', '-', '@']);
     // Some spreadsheets split at semicolons. Without branches, the compiler vectorises this.

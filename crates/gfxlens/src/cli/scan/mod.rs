@@ -1,6 +1,6 @@
 //! The `scan` command.
 
-mod csv;
+pub(super) mod csv;
 pub(super) mod details;
 mod groups;
 mod overview;

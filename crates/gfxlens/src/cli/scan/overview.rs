@@ -12,6 +12,7 @@ use crate::cli::console::Console;
 use crate::cli::table::{Align, Cell, Table};
 use crate::cli::targets::target_order;
 use crate::cli::text::plural;
+use crate::words::variants::Variants;
 
 const ROWS_PER_SECTION: usize = 5;
 
@@ -111,7 +112,12 @@ impl Overview {
         self.sections.iter_mut().for_each(|section| section.offer(record));
     }
 
-    pub fn print(&self, console: &mut Console<'_>, shows_files: bool) -> io::Result<Legend> {
+    pub fn print(
+        &self,
+        console: &mut Console<'_>,
+        variants: &Variants,
+        shows_files: bool,
+    ) -> io::Result<Legend> {
         let mut targets: Vec<_> = self.by_target.iter().collect();
         targets.sort_by_key(|(target, _)| target_order(target));
         // The last three columns are rarely anything but zeros.
@@ -137,7 +143,7 @@ impl Overview {
                 best.len(),
                 plural(*count, "kernel")
             ))?;
-            legend.merge(Rows::start(console, best, None, shows_files, false)?.legend);
+            legend.merge(Rows::start(console, best, variants, None, shows_files, false)?.legend);
         }
         Ok(legend)
     }

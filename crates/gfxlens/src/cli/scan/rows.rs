@@ -12,8 +12,9 @@ use crate::cli::phrases::reserved;
 use crate::cli::table::{Align, Cell, Table};
 use crate::cli::text::{PAGE_COLUMNS, columns, elide, or_unknown, printable};
 use crate::words::kernel::{limit, next_step, stated_vgprs, vgprs};
-use crate::words::label::{bare_name, label};
+use crate::words::label::bare_name;
 use crate::words::launches::share;
+use crate::words::variants::Variants;
 use crate::{KernelRecord, SizeSource};
 
 /// After the target and the name.
@@ -24,6 +25,7 @@ pub(super) struct Rows {
     table: Table,
     shows_scratch: bool,
     label_columns: usize,
+    variants: Variants,
     /// The file of the last row, if rows are to be headed by their files.
     origin: Option<String>,
     pub legend: Legend,
@@ -48,6 +50,7 @@ impl Rows {
     pub fn start(
         console: &mut Console<'_>,
         first: &[KernelRecord],
+        variants: &Variants,
         code_bytes: Option<&[Option<u64>]>,
         shows_files: bool,
         may_follow: bool,
@@ -79,6 +82,7 @@ impl Rows {
             table: Table::new(&header, &[]),
             shows_scratch,
             label_columns: Table::room_after(widest_target.unwrap_or_default()),
+            variants: if may_follow { variants.clone().left_open() } else { variants.clone() },
             origin: shows_files.then(String::new),
             legend: Legend {
                 code_bytes: code_bytes.is_some(),
@@ -110,6 +114,7 @@ impl Rows {
     }
 
     pub fn print(&mut self, console: &mut Console<'_>, record: &KernelRecord) -> io::Result<()> {
+        self.variants.add(record);
         let cells = self.cells(record, false);
         self.print_cells(console, record, &cells)
     }
@@ -120,7 +125,7 @@ impl Rows {
         record: &KernelRecord,
         cells: &[Cell],
     ) -> io::Result<()> {
-        // A Triton kernel has a folder of its own with a long hash for a name; its ID is shorter.
+        // A Triton kernel has a folder of its own with a long hash for a name; its label is shorter.
         if let Some(last) = self.origin.as_mut().filter(|_| record.triton_hash.is_none())
             && *last != record.origin()
         {
@@ -159,7 +164,7 @@ impl Rows {
 
         let mut cells = vec![
             elide(&printable(&record.target), 20, 24).into(),
-            label(record, self.label_columns, is_ambiguous).into(),
+            self.variants.label(record, self.label_columns, is_ambiguous).into(),
             format!("{}{}", if is_fitting { "<=" } else { "" }, record.workgroup_size).into(),
             Cell::from(or_unknown(waves)).styled(BAD, record.workgroups_per_unit == Some(0)),
             or_unknown(record.limited_by.map(limit)).into(),

@@ -11,6 +11,7 @@ use super::{Arguments, details};
 use crate::cli::console::Console;
 use crate::cli::text::plural;
 pub(super) use crate::words::kernel::NEAR_REGISTERS;
+use crate::words::variants::Variants;
 use crate::{KernelRecord, NoticeKind, ScanSummary, SizeSource};
 
 /// Up to this many kernels are listed without being asked to.
@@ -51,11 +52,13 @@ struct Tally {
     least_lds_headroom_bytes: Option<u32>,
     generic: usize,
     unknown_spills: usize,
+    variants: Variants,
 }
 
 impl Tally {
     fn add(&mut self, record: &KernelRecord) {
         self.kernels += 1;
+        self.variants.add(record);
         let (file, member) =
             self.first_file.get_or_insert_with(|| (record.file.clone(), record.member.clone()));
         self.has_several_files |= *file != record.file || *member != record.member;
@@ -167,7 +170,10 @@ impl Text {
         }
         let is_brief = self.overview.is_some() && kernels > MAX_ROWS;
         if let Some(overview) = self.overview.as_ref().filter(|_| is_brief && launched == 0) {
-            return Ok((overview.print(console, has_several_files)?, kernels));
+            return Ok((
+                overview.print(console, &self.tally.variants, has_several_files)?,
+                kernels,
+            ));
         }
         let (mut records, code_bytes) = self.take_held();
         if is_brief {
@@ -183,7 +189,15 @@ impl Text {
             }
         } else {
             let code_bytes = self.shows_code_bytes.then_some(code_bytes.as_slice());
-            legend = Rows::start(console, &records, code_bytes, has_several_files, false)?.legend;
+            legend = Rows::start(
+                console,
+                &records,
+                &self.tally.variants,
+                code_bytes,
+                has_several_files,
+                false,
+            )?
+            .legend;
         }
         Ok((legend, kernels - records.len()))
     }
@@ -210,7 +224,9 @@ impl Text {
         }
         self.held.offer(listed);
         if self.may_stream && self.tally.kernels == SIZING_ROWS {
-            self.streaming = Some(Rows::start(console, &self.take_held().0, None, true, true)?);
+            let first = self.take_held().0;
+            self.streaming =
+                Some(Rows::start(console, &first, &self.tally.variants, None, true, true)?);
         }
         Ok(())
     }

@@ -16,6 +16,7 @@ use super::json;
 use super::text::{and_list, plural};
 use crate::notice::{Completeness, Omission};
 use crate::timeline::{CAVEAT_FOR_ONE_WAVE, sort, timeline_with};
+use crate::words::variants::Variants;
 
 use crate::{TimelineReport, TimelineSummary};
 pub(super) use options::Arguments;
@@ -26,11 +27,12 @@ const MAX_ROWS: usize = 40;
 
 pub(super) fn run(arguments: &Arguments, console: &mut Console<'_>) -> io::Result<()> {
     let keeps_all = arguments.all || arguments.annotate || arguments.format == Format::Json;
-    let mut report = TimelineReport::default();
+    let (mut report, mut variants) = (TimelineReport::default(), Variants::default());
     let scan = arguments.kernels.walk(console, false, |_, tally, scan| {
         report = timeline_with(&arguments.kernels.inputs(), &arguments.options(), |found, held| {
             if !found.is_callee {
                 tally.count(&found.kernel);
+                variants.add(&found.kernel);
             }
             if !keeps_all && held.len() > 2 * MAX_ROWS {
                 sort(held);
@@ -74,7 +76,7 @@ pub(super) fn run(arguments: &Arguments, console: &mut Console<'_>) -> io::Resul
         sources.warn(console);
     } else {
         loops.truncate(MAX_ROWS);
-        rows::print(console, &loops, listed)?;
+        rows::print(console, &loops, &variants, listed)?;
     }
     print_summary(console, &summary, counts.loops - listed)
 }

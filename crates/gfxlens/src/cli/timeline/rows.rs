@@ -6,11 +6,11 @@ use crate::cli::console::Console;
 use crate::cli::table::{Align, Cell, Table};
 use crate::cli::text::or_unknown;
 use crate::timeline::LoopRecord;
-use crate::words::label::label;
 use crate::words::timing::percent;
 use crate::words::units::{busiest, least_cycles, short_name, waves_per_simd};
+use crate::words::variants::Variants;
 
-fn row(record: &LoopRecord) -> Vec<Cell> {
+fn row(record: &LoopRecord, variants: &Variants) -> Vec<Cell> {
     let kernel = &record.kernel;
     let cycles = match (record.cycles, record.cycles_slow_memory) {
         (Some(cycles), Some(slow)) if record.depends_on_memory == Some(true) => {
@@ -29,7 +29,7 @@ fn row(record: &LoopRecord) -> Vec<Cell> {
     let worst = stalls.iter().find(|(cause, _)| !matches!(*cause, "xdl" | "other_waves"));
     vec![
         (&kernel.target).into(),
-        label(kernel, Table::room_after(&kernel.target), true).into(),
+        variants.label(kernel, Table::room_after(&kernel.target), true).into(),
         (&record.label).into(),
         or_unknown(record.modelled_waves_per_simd.map(waves_per_simd)).into(),
         or_unknown(record.matrix_cycles).into(),
@@ -43,6 +43,7 @@ fn row(record: &LoopRecord) -> Vec<Cell> {
 pub(super) fn print(
     console: &mut Console<'_>,
     records: &[LoopRecord],
+    variants: &Variants,
     of: usize,
 ) -> io::Result<()> {
     let header = [
@@ -55,7 +56,8 @@ pub(super) fn print(
         ("BUSIEST", Align::Left),
         ("WORST STALL", Align::Left),
     ];
-    Table::print(console, &header, &records.iter().map(row).collect::<Vec<_>>())?;
+    let rows: Vec<_> = records.iter().map(|record| row(record, variants)).collect();
+    Table::print(console, &header, &rows)?;
     console.blank_line()?;
     let which = match records.len() {
         shown if shown < of => format!("The first {shown} of {of} loops"),

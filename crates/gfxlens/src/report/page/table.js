@@ -39,6 +39,11 @@ const kernels = data.rows.map(([texts, counts, waves], row) => {
 const namesakes = new Map();
 const fullLabel = (kernel) => `${kernel.target} ${kernel.label}`;
 kernels.forEach((kernel) => namesakes.set(fullLabel(kernel), namesakes.has(fullLabel(kernel))));
+const otherTiles = ({ tiles, label }) =>
+  tiles
+    .split(" ")
+    .filter((tile) => !label.split(" ").includes(tile))
+    .join(" ");
 const isRepeated = (kernel) => namesakes.get(fullLabel(kernel));
 
 const kernelLink = (row, text) => (row == null ? text : el("a", { href: `#kernel/${row}` }, text));
@@ -69,7 +74,7 @@ const COLUMNS = [
     cell: (k) => [
       kernelLink(k.row, k.label),
       " ",
-      el("span.faint", k.tiles || (isRepeated(k) && k.origin)),
+      el("span.faint", otherTiles(k) || (isRepeated(k) && k.origin)),
       k.isStub ? el("span.tag", "stub") : null,
     ],
   },
