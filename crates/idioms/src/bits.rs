@@ -64,6 +64,12 @@ impl Graph<'_> {
                 (Half::High, _) => bit - 16,
                 _ => bit,
             };
+            // Below its shift, `a << b | c` is `c`.
+            if self[node].computes == Computation::ShiftAndAdd
+                && self.constant_at(node, Name::Src1)? > bit
+            {
+                return Some(start(self[node].source(Name::Src2)?, bit));
+            }
             let (from, shift, mask) = self.field(node)?;
             (mask >> bit & 1 == 1 && bit + shift < from.bits.into())
                 .then(|| start(from, bit + shift))

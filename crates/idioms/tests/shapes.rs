@@ -110,6 +110,28 @@ fn narrow_loads_under_different_masks_or_coherent_ones_stay() {
 }
 
 #[test]
+fn a_truth_table_can_be_the_xor_of_a_shuffle() {
+    let code = "v_lshlrev_b32 v2, 2, v0; v_bitop3_b32 v1, v2, 8, 60 bitop3:TABLE; ds_bpermute_b32 v3, v1, v4";
+    assert_eq!(idioms("gfx950", &code.replace("TABLE", "0x6c")), [("lds-shuffle", 1, false)]);
+    assert_eq!(idioms("gfx950", &code.replace("TABLE", "0xec")), []);
+}
+
+#[test]
+fn rounding_at_bit_7_is_fp8_only_for_the_magnitude_of_an_f16() {
+    let code = "v_and_b32 v1, MASK, v0; v_bfe_u32 v2, v1, 7, 1; v_add_u16 v2, v1, v2; v_add_u16 v2, 63, v2";
+    assert_eq!(idioms("gfx942", &code.replace("MASK", "0x7fff")), [("fp8-software", 4, false)]);
+    assert_eq!(idioms("gfx942", &code.replace("MASK", "0xffff")), []);
+}
+
+#[test]
+fn the_bit_may_come_from_the_mantissa_before_it_met_its_exponent() {
+    let code =
+        "v_lshl_or_b32 v1, v3, SHIFT, v0; v_bfe_u32 v2, v0, 21, 1; v_add3_u32 v2, v1, v2, 0xfffff";
+    assert_eq!(idioms("gfx1201", &code.replace("SHIFT", "23")), [("fp8-software", 2, false)]);
+    assert_eq!(idioms("gfx1201", &code.replace("SHIFT", "20")), []);
+}
+
+#[test]
 fn flat_is_no_idiom_where_there_is_nothing_else() {
     assert_eq!(idioms("gfx803", "flat_load_dword v0, v[0:1]"), []);
     assert_eq!(idioms("gfx900", "flat_load_dword v0, v[0:1]"), [("flat-access", 1, false)]);

@@ -50,7 +50,7 @@ pub enum Computation {
     Or,
     /// `a & b | c`.
     AndOr,
-    /// `a ^ b`.
+    /// `a ^ b`, or one of three sources xor a function of the other two.
     Xor,
     /// The least or greatest of integers.
     MinMax,
@@ -159,7 +159,8 @@ struct Shape {
     computation: Computation,
     is_reversed: bool,
     is_pair: bool,
-    has_truth_table: bool,
+    /// For a `v_bitop`, how many sources its truth table has.
+    table_sources: u8,
 }
 
 fn shape(opcode: &Opcode) -> Shape {
@@ -184,7 +185,12 @@ fn shape(opcode: &Opcode) -> Shape {
             Computation::Opaque
         };
         let is_reversed = matches_any(&["*shlrev_*", "*shrrev_*"], name);
-        Shape { computation, is_reversed, is_pair, has_truth_table: name == "bitop2_b32" }
+        let table_sources = match name {
+            "bitop2_b32" => 2,
+            "bitop3_b32" => 3,
+            _ => 0,
+        };
+        Shape { computation, is_reversed, is_pair, table_sources }
     })
 }
 
@@ -193,15 +199,23 @@ impl Computation {
     #[inline]
     pub fn of(instruction: &Instruction, opcode: &Opcode) -> Self {
         let shape = shape(opcode);
+        let table = || instruction.modifiers[Modifier::Bitop3];
+        // Whether the result always flips with the source whose rows of the table lie `step` apart.
+        let flips = |(step, rows): (u8, u16)| (table() >> step ^ table()) & rows == rows;
         match shape.computation {
             _ if instruction.is(Flags::INDEXED) => Self::Opaque,
             // The table is that of three sources, of which the last is 0.
-            _ if shape.has_truth_table => match instruction.modifiers[Modifier::Bitop3] & 0x55 {
+            _ if shape.table_sources == 2 => match table() & 0x55 {
                 0x40 => Self::And,
                 0x54 => Self::Or,
                 0x14 => Self::Xor,
                 _ => Self::Other,
             },
+            _ if shape.table_sources == 3
+                && [(4, 0x0f), (2, 0x33), (1, 0x55)].into_iter().any(flips) =>
+            {
+                Self::Xor
+            }
             computation => computation,
         }
     }

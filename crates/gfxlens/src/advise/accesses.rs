@@ -52,14 +52,18 @@ pub(super) const SCATTER_CURES: &[Cure] =
 pub(super) fn advise(subject: &Subject<'_>, survey: &Survey) -> Vec<AdviceRecord> {
     let entry = |access: &AccessRecord| {
         let is_sure = access.depends_on.is_empty() && !access.is_uncertain && !access.is_off_path;
-        let mut all = subject.function.instructions.ids().take_while(|_| is_sure);
+        let conflicts = access.conflicts.as_ref().filter(|conflicts| conflicts.extra_cycles > 0);
+        let lines = access.cache_lines.as_ref().filter(|lines| lines.is_scattered);
+        if !is_sure || (conflicts.is_none() && lines.is_none()) {
+            return None;
+        }
+        let mut all = subject.function.instructions.ids();
         let at = all
             .find(|&at| subject.is_at(at, &access.location))
             .filter(|&at| subject.scope.is_hot(at))?;
-        let (mut record, cost) = match (&access.conflicts, &access.cache_lines) {
-            (Some(conflicts), _) => conflict(subject, at, access, conflicts)?,
-            (_, Some(lines)) => scatter(subject, at, access, lines)?,
-            _ => return None,
+        let (mut record, cost) = match conflicts {
+            Some(conflicts) => conflict(subject, at, access, conflicts)?,
+            None => scatter(subject, at, access, lines?),
         };
         let in_loop = subject.scope.loop_of(at);
         let all = subject.scope.instructions(in_loop);
@@ -120,8 +124,8 @@ fn scatter(
     at: InstId,
     access: &AccessRecord,
     lines: &CacheLines,
-) -> Option<(AdviceRecord, f64)> {
-    let needed = lines.is_scattered.then(|| lines.wave_bytes.div_ceil(LINE_BYTES))?;
+) -> (AdviceRecord, f64) {
+    let needed = lines.wave_bytes.div_ceil(LINE_BYTES);
     let (touched, used) = (lines.wave_lines, percent(lines.used_share));
     let message = format!("{} is scattered: {}", access.opcode, lines.pattern);
     let record = AdviceRecord {
@@ -131,5 +135,5 @@ fn scatter(
         cure: format!("{CONTIGUOUS}, by another layout or another split of the work"),
         ..subject.entry(Topic::ScatteredAccess, at, message)
     };
-    Some((record, touched.saturating_sub(needed) as f64))
+    (record, touched.saturating_sub(needed) as f64)
 }

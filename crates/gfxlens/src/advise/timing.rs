@@ -8,7 +8,9 @@ use super::kind::Topic;
 use super::occupancy::FEW_WAVES_PER_SIMD;
 use super::{AdviceRecord, Basis};
 use crate::memory;
-use crate::timeline::{self, AdviceKind, Cache, KernelLoops, LoopRecord, TimelineOptions};
+use crate::timeline::{
+    self, AdviceKind, Cache, ExecutionUnit, KernelLoops, LoopRecord, TimelineOptions,
+};
 
 /// The loops that are modelled: at most this many, with at least this importance.
 const MAX_LOOPS: usize = 2;
@@ -59,6 +61,10 @@ fn has_cure(kind: AdviceKind, modelled: &LoopRecord, subject: &Subject<'_>) -> b
         && match kind {
             AdviceKind::PackedF32 | AdviceKind::WgpMode => subject.language == Language::Hip,
             AdviceKind::FullQueue => has_matrix,
+            // Where conflicts are the cause, they have their own entry and another cure.
+            AdviceKind::LimitingUnit if modelled.limiting_unit == Some(ExecutionUnit::Lds) => {
+                modelled.lds_extra_cycles <= modelled.lds_accesses_resolved as u64
+            }
             AdviceKind::MemoryLatency => has_matrix || has_few_waves,
             _ => true,
         }

@@ -14,7 +14,7 @@ use super::{AccessRecord, MemoryOptions, MemoryRecord, accesses, findings};
 use crate::check::{Checked, Code, RuleFamily, Site};
 use crate::functions::{self, Decoded, Refusal, Visit};
 use crate::notice::NoticeKind;
-use crate::scan::KernelRecord;
+use crate::scan::{KernelRecord, SizeSource};
 use crate::sources::{Frames, Location, Sources};
 use crate::words::place::position;
 
@@ -274,7 +274,25 @@ pub(crate) fn survey(subject: Subject<'_>, frames: Frames) -> Option<Survey> {
         guessed_shape: (!run.has_shape())
             .then(|| std::array::from_fn(|axis| run.chosen.record.workgroup_shape[axis])),
     };
-    run(subject, &options, Effort::Survey, conclude).ok()?
+    let mut survey = run(subject, &options, Effort::Survey, conclude).ok()??;
+    if survey.guessed_shape.is_some() {
+        // Code reads all three IDs also for a workgroup that is one row, so keep what holds for that too.
+        let record =
+            &KernelRecord { workgroup_size_source: SizeSource::Given, ..subject.record.clone() };
+        let in_row =
+            run(Subject { record, ..subject }, &options, Effort::Survey, conclude).ok()??;
+        let outcome = |access: &AccessRecord| {
+            let ways = access.conflicts.as_ref().map(|conflicts| conflicts.ways);
+            (
+                access.location.spot(),
+                ways,
+                access.cache_lines.as_ref().map(|lines| lines.is_scattered),
+            )
+        };
+        let alike: foldhash::HashSet<_> = in_row.accesses.iter().map(outcome).collect();
+        survey.accesses.retain(|access| alike.contains(&outcome(access)));
+    }
+    Some(survey)
 }
 
 /// The cycles of each DS instruction in a loop, where they rest on no trial value, assumed shape or disputed table.

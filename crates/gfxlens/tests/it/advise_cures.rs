@@ -150,6 +150,26 @@ fn each_cure_for_triton_removes_what_it_is_printed_for() {
 
 #[test]
 #[ignore = "needs clang-22"]
+fn a_conflict_that_rests_on_a_guess_at_the_workgroup_is_no_advice() {
+    let folder = Folder::new();
+    let conflicts = |index: &str| {
+        let source = format!(
+            "#include \"prelude.h\"\n__global__ __launch_bounds__(256) void k(float *out) {{\n\
+             __shared__ float tile[8192];\n\
+             unsigned x = threadIdx.x, y = __builtin_amdgcn_workitem_id_y();\n\
+             tile[{index}] = x;\n__builtin_amdgcn_s_barrier();\nout[x] = tile[x];\n}}\n"
+        );
+        let listing = format!("{}/k.s", folder.path());
+        compile_hip(&folder.write("k.hip", source), "gfx942", None, &listing);
+        advice_on(&listing).iter().filter(|each| each.kind.name() == "bank-conflict").count()
+    };
+    assert_eq!(conflicts("x * 32 + y"), 1);
+    // So the compiler places a private array in LDS. In one row of work-items, there is no conflict.
+    assert_eq!(conflicts("x * __builtin_amdgcn_workgroup_size_y() + y"), 0);
+}
+
+#[test]
+#[ignore = "needs clang-22"]
 fn idioms_in_other_words_are_found_on_their_lines_and_nowhere_else() {
     let source = read_text("advice/otherwise.hip");
     let marked = |(line, text): (u32, &str)| Some((line, Kind::find(text.split_once("  // ")?.1)?));
@@ -158,7 +178,7 @@ fn idioms_in_other_words_are_found_on_their_lines_and_nowhere_else() {
     assert_eq!(idioms.len(), 16);
     let folder = Folder::new();
     let listing = format!("{}/k.s", folder.path());
-    let differences = ["gfx90a", "gfx942", "gfx1100", "gfx1201"].map(|gpu| {
+    let differences = ["gfx90a", "gfx950", "gfx1100", "gfx1201"].map(|gpu| {
         compile_hip(&data("advice/otherwise.hip"), gpu, None, &listing);
         let found: BTreeSet<_> =
             (advice_on(&listing).iter().filter(|each| idioms.contains(&each.kind)))

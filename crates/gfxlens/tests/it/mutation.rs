@@ -64,7 +64,7 @@ proptest! {
         bytes.truncate(cut.map_or(usize::MAX, |cut| cut.index(bytes.len())));
         let folder = Folder::new();
         let path = folder.write("mutant", bytes);
-        for args in [&["scan", "--search-embedded"][..], &["scan", "--details"], &["targets", "--gpu", "gfx942"], &["regs", "--annotate"], &["check", "--profile=strict", "--allow=not-covered"]] {
+        for args in [&["scan", "--search-embedded"][..], &["scan", "--details"], &["targets", "--gpu", "gfx942"], &["regs", "--annotate"], &["advise", "--no-config", "--kind=int-div"], &["check", "--profile=strict", "--allow=not-covered"]] {
             let found = run(&[args, &[&path, "-j1"]].concat());
             let has_spoken = if found.code == 2 { !found.err.is_empty() } else { !found.out.is_empty() };
             prop_assert!(has_spoken, "{found:?}");

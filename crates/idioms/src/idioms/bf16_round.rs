@@ -72,7 +72,7 @@ pub(super) const CURES: &[Cure] = &[
 
 pub(super) fn find(search: &Search<'_>) -> Vec<Match> {
     let graph = &search.graph;
-    let complete = |Rounding { sum, value, mut region }| {
+    let complete = |Rounding { sum, value, mut region, .. }| {
         region.spread(sum, &[Select, Compare, Or, And, ShiftRight, Copy], 4);
         let mut form = Form::Plain;
         for user in graph.users_of(value) {

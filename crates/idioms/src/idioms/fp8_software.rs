@@ -1,4 +1,4 @@
-//! Rounding f32 to an 8-bit float in software.
+//! Rounding f32 or f16 to an 8-bit float in software.
 
 use gfxlens_machine::Computation::{
     Add, And, AndOr, BitField, Compare, Copy, MinMax, Or, Select, ShiftRight, Subtract, Xor,
@@ -12,15 +12,20 @@ use crate::{Cure, Form, Match, Search};
 /// The lowest bit of an f32 that e4m3 and e5m2 keep.
 const LOWEST_KEPT_BITS: [u32; 2] = [20, 21];
 
+/// The lowest bit of an f16 that e4m3 keeps.
+const LOWEST_KEPT_F16_BIT: u32 = 7;
+const F16_MAGNITUDE: u32 = 0x7fff;
+
 /// Triton's converter, the longest known, has about 30 for each value.
 const MAX_INSTRUCTIONS: usize = 36;
 
 pub(super) const EXPLANATION: &str = "gfx942 converts to the FNUZ formats of FP8 in hardware, and gfx950 \
     and gfx12 to the OCP formats. Any other conversion takes up to 30 instructions for each value. It is \
-    recognised as the sum of a value, its bit 20 and 0x7ffff, or its bit 21 and 0xfffff.";
+    recognised as the sum of a value, its bit 20 and 0x7ffff, its bit 21 and 0xfffff or, \
+    for an f16, its bit 7 and 0x3f.";
 
 pub(super) fn describe(_: Form) -> &'static str {
-    "f32 is rounded to FP8 in software"
+    "values are rounded to FP8 in software"
 }
 
 const OTHER_FORMAT: &str = "the format or the treatment of overflow may differ";
@@ -85,5 +90,11 @@ pub(super) fn find(search: &Search<'_>) -> Vec<Match> {
     };
     // The compiler folds the change of the exponent's bias into the constant.
     let roundings = |bit| rounding::find(&search.graph, bit, |_| true);
-    LOWEST_KEPT_BITS.into_iter().flat_map(roundings).map(complete).collect()
+    // Integers are rounded at so low a bit too, but not after the sign of an f16 was cleared.
+    let is_magnitude = |rounding: &Rounding<'_>| {
+        let mask = search.graph.made_by(rounding.masked, And);
+        mask.is_some_and(|mask| search.graph.has_constant(mask, &[F16_MAGNITUDE]))
+    };
+    let from_f16 = roundings(LOWEST_KEPT_F16_BIT).filter(is_magnitude);
+    LOWEST_KEPT_BITS.into_iter().flat_map(roundings).chain(from_f16).map(complete).collect()
 }

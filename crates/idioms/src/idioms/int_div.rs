@@ -30,7 +30,7 @@ pub(super) const EXPLANATION: &str = "No AMD GPU divides integers. A 32-bit / or
 
 pub(super) fn describe(form: Form) -> &'static str {
     match form {
-        Form::Wide => "64-bit integers are divided by a variable",
+        Form::Wide => "64-bit integers are divided by a variable; small values may take a shorter path",
         _ => "integers are divided by a variable",
     }
 }

@@ -14,6 +14,8 @@ pub(super) struct Rounding<'a> {
     pub sum: NodeId,
     /// What is rounded, before any mask.
     pub value: ValueId,
+    /// The same as the sum has it.
+    pub masked: ValueId,
     pub region: Region<'a>,
 }
 
@@ -57,7 +59,7 @@ pub(super) fn find<'a>(
             region.inputs.push(masked);
             region.take(sum);
         }
-        Some(Rounding { sum, value, region })
+        Some(Rounding { sum, value, masked, region })
     })
 }
 
