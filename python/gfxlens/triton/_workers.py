@@ -4,6 +4,7 @@ A fork has the kernel and its arguments as they are, and spares importing and ha
 """
 
 import contextlib
+import faulthandler
 import importlib
 import math
 import os
@@ -122,6 +123,8 @@ def _work(
         sys.stdout = sys.stderr = log = (folder / "log").open("a", buffering=1)
         for stream in 1, 2:
             os.dup2(log.fileno(), stream)
+        # It has a stream of its own, on which a crash here would look like one of the parent.
+        faulthandler.disable()
         tempfile.tempdir = str(folder)
         if not cache:
             os.environ["TRITON_ALWAYS_COMPILE"] = "1"
