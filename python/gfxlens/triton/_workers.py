@@ -1,4 +1,4 @@
-"""Compiles each configuration in a forked process, so that a crash or a hang costs only that one.
+"""Compiles in forked processes, so that a crash or a hang costs only one configuration.
 
 A fork has the kernel and its arguments as they are, and spares importing and hashing Triton again.
 """
@@ -10,6 +10,7 @@ import math
 import os
 import selectors
 import signal
+import socket
 import sys
 import tempfile
 import time
@@ -68,40 +69,56 @@ def compile_all(
         tempfile.TemporaryDirectory(prefix="gfxlens-sweep-", ignore_cleanup_errors=True) as scratch,
         selectors.DefaultSelector() as selector,
     ):
-        running: dict[int, _Worker] = {}
+        running: dict[socket.socket, _Worker] = {}
+
+        def assign(line: socket.socket, pid: int) -> None:
+            place = waiting.pop()
+            deadline = time.monotonic() + (timeout or math.inf)
+            running[line] = _Worker(place, pid, Path(scratch, str(place)), deadline)
+            running[line].folder.mkdir()
+            # If the worker is gone, the next wait shows that.
+            with contextlib.suppress(OSError):
+                line.send(str(place).encode())
+
         try:
             while waiting or running:
                 if progress:
                     progress(len(outcomes), len(launches))
                 while waiting and len(running) < jobs:
-                    place = waiting.pop()
-                    folder = Path(scratch, str(place))
-                    folder.mkdir()
-                    # The pipe closes when the worker ends, however it does.
-                    ended, is_running = os.pipe()
-                    selector.register(ended, selectors.EVENT_READ)
+                    # The line closes when the worker ends, however it does.
+                    line, far_end = socket.socketpair()
+                    selector.register(line, selectors.EVENT_READ, line)
                     # No Ctrl-C may come between the fork and the note of its number.
                     mask = signal.pthread_sigmask(signal.SIG_BLOCK, signal.valid_signals())
                     try:
                         if (pid := os.fork()) == 0:
-                            _work(launches[place], target, folder, timeout, cache)
-                        deadline = time.monotonic() + (timeout or math.inf)
-                        running[ended] = _Worker(place, pid, folder, deadline)
+                            line.close()
+                            _serve(far_end, launches, target, Path(scratch), timeout, cache)
+                        assign(line, pid)
                     finally:
-                        os.close(is_running)
+                        far_end.close()
                         signal.pthread_sigmask(signal.SIG_SETMASK, mask)
                 patience = min(each.deadline for each in running.values()) - time.monotonic()
-                ready = {key.fd for key, _ in selector.select(min(patience, _DAY_SECONDS))}
-                for ended, worker in list(running.items()):
-                    if ended in ready or worker.deadline <= time.monotonic():
-                        selector.unregister(ended)
-                        status = _end(ended, running.pop(ended))
+                ready = {key.data for key, _ in selector.select(min(patience, _DAY_SECONDS))}
+                for line, worker in list(running.items()):
+                    if line in ready and waiting and _has_answered(line):
+                        outcomes[worker.place] = _read(worker, 0)
+                        assign(line, worker.pid)
+                    elif line in ready or worker.deadline <= time.monotonic():
+                        selector.unregister(line)
+                        status = _end(line, running.pop(line))
                         late = Outcome(error=f"timed out after {timeout or 0:g} s")
-                        outcomes[worker.place] = _read(worker, status) if ended in ready else late
+                        outcomes[worker.place] = _read(worker, status) if line in ready else late
         finally:
-            for ended, worker in running.items():
-                _end(ended, worker)
+            for line, worker in running.items():
+                _end(line, worker)
     return outcomes
+
+
+def _has_answered(line: socket.socket) -> bool:
+    with contextlib.suppress(ConnectionResetError):
+        return bool(line.recv(1))
+    return False
 
 
 def _warm_up() -> None:
@@ -111,20 +128,36 @@ def _warm_up() -> None:
         getattr(importlib.import_module(name), "triton_key", str)()
 
 
-def _work(
-    launch: Launch, target: GPUTarget, folder: Path, timeout: float | None, cache: bool
+def _serve(
+    line: socket.socket,
+    launches: Mapping[int, Launch],
+    target: GPUTarget,
+    scratch: Path,
+    timeout: float | None,
+    cache: bool,
 ) -> NoReturn:
+    """Compiles what the parent names. It ends at a failure, which may leave Triton in any state."""
     try:
         os.setpgid(0, 0)
         signal.signal(signal.SIGALRM, signal.SIG_DFL)
-        signal.alarm(math.ceil(min(timeout, _DAY_SECONDS)) + _ORPHAN_SECONDS if timeout else 0)
         signal.pthread_sigmask(signal.SIG_SETMASK, [])
+        # It has a stream of its own, on which a crash here would look like one of the parent.
+        faulthandler.disable()
+        while place := line.recv(32):
+            signal.alarm(math.ceil(min(timeout, _DAY_SECONDS)) + _ORPHAN_SECONDS if timeout else 0)
+            if not _work(launches[int(place)], target, scratch / place.decode(), cache):
+                break
+            line.send(b".")
+    finally:
+        os._exit(1)
+
+
+def _work(launch: Launch, target: GPUTarget, folder: Path, cache: bool) -> bool:
+    try:
         # A notebook's streams are no files, and work only in its own process.
         sys.stdout = sys.stderr = log = (folder / "log").open("a", buffering=1)
         for stream in 1, 2:
             os.dup2(log.fileno(), stream)
-        # It has a stream of its own, on which a crash here would look like one of the parent.
-        faulthandler.disable()
         tempfile.tempdir = str(folder)
         if not cache:
             os.environ["TRITON_ALWAYS_COMPILE"] = "1"
@@ -137,16 +170,16 @@ def _work(
         (folder / "part").rename(folder / ("cached" if is_cached else "compiled"))
     except Exception as error:
         (folder / "error").write_text(describe(error), errors="replace")
-    finally:
-        os._exit(1)
+        return False
+    return True
 
 
-def _end(ended: int, worker: _Worker) -> int:
+def _end(line: socket.socket, worker: _Worker) -> int:
     """Kills the worker and all that it has started, and returns its exit code."""
     for kill in os.kill, os.killpg:
         with contextlib.suppress(ProcessLookupError):
             kill(worker.pid, signal.SIGKILL)
-    os.close(ended)
+    line.close()
     return os.waitstatus_to_exitcode(os.waitpid(worker.pid, 0)[1])
 
 
