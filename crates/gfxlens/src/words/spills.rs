@@ -3,7 +3,7 @@
 use super::occupancy::waves;
 use super::text::plural;
 use crate::KernelRecord;
-use crate::regs::{Cap, CapCause, SLACK_VGPRS, Spills};
+use crate::regs::{Cap, CapCause, SLACK_VGPRS, SpillHolder, Spills};
 
 /// Such as `85 VGPRs, because waves_per_eu=3 caps the VGPRs at 168`. `None` without spills.
 pub(crate) fn cause(kernel: &KernelRecord) -> Option<String> {
@@ -72,7 +72,7 @@ pub(crate) fn cure(kernel: &KernelRecord, spills: &Spills) -> Option<String> {
 }
 
 /// The cause, the need and the cure.
-pub(super) fn explained(kernel: &KernelRecord, spills: &Spills) -> Option<String> {
+pub(super) fn explained(kernel: &KernelRecord, spills: &Spills, has_loops: bool) -> Option<String> {
     let need = match (spills.slots, spills.peak_live_values) {
         (Some(0), _) if kernel.most_scratch_bytes() == Some(0) => {
             "None reaches scratch: they go to AGPRs".into()
@@ -84,6 +84,8 @@ pub(super) fn explained(kernel: &KernelRecord, spills: &Spills) -> Option<String
         ),
         _ => "The kernel is too large to follow them".into(),
     };
-    let sentences = [cause(kernel), Some(need), cure(kernel, spills)];
+    let is_cold = |each: &SpillHolder| each.vgprs_reloaded_in_loops + each.vgprs_stored_in_loops == 0;
+    let costs_little = has_loops && !spills.holders.is_empty() && spills.holders.iter().all(is_cold);
+    let sentences = [cause(kernel), Some(need), costs_little.then(|| "No loop moves them".into()), cure(kernel, spills)];
     Some(sentences.into_iter().flatten().collect::<Vec<_>>().join(". "))
 }
