@@ -353,9 +353,9 @@ def diff(
     """What changed between two builds, baselines or saved scans? The verdict is "pass" or "fail".
 
     `config` is a `gfxlens.toml` with budgets and waivers. `deny` names the changes of code that
-    fail too, such as "slower_loop". The first `max_code_changes` changes get the source lines that
-    hold their registers; with 0, code is compared only if the verdict needs it. The rest is as in
-    `scan`.
+    fail too: "slower_loop", "new_idiom" or "new_conflict". The first `max_code_changes` changes
+    get the source lines that hold their registers; with 0, code is compared only if the verdict
+    needs it. The rest is as in `scan`.
 
     Raises `IncompleteError` if there is no regression, but not everything was compared.
     """

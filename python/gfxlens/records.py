@@ -50,6 +50,8 @@ __all__ = [
     "MeasuredWait",
     "MemoryConstants",
     "ModelledWaves",
+    "NewConflict",
+    "NewIdiom",
     "NotCovered",
     "Notice",
     "Occupancy",
@@ -426,6 +428,24 @@ class LineChange(TypedDict):
     new_vgprs: int
 
 
+class NewIdiom(Place):
+    """A costly idiom that a kernel did not have, or that its hot loop has far more of."""
+
+    kind: str
+    old_instances: int
+    new_instances: int
+
+
+class NewConflict(Place):
+    """The reads or the writes of LDS, where their conflicts of banks got worse."""
+
+    direction: str
+    old_ways: int
+    new_ways: int
+    old_cycles_percent: int
+    new_cycles_percent: int
+
+
 class CodeChange(TypedDict):
     """How the code of a kernel differs."""
 
@@ -435,6 +455,8 @@ class CodeChange(TypedDict):
     loop_work_percent: int | None
     loop_time_percent: int | None
     loop_not_compared: str | None
+    new_idioms: list[NewIdiom]
+    new_conflicts: list[NewConflict]
 
 
 class Rename(TypedDict):

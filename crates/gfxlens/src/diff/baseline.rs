@@ -31,7 +31,8 @@ const COLUMNS: &str = "name vgprs agprs sgprs vgpr_spills sgpr_spills lds_bytes 
     wave_size max_workgroup_size vgprs_requested sgprs_requested lds_bytes_requested scratch_bytes_requested \
     wave_size_requested accum_offset cu_mode workgroup_size workgroup_size_source code_object_version \
     symbol_bytes stub code_crc peak_live_vgprs loop_instructions loop_place loop_work loop_cycles \
-    loop_cycles_resident spill_code_in_loops modelled_on triton_hash dynamic_lds_bytes num_warps num_stages \
+    loop_cycles_resident idioms lds_read_conflicts lds_write_conflicts has_unknown_lds_accesses \
+    spill_code_in_loops modelled_on triton_hash dynamic_lds_bytes num_warps num_stages \
     num_ctas waves_per_eu triton_tiles measured_workgroup_size measured_dynamic_lds_bytes";
 
 /// What [`diff`](crate::diff()) needs of a build.
@@ -44,7 +45,7 @@ pub struct Baseline {
     pub summary: ScanSummary,
 }
 
-/// The baseline of `inputs`: the resources of each kernel, and the facts of its hot loop.
+/// The baseline of `inputs`: the resources of each kernel, and the facts of its code.
 pub fn baseline(inputs: &[Input], options: &ScanOptions) -> Baseline {
     let mut summary = ScanSummary::default();
     Baseline { text: baseline_into(inputs, options, &mut summary, |_| {}), summary }

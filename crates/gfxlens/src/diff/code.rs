@@ -8,6 +8,7 @@ use std::sync::Arc;
 use foldhash::HashMap;
 
 use super::DiffOptions;
+use super::costs;
 use super::facts::Facts;
 use super::likeness::resources;
 use super::loops::{self, Coded};
@@ -104,22 +105,66 @@ pub(super) fn compare(sides: [&Side; 2], (old, new): (usize, usize)) -> Comparis
     let gpu = |(kernel, facts): Coded<'_>| {
         facts.modelled_on.clone().or(kernel.modelled_gpu.map(|gpu| gpu.name().into()))
     };
-    let mut unknown = Vec::new();
     if has(Kind::ForeignBaseline) {
-        unknown.push((
-            Cause::OF_CODE,
-            "the baseline is from another version of gfxlens; save it again",
-        ));
-    } else if was.loop_instructions.or(now.loop_instructions).is_some() {
-        let time_ratio = match gpu(old) == gpu(new) {
-            true => loops::time_ratio(was, now, work_ratio),
-            false => Err("the two sides were modelled on different GPUs"),
+        let why = "the baseline is from another version of gfxlens; save it again";
+        return Comparison { code: Some(code), ..unknown(why) };
+    }
+    let mut unknown = compare_costs(was, now, work_ratio, &mut code);
+    if was.loop_instructions.or(now.loop_instructions).is_some() {
+        // Conflicts are part of the cycles where they are known.
+        let is_one_sided = |one: &Facts, other: &Facts| {
+            one.has_conflicts()
+                && one.has_unknown_lds_accesses.is_none()
+                && other.has_unknown_lds_accesses.is_some()
+        };
+        let time_ratio = if gpu(old) != gpu(new) {
+            Err("the two sides were modelled on different GPUs")
+        } else if is_one_sided(was, now) || is_one_sided(now, was) {
+            Err("the bank conflicts of only one side are known")
+        } else {
+            loops::time_ratio(was, now, work_ratio)
         };
         (code.loop_time_percent, code.loop_not_compared) =
             (time_ratio.ok().map(percent), time_ratio.err());
         unknown.extend(time_ratio.err().map(|why| (&[Cause::SlowerLoop][..], why)));
     }
     Comparison { code: Some(code), unknown }
+}
+
+/// Gives `code` its new idioms and conflicts. Returns what could not be looked for.
+fn compare_costs(
+    old: &Facts,
+    new: &Facts,
+    work_ratio: Option<f64>,
+    code: &mut CodeChange,
+) -> Vec<(&'static [Cause], &'static str)> {
+    let mut unknown: Vec<(&[Cause], _)> = Vec::new();
+    code.new_idioms = costs::new_idioms(old.idioms.as_ref(), new.idioms.as_ref(), work_ratio);
+    let read = costs::new_conflict(
+        "read",
+        old.lds_read_conflicts.as_ref(),
+        new.lds_read_conflicts.as_ref(),
+    );
+    let write = costs::new_conflict(
+        "write",
+        old.lds_write_conflicts.as_ref(),
+        new.lds_write_conflicts.as_ref(),
+    );
+    code.new_conflicts = read.into_iter().chain(write).collect();
+    // What was outside the loops, or was not resolved, may have been there before.
+    let has_lost_loops = old.loop_instructions.is_some() && new.loop_instructions.is_none();
+    if has_lost_loops && (!code.new_idioms.is_empty() || !code.new_conflicts.is_empty()) {
+        (code.new_idioms, code.new_conflicts) = Default::default();
+        unknown.push((&[Cause::NewIdiom, Cause::NewConflict], "its loops are gone"));
+    }
+    let is_unsure = old.has_unknown_lds_accesses.is_some() && !code.new_conflicts.is_empty();
+    if is_unsure || new.has_unknown_lds_accesses.is_some() {
+        unknown.push((&[Cause::NewConflict], "some addresses in LDS are not known"));
+    }
+    if is_unsure {
+        code.new_conflicts.clear();
+    }
+    unknown
 }
 
 fn lines(sides: [&RegsRecord; 2]) -> Vec<LineChange> {

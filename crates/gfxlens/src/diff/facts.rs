@@ -3,14 +3,17 @@
 use flate2::Crc;
 use gfxlens_analysis::timeline::HotLoop;
 use gfxlens_isa::{Function, InstId};
-use gfxlens_machine::Work;
+use gfxlens_machine::{MemoryAccess, Op, Path, Work};
 use gfxlens_object::{Body, Kernel};
 use serde::{Deserialize, Serialize};
 
+use super::costs::{self, Conflicts, Idioms};
 use super::record::CodeFigures;
 use crate::functions::{self, Visit};
+use crate::memory;
 use crate::regs::{self, SpillCode};
 use crate::scan::ModuleScan;
+use crate::sources::{Frames, Sources};
 use crate::timeline::{self, Subject};
 
 /// The names are columns of a baseline. `None` is unknown, or without a loop not applicable.
@@ -31,6 +34,13 @@ pub(super) struct Facts {
     pub loop_cycles: Option<u64>,
     /// With the waves on a SIMD.
     pub loop_cycles_resident: Option<(u64, u32)>,
+    /// `None` also if there is none.
+    pub idioms: Option<Idioms>,
+    /// This and the next are `None` also if there is none.
+    pub lds_read_conflicts: Option<Conflicts>,
+    pub lds_write_conflicts: Option<Conflicts>,
+    /// `None` stands for `false`.
+    pub has_unknown_lds_accesses: Option<bool>,
     /// The GPU that generic code was modelled on.
     pub modelled_on: Option<String>,
 }
@@ -96,8 +106,18 @@ impl Facts {
                 .map(|_| gpu.name().into()),
             ..Self::default()
         };
-        let Some(hot) = HotLoop::of(function) else { return facts };
-        let mut on_path = hot.path.instructions(function);
+        let hot = HotLoop::of(function);
+        let mut on_path =
+            hot.as_ref().map(|hot| hot.path.instructions(function)).unwrap_or_default();
+        on_path.sort_unstable();
+        let sources = Sources::new(reader, function, Frames::default());
+        let built_for = visit.module.built_for.unwrap_or(gpu);
+        facts.idioms = Some(costs::idioms(function, kernel, built_for, &on_path, &sources))
+            .filter(|all| !all.is_empty());
+        let in_memory = memory::Subject::of(visit, reader, &decoded).ok();
+        facts.add_conflicts(function, in_memory);
+
+        let Some(hot) = hot else { return facts };
         let has_matrix = on_path.iter().any(|&at| function.instructions[at].opcode.is_matrix());
         facts.loop_instructions = Some(if has_matrix { on_path.len() } else { hot.instructions });
         facts.loop_place = Some(hot.place);
@@ -106,7 +126,12 @@ impl Facts {
         if hot.is_timed {
             let (entrance, wave_size) = (visit.entry.entrance, decoded.wave_size);
             let subject = Subject { reader, function, entrance, wave_size, gpu };
-            let cycles = |waves| timeline::cycles(subject, kernel, &hot.path, waves);
+            let has_conflicts = facts.has_conflicts();
+            let lds_cycles = in_memory
+                .filter(|_| has_conflicts)
+                .map(memory::conflicts_by_instruction)
+                .unwrap_or_default();
+            let cycles = |waves| timeline::cycles(subject, kernel, &hot.path, waves, &lds_cycles);
             let alone = cycles(1);
             facts.loop_cycles = alone.map(|(cycles, _)| cycles);
             facts.loop_cycles_resident =
@@ -116,6 +141,29 @@ impl Facts {
                 };
         }
         facts
+    }
+
+    fn add_conflicts(&mut self, function: &Function, subject: Option<memory::Subject<'_>>) {
+        let counted = function
+            .blocks
+            .iter()
+            .filter(|block| block.innermost_loop.is_some() || function.loops.is_empty());
+        let mut instructions =
+            counted.flat_map(|block| &function.instructions[block.instructions.clone()]);
+        let uses_lds =
+            |access: MemoryAccess| access.path == Path::Ds && !access.spaces().is_empty();
+        if !instructions.any(|each| Op::of(each).memory().is_some_and(uses_lds)) {
+            return;
+        }
+        let accesses = subject.and_then(|subject| memory::survey(subject, Frames::default()));
+        let (found, has_unknown) = accesses
+            .map_or(([None, None], true), |found| costs::conflicts(function, &found.accesses));
+        [self.lds_read_conflicts, self.lds_write_conflicts] = found;
+        self.has_unknown_lds_accesses = has_unknown.then_some(true);
+    }
+
+    pub fn has_conflicts(&self) -> bool {
+        self.lds_read_conflicts.is_some() || self.lds_write_conflicts.is_some()
     }
 
     /// Drops what another version of gfxlens may have worked out differently.

@@ -4,6 +4,7 @@ mod assign;
 mod baseline;
 mod budget;
 mod code;
+mod costs;
 mod devices;
 mod facts;
 mod judge;
@@ -31,7 +32,9 @@ pub use baseline::{Baseline, baseline};
 use devices::Devices;
 use judge::Judge;
 pub(crate) use judge::loses_sizes;
-pub use record::{Cause, Change, CodeChange, CodeFigures, LineChange, Rename};
+pub use record::{
+    Cause, Change, CodeChange, CodeFigures, LineChange, NewConflict, NewIdiom, Rename,
+};
 pub(crate) use renames::Signature;
 use side::Side;
 

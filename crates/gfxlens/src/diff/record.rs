@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::regs::SpillCode;
 use crate::scan::KernelRecord;
+use crate::sources::Location;
 
 /// A way in which a kernel got worse.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -27,6 +28,10 @@ pub enum Cause {
     SgprSpills,
     /// Its hot loop takes more modelled cycles for the same work. This passes unless it is denied.
     SlowerLoop,
+    /// It has a costly idiom that it did not have, or far more of one. This passes unless it is denied.
+    NewIdiom,
+    /// It has worse conflicts of LDS banks. This passes unless it is denied.
+    NewConflict,
 }
 
 /// A hot loop counts as slower or faster beyond this.
@@ -34,7 +39,7 @@ pub(crate) const SLOWER_PERCENT: u32 = 10;
 
 impl Cause {
     /// Those that come from comparing code. They pass unless [denied](super::DiffOptions::deny).
-    pub const OF_CODE: &[Self] = &[Self::SlowerLoop];
+    pub const OF_CODE: &[Self] = &[Self::SlowerLoop, Self::NewIdiom, Self::NewConflict];
 
     /// The one of [`Self::OF_CODE`] with this name, in which `-` may stand for `_`.
     ///
@@ -124,12 +129,56 @@ pub struct CodeChange {
     pub loop_time_percent: Option<u32>,
     /// Why that is not known, although there is a loop.
     pub loop_not_compared: Option<&'static str>,
+    /// The idioms that are new, by name.
+    pub new_idioms: Vec<NewIdiom>,
+    /// The reads or writes of LDS whose conflicts got worse.
+    pub new_conflicts: Vec<NewConflict>,
+}
+
+/// A costly idiom that a kernel did not have, or that its hot loop has far more of.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[non_exhaustive]
+pub struct NewIdiom {
+    /// As `advise` names it.
+    pub kind: String,
+    /// That of one instance. A baseline has none.
+    #[serde(flatten)]
+    pub location: Location,
+    /// In the old kernel.
+    pub old_instances: u32,
+    /// In the new one.
+    pub new_instances: u32,
+}
+
+/// The reads or the writes of LDS, where their conflicts of banks got worse.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[non_exhaustive]
+pub struct NewConflict {
+    /// `read`, or `write`, which includes atomics.
+    pub direction: &'static str,
+    /// That of the worst. A baseline has none.
+    #[serde(flatten)]
+    pub location: Location,
+    /// Of the worst in the old kernel; 1 is no conflict.
+    pub old_ways: u32,
+    /// Of the worst in the new one.
+    pub new_ways: u32,
+    /// The cycles of all these accesses in the old kernel, if they take 100 without conflicts.
+    pub old_cycles_percent: u32,
+    /// The same in the new one.
+    pub new_cycles_percent: u32,
 }
 
 impl CodeChange {
     /// What got worse.
     pub(crate) fn causes(&self) -> Vec<Cause> {
-        let all = [(Cause::SlowerLoop, self.loop_time_percent > Some(100 + SLOWER_PERCENT))];
+        let all = [
+            (Cause::SlowerLoop, self.loop_time_percent > Some(100 + SLOWER_PERCENT)),
+            (Cause::NewIdiom, !self.new_idioms.is_empty()),
+            (Cause::NewConflict, !self.new_conflicts.is_empty()),
+        ];
         all.into_iter().filter(|each| each.1).map(|each| each.0).collect()
     }
 

@@ -72,7 +72,7 @@ impl Spills {
         let live = |at| in_scratch[at] + super::analyse::total(in_registers[at], is_separate);
         let peak = function.instructions.ids().map(live).max();
         // The allocator has shown that the cap is too low, even if the live values would fit.
-let needed = peak.max(cap.map(|cap| cap.vgprs + 1).or(kernel.vgprs)).zip(kernel.unit());
+        let needed = peak.max(cap.map(|cap| cap.vgprs + 1).or(kernel.vgprs)).zip(kernel.unit());
         Some(Self {
             cap,
             slots: Some(moved.iter().map(|each| each.slot as u32 + 1).max().unwrap_or(0)),

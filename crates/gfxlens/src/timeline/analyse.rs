@@ -131,12 +131,13 @@ pub(crate) fn cycles(
     kernel: &KernelRecord,
     path: &Path,
     waves_per_simd: u32,
+    lds_cycles: &super::timed::LdsCycles,
 ) -> Option<(u64, u32)> {
     let Subject { function, gpu, wave_size, .. } = subject;
     let indices = Some(path).filter(|path| !path.is_too_deep)?.instructions(function);
     let options =
         TimelineOptions { waves_per_simd: Some(waves_per_simd), ..TimelineOptions::default() };
-    cycles_through(function, &indices, kernel, (gpu, wave_size), &options)
+    cycles_through(function, &indices, kernel, (gpu, wave_size), &options, lds_cycles)
 }
 
 /// The clocks of one pass through `indices`, on a compute unit that has so many `workgroups` of `kernel`.
@@ -150,7 +151,8 @@ pub(crate) fn clocks_among(
     let (gpu, mut options) = (kernel.modelled_gpu?, TimelineOptions::default());
     options.memory.global_latency_clocks = Some(global_latency_clocks);
     let kernel = KernelRecord { workgroups_per_unit: Some(workgroups), ..kernel.clone() };
-    Some(cycles_through(function, indices, &kernel, (gpu, gpu.default_wave_size()), &options)?.0)
+    let (target, lds_cycles) = ((gpu, gpu.default_wave_size()), Default::default());
+    Some(cycles_through(function, indices, &kernel, target, &options, &lds_cycles)?.0)
 }
 
 fn cycles_through(
@@ -159,6 +161,7 @@ fn cycles_through(
     kernel: &KernelRecord,
     (gpu, wave_size): (&'static Gpu, WaveSize),
     options: &TimelineOptions,
+    lds_cycles: &super::timed::LdsCycles,
 ) -> Option<(u64, u32)> {
     let machine = Machine::of(gpu, Silicon::B0);
     let has_barriers = indices.iter().any(|&at| is_barrier(&function.instructions[at]));
@@ -172,7 +175,7 @@ fn cycles_through(
         options,
     );
     let run = Run {
-        lds_cycles: &Default::default(),
+        lds_cycles,
         machine,
         function,
         indices,

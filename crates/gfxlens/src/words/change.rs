@@ -7,10 +7,11 @@ use gfxlens_target::Limiter;
 
 use super::label::label;
 use super::occupancy::limiter;
+use super::place::place;
 use super::text::{elide, or_unknown, plural, printable};
 use super::variants::{Variants, options};
-use crate::diff::loses_sizes;
-use crate::{Cause, Change, CodeChange, CodeFigures, KernelRecord, SpillCode};
+use crate::diff::{NewIdiom, loses_sizes};
+use crate::{Cause, Change, CodeChange, CodeFigures, KernelRecord, Location, SpillCode};
 
 const MAX_LINES: usize = 5;
 const MIN_LABEL_COLUMNS: usize = 20;
@@ -73,6 +74,29 @@ fn cause(change: &Change, cause: Cause) -> String {
         Cause::Vanished if change.new.is_some() => "now a stub".into(),
         Cause::Vanished => "vanished".into(),
         Cause::Budget => change.over_budget.join(", "),
+        Cause::NewIdiom => {
+            let word = |each: &NewIdiom| {
+                format!("{} {}", if each.old_instances == 0 { "new" } else { "more" }, each.kind)
+            };
+            change
+                .code
+                .iter()
+                .flat_map(|code| &code.new_idioms)
+                .map(word)
+                .collect::<Vec<_>>()
+                .join(", ")
+        }
+        Cause::NewConflict => {
+            let worst = change
+                .code
+                .iter()
+                .flat_map(|code| &code.new_conflicts)
+                .max_by_key(|each| each.new_ways - each.old_ways.min(each.new_ways));
+            match worst.filter(|each| each.new_ways > each.old_ways) {
+                Some(conflict) => format!("new {}-way bank conflict", conflict.new_ways),
+                None => "more bank conflicts".into(),
+            }
+        }
         Cause::SlowerLoop => change.code.as_ref().and_then(loop_time).unwrap_or_default(),
     }
 }
@@ -92,18 +116,17 @@ fn list(change: &Change, causes: &[Cause]) -> String {
 
 /// What the row says, the weightiest first.
 fn remarks(change: &Change) -> Vec<String> {
-    let of_code = match &change.code {
-        _ if !change.warnings.is_empty() => list(change, &change.warnings),
+    let of_loop = match &change.code {
         Some(code) if code.has_faster_loop() => loop_time(code).unwrap_or_default(),
         Some(code) if code.has_other_loop() => "hot loop changed: cannot tell".into(),
         _ => String::new(),
     };
-    let mut both = vec![remark(change), of_code];
-    if !change.regression && !change.warnings.is_empty() {
-        both.reverse();
+    let mut all = vec![remark(change), list(change, &change.warnings), of_loop];
+    if !change.regression {
+        all.swap(0, 1);
     }
-    both.retain(|text| !text.is_empty());
-    both
+    all.retain(|text| !text.is_empty());
+    all
 }
 
 fn remark(change: &Change) -> String {
@@ -243,6 +266,28 @@ pub(crate) fn details(code: &CodeChange) -> Vec<String> {
             _ => None,
         });
     }
+    let at = |location: &Location| {
+        Some(place(location))
+            .filter(|text| !text.is_empty())
+            .map(|text| format!(", as at {text}"))
+            .unwrap_or_default()
+    };
+    lines.extend(code.new_idioms.iter().map(|each| {
+        let NewIdiom { kind, old_instances, new_instances, location } = each;
+        format!(
+            "{kind}: {old_instances} -> {new_instances} instances{}; advise has the cure",
+            at(location)
+        )
+    }));
+    lines.extend(code.new_conflicts.iter().map(|each| {
+        let ways = arrow(each.old_ways, each.new_ways);
+        let cycles = format!("{}% -> {}%", each.old_cycles_percent, each.new_cycles_percent);
+        format!(
+            "LDS {}s: {cycles} of the cycles without conflicts; up to {ways} ways{}",
+            each.direction,
+            at(&each.location)
+        )
+    }));
     let spills = |code: SpillCode| code.spill_stores + code.spill_reloads;
     for (what, old, new) in [
         ("spill stores and reloads", spills(old.in_loops), spills(new.in_loops)),

@@ -32,7 +32,9 @@ pub(crate) fn facts(record: &RegsRecord) -> Facts {
         ("peak", record.peak.as_ref().map(|peak| format!("at {}, {around}", place(peak)))),
         (
             "spills",
-            record.spills.as_ref().and_then(|spills| super::spills::explained(kernel, spills, !record.loops.is_empty())),
+            record.spills.as_ref().and_then(|spills| {
+                super::spills::explained(kernel, spills, !record.loops.is_empty())
+            }),
         ),
         ("next step", kernel.limited_by.map(|_| next_step(record))),
         ("in loops", record.in_loops.and_then(spill_code)),

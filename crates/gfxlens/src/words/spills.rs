@@ -84,8 +84,15 @@ pub(super) fn explained(kernel: &KernelRecord, spills: &Spills, has_loops: bool)
         ),
         _ => "The kernel is too large to follow them".into(),
     };
-    let is_cold = |each: &SpillHolder| each.vgprs_reloaded_in_loops + each.vgprs_stored_in_loops == 0;
-    let costs_little = has_loops && !spills.holders.is_empty() && spills.holders.iter().all(is_cold);
-    let sentences = [cause(kernel), Some(need), costs_little.then(|| "No loop moves them".into()), cure(kernel, spills)];
+    let is_cold =
+        |each: &SpillHolder| each.vgprs_reloaded_in_loops + each.vgprs_stored_in_loops == 0;
+    let costs_little =
+        has_loops && !spills.holders.is_empty() && spills.holders.iter().all(is_cold);
+    let sentences = [
+        cause(kernel),
+        Some(need),
+        costs_little.then(|| "No loop moves them".into()),
+        cure(kernel, spills),
+    ];
     Some(sentences.into_iter().flatten().collect::<Vec<_>>().join(". "))
 }

@@ -54,7 +54,7 @@ fn waterfall_loops_and_serialised_loads_are_seen_whatever_the_counts() {
         assert_eq!(diff(&old, &new, DENY).code, 1);
         diff(&old, &new, &[])
     };
-    judge("").prints(0, &["x slower"]);
+    judge("").prints(0, &["x slower, new waterfall", "waterfall: 0 -> 8 instances"]);
     judge("same_counts_").prints(0, &["x slower", "1 changed"]);
 }
 
@@ -118,6 +118,10 @@ fn a_baseline_gives_the_answers_of_its_build() {
         let answer = |old: &str, new: &str| {
             let mut change = changes(&diff(old, new, &[DENY, JSON].concat())).remove(0);
             change["code"]["lines"].take();
+            // A baseline has no places.
+            for idiom in change["code"]["new_idioms"].as_array_mut().unwrap() {
+                *idiom = pick(idiom, &["kind", "old_instances", "new_instances"]);
+            }
             (without_place(vec![change["old"].take(), change["new"].take()]), change)
         };
         let saved = [folder.write("old", baseline(&old)), folder.write("new", baseline(&new))];
@@ -140,6 +144,48 @@ fn a_baseline_gives_the_answers_of_its_build() {
             json!(["pass", [], count]),
             "{path}"
         );
+    }
+}
+
+#[test]
+fn an_idiom_is_new_if_the_same_work_has_more_of_it() {
+    let flat = |count: usize| {
+        "flat_load_dword v1, v[4:5]\ns_waitcnt vmcnt(0) lgkmcnt(0)\nv_add_f32 v2, v2, v1\n"
+            .repeat(count)
+    };
+    let judge =
+        |old: &str, new: &str| between(&looping(old), &looping(new), &["--deny", "new-idiom"]);
+    judge(STEP, &flat(1)).prints(1, &["new flat-access", "0 -> 1 instances, as at line"]);
+    judge(&(flat(1) + STEP), &flat(2)).prints(1, &["more flat-access"]);
+    judge(&flat(1), &flat(4)).prints(0, &["PASS"]);
+    judge(&flat(1), STEP).prints(0, &["PASS"]);
+}
+
+#[test]
+fn a_new_bank_conflict_is_found_in_a_loop_and_without_one_and_against_a_baseline() {
+    let (folder, deny) = (Folder::new(), ["--deny", "new_conflict"]);
+    let kernel = |address: &str, is_loop: bool| {
+        let [text] = looping(&format!(
+            "{address}\nds_read_b32 v3, v1\ns_waitcnt lgkmcnt(0)\nv_add_f32 v2, v2, v3\n"
+        ));
+        let text = text.replace(
+            ".end_amdhsa_kernel",
+            ".amdhsa_group_segment_fixed_size 32768\n.end_amdhsa_kernel",
+        );
+        [if is_loop { text } else { text.replace("s_cbranch_scc0 .L1", "") }]
+    };
+    for is_loop in [true, false] {
+        let [old, new] =
+            [2, 5].map(|shift| kernel(&format!("v_lshlrev_b32 v1, {shift}, v0"), is_loop));
+        between(&old, &new, &deny).prints(1, &["new 8-way bank conflict", "100% -> 800%"]);
+        between(&new, &old, &deny).prints(0, &["PASS"]);
+        let paths = [folder.write("old.s", &old[0]), folder.write("new.s", &new[0])];
+        let saved =
+            paths.each_ref().map(|path| folder.write(&format!("{path}.json"), baseline(path)));
+        diff(&saved[0], &saved[1], &deny).prints(1, &["new 8-way bank conflict"]);
+        let unknown = kernel("v_lshlrev_b32 v1, 5, v9", is_loop);
+        between(&old, &unknown, &deny).complains(2, &["some addresses in LDS are not known"]);
+        between(&unknown, &new, &deny).complains(2, &["some addresses in LDS are not known"]);
     }
 }
 

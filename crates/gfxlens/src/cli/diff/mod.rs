@@ -40,7 +40,7 @@ pub(super) struct Arguments {
     launch: LaunchArguments,
     #[command(flatten)]
     config: ConfigArguments,
-    /// Also fail on this: slower-loop. May be repeated
+    /// Also fail on this: slower-loop, new-idiom or new-conflict. May be repeated
     #[arg(long, value_name = "CAUSE", value_delimiter = ',', value_parser = Cause::deniable)]
     deny: Vec<Cause>,
     /// Compare only the resources and not the code, which is quicker

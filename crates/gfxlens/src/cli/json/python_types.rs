@@ -41,6 +41,8 @@ fn records(types: &mut Types) {
     types.add::<advise::KindTotal>("KindTotal");
     types.add::<diff::CodeFigures>("CodeFigures");
     types.add::<diff::LineChange>("LineChange");
+    types.add::<diff::NewIdiom>("NewIdiom");
+    types.add::<diff::NewConflict>("NewConflict");
     types.add::<diff::CodeChange>("CodeChange");
     types.add::<diff::Rename>("Rename");
     types.add::<diff::Change>("Change");
