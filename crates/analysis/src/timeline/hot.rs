@@ -20,10 +20,9 @@ pub struct HotLoop {
     pub path: Path,
     /// All of its instructions, with those of the loops inside.
     pub instructions: usize,
-    /// Whether the time of that path says something of the loop. It passes once through each loop inside.
-    pub is_timed: bool,
-    /// Its place among the function's loops, and their count. Short loops over lanes are left out.
-    pub place: [usize; 2],
+    /// Its place among the function's loops, their count, and the count of those inside it, through each of
+    /// which the path passes once. Short loops over lanes are left out.
+    pub place: [usize; 3],
 }
 
 impl HotLoop {
@@ -71,8 +70,11 @@ impl HotLoop {
         Some(Self {
             path: path(function, index)?,
             instructions: nest.clone().map(|inner| own[inner].1).sum(),
-            is_timed: own[index].0 > 0 || nest.clone().skip(1).all(is_over_lanes),
-            place: [place, counted.len()],
+            place: [
+                place,
+                counted.len(),
+                counted.iter().filter(|inner| nest.contains(inner)).count() - 1,
+            ],
         })
     }
 }

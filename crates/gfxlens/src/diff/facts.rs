@@ -28,7 +28,7 @@ pub(super) struct Facts {
     pub spill_code_in_loops: Option<[u32; 5]>,
     pub loop_instructions: Option<usize>,
     /// As in [`HotLoop`].
-    pub loop_place: Option<[usize; 2]>,
+    pub loop_place: Option<[usize; 3]>,
     /// In the order of the fields of [`Work`].
     pub loop_work: Option<[u64; 4]>,
     pub loop_cycles: Option<u64>,
@@ -123,7 +123,8 @@ impl Facts {
         facts.loop_place = Some(hot.place);
         on_path.retain(|at| spill_code.binary_search_by_key(at, |each| each.0).is_err());
         facts.loop_work = Some(work(function, &on_path, decoded.wave_size.lanes()));
-        if hot.is_timed {
+        // A loop around others can be compared only by its work.
+        if hot.place[2] == 0 || facts.loop_work != Some([0; 4]) {
             let (entrance, wave_size) = (visit.entry.entrance, decoded.wave_size);
             let subject = Subject { reader, function, entrance, wave_size, gpu };
             let has_conflicts = facts.has_conflicts();

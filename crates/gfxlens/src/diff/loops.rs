@@ -57,6 +57,10 @@ pub(super) fn work_ratio(
     let is_same_loop = old.loop_place == new.loop_place;
     let known: Vec<f64> = ratios.into_iter().flatten().collect();
     let first = *known.first()?;
+    // A loop inside counts once, so more work may as well mean that it was unrolled.
+    if [old, new].iter().any(|side| side.loop_place.is_some_and(|[_, _, inside]| inside > 0)) {
+        return (is_same_loop && known.iter().all(|&ratio| is_close(ratio, 1.0))).then_some(1.0);
+    }
     if known.iter().all(|&ratio| is_close(ratio, first))
         && (is_same_loop || known.len() > 1 || was == now)
     {

@@ -89,6 +89,17 @@ fn other_work_cannot_be_told_and_does_not_pass_a_gate() {
 }
 
 #[test]
+fn a_loop_around_another_is_compared_only_while_both_do_the_same_work() {
+    let nest = |outer: &str, steps: usize| {
+        let inner = "v_add_f32 v3, v3, v2\n".repeat(steps);
+        looping(&format!("{}.L2:\n{inner}s_cbranch_vccz .L2\n", outer.repeat(16)))
+    };
+    let overlapped = STEP.replace("s_waitcnt vmcnt(0)\n", "");
+    between(&nest(&overlapped, 1), &nest(STEP, 1), DENY).prints(1, &["x slower"]);
+    between(&nest(STEP, 1), &nest(STEP, 4), DENY).complains(2, &["does other work"]);
+}
+
+#[test]
 fn twice_the_warps_on_the_same_tiles_do_half_the_work_each() {
     let [old, new] =
         [(4, STEP.repeat(2)), (8, format!("{STEP}v_add_f32 v2, v2, v1\n"))].map(|(warps, body)| {
