@@ -1,5 +1,6 @@
 """`diff` as a gate: two releases of llama.cpp, its baseline, and many variants and budgets.
 
+The code of the releases is compared for gfx942 alone, and the baseline is that of all three GPUs.
 Build first: cargo build --release
 """
 
@@ -54,7 +55,8 @@ def releases(gfxlens: Path, scratch: Path) -> None:
         next(library.folder().glob("*.libs/libggml-hip-*.so"))
         for library in (EARLIER, LIBRARIES["cyllama-rocm"])
     )
-    describe("0.5.0 to 0.7.0", diff(gfxlens, old, new))
+    describe("0.5.0 to 0.7.0 without code", diff(gfxlens, old, new, "--no-code"))
+    describe("0.5.0 to 0.7.0 for gfx942", diff(gfxlens, old, new, "--gpu", "gfx942"))
     text, seconds = timed([gfxlens, "scan", new, "--format", "baseline"])
     print(f"baseline of 0.7.0: {len(text) / 1e6:.2f} MB, {seconds:.1f} CPU s")
     (scratch / "kernels.json").write_bytes(text)
