@@ -12,6 +12,7 @@ from ._functions import (
     assembly,
     baseline,
     check,
+    memory,
     diff,
     extract,
     fix,
@@ -30,6 +31,7 @@ from ._native import occupancy
 from ._reports import (
     AdviseReport,
     CheckReport,
+    MemoryReport,
     DiffReport,
     ExtractReport,
     FixReport,
@@ -48,6 +50,7 @@ __version__: str = _VERSION
 __all__ = [
     "AdviseReport",
     "CheckReport",
+    "MemoryReport",
     "DiffReport",
     "ExtractReport",
     "FixReport",
@@ -69,6 +72,7 @@ __all__ = [
     "assembly",
     "baseline",
     "check",
+    "memory",
     "diff",
     "extract",
     "fix",

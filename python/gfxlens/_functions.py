@@ -13,6 +13,7 @@ from ._reports import (
     DiffReport,
     ExtractReport,
     FixReport,
+    MemoryReport,
     RegsReport,
     ScanReport,
     ScheduleReport,
@@ -228,6 +229,50 @@ def check(
     given = locals() | {"config": read_config(config)}
     fields, gaps, remarks = _native.check(several(inputs), given)
     report = CheckReport(**fields)
+    remarks += _gaps.unused(config, "check.waiver", report.unused_waivers)
+    return _gaps.conclude(report, gaps, remarks, is_no=report.verdict == "errors")
+
+
+def memory(
+    inputs: Sources,
+    /,
+    *,
+    args: Mapping[int | str, float] | None = None,
+    group_id: Size = 0,
+    lanes: bool = False,
+    allow: Names = (),
+    deny: Names = (),
+    config: StrPath | None = None,
+    baseline: StrPath | None = None,
+    save_baseline: StrPath | None = None,
+    frames: Frames = "own",
+    gpu: str | None = None,
+    kernel: Names = (),
+    workgroup_size: Size | None = None,
+    dynamic_lds_bytes: int | None = None,
+    launches: StrPath | None = None,
+    demangle: bool = False,
+    search_embedded: bool = False,
+    include_dirs: Paths = (),
+    defsym: Mapping[str, int] | None = None,
+    jobs: int | None = None,
+) -> MemoryReport:
+    """Races in LDS, bank conflicts and cache lines, from the addresses of one workgroup.
+
+    `args` gives arguments by position from 0, or by name; the others take trial values. `lanes`
+    adds each lane's address and bank. A race is an error only if the workgroup's size is known,
+    and "clean" is no proof. The rest is as in `check`.
+
+    Raises `IncompleteError` if there is no error, but not everything was looked at, or if one of
+    `args` fits no kernel.
+    """
+    if baseline is not None:
+        os.stat(baseline)  # noqa: PTH116
+    given = locals() | {"config": read_config(config)}
+    given["args"] = [f"{key}={value}" for key, value in (args or {}).items()]
+    fields, gaps, remarks = _native.memory(several(inputs), given)
+    report = MemoryReport(**fields)
+    gaps += [f"no kernel takes the argument {text}" for text in report.unused_arguments]
     remarks += _gaps.unused(config, "check.waiver", report.unused_waivers)
     return _gaps.conclude(report, gaps, remarks, is_no=report.verdict == "errors")
 

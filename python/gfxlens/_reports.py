@@ -118,6 +118,13 @@ class FixReport(_Judgement, _Report[records.Unmended], _fields.FixFields):
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
+class MemoryReport(_Judgement, _Report[records.KernelMemory], _fields.MemoryFields):
+    """The result of `memory`, with its `findings`. Iterating gives its `kernels`."""
+
+    _LIST = "kernels"
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
 class TimelineReport(_Report[records.Loop], _fields.TimelineFields):
     """The result of `timeline`. Iterating gives its `loops`."""
 

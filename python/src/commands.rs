@@ -170,14 +170,39 @@ pub(crate) fn check<'py>(
     let (waived, findings): (Vec<_>, _) = all.into_iter().partition(|each| each.waiver.is_some());
     let fields = with_list(py, &summary, "findings", findings)?;
     fields.set_item("waived", to_python(py, &waived)?)?;
-    // There is none only if an input was not read, which raises in any case.
-    if let Some((path, baseline)) =
-        given.path("save_baseline")?.zip(summary.recorded_baseline.clone())
-    {
-        py.detach(|| baseline.save(path))
-            .map_err(|error| GfxlensError::new_err(error.to_string()))?;
-    }
+    save_baseline(py, &given, &summary)?;
     outcome(fields, &summary, &summary.scan.notices)
+}
+
+fn save_baseline(
+    py: Python<'_>,
+    given: &Keywords<'_>,
+    summary: &gfxlens::check::CheckSummary,
+) -> PyResult<()> {
+    // There is none only if an input was not read, which raises in any case.
+    let Some((path, baseline)) =
+        given.path("save_baseline")?.zip(summary.recorded_baseline.clone())
+    else {
+        return Ok(());
+    };
+    py.detach(|| baseline.save(path)).map_err(|error| GfxlensError::new_err(error.to_string()))
+}
+
+#[pyfunction]
+pub(crate) fn memory<'py>(
+    py: Python<'py>,
+    sources: Vec<Source>,
+    given: Keywords<'_>,
+) -> Outcome<'py> {
+    let (options, inputs) = (given.memory()?, inputs(&sources));
+    let stop = options.check.scan.read.stop.clone();
+    let report = interrupt::run(py, stop, move || gfxlens::memory::collect(&inputs, &options))?;
+    let summary = report.summary;
+    let fields = with_list(py, &summary, "kernels", report.kernels)?;
+    fields.set_item("findings", to_python(py, &report.findings)?)?;
+    fields.set_item("waived", to_python(py, &report.waived)?)?;
+    save_baseline(py, &given, &summary.check)?;
+    outcome(fields, &summary, &summary.check.scan.notices)
 }
 
 #[pyfunction]

@@ -241,18 +241,25 @@ impl<'py> Keywords<'py> {
     }
 
     /// A number of work-items, or up to three dimensions.
+    /// One number, or up to three. The others are `least`.
+    fn dimensions(&self, name: &str, least: u32) -> PyResult<Option<[u32; 3]>> {
+        let Some(value) = self.get(name)? else { return Ok(None) };
+        let is_sequence = value.is_instance_of::<PyTuple>() || value.is_instance_of::<PyList>();
+        let given: Vec<Bound<'_, PyAny>> = if is_sequence { value.extract()? } else { vec![value] };
+        if !(1..=3).contains(&given.len()) {
+            return Err(PyValueError::new_err(format!("{name} must have 1 to 3 dimensions")));
+        }
+        let mut dimensions = [least; 3];
+        for (dimension, each) in dimensions.iter_mut().zip(&given) {
+            *dimension = count(name, each, least..=u32::MAX)?;
+        }
+        Ok(Some(dimensions))
+    }
+
     fn workgroup_size(&self) -> PyResult<Option<u32>> {
-        const NAME: &str = "workgroup_size";
-        let Some(value) = self.get(NAME)? else { return Ok(None) };
-        if !value.is_instance_of::<PyTuple>() && !value.is_instance_of::<PyList>() {
-            return self.count(NAME, 1..=u32::MAX);
-        }
-        let dimensions: Vec<Bound<'_, PyAny>> = value.extract()?;
-        if !(1..=3).contains(&dimensions.len()) {
-            return Err(PyValueError::new_err(format!("{NAME} must have 1 to 3 dimensions")));
-        }
-        let times = |size: u32, each| Ok(size.saturating_mul(count(NAME, each, 1..=u32::MAX)?));
-        dimensions.iter().try_fold(1, times).map(Some)
+        Ok(self
+            .dimensions("workgroup_size", 1)?
+            .map(|shape| shape.into_iter().fold(1, u32::saturating_mul)))
     }
 
     fn launches(&self) -> PyResult<Option<Launches>> {
@@ -362,6 +369,18 @@ impl<'py> Keywords<'py> {
             options.baseline =
                 Some(read.map_err(|error| GfxlensError::new_err(error.to_string()))?);
         }
+        Ok(options)
+    }
+
+    pub fn memory(&self) -> PyResult<gfxlens::memory::MemoryOptions> {
+        let mut options = gfxlens::memory::MemoryOptions::default();
+        options.check = self.check()?;
+        options.workgroup_shape = self.dimensions("workgroup_size", 1)?;
+        options.group_id = self.dimensions("group_id", 0)?.unwrap_or_default();
+        options.with_lanes = self.flag("lanes")?;
+        let arguments: Result<_, gfxlens::memory::ArgumentError> =
+            self.texts("args")?.iter().map(|text| text.parse()).collect();
+        options.arguments = arguments.map_err(|error| PyValueError::new_err(error.to_string()))?;
         Ok(options)
     }
 

@@ -9,7 +9,7 @@ pub(crate) const LITERAL_64: u8 = 254;
 pub(crate) const FIRST_INLINE_FLOAT: u8 = 240;
 
 /// Our code for `lds_direct`, whose own now means a 64-bit literal. It is unused on every GPU.
-pub(crate) const LDS_DIRECT: u8 = 229;
+pub const LDS_DIRECT: u8 = 229;
 
 /// The codes of `src_flat_scratch_base_lo` and `_hi`.
 pub const SCRATCH_BASE_SOURCES: [u8; 2] = [230, 231];

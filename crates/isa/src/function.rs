@@ -159,6 +159,8 @@ pub struct Function {
     pub counts_bytes: bool,
     /// The VGPRs, from v0 on, that hold a value at its entry.
     pub launch_vgprs: u8,
+    /// Whether its arguments may be preloaded. The launch then skips the first block, which loads them.
+    pub has_preload_entry: bool,
     pub(crate) dwarf_offset: u64,
 }
 

@@ -60,6 +60,14 @@ impl<'a> Identity<'a> {
         Shape(plain, &self.rest)
     }
 
+    /// Whether two words of machine code with the same opcode, which is no pair, differ outside their operands.
+    pub fn differs_in_unused_bits(&self, other: &Self) -> bool {
+        let (opcode, is_pair) = (self.instruction.opcode, self.instruction.dual.is_some());
+        let is_comparable = !is_pair && opcode.number == other.instruction.opcode.number;
+        let rest = |of: &Self| opcode.isa?.decoder().without_operands(&of.encoding, opcode);
+        is_comparable && rest(self).zip(rest(other)).is_some_and(|(own, others)| own != others)
+    }
+
     fn forget(&mut self, name: Name) {
         let copy = self.without_address.insert(self.instruction.clone().into());
         copy.operands.retain(|operand| operand.name != name);

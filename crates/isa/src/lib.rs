@@ -31,7 +31,7 @@ mod table;
 mod text;
 
 pub use binary::Decoded;
-pub use constant::{APERTURE_BASE_SOURCES, CHANGING_SOURCES, SCRATCH_BASE_SOURCES};
+pub use constant::{APERTURE_BASE_SOURCES, CHANGING_SOURCES, LDS_DIRECT, SCRATCH_BASE_SOURCES};
 pub use coverage::Reached;
 pub use disassembly::Disassembled;
 pub use flow::{MAX_PC_SEQUENCE_INSTRUCTIONS, Worklist};

@@ -170,7 +170,8 @@ impl Reader<'_> {
                 .ok_or_else(|| unsupported("its label is not in this file".into())),
         };
         let launch_vgprs = kernel.descriptor.map_or(1, |descriptor| descriptor.workitem_id_vgprs);
-        let mut function = Function { launch_vgprs, ..function? };
+        let has_preload_entry = kernel.descriptor.is_some_and(|it| it.setup.preloaded_dwords.1 > 0);
+        let mut function = Function { launch_vgprs, has_preload_entry, ..function? };
         if kernel.descriptor.is_some() {
             flow::forbid_returns(&mut function);
         }

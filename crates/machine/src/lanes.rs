@@ -1,6 +1,8 @@
 //! Which lanes and which bits of its vector registers an instruction uses.
 
-use gfxlens_isa::{Access, Flags, Half, Instruction, Modifier, Operand, Register};
+use gfxlens_isa::{
+    Access, Flags, Form, Half, Instruction, Modifier, Name, Operand, Register, Value,
+};
 
 use crate::alu::Alu;
 use crate::effects::Described;
@@ -61,7 +63,11 @@ impl Described<'_> {
     /// For an operand that it writes.
     pub fn overwrite(self, register: Register, access: Access) -> Overwrite {
         let instruction = self.instruction;
+        // A block load writes the VGPRs that M0 selects, and that conversion inserts one byte.
+        let name = instruction.mnemonic();
         let is_partial = access == Access::PartialWrite
+            || name.ends_with("_load_block")
+            || name.starts_with("v_cvt_pkaccum_")
             || instruction.modifiers[Modifier::Tfe] != 0
             || instruction.is(Flags::GRAPHICS);
         match register.half {
@@ -114,4 +120,16 @@ pub fn selected_dwords(
     } else {
         register
     }
+}
+
+/// A source of scalar logic. In 64 bits, the literal 0xffffffff is extended with zeros, and so is not -1.
+pub fn mask_source(instruction: &Instruction, name: Name) -> Option<Value> {
+    let is_wide = Op::of(instruction).alu().is_some_and(|op| op.is_64_bits);
+    let operand = instruction.operands.iter().find(|operand| operand.name == name)?;
+    Some(match operand.value {
+        Value::Integer(bits) if is_wide && operand.form == Form::Literal => {
+            Value::Integer(i64::from(bits as u32))
+        }
+        value => value,
+    })
 }

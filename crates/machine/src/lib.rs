@@ -44,7 +44,7 @@ pub use demand::{Demand, Mode};
 pub use derivation::{Derivation, derivations, scalar_sum};
 pub use effects::{Described, Effects, Events};
 pub use kinds::Kinds;
-pub use lanes::{LanesRead, Overwrite, selected_dwords};
+pub use lanes::{LanesRead, Overwrite, mask_source, selected_dwords};
 pub use machine::{Family, Machine, Silicon};
 pub use memory::{Direction, MemoryAccess, Path, Spaces, byte_ranges};
 pub use mix::Mix;

@@ -167,8 +167,20 @@ impl Machine {
                     .op
                     .memory()
                     .is_some_and(|it| matches!(it.path, Path::Scratch | Path::Flat)));
+        // A wave's status shows SCC, and whether VCC and EXEC are 0.
+        let reads_status = described.op == Op::GetReg
+            && crate::hwreg::id(described.instruction)
+                .is_none_or(|id| crate::hwreg::STATUSES.contains(&id));
+        let is_lds_direct = |operand: &gfxlens_isa::Operand| {
+            operand.value == gfxlens_isa::Value::Source(gfxlens_isa::LDS_DIRECT)
+        };
+        let reads_m0 = described.kinds.contains(Kinds::READS_M0)
+            || described.instruction.operands.iter().any(is_lds_direct);
         let all = [
-            (described.kinds.contains(Kinds::READS_M0), Register::M0),
+            (reads_m0, Register::M0),
+            (reads_status, Register::SCC),
+            (reads_status, Register::VCC),
+            (reads_status, Register::EXEC),
             (reads_scratch_base, SCRATCH_BASE_SGPRS),
         ];
         all.into_iter().filter(|each| each.0).map(|(_, register)| (register, Access::Read))

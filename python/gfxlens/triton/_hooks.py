@@ -18,7 +18,7 @@ from .. import _gaps, _native
 from .._errors import GfxlensError, GfxlensWarning, ReportError
 from .._functions import Names, Profile, Silicon, schedule
 from .._inputs import StrPath, Text, read_config
-from .._reports import CheckReport
+from .._reports import CheckReport, MemoryReport
 from ..records import Finding
 
 # From the output of a stage and the kernel's metadata, to the output that takes its place.
@@ -46,7 +46,7 @@ def _require_hooks(instead: str) -> None:
 
 
 class CheckError(ReportError):
-    """The check hook has found an error in a kernel. `report` is the `CheckReport`."""
+    """The check hook has found an error in a kernel. `report` is the report that has it."""
 
     __module__ = "gfxlens.triton"
 
@@ -113,11 +113,14 @@ def install_check_hook(
     allow: Names = (),
     deny: Names = (),
     config: StrPath | None = None,
+    races: bool = False,
 ) -> Hook:
     """Runs `gfxlens.check` on each AMD GPU kernel that Triton compiles from now on.
 
     An error raises `CheckError`, and the kernel is not cached. Other findings, and code that could
     not be checked, give a warning. The verdict is kept as `kernel.metadata.gfxlens_check`.
+    With `races`, `gfxlens.memory` runs too, with Triton's workgroup size and LDS; its verdict is
+    `kernel.metadata.gfxlens_memory`.
     `config` is read now. Raises `GfxlensError` with a Triton before 3.7.
     """
     _require_hooks("gfxlens.check(gfxlens.triton.source(kernel))")
@@ -131,22 +134,31 @@ def install_check_hook(
 
     def step(hsaco: bytes, metadata: dict[str, Any]) -> bytes:
         name = metadata.get("name", "kernel")
-        launch = {"dynamic_lds_bytes": metadata.get("shared")}
-        fields, gaps, _ = _native.check([(f"{name}.hsaco", hsaco)], given | launch)
-        report = CheckReport(**fields)
-        # Triton reports that at the launch, with the one exception that its autotuner survives.
-        faults = [finding for finding in report if finding["rule"] != "cannot-launch"]
-        faults.sort(key=lambda finding: finding["severity"] != "error")
-        lines = [_describe(finding) for finding in faults]
-        if faults and faults[0]["severity"] == "error":
-            raise CheckError(_gaps.join(lines), report)
-        lines += [f"{name} was not wholly checked: {gap}" for gap in gaps]
-        if lines:
-            warnings.warn(_gaps.join(lines), GfxlensWarning, stacklevel=1)
-        metadata["gfxlens_check"] = report.verdict
+        launch = given | {"dynamic_lds_bytes": metadata.get("shared")}
+        fields, gaps, _ = _native.check([(f"{name}.hsaco", hsaco)], launch)
+        metadata["gfxlens_check"] = _judge(name, CheckReport(**fields), gaps)
+        if races:
+            launch["workgroup_size"] = metadata["num_warps"] * metadata["warp_size"]
+            fields, gaps, _ = _native.memory([(f"{name}.hsaco", hsaco)], launch)
+            metadata["gfxlens_memory"] = _judge(name, MemoryReport(**fields), gaps)
         return hsaco
 
-    return Hook("hsaco", step, (options, None if config is None else Path(config).read_bytes()))
+    waivers = None if config is None else Path(config).read_bytes()
+    return Hook("hsaco", step, (options, waivers, races))
+
+
+def _judge(name: str, report: CheckReport | MemoryReport, gaps: list[str]) -> str:
+    """Raises for an error, warns of the rest, and returns the verdict."""
+    # Triton reports that at the launch, with the one exception that its autotuner survives.
+    faults = [finding for finding in report.findings if finding["rule"] != "cannot-launch"]
+    faults.sort(key=lambda finding: finding["severity"] != "error")
+    lines = [_describe(finding) for finding in faults]
+    if faults and faults[0]["severity"] == "error":
+        raise CheckError(_gaps.join(lines), report)
+    lines += [f"{name} was not wholly checked: {gap}" for gap in gaps]
+    if lines:
+        warnings.warn(_gaps.join(lines), GfxlensWarning, stacklevel=1)
+    return report.verdict
 
 
 def _describe(finding: Finding) -> str:

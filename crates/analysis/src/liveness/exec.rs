@@ -8,7 +8,7 @@ use gfxlens_isa::{
     BlockId, File, Flags, Function, IdVec, InstId, Instruction, Name, Register, Value,
 };
 use gfxlens_machine::ExecForm::{Plain, Saves, Writes};
-use gfxlens_machine::{Alu, ExecForm, Op};
+use gfxlens_machine::{Alu, ExecForm, Op, mask_source};
 
 /// Lanes parked deeper than this share the last level. Chains of early exits go deep.
 const MAX_DEPTH: u8 = 24;
@@ -161,7 +161,7 @@ impl State {
             }
             return Change::None;
         }
-        let sources = [instruction.operand(Name::Src0), instruction.operand(Name::Src1)];
+        let sources = [Name::Src0, Name::Src1].map(|name| mask_source(instruction, name));
         let restored = sources.iter().filter_map(|&source| self.restored_depth(source)).min();
         if !writes_exec {
             let is_within = |&source: &Option<Value>| {

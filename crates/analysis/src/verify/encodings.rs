@@ -18,6 +18,9 @@ pub(super) fn compare(
             false => Err(Difference::Instruction { before: Some(old.at), after: Some(new.at) }),
         };
     }
+    if before.identities[old.at].differs_in_unused_bits(&after.identities[new.at]) {
+        return Err(Difference::Instruction { before: Some(old.at), after: Some(new.at) });
+    }
     // These write a part of their result before they have read all their sources.
     let writes_early = now.is(Flags::EARLY | Flags::MATRIX)
         || (now.dual.is_some()

@@ -5,7 +5,7 @@
 use std::collections::BTreeMap;
 
 use gfxlens_isa::{File, Flow, IdVec, InstId, Name, Register, Value};
-use gfxlens_machine::{Alu, ExecForm, Kinds, Op};
+use gfxlens_machine::{Alu, ExecForm, Kinds, Op, mask_source};
 
 use crate::Code;
 
@@ -111,8 +111,9 @@ impl State {
             _ => None,
         };
         let form = operation.map_or(ExecForm::Plain, |it| it.exec);
-        let first = instruction.operand(Name::Src0);
-        let second = if form == ExecForm::Plain { instruction.operand(Name::Src1) } else { exec };
+        let first = mask_source(instruction, Name::Src0);
+        let second =
+            if form == ExecForm::Plain { mask_source(instruction, Name::Src1) } else { exec };
         let (a, b) = (self.of(first), self.of(second));
         // The source beside EXEC, if that is one.
         let other = [(first, second), (second, first)].into_iter().find(|pair| pair.0 == exec);

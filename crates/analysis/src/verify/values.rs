@@ -249,9 +249,21 @@ impl<'a> Walk<'a> {
             }
             if code.leaves(old.at) || code.op(old.at) == Op::Trap {
                 self.check_all_registers(Some((original, index)))?;
+                // The callee returns through the register that the first function names.
+                if old.writes.iter().zip(&new.writes).any(|(was, now)| was.0.cell != now.0.cell) {
+                    return Err(Difference::Instruction {
+                        before: Some(old.at),
+                        after: Some(new.at),
+                    });
+                }
             }
         }
-        match code.is_open_end(code.function.blocks[self.blocks.id].last()) {
+        let last = code.function.blocks[self.blocks.id].last();
+        // What such a block loads must stay where the firmware would have put it.
+        let stands_in_for_preload = code.function.has_preload_entry
+            && self.blocks.id.index() == 0
+            && matches!(code.function.flows[last], Flow::Jump(_));
+        match code.is_open_end(last) || stands_in_for_preload {
             true => self.check_all_registers(None),
             false => Ok(()),
         }

@@ -6,8 +6,8 @@ use gfxlens_analysis::memory::{
 };
 use gfxlens_isa::{Flow, Function, InstId, Reader};
 use gfxlens_machine::banks::{BankTable, Evidence};
-use gfxlens_object::{Argument, Kernel};
-use gfxlens_target::Gpu;
+use gfxlens_object::{Argument, Descriptor, Kernel};
+use gfxlens_target::{Gpu, MAX_WORKGROUP_SIZE};
 
 use super::launch::Chosen;
 use super::{AccessRecord, MemoryOptions, MemoryRecord, accesses, findings};
@@ -20,6 +20,8 @@ use crate::words::place::position;
 
 /// The callees of one kernel that are followed.
 const MAX_CALLEES: usize = 64;
+/// The smallest workgroup that is assumed.
+const MIN_ASSUMED_SIZE: u32 = 32;
 
 pub(super) struct Found {
     pub record: MemoryRecord,
@@ -151,7 +153,7 @@ fn run<T>(
     let no_launch =
         "it has no kernel descriptor, so the registers that it starts with are not known";
     let descriptor = kernel.descriptor.ok_or((NoticeKind::Undecoded, no_launch.into()))?;
-    if record.workgroup_size > gfxlens_target::MAX_WORKGROUP_SIZE {
+    if record.workgroup_size > MAX_WORKGROUP_SIZE {
         let reason = format!("no workgroup of {} work-items can launch", record.workgroup_size);
         return Err((NoticeKind::Undecoded, reason));
     }
@@ -160,13 +162,13 @@ fn run<T>(
     let routines: Vec<_> =
         functions().zip(links).map(|(function, callees)| Routine { function, callees }).collect();
     let Some(program) = Program::new(&routines, gpu, decoded.wave_size) else { return Ok(None) };
-    let chosen = Chosen::new(&subject, descriptor, options);
+    let (chosen, outcome) = evaluate_fitting(&program, &subject, descriptor, options, effort);
     let code = |function| Code {
         reader,
         function,
         sources: Sources::new(reader, function, options.check.frames),
     };
-    let outcome = evaluate(&program, &chosen.launch, effort);
+
     Ok(Some(conclude(&Run {
         program: &program,
         chosen,
@@ -174,6 +176,32 @@ fn run<T>(
         banks,
         codes: functions().map(code).collect(),
     })))
+}
+
+/// A kernel without launch bounds allows 1,024 work-items, which few are written for. If its static LDS is too
+/// small for those, the size is halved until that fits.
+fn evaluate_fitting<'a>(
+    program: &Program<'_>,
+    subject: &Subject<'a>,
+    descriptor: Descriptor,
+    options: &MemoryOptions,
+    effort: Effort,
+) -> (Chosen<'a>, Outcome) {
+    let with_size = |size: u32| {
+        let chosen = Chosen::new(subject, descriptor, size, options);
+        let outcome = evaluate(program, &chosen.launch, effort);
+        (chosen, outcome)
+    };
+    let size = subject.record.workgroup_size;
+    let first = with_size(size);
+    let is_unbounded = !first.0.record.is_shape_known
+        && subject.record.max_workgroup_size == Some(MAX_WORKGROUP_SIZE);
+    if first.1.overruns.is_empty() || !is_unbounded {
+        return first;
+    }
+    let smaller =
+        (1..).map(|halvings| size >> halvings).take_while(|&size| size >= MIN_ASSUMED_SIZE);
+    smaller.map(with_size).find(|(_, outcome)| outcome.overruns.is_empty()).unwrap_or(first)
 }
 
 pub(super) fn analyse(visit: &mut Visit<'_>, options: &MemoryOptions) -> Found {

@@ -18,10 +18,16 @@ pub(super) struct Chosen<'a> {
 }
 
 impl<'a> Chosen<'a> {
-    pub fn new(subject: &Subject<'a>, descriptor: Descriptor, options: &MemoryOptions) -> Self {
+    /// `size` counts only where nothing states the workgroup's shape.
+    pub fn new(
+        subject: &Subject<'a>,
+        descriptor: Descriptor,
+        size: u32,
+        options: &MemoryOptions,
+    ) -> Self {
         let (kernel, arguments, function) =
             (subject.record, subject.arguments, &subject.decoded.function);
-        let (shape, is_shape_known) = shape(subject, descriptor, options);
+        let (shape, is_shape_known) = shape(subject, descriptor, size, options);
         let content = |argument: &Argument| {
             let kind = argument.value_kind.as_deref().unwrap_or_default();
             let dimension = ["_x", "_y", "_z"].iter().position(|axis| kind.ends_with(axis));
@@ -99,9 +105,10 @@ impl<'a> Chosen<'a> {
 fn shape(
     subject: &Subject<'_>,
     descriptor: Descriptor,
+    size: u32,
     options: &MemoryOptions,
 ) -> ([u32; 3], bool) {
-    let (size, function) = (subject.record.workgroup_size, &subject.decoded.function);
+    let function = &subject.decoded.function;
     let stated = match subject.record.workgroup_size_source {
         SizeSource::Required => {
             Some(subject.kernel.metadata.required_workgroup_shape.map(|it| it.max(1)))

@@ -82,7 +82,22 @@ pub(super) fn compare(
 }
 
 /// A register that only the second function names and that is not its own to use, in words.
-pub(super) fn trespass(kernel: &Kernel, [old, new]: [&Function; 2]) -> Option<String> {
+pub(super) fn trespass(
+    kernel: &Kernel,
+    [old, new]: [&Function; 2],
+    is_callee: bool,
+) -> Option<String> {
+    if is_callee {
+        let known = named(old);
+        let is_beyond = |&(file, number): &(File, u16)| {
+            file != File::Special && u32::from(number) >= count(&known, file)
+        };
+        let register = named(new)
+            .into_iter()
+            .find(is_beyond)
+            .map(|(file, number)| Register::new(file, number, 1))?;
+        return Some(format!("it names {register}, which the kernels that call it need not have"));
+    }
     let (descriptor, known) = (kernel.descriptor?, named(old));
     let vgprs = descriptor.vgprs.unwrap_or(0);
     // A VGPR from that offset on is another name of an AGPR.

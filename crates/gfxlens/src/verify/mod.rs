@@ -348,7 +348,9 @@ impl Comparison<'_> {
         }
         let trespass = outcome
             .is_renamed
-            .then(|| allocation::trespass(kernels[1], functions.each_ref()))
+            .then(|| {
+                allocation::trespass(kernels[1], functions.each_ref(), entrance == Entrance::Call)
+            })
             .flatten();
         if let Some(message) = trespass {
             self.differ(Some(kernels[0]), DifferenceKind::Surroundings, message);

@@ -4,7 +4,7 @@ use crate::{Folder, Run, check_json, compile, data, read_text, run};
 
 /// Each pair with its exit code and a part of its message.
 #[rustfmt::skip]
-const PAIRS: [(&str, u8, &str); 27] = [
+const PAIRS: [(&str, u8, &str); 35] = [
     ("replay/atomic_store.s", 1, "xcnt was drained"),
     ("replay/msb_drain.s", 1, "atomic-replayed"),
     ("replay/block_edge.s", 1, "atomic-replayed"),
@@ -32,6 +32,14 @@ const PAIRS: [(&str, u8, &str); 27] = [
     ("small/old_finding.s", 1, "touches v1"),
     ("expert/small_wmma.s", 1, "expert-valu-result"),
     ("expert/full_counter.s", 1, "expert-valu-result"),
+    ("hidden/block.s", 1, "v3"),
+    ("hidden/pkaccum.s", 1, "v_cvt_pkaccum_u8_f32"),
+    ("hidden/preload.s", 1, "s4"),
+    ("hidden/call.s", 1, "s_swappc_b64"),
+    ("hidden/execlit.s", 1, "lanes"),
+    ("hidden/status.s", 1, "scc"),
+    ("hidden/ldsdirect.s", 1, "m0"),
+    ("hidden/noreturn.s", 1, "v200"),
 ];
 
 fn sides(pair: &str) -> [String; 2] {
@@ -181,4 +189,19 @@ fn schedule_keeps_drains_and_the_order_of_special_loads() {
 fn check_warns_of_an_index_that_can_reach_a_matrix_result() {
     let found = check_json(&data("rewriting/indexed/pick.s"), &[]);
     assert_eq!(found.findings()[0]["rule"], "indexed-matrix-result");
+}
+
+#[test]
+fn the_unused_bits_of_a_renamed_instruction_are_compared() {
+    let [before, after] = sides("hidden/bits.o").map(|path| data(&path));
+    run(&["verify", &before, &after]).prints(1, &["v_add_f16"]);
+}
+
+#[test]
+fn a_value_that_a_block_load_may_leave_is_not_renamed() {
+    let folder = Folder::new();
+    let output = format!("{}/out.s", folder.path());
+    let input = data("rewriting/hidden/blocksched.s");
+    assert_eq!(run(&["schedule", &input, "--rename", "--effort", "2000", "-o", &output]).code, 0);
+    assert!(std::fs::read_to_string(output).unwrap().contains("v_add_f32 v3,v1,v1"));
 }

@@ -119,6 +119,14 @@ impl Decoder {
             .filter_map(|row| self.encodings.get(row))
     }
 
+    /// The bits of an instruction that belong to no operand. `None` unless `bytes` are one of `opcode`.
+    pub fn without_operands(&self, bytes: &[u8], opcode: &crate::Opcode) -> Option<u128> {
+        let word = bytes.iter().rev().fold(0, |word, &byte| word << 8 | u128::from(byte));
+        let encoding = self.matches(word).find(|each| each.opcode.number == opcode.number);
+        let operands = &encoding.filter(|_| !bytes.is_empty())?.layout.operands;
+        Some(operands.iter().fold(word, |rest, (.., field)| rest & !field.mask))
+    }
+
     /// Decodes the start of `bytes` into `slot`, which is unknown before and after a failure, and
     /// returns the length. An instruction is large, so it is built where it will stay.
     pub fn decode(&self, bytes: &[u8], slot: &mut Instruction) -> Option<usize> {

@@ -104,7 +104,7 @@ pub(crate) struct Field {
     pub dwords: u8,
     runs: SmallVec<[Run; 4]>,
     /// The bits of all its runs.
-    mask: u128,
+    pub mask: u128,
     is_64_bits: bool,
     pub to_scalar: u128,
     pub to_agpr: u128,

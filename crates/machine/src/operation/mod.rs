@@ -2,6 +2,8 @@
 
 mod alu;
 mod crossing;
+#[cfg(test)]
+mod edges;
 mod formulas;
 mod number;
 mod transfer;
