@@ -213,3 +213,23 @@ def test_a_triton_that_lets_cached_kernels_past_a_hook_is_refused(install, monke
     assert knobs.runtime.add_stages_inspection_hook is None
     monkeypatch.setattr(triton, "__version__", "3.10.0")
     install().remove()
+
+
+@triton.jit
+def exchanges_without_barrier(Pointer):
+    at = tl.arange(0, 256)
+    code: tl.constexpr = "ds_write_b32 $1, $1\nds_read_b32 $0, $2\ns_waitcnt lgkmcnt(0)"
+    addresses = [4 * at, 4 * (255 - at)]
+    value = tl.inline_asm_elementwise(code, "=&v,v,v", addresses, tl.float32, False, 1)
+    # The sum makes Triton allocate LDS.
+    tl.store(Pointer + at, value + tl.sum(value))
+
+
+def test_the_check_hook_looks_for_races_if_asked():
+    source = ASTSource(exchanges_without_barrier, {"Pointer": "*fp32"})
+    with install_check_hook():
+        assert not hasattr(triton.compile(source, GFX942).metadata, "gfxlens_memory")
+    with install_check_hook(races=True):
+        assert compile_matmul(GFX942).metadata.gfxlens_memory == "clean"
+        with pytest.raises(CheckError, match=r"error\[lds-race-no-barrier\]"):
+            triton.compile(source, GFX942)

@@ -5,7 +5,7 @@
 //! come from the registers and not from `s_delay_alu`, and that completions stay in order. [`LoneWave`]
 //! runs those for one wave with no arbitration, which is what that simulator does and the scheduler needs.
 //!
-//! Caches, conflicts of LDS banks and instruction fetch are not modelled.
+//! Caches and instruction fetch are not modelled. Conflicts of LDS banks are given by the caller.
 
 pub mod advice;
 mod body;
