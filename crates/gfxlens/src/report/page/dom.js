@@ -45,7 +45,10 @@ function grid(titles, rows) {
       cells.map((cell, at) => el(`td.${kinds[at]}`, cell)),
     );
     if (action) {
-      const onkeydown = (event) => event.key === "Enter" && action();
+      // A handler that returns false would cancel the key.
+      const onkeydown = (event) => {
+        if (event.key === "Enter") action();
+      };
       Object.assign(node, { tabIndex: 0, onclick: action, onkeydown }).classList.add("active");
     }
     return node;
@@ -78,7 +81,17 @@ function inPortions(items, portion, render) {
   return host;
 }
 
+/** The part of the link behind `?`, which holds the state of a view. */
+const linkState = () => new URLSearchParams(location.hash.split("?")[1]);
+
+/** Empty values are left out. It adds no entry to the history. */
+function setLinkState(view, state) {
+  const query = String(new URLSearchParams(Object.entries(state).filter(([, value]) => value)));
+  history.replaceState(null, "", query ? `${view}?${query}` : view);
+}
+
 const tooltip = el(".tooltip", { hidden: true, role: "tooltip" });
+addEventListener("scroll", () => (tooltip.hidden = true), { capture: true, passive: true });
 
 function showTooltip(x, y, lines) {
   tooltip.hidden = !lines;

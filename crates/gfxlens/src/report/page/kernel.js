@@ -96,8 +96,8 @@ function ownFindings(kernel, code) {
     el(
       "p",
       `${items.length} are listed. For all, run `,
-      el("code", `gfxlens check --all -k ${kernel.id}`),
-      ".",
+      el("code", `gfxlens check --all -k ${kernel.id} PATH`),
+      ` with the path of ${kernel.origin}.`,
     );
   return (
     count > 0 &&
@@ -131,7 +131,7 @@ async function kernelView(kernel) {
       [page.name, page.mangled].map((name) => el("p", el("code", name))),
     );
   const cards = [
-    changes.length > 0 && el("section.card", el("h2", "Since the baseline"), changeTable(changes)),
+    changes.length > 0 && el("section.card", el("h2", "Since the baseline"), changeTable(changes, true)),
     ownFindings(kernel, code),
     occupancyCard(kernel, page),
     code ? [registersCard(code), loopsCard(code)] : whyNoCode(kernel),

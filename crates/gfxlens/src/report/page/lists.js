@@ -30,24 +30,29 @@ function findingsView() {
         shown.map((item) => findingCard(item)),
       ),
     );
-    list.replaceChildren(el("section.card", el("h2", title, rule && ` of ${rule.name}`), cards));
+    const back = rule && el("button", { onclick: () => choose() }, "Show all rules");
+    const heading = el("h2", { tabIndex: -1 }, title, rule && ` of ${rule.name}`);
+    list.replaceChildren(el("section.card", heading, back, cards));
+    table.querySelectorAll("tbody tr").forEach((node, at) => {
+      node.ariaCurrent = rules[at] === rule ? "true" : null;
+    });
+    setLinkState("#findings", { rule: rule?.name });
   };
-  if (count > 0) show();
+  const choose = (rule) => {
+    show(rule);
+    list.querySelector("h2").focus();
+  };
   const row = (rule) => ({
     cells: [number(rule.count), el("span.whole", `${rule.name} (${rule.id})`), rule.explanation],
-    action: () => show(rule),
+    action: () => choose(rule),
   });
-  return [
-    el(
-      "section.card",
-      sentences(totals),
-      count > 0 && grid(["#Findings", "Rule", "Why"], rules.map(row)),
-    ),
-    list,
-  ];
+  const table = grid(["#Findings", "Rule", "Why"], rules.map(row));
+  if (count > 0) show(rules.find((rule) => rule.name === linkState().get("rule")));
+  return [el("section.card", sentences(totals), count > 0 && table), list];
 }
 
-function changeTable(items) {
+/** On the page of a kernel, `isOwn`, its name is no link. */
+function changeTable(items, isOwn) {
   const row = ({ is_regression, row, cells, details }) => {
     const [target, name, ...figures] = cells.map((cell, at) =>
       at > 1 ? cell.replaceAll(" -> ", " \u2192 ") : cell,
@@ -58,7 +63,7 @@ function changeTable(items) {
     return {
       cells: [
         el("span.whole", target),
-        el(".name", kernelLink(row, name), lines),
+        el(".name", kernelLink(isOwn ? null : row, name), lines),
         ...figures,
         remark,
       ],

@@ -52,6 +52,17 @@ const VIEWS = [
 
 const prefersDark = matchMedia("(prefers-color-scheme: dark)");
 
+const THEME_KEY = "gfxlens-theme";
+
+/** A sandboxed page has no storage, and the theme is then not kept. */
+function withStorage(use) {
+  try {
+    return use(localStorage);
+  } catch {
+    return null;
+  }
+}
+
 function setTheme(isDark) {
   document.documentElement.classList.toggle("dark", isDark);
   redrawCharts();
@@ -62,13 +73,20 @@ let openView = null;
 
 async function route() {
   const hash = location.hash;
-  const kernel = kernels[/^#kernel\/(\d+)$/.exec(hash)?.[1]];
-  const view = VIEWS.find((each) => each.hash === hash) ?? VIEWS[0];
+  const [path] = hash.split("?");
+  const kernel = kernelsByHash.get(path) ?? kernels[/^#kernel\/(\d+)$/.exec(path)?.[1]];
+  const view = VIEWS.find((each) => each.hash === path) ?? VIEWS[0];
   const opened = kernel && (await kernelView(kernel));
   if (hash !== location.hash) return;
   if (openView) openView.scrollY = scrollY;
   // A view is kept, with its filters and its order, for when the reader comes back.
-  content.replaceChildren(opened ? el("", opened.nodes) : (view.node ??= el("", view.build())));
+  if (!opened && hash !== path && hash !== view.lastHash) view.node = null;
+  else if (!opened && view.node && view.lastHash) history.replaceState(null, "", view.lastHash);
+  const isLost = path.startsWith("#kernel/") && !kernel;
+  content.replaceChildren(
+    ...(isLost ? [el("p.bad", { role: "alert" }, "The linked kernel is not in this report.")] : []),
+    opened ? el("", opened.nodes) : (view.node ??= el("", view.build())),
+  );
   openView = opened ? null : view;
   VIEWS.forEach((each) => (each.link.ariaCurrent = each === openView ? "page" : null));
   document.title = `${kernel?.label ?? baseName(data.title)} \u2013 gfxlens`;
@@ -85,7 +103,12 @@ for (const view of VIEWS)
     " ",
     el(`span.tag.${view.badge[0]}`, view.badge[1]),
   );
-const toggleTheme = () => setTheme(!document.documentElement.classList.contains("dark"));
+function toggleTheme() {
+  const isDark = !document.documentElement.classList.contains("dark");
+  setTheme(isDark);
+  withStorage((storage) => storage.setItem(THEME_KEY, isDark ? "dark" : "light"));
+}
+
 document.body.append(
   el(
     "header",
@@ -105,7 +128,12 @@ document.body.append(
   ),
   tooltip,
 );
-setTheme(prefersDark.matches);
+const chosenTheme = withStorage((storage) => storage.getItem(THEME_KEY));
+setTheme(chosenTheme ? chosenTheme === "dark" : prefersDark.matches);
 prefersDark.onchange = () => setTheme(prefersDark.matches);
-onhashchange = route;
+onhashchange = ({ oldURL }) => {
+  const { hash } = new URL(oldURL);
+  if (hash.split("?")[0] === openView?.hash) openView.lastHash = hash;
+  route();
+};
 route();

@@ -46,7 +46,20 @@ const otherTiles = ({ tiles, label }) =>
     .join(" ");
 const isRepeated = (kernel) => namesakes.get(fullLabel(kernel));
 
-const kernelLink = (row, text) => (row == null ? text : el("a", { href: `#kernel/${row}` }, text));
+// A link names a kernel by its target and ID, which a rebuild keeps. Further copies are numbered.
+const kernelsByHash = new Map();
+const copies = new Map();
+for (const kernel of kernels) {
+  const name = `#kernel/${encodeURIComponent(kernel.target)}/${kernel.id}`;
+  copies.set(name, (copies.get(name) ?? 0) + 1);
+  kernel.hash = copies.get(name) > 1 ? `${name}/${copies.get(name)}` : name;
+  kernelsByHash.set(kernel.hash, kernel);
+}
+
+function kernelLink(row, text) {
+  const href = kernels[row]?.hash;
+  return href == null ? text : el("a", { href }, text);
+}
 const isNearAStep = (kernel) =>
   kernel.toNextStep != null && kernel.toNextStep <= data.counts.near_registers;
 const quietIfZero = (count, kind, text = number(count)) =>
@@ -231,7 +244,21 @@ function kernelTable() {
       el("table.kernels", el("thead", el("tr", COLUMNS.map(header))), el("tbody", shown.map(row))),
     );
 
+  const state = linkState();
+  search.value = state.get("name") ?? "";
+  target.value = targets.includes(state.get("target")) ? state.get("target") : "";
+  FILTERS.forEach(([title], at) => (boxes[at].checked = state.has(title)));
+  const column = COLUMNS.find(({ title }) => title === state.get("sort"));
+  if (column) order = { column, isFalling: state.has("falling") };
+
   function update() {
+    setLinkState("#kernels", {
+      name: search.value,
+      target: target.value,
+      ...Object.fromEntries(FILTERS.map(([title], at) => [title, boxes[at].checked])),
+      sort: order?.column.title,
+      falling: order?.isFalling,
+    });
     const tests = FILTERS.filter((_, at) => boxes[at].checked).map((filter) => filter[2]);
     if (target.value) tests.push((kernel) => kernel.target === target.value);
     if (search.value) tests.push(textTest(search.value));
