@@ -18,8 +18,8 @@ pyo3::import_exception!(gfxlens._errors, GfxlensError);
 mod _native {
     #[pymodule_export]
     use crate::commands::{
-        advise, assembly, baseline, check, diff, extract, fix, main, memory, regs, scan, schedule, show,
-        targets, timeline, verify,
+        advise, assembly, baseline, check, diff, extract, fix, main, memory, regs, scan, schedule,
+        show, targets, timeline, verify,
     };
     #[pymodule_export]
     use crate::keywords::Config;

@@ -242,3 +242,48 @@ def test_a_trace_shows_measured_beside_modelled_and_stays_text(open_report, tmp_
     expect(lines.locator("tr", has_text="<b>.hip:1").locator("td").nth(3)).to_have_text("704")
     expect(page.get_by_role("link", name="Findings")).to_have_count(0)
     expect(page.locator("footer")).to_contain_text("read from a trace")
+
+
+def test_a_link_keeps_the_filter_the_order_and_the_selection(open_report):
+    page = open_report(CACHE)
+    page.get_by_label("Filter").fill("gfx942")
+    page.get_by_role("button", name="VGPRs").click()
+    page.goto(page.url)
+    assert page.url.endswith("#kernels?name=gfx942&sort=VGPRs&falling=true")
+    expect(column(page, "VGPRs")).to_have_text(["256+2", "243"])
+    open_kernel(page, "fa")
+    assert "#kernel/gfx942/" in page.url
+    page.get_by_role("img", name="Register pressure").focus()
+    page.keyboard.press("ArrowRight")
+    selected = page.locator(".long .selected").last.inner_text()
+    link = page.url
+    page.evaluate("location.hash = '#kernel/gfx942/000000'")
+    expect(page.get_by_role("alert")).to_contain_text("not in this report")
+    page.goto(link)
+    expect(page.locator(".long .selected").last).to_have_text(selected, use_inner_text=True)
+
+
+def test_tab_passes_through_each_view_to_its_end(open_report):
+    page = open_report(CACHE, "--profile", "strict")
+    for width in (1440, 720):
+        page.set_viewport_size({"width": width, "height": 800})
+        for view, mark in [("kernel/1", "canvas"), ("findings", ".finding"), ("kernels", ".kernels")]:
+            page.evaluate(f"location.hash = '{view}'")
+            page.wait_for_selector(mark)
+            page.evaluate("document.body.append(el('button.last', 'end'))")
+            page.get_by_role("button", name="Light or dark").focus()
+            for _ in range(150):
+                page.keyboard.press("Tab")
+                if page.evaluate("document.activeElement.matches('.last')"):
+                    break
+            else:
+                raise AssertionError(f"the focus is trapped in {view}")
+            page.evaluate("document.activeElement.remove()")
+
+
+def test_a_kernel_shows_its_advice_its_race_and_its_banks(open_report):
+    page = open_report("tests/data/memory/transpose.s")
+    open_kernel(page, "transpose")
+    expect(page.get_by_role("heading", name="What to change")).to_be_visible()
+    expect(page.locator(".finding").first).to_contain_text("lds-race-no-barrier")
+    expect(page.locator(".banks .clash").first).to_have_text("32")

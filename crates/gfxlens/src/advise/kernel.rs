@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use gfxlens_isa::{Flow, InstId, Reader};
 use gfxlens_machine::Abilities;
+use gfxlens_target::Gpu;
 
 use super::entry::Subject;
 use super::kind::Topic;
@@ -40,6 +41,33 @@ pub(super) struct Adviser<'a> {
     pub has_hostcall: bool,
 }
 
+/// A decoded kernel with what its module says of it.
+pub(crate) struct Code<'a> {
+    pub reader: &'a Reader<'a>,
+    pub decoded: &'a Decoded,
+    pub record: &'a Arc<KernelRecord>,
+    pub entrance: gfxlens_analysis::check::Entrance,
+    pub built_for: Option<&'static Gpu>,
+    pub runs_on: Option<&'static Gpu>,
+    /// It reads the kernel's arguments, so it is called only if they are needed.
+    pub addresses: &'a dyn Fn() -> Option<memory::Subject<'a>>,
+}
+
+/// All the advice for one kernel, the weightiest first.
+pub(crate) fn of_kernel(
+    code: &Code<'_>,
+    frames: crate::Frames,
+    cache: &Cache,
+) -> Vec<AdviceRecord> {
+    let options = &AdviseOptions { frames, ..AdviseOptions::default() };
+    let mut advised = Advised::default();
+    // The caller's own analyses name whatever keeps this one from the kernel.
+    let _ = Adviser { options, depth: &Depth::All, cache, has_hostcall: true }
+        .analyse(code, &mut advised);
+    advised.advice.sort_by(|a, b| b.weight.total_cmp(&a.weight));
+    advised.advice
+}
+
 impl Adviser<'_> {
     pub fn advise(&self, visit: &mut Visit<'_>) -> Advised {
         let record = visit.record.clone();
@@ -47,7 +75,18 @@ impl Adviser<'_> {
         if !advised.is_stub
             && let Some((reader, decoded)) = visit.decode()
         {
-            let outcome = self.analyse(visit, reader, &decoded, &mut advised);
+            let outcome = self.analyse(
+                &Code {
+                    reader,
+                    decoded: &decoded,
+                    record: visit.record,
+                    entrance: visit.entry.entrance,
+                    built_for: visit.module.built_for,
+                    runs_on: visit.module.runs_on,
+                    addresses: &|| memory::Subject::of(visit, reader, &decoded).ok(),
+                },
+                &mut advised,
+            );
             visit.note(outcome);
         }
         advised.advice.retain(|record| self.options.wants(record.kind));
@@ -55,16 +94,10 @@ impl Adviser<'_> {
         advised
     }
 
-    fn analyse(
-        &self,
-        visit: &Visit<'_>,
-        reader: &Reader<'_>,
-        decoded: &Decoded,
-        advised: &mut Advised,
-    ) -> Result<(), Refusal> {
-        let (function, record, module) = (&decoded.function, visit.record, visit.module);
+    fn analyse(&self, code: &Code<'_>, advised: &mut Advised) -> Result<(), Refusal> {
+        let (reader, function, record) = (code.reader, &code.decoded.function, code.record);
         functions::require_whole(&function.gaps)?;
-        let Some(gpu) = module.built_for else { return Ok(()) };
+        let Some(gpu) = code.built_for else { return Ok(()) };
         let sources = Sources::new(reader, function, self.options.frames);
         let language = functions::language(record, &sources);
         let found = functions::idioms(function, record, gpu, language, &sources);
@@ -84,29 +117,21 @@ impl Adviser<'_> {
         advice.extend(spills::advise(&subject));
         advice.extend(occupancy::advise(&subject));
         // Damaged metadata has a notice already.
-        let arguments =
-            self.has_hostcall.then(|| module.arguments(&visit.entry.symbol, Some(reader)).ok()?);
+        let arguments = self.has_hostcall.then(|| (code.addresses)()?.arguments);
         advice.extend(
             arguments.flatten().and_then(|arguments| hostcall::advise(&subject, arguments)),
         );
         if self.depth.includes(record) {
-            self.analyse_thoroughly(visit, reader, decoded, &subject, advised);
+            self.analyse_thoroughly(code, &subject, advised);
         } else {
             advised.left_out = Some(subject.kernel);
         }
         sources.finish()
     }
 
-    fn analyse_thoroughly(
-        &self,
-        visit: &Visit<'_>,
-        reader: &Reader<'_>,
-        decoded: &Decoded,
-        subject: &Subject<'_>,
-        advised: &mut Advised,
-    ) {
+    fn analyse_thoroughly(&self, code: &Code<'_>, subject: &Subject<'_>, advised: &mut Advised) {
         let (options, function) = (self.options, subject.function);
-        let addresses = || memory::Subject::of(visit, reader, decoded).ok();
+        let Code { reader, decoded, addresses, entrance, .. } = *code;
         if options.wants_any(|kind| matches!(kind.0, Topic::BankConflict | Topic::ScatteredAccess))
         {
             match addresses().and_then(|code| memory::survey(code, options.frames)) {
@@ -116,9 +141,9 @@ impl Adviser<'_> {
         }
         if subject.scope.has_loops() && options.wants_any(|kind| matches!(kind.0, Topic::Stall(_)))
         {
-            match visit.module.runs_on.filter(|gpu| timeline::has_model(gpu)) {
+            match code.runs_on.filter(|gpu| timeline::has_model(gpu)) {
                 Some(gpu) => {
-                    let (entrance, wave_size) = (visit.entry.entrance, decoded.wave_size);
+                    let wave_size = decoded.wave_size;
                     let code = timeline::Subject { reader, function, entrance, wave_size, gpu };
                     advised.advice.extend(timing::advise(subject, code, addresses(), self.cache));
                 }

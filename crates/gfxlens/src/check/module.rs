@@ -11,7 +11,7 @@ use super::code::Code;
 use super::descriptor::{self, Fault};
 use super::needs::{self, Stacks};
 use super::pattern;
-use super::{CheckOptions, Finding, Profile, Rule, RuleFamily, Severity, Site, allocation, ends};
+use super::{CheckOptions, Finding, Profile, Rule, RuleFamily, Severity, allocation, ends};
 use crate::functions::{self, Analysed, Decoded, Visit};
 use crate::notice::{Notice, NoticeKind};
 use crate::scan::ModuleScan;
@@ -352,24 +352,7 @@ impl Checker<'_> {
             demangled: subject.name.and_then(|name| self.module.demangled(name)),
             triton_hash: subject.triton_hash.map(Arc::from),
             is_function: subject.is_function,
-            rule,
-            rule_id: rule.id(),
-            severity: options.severity(rule, severity),
-            message: String::new(),
-            pattern: String::new(),
-            fingerprint: String::new(),
-            consumer: Site::default(),
-            producer: None,
-            branches: Some(Vec::new()),
-            register: None,
-            register_name: None,
-            unit: None,
-            distance_unit: None,
-            found: None,
-            needed: None,
-            fix: Vec::new(),
-            race: None,
-            waiver: None,
+            ..Finding::blank(rule, options.severity(rule, severity))
         });
         finding.set_fingerprint();
         for &index in &subject.waivers {

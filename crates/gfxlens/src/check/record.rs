@@ -136,6 +136,40 @@ pub struct Finding {
     pub waiver: Option<String>,
 }
 
+impl Finding {
+    /// One that is about nothing yet.
+    pub(crate) fn blank(rule: Rule, severity: Severity) -> Self {
+        Self {
+            file: Arc::default(),
+            member: None,
+            bundle: 0,
+            target: Arc::default(),
+            name: None,
+            demangled: None,
+            triton_hash: None,
+            is_function: false,
+            rule,
+            rule_id: rule.id(),
+            severity,
+            message: String::new(),
+            pattern: String::new(),
+            fingerprint: String::new(),
+            consumer: Site::default(),
+            producer: None,
+            branches: Some(Vec::new()),
+            register: None,
+            register_name: None,
+            unit: None,
+            distance_unit: None,
+            found: None,
+            needed: None,
+            fix: Vec::new(),
+            race: None,
+            waiver: None,
+        }
+    }
+}
+
 /// A family of rules that was not applied to some code.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]

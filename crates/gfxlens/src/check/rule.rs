@@ -19,7 +19,7 @@ pub enum Severity {
 }
 
 impl Severity {
-    pub(super) fn of(severity: analysis::Severity) -> Self {
+    pub(crate) fn of(severity: analysis::Severity) -> Self {
         match severity {
             analysis::Severity::Note => Self::Note,
             analysis::Severity::Warning => Self::Warning,

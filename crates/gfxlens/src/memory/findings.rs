@@ -9,21 +9,21 @@ use gfxlens_machine::{Machine, Silicon};
 
 use super::RaceWitness;
 use super::kernel::Run;
-use crate::check::{CheckOptions, Checked, DistanceUnit, Finding};
-use crate::functions::Visit;
+use crate::check::{DistanceUnit, Finding};
+
 use crate::words::text::{and_list, plural};
 
 const ASSUMED_SIZE: &str = "the workgroup's size is assumed (--workgroup-size)";
 
+/// Fills in a blank finding.
+type Describe<'a> = &'a dyn Fn(Finding) -> Finding;
+
 pub(super) fn report(
     run: &Run<'_>,
-    visit: &Visit<'_>,
-    options: &CheckOptions,
-    checked: &mut Checked,
+    gpu: &gfxlens_target::Gpu,
+    mut admit: impl FnMut((Rule, Severity), Describe<'_>),
 ) {
-    let Some(machine) = visit.module.runs_on.map(|gpu| Machine::of(gpu, Silicon::B0)) else {
-        return;
-    };
+    let machine = Machine::of(gpu, Silicon::B0);
     let mut lines = foldhash::HashMap::default();
     let mut line_of = |at: At| lines.entry(at).or_insert_with(|| run.line_of(at)).clone();
     let mut groups = BTreeMap::<_, Vec<&Race>>::new();
@@ -51,11 +51,11 @@ pub(super) fn report(
             RaceKind::NoWait => Rule::LdsRaceNoWait,
             RaceKind::OwnCopy => Rule::LdsRaceOwnCopy,
         };
-        checked.admit(visit, options, (rule, severity), |blank| {
+        admit((rule, severity), &|blank| {
             let mut finding = describe(run, machine, rule, (race, &races), blank);
             finding
                 .message
-                .extend(caveat.map(|caveat| format!(". It is a warning, since {caveat}")));
+                .extend(caveat.as_ref().map(|caveat| format!(". It is a warning, since {caveat}")));
             finding
         });
     }
@@ -65,7 +65,7 @@ pub(super) fn report(
     }
     for furthest in overruns.values().filter_map(|same| same.iter().max_by_key(|it| it.end_bytes)) {
         let rule = (Rule::LdsOutOfBounds, Severity::Warning);
-        checked.admit(visit, options, rule, |blank| describe_overrun(run, furthest, blank));
+        admit(rule, &|blank| describe_overrun(run, furthest, blank));
     }
 }
 

@@ -10,8 +10,8 @@ use gfxlens_object::{Argument, Descriptor, Kernel};
 use gfxlens_target::{Gpu, MAX_WORKGROUP_SIZE};
 
 use super::launch::Chosen;
-use super::{AccessRecord, MemoryOptions, MemoryRecord, accesses, findings};
-use crate::check::{Checked, Code, RuleFamily, Site};
+use super::{AccessRecord, KernelMemory, MemoryOptions, MemoryRecord, accesses, findings};
+use crate::check::{Checked, Code, Finding, Rule, RuleFamily, Severity, Site};
 use crate::functions::{self, Decoded, Refusal, Visit};
 use crate::notice::NoticeKind;
 use crate::scan::{KernelRecord, SizeSource};
@@ -217,7 +217,9 @@ pub(super) fn analyse(visit: &mut Visit<'_>, options: &MemoryOptions) -> Found {
     let Some((reader, decoded)) = decoded else { return found };
     let conclude = |run: &Run<'_>| {
         found.checked.count_kernel(decoded.function.instructions.len());
-        findings::report(run, visit, &options.check, &mut found.checked);
+        findings::report(run, gpu, |rule, describe| {
+            found.checked.admit(visit, &options.check, rule, describe)
+        });
         sum_up(run, options, &mut found.record);
         if !found.record.cannot_tell_races.is_empty() {
             found.checked.leave_uncovered(RuleFamily::Races, gpu, 1);
@@ -321,6 +323,23 @@ pub(crate) fn survey(subject: Subject<'_>, frames: Frames) -> Option<Survey> {
         survey.accesses.retain(|access| alike.contains(&outcome(access)));
     }
     Some(survey)
+}
+
+/// One kernel with the lanes of its accesses, and with findings to which no waiver is applied.
+pub(crate) fn of_kernel(subject: Subject<'_>, frames: Frames) -> Option<KernelMemory> {
+    let mut options = MemoryOptions { with_lanes: true, ..MemoryOptions::default() };
+    options.check.frames = frames;
+    let conclude = |run: &Run<'_>| {
+        let record =
+            MemoryRecord { kernel: subject.record.clone().into(), ..MemoryRecord::default() };
+        let mut found = KernelMemory { record, findings: Vec::new() };
+        sum_up(run, &options, &mut found.record);
+        findings::report(run, subject.gpu, |(rule, severity), describe| {
+            found.findings.push(describe(Finding::blank(Rule::of(rule), Severity::of(severity))));
+        });
+        found
+    };
+    run(subject, &options, Effort::Whole, conclude).ok()?
 }
 
 /// The cycles of each DS instruction in a loop, where they rest on no trial value, assumed shape or disputed table.

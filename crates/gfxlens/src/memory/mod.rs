@@ -18,7 +18,7 @@ use crate::functions::{Walk, analyse_each};
 use crate::read::Input;
 use crate::scan::{KernelRecord, ModuleScan, ScanSummary, push_to, scan_modules};
 pub use argument::{ArgumentError, GivenArgument};
-pub(crate) use kernel::{Subject, Survey, conflicts_by_instruction, survey};
+pub(crate) use kernel::{Subject, Survey, conflicts_by_instruction, of_kernel, survey};
 pub use record::{
     AccessRecord, AssumedLaunch, BankConflicts, CacheLines, LaneBank, MemoryRecord, MemoryReport,
     MemorySummary, RaceWitness,

@@ -9,6 +9,7 @@ use gfxlens_object::{ArgumentLists, Body};
 use serde::Serialize;
 
 use super::ReportOptions;
+use super::advice::Guidance;
 use super::detail::Detail;
 use super::findings::Item;
 use super::html::packed;
@@ -21,6 +22,7 @@ use crate::scan::KernelRecord;
 use crate::timeline::{self, KernelLoops, Subject, TimelineOptions};
 use crate::words::source_text::SourceText;
 use crate::words::timing;
+use crate::{advise, memory};
 
 /// Of the packed code, for each kernel that was asked for. One long kernel may use the share of many.
 const BYTES_FOR_A_KERNEL: usize = 50_000;
@@ -228,19 +230,18 @@ impl Analyst<'_> {
         }
         let mut timed = KernelLoops::new(candidate.record.clone());
         let has_model = timeline::has_model(module.runs_on);
+        let (kernel, record, gpu) = (&candidate.entry.symbol, &*candidate.record, module.runs_on);
+        let arguments = lists.and_then(|lists| lists.get(kernel.function())).map(Vec::as_slice);
+        let addressed = memory::Subject {
+            reader,
+            decoded,
+            kernel,
+            record,
+            gpu,
+            arguments,
+            measured_shape: candidate.measured_shape,
+        };
         if has_model {
-            let (kernel, record, gpu) =
-                (&candidate.entry.symbol, &*candidate.record, module.runs_on);
-            let arguments = lists.and_then(|lists| lists.get(kernel.function())).map(Vec::as_slice);
-            let addressed = crate::memory::Subject {
-                reader,
-                decoded,
-                kernel,
-                record,
-                gpu,
-                arguments,
-                measured_shape: None,
-            };
             timed.find_lds_conflicts(addressed, &self.timeline);
             let (entrance, wave_size) = (candidate.entry.entrance, decoded.wave_size);
             let subject = Subject { reader, function, entrance, wave_size, gpu: module.runs_on };
@@ -250,7 +251,19 @@ impl Analyst<'_> {
         timeline::sort(&mut timed.loops);
 
         let findings = candidate.findings.iter().map(|finding| Item::new(finding, None)).collect();
-        let detail = Detail::new(&pressure, &timed.loops, has_model, findings, self.sources);
+        let mut detail = Detail::new(&pressure, &timed.loops, has_model, findings, self.sources);
+        let code = advise::Code {
+            reader,
+            decoded,
+            record: &candidate.record,
+            entrance: candidate.entry.entrance,
+            built_for: Some(module.built_for),
+            runs_on: Some(gpu),
+            addresses: &|| Some(addressed),
+        };
+        let frames = self.regs.frames;
+        let advice = advise::of_kernel(&code, frames, &self.cache);
+        detail.guidance = Guidance::new(&advice, memory::of_kernel(addressed, frames));
         let hottest = timed.loops.first().filter(|each| each.matrix_instructions > 0);
         let matrix_efficiency = hottest.and_then(|each| each.matrix_efficiency);
         let matrix_percent = matrix_efficiency.map(timing::percent);

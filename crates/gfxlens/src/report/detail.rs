@@ -39,10 +39,14 @@ pub(super) struct Detail<'a> {
     loop_count: usize,
     has_timing_model: bool,
     findings: Vec<findings::Item>,
+    #[serde(flatten)]
+    pub guidance: super::advice::Guidance,
 }
 
 #[derive(Serialize)]
 struct Loop {
+    /// Each unit with its cycles of work.
+    busy: Vec<(&'static str, u64)>,
     title: String,
     facts: Facts,
     cycles: Option<u64>,
@@ -246,6 +250,7 @@ impl<'a> Detail<'a> {
             loop_count: loops.len(),
             has_timing_model,
             findings,
+            guidance: Default::default(),
         }
     }
 
@@ -276,6 +281,9 @@ impl Loop {
             window: timed.window,
         });
         Self {
+            busy: (record.unit_cycles.iter().flat_map(|units| units.ranked()))
+                .map(|(unit, cycles)| (crate::words::units::short_name(unit), cycles))
+                .collect(),
             title: text(&timing::title(record)),
             facts: timing::facts(record),
             cycles: record.cycles,

@@ -15,6 +15,7 @@ use crate::words::text::printable;
 
 /// Limits for each rule and severity, so that a common one hides no other.
 const MAX_OF_A_RULE: usize = 100;
+const MAX_PATTERNS: usize = 200;
 const MAX_OF_A_RULE_IN_A_KERNEL: usize = 10;
 
 #[derive(Clone, Copy, Default, PartialEq)]
@@ -46,6 +47,8 @@ pub(super) struct List {
     pub count: usize,
     /// The commonest first.
     rules: Vec<RuleCount>,
+    /// Errors first, and the commonest first.
+    patterns: Vec<crate::check::Pattern>,
     pub items: Vec<Item>,
 }
 
@@ -121,6 +124,7 @@ impl Findings {
             errors: summary.error_count,
             count: summary.error_count + summary.warning_count + summary.note_count,
             rules,
+            patterns: summary.patterns.iter().take(MAX_PATTERNS).cloned().collect(),
             items,
         }
     }

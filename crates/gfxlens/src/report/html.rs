@@ -25,6 +25,7 @@ const SCRIPT: &str = concat!(
     include_str!("page/lists.js"),
     include_str!("page/code.js"),
     include_str!("page/timeline.js"),
+    include_str!("page/advice.js"),
     include_str!("page/kernel.js"),
     include_str!("page/traces.js"),
     include_str!("page/main.js"),

@@ -3,6 +3,7 @@
 //! The page's scripts only draw. Every figure and sentence comes from the same functions as the
 //! terminal's.
 
+mod advice;
 mod changes;
 mod code;
 mod curves;

@@ -31,6 +31,7 @@ pub(super) struct Candidate {
     pub entry: Entry,
     pub decoded: Option<Decoded>,
     pub findings: Vec<Finding>,
+    pub measured_shape: Option<[u32; 3]>,
     /// `None` if its functions cannot be read.
     pub module: Option<Arc<HeldModule>>,
 }
@@ -144,6 +145,7 @@ impl Surveyor<'_> {
                 entry: entry.clone(),
                 decoded,
                 findings: first_of_each_rule(&checked.findings),
+                measured_shape: visit.module.measured_shape(&record),
                 module: None,
             };
             lock(candidates).offer((need, entry.position), candidate);

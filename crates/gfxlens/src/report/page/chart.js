@@ -47,11 +47,12 @@ function axis(more) {
 }
 
 /**
- * `describe(x)` gives the lines of the tooltip and `onClick(x)` answers a click. `under` and `over`
- * get a pen, to draw below and above the series.
+ * `describe(x)` gives the lines of the tooltip and `onClick(x)` answers a click. `onStep` answers an
+ * arrow key with -1 or 1. `under` and `over` get a pen, to draw below and above the series.
  */
-function chart(title, { describe, onClick, under, over, hooks, cursor, ...options }, points) {
+function chart(title, { describe, onClick, onStep, under, over, hooks, cursor, ...options }, points) {
   const host = el(".chart", { role: "img", ariaLabel: title });
+  if (onStep) Object.assign(host, { tabIndex: 0, onkeydown: arrowKeys(onStep) });
   const drawing = (draw) => (plot) => draw && withPen(plot, draw);
   const hover = (plot) => {
     const { left, top } = plot.cursor;

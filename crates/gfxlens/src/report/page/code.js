@@ -34,6 +34,8 @@ function codeOf(detail) {
     code.selected = { at, line };
     code.listeners.forEach((listener) => listener());
   };
+  code.step = (direction) =>
+    instructions[code.selected.at + direction] && code.select(code.selected.at + direction);
   code.selectPosition = (position) =>
     code.select(instructions.findIndex((each) => each.position === position));
   return code;
@@ -92,8 +94,7 @@ function codePane(code) {
       const cells = [el("span.place", position.replace("line ", "")), live(vgprs), text];
       return el(`.row.${state}`, { onclick: () => code.select(at) }, cells);
     },
-    (direction) =>
-      instructions[code.selected.at + direction] && code.select(code.selected.at + direction),
+    code.step,
   );
 
   const entries = lines.flatMap((line, at) =>
@@ -213,6 +214,7 @@ function pressureChart(code) {
       return [el("p", el("b", live), ` after ${each.position}`), describeInstruction(each)];
     },
     onClick: (x) => code.select(indexAt(x)),
+    onStep: code.step,
   };
   const closed = [...instructions, instructions.at(-1)];
   const points = [

@@ -81,6 +81,13 @@ function inPortions(items, portion, render) {
   return host;
 }
 
+const arrowKeys = (step) => (event) => {
+  const direction = { ArrowUp: -1, ArrowLeft: -1, ArrowDown: 1, ArrowRight: 1 }[event.key];
+  if (!direction || event.altKey) return;
+  event.preventDefault();
+  step(direction);
+};
+
 /** The part of the link behind `?`, which holds the state of a view. */
 const linkState = () => new URLSearchParams(location.hash.split("?")[1]);
 

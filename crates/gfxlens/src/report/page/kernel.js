@@ -133,12 +133,21 @@ async function kernelView(kernel) {
   const cards = [
     changes.length > 0 && el("section.card", el("h2", "Since the baseline"), changeTable(changes, true)),
     ownFindings(kernel, code),
+    code && adviceCard(code),
     occupancyCard(kernel, page),
-    code ? [registersCard(code), loopsCard(code)] : whyNoCode(kernel),
+    code ? [registersCard(code), loopsCard(code), memoryCard(code)] : whyNoCode(kernel),
   ];
   const nodes = [
     el(".title", el("h1", kernel.label, " ", el("span.tag", kernel.target)), names),
     el(code ? ".beside" : "", el("", cards), code && codePane(code)),
   ];
-  return { nodes, start: () => code?.select(code.peak ?? 0) };
+  const start = () => {
+    const linked = linkState().get("at");
+    if (linked) code?.selectPosition(linked);
+    if (!(code?.selected.at >= 0)) code?.select(code.peak ?? 0);
+    code?.listeners.push(() => {
+      setLinkState(kernel.hash, { at: code.instructions[code.selected.at]?.position });
+    });
+  };
+  return { nodes, start };
 }

@@ -11,14 +11,14 @@ function findingCard({ severity, rule, message, owner, row, sites, help }, revea
   return el(
     `article.finding.${severity}`,
     el("p", el("b", `${severity}[${rule}]`), " ", message),
-    !reveal && el("p.faint", kernelLink(row, owner)),
+    !reveal && el("p.faint", kernelLink(row, owner, sites.at(-1)?.[0])),
     sites.length > 0 && grid(["", "", ""], sites.map(site)),
     help && el("p", help),
   );
 }
 
 function findingsView() {
-  const { totals, rules, items, count } = data.findings;
+  const { totals, rules, patterns, items, count } = data.findings;
   const list = el("");
   const show = (rule) => {
     const chosen = items.filter((item) => !rule || item.rule === rule.name);
@@ -48,7 +48,13 @@ function findingsView() {
   });
   const table = grid(["#Findings", "Rule", "Why"], rules.map(row));
   if (count > 0) show(rules.find((rule) => rule.name === linkState().get("rule")));
-  return [el("section.card", sentences(totals), count > 0 && table), list];
+  const patternRow = (each) => ({
+    cells: [number(each.count), number(each.functions), `${each.severity}[${each.rule}]`, el("code", each.pattern)],
+  });
+  const byPattern = (shown) => grid(["#Findings", "#Kernels", "Rule", "Opcodes"], shown.map(patternRow));
+  const folded =
+    patterns.length > 1 && el("details", el("summary", "By pattern"), inPortions(patterns, 20, byPattern));
+  return [el("section.card", sentences(totals), count > 0 && table, folded), list];
 }
 
 /** On the page of a kernel, `isOwn`, its name is no link. */

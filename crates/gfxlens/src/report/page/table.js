@@ -56,8 +56,10 @@ for (const kernel of kernels) {
   kernelsByHash.set(kernel.hash, kernel);
 }
 
-function kernelLink(row, text) {
-  const href = kernels[row]?.hash;
+/** `position` is that of the instruction to select. */
+function kernelLink(row, text, position) {
+  const query = position ? `?${new URLSearchParams({ at: position })}` : "";
+  const href = kernels[row] && kernels[row].hash + query;
   return href == null ? text : el("a", { href }, text);
 }
 const isNearAStep = (kernel) =>

@@ -146,6 +146,11 @@ function timelineCharts(code, loop) {
       series: [{}, { show: false }],
       describe: (x) => describeCycle(loop, events, Math.floor(x)),
       onClick: (x) => code.select(eventAt(x).at),
+      onStep(direction) {
+        const current = events.findIndex((event) => event.at === code.selected.at);
+        const next = events[current < 0 ? 0 : current + direction];
+        if (next) code.select(next.at);
+      },
       ...more,
     };
     return chart(title, options, [
@@ -189,8 +194,10 @@ function timelineCharts(code, loop) {
     over: (pen) => drawTimeline(pen, code, loop, events, lanes),
   });
   enlarge(busiestStart(events, width) + width / 2);
+  const selection = el(".selection", { role: "status" });
   const follow = () => {
     const event = events.find((each) => each.at === code.selected.at);
+    selection.replaceChildren(el("", event && describeCycle(loop, events, event.cycle)));
     if (event && (event.cycle < shown[0] || event.cycle >= shown[1])) enlarge(event.cycle);
   };
 
@@ -206,16 +213,31 @@ function timelineCharts(code, loop) {
   const hint =
     width < last &&
     el("span.faint", "Click or drag in the upper chart to choose what is enlarged.");
+  const stalled = (event) => event.stalls.reduce((sum, [, cycles]) => sum + cycles, 0);
+  const longest = events.reduce((most, event) => (stalled(event) > stalled(most) ? event : most));
+  const meanings = [
+    ...loop.causes.map(([cause, , meaning]) => [cause, meaning]),
+    ...(windows ? Object.entries(STAGES).map(([letter, what]) => [letter, `admits ${what}`]) : []),
+  ];
   const legends = [
+    selection,
+    stalled(longest) > 0 &&
+      el(
+        "p",
+        `The longest stall, ${plural(stalled(longest), "cycle")}, is at `,
+        jumpTo(code, longest.instruction.position, longest.instruction.position),
+        ".",
+      ),
     causes.length > 0 && el(".legend", el("span", "Stall cycles:"), causes),
     el(".legend", windows, hint),
+    meanings.length > 0 && el("details", el("summary", "What these mean"), factList(meanings)),
   ];
   return { follow, nodes: [whole.host, width < last && part.host, legends] };
 }
 
 function loopsCard(code) {
   const { loops, loop_count } = code;
-  const title = el("h2", "Loop timeline", el("small", "a model of one wave, not a measurement"));
+  const title = el("h2", "Loop timeline", el("small", "one wave among its neighbours; a model, not a measurement"));
   if (loops.length === 0) {
     return el(
       "section.card",
@@ -240,7 +262,9 @@ function loopsCard(code) {
       table(["#At stake", "At", "What to try"], loop.advice, 5),
       table(["#Stalls", "At", "Causes"], loop.stalls_by_line, 6),
     ];
-    body.replaceChildren(el("", factList(loop.facts), drawn && drawn.nodes, tables));
+    const unit = ([name, cycles]) => el("span.key", name, meter(cycles / loop.cycles));
+    const busy = drawn && el(".legend", el("span", "Busy:"), loop.busy.map(unit));
+    body.replaceChildren(el("", factList(loop.facts), busy, drawn && drawn.nodes, tables));
   };
   const onchange = (event) => {
     show(loops[event.target.selectedIndex]);
