@@ -55,6 +55,8 @@ pub(super) struct Lifetime {
     pub place: u32,
     /// The barriers that its wave had passed when it issued.
     pub start: u32,
+    /// The accesses of its wave since the last of those.
+    pub turn: u32,
     /// The barriers that its wave had signalled then.
     pub signalled: u32,
     /// The barriers that its wave had signalled when a wait retired it.
@@ -84,6 +86,7 @@ pub(super) struct Order {
     in_flight: [VecDeque<Option<Lifetime>>; 4],
     issued: [u32; 4],
     passed: u32,
+    accesses_since_barrier: u32,
     pub signals: Vec<Signal>,
     /// For each read in a loop: its last footprint, the barriers passed then, and whether both were as before.
     last_reads: HashMap<At, (u32, u32, bool)>,
@@ -97,6 +100,7 @@ impl Order {
     pub fn pass_barrier(&mut self, at: At, signals: bool, waits: bool) {
         self.signals.extend(signals.then_some(Signal { at, issued: self.issued }));
         self.passed += u32::from(waits);
+        self.accesses_since_barrier *= u32::from(!waits);
     }
 
     pub fn wait(&mut self, counter: Counter, count: usize, retired: &mut Vec<Lifetime>) {
@@ -136,7 +140,10 @@ impl Order {
         let capacity = usize::from(group.program.machine.counters.largest(counter));
         self.wait(counter, capacity - 1, &mut group.lifetimes);
         let (place, start, signalled) = (self.issued[slot], self.passed, self.signals.len() as u32);
+        let turn = self.accesses_since_barrier;
+        self.accesses_since_barrier += 1;
         let lifetime = access.map(|access| Lifetime {
+            turn,
             access,
             counter,
             place,

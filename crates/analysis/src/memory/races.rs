@@ -172,7 +172,8 @@ fn describe(
     signals: &[Vec<Signal>],
 ) -> Race {
     if earlier.signalled >= later.start {
-        let is_in_order = (earlier.start, earlier.access.at) <= (later.start, later.access.at);
+        // Across a back edge, the one that comes first stands later in the code.
+        let is_in_order = (earlier.start, earlier.turn) <= (later.start, later.turn);
         let (first, second) = if is_in_order { (earlier, later) } else { (later, earlier) };
         return Race::new(RaceKind::NoBarrier, first, second, bytes);
     }

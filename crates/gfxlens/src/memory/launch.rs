@@ -108,7 +108,6 @@ fn shape(
     size: u32,
     options: &MemoryOptions,
 ) -> ([u32; 3], bool) {
-    let function = &subject.decoded.function;
     let stated = match subject.record.workgroup_size_source {
         SizeSource::Required => {
             Some(subject.kernel.metadata.required_workgroup_shape.map(|it| it.max(1)))
@@ -118,9 +117,8 @@ fn shape(
         SizeSource::Measured => subject.measured_shape,
         _ => None,
     };
-    // A kernel with calls gets all three IDs, whether it uses them or not.
-    let has_rows =
-        descriptor.setup.workitem_dimensions > 1 && !function.flows.contains(&Flow::Call);
+    // A kernel with calls, or with private arrays that were moved to LDS, gets all three IDs whatever its launch.
+    let has_rows = descriptor.setup.workitem_dimensions == 2;
     let lanes = descriptor.wave_size.lanes();
     let assumed =
         if has_rows && size % lanes == 0 { [lanes, size / lanes, 1] } else { [size, 1, 1] };

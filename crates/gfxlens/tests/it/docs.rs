@@ -103,3 +103,39 @@ fn the_completions_complete() {
         assert_eq!(String::from_utf8(output.unwrap().stdout).unwrap().trim(), expected);
     }
 }
+
+#[test]
+#[ignore = "needs clang and Triton"]
+fn each_command_of_the_tutorials_prints_what_they_show() {
+    const SEPARATOR: &str = "next command\n";
+    let programs = std::path::Path::new(BINARY).parent().unwrap().display().to_string();
+    for tutorial in ["tutorial-hip.md", "tutorial-triton.md"] {
+        let own = blocks("console").into_iter().filter(|(page, _)| page.ends_with(tutorial));
+        let text = String::from_iter(own.map(|(_, block)| block));
+        let text = format!("\n{text}");
+        let steps: Vec<_> = text
+            .split("\n$ ")
+            .skip(1)
+            .map(|step| step.split_once('\n').unwrap_or((step, "")))
+            .collect();
+        let folder = Folder::new();
+        for name in ["rows.py", "transpose.hip", "without_rocm.h"] {
+            folder.write(name, std::fs::read(repository(&format!("samples/{name}"))).unwrap());
+        }
+        let script = String::from_iter(
+            steps.iter().map(|step| format!("printf '{SEPARATOR}'\n{} 2>&1\n", step.0)),
+        );
+        let mut shell = Command::new("bash");
+        shell
+            .args(["-c", &format!("PATH='{programs}':$PATH\n{script}")])
+            .current_dir(folder.path());
+        let output = String::from_utf8(shell.output().unwrap().stdout).unwrap();
+        let printed: Vec<_> = output.split(SEPARATOR).skip(1).collect();
+        assert!(steps.len() > 5 && printed.len() == steps.len(), "{output}");
+        for ((command, expected), actual) in steps.iter().zip(printed) {
+            let [expected, actual] =
+                [expected, actual].map(|text| format!("\n{}\n", text.trim_end()));
+            assert!(shows(&expected, &actual), "{tutorial}: {command}\n{actual}");
+        }
+    }
+}

@@ -350,8 +350,7 @@ fn calls_are_followed_in_listings_objects_and_linked_code() {
     for gpu in ["gfx90a", "gfx942", "gfx1100", "gfx1250"] {
         for flags in [&["-S"][..], &["-c"], &[], &["-O0", "-S"]] {
             let found = memory(
-                &crate::compile(&folder.write("k.cl", source), gpu, flags),
-                &["--format=json"],
+                &crate::compile(&folder.write("k.cl", source), gpu, &[flags, &["-w"]].concat()), &["--format=json"],
             );
             let extra_cycles = if gpu == "gfx1250" { 4 * 15 } else { 4 * 31 };
             assert_eq!(found.rules(), ["L1 error"], "{gpu} {flags:?}: {found:?}");
@@ -362,4 +361,15 @@ fn calls_are_followed_in_listings_objects_and_linked_code() {
             );
         }
     }
+}
+
+#[test]
+fn the_suggested_barrier_cures_a_race_across_a_back_edge() {
+    let (folder, text) = (Folder::new(), read_text("memory/transpose.s"));
+    let options = ["--workgroup-size=32,8", "--arg=2=4", "--format=json"];
+    let finding = memory(&folder.write("k.s", &text), &options).findings().remove(0);
+    let mut lines: Vec<&str> = text.lines().collect();
+    let at = finding["listing_line"].as_u64().unwrap() as usize - 1;
+    lines.splice(at..at, finding["fix"].as_array().unwrap().iter().map(|it| it.as_str().unwrap()));
+    assert_eq!(memory(&folder.write("k.s", lines.join("\n")), &options).rules(), [""; 0]);
 }

@@ -79,8 +79,8 @@ fn permutes_and_swaps_move_values_between_lanes() {
 fn parts_of_registers_are_selected_and_kept() {
     let wide = "v_mov_b32 v2, 0x8281fe07\nv_mov_b32 v1, 0x11223344";
     let sdwa = |rest: &str| format!("{wide}\nv_add_u32_sdwa v1, {rest}");
-    gives("gfx942", &sdwa("v2, v0 src0_sel:BYTE_2 dst_unused:UNUSED_PAD"), |lane| 0x81 + lane);
-    gives("gfx942", &sdwa("sext(v2), v0 src0_sel:BYTE_1 dst_unused:UNUSED_PAD"), |lane| {
+    gives("gfx942", &sdwa("v2, v0 dst_unused:UNUSED_PAD src0_sel:BYTE_2"), |lane| 0x81 + lane);
+    gives("gfx942", &sdwa("sext(v2), v0 dst_unused:UNUSED_PAD src0_sel:BYTE_1"), |lane| {
         lane.wrapping_sub(2)
     });
     gives("gfx942", &sdwa("v0, v0 dst_sel:BYTE_1 dst_unused:UNUSED_PRESERVE"), |lane| {

@@ -33,7 +33,7 @@ const PAIRS: [(&str, u8, &str); 35] = [
     ("expert/small_wmma.s", 1, "expert-valu-result"),
     ("expert/full_counter.s", 1, "expert-valu-result"),
     ("hidden/block.s", 1, "v3"),
-    ("hidden/pkaccum.s", 1, "v_cvt_pkaccum_u8_f32"),
+    ("hidden/pkaccum.s", 1, "lanes of v6"),
     ("hidden/preload.s", 1, "s4"),
     ("hidden/call.s", 1, "s_swappc_b64"),
     ("hidden/execlit.s", 1, "lanes"),

@@ -256,7 +256,9 @@ impl Machine {
                 let name = instruction.mnemonic();
                 let is_result = instruction.is(Flags::INDEXES_RESULT)
                     || (name.contains("rel") && !name.contains("rels_"));
-                instruction.register(Name::Dst).filter(|_| is_result).map(Operation::IndexedWrite)
+                // The tables list the base of `v_movreld_b32` as a source.
+let base = instruction.operands.first().and_then(|operand| operand.register());
+base.filter(|_| is_result).map(Operation::IndexedWrite)
             }
             Op::Scalar(_) => lowering.scalar(),
             Op::Vector(_) => lowering.vector(),
