@@ -94,7 +94,7 @@ def compare(gfxlens: Path, folder: Path, title: str, names: list[str], flags: li
     inputs = [folder / f"{name}.amdgcn" for name in names]
     outputs = [folder / f"{name}.out.amdgcn" for name in names]
     with ThreadPoolExecutor(os.cpu_count()) as pool:
-        loops = list(pool.map(lambda *pair: schedule(gfxlens, *pair, flags), inputs, outputs))
+        loops = list(pool.map(lambda old, new: schedule(gfxlens, old, new, flags), inputs, outputs))
 
     def ratios(settings: list[str], *options: str) -> list[float]:
         cycles = simulated(inputs + outputs, settings, *options)

@@ -8,7 +8,8 @@ use gfxlens::memory::{MemoryOptions, collect};
 const GPUS: [&str; 6] = ["gfx90a", "gfx942", "gfx950", "gfx1030", "gfx1100", "gfx1250"];
 
 libfuzzer_sys::fuzz_target!(|text: &str| {
-    let Some((first, body)) = text.split_once('\n').filter(|_| !gfxlens_fuzz::may_include(text)) else {
+    let Some((first, body)) = text.split_once('\n').filter(|_| !gfxlens_fuzz::may_include(text))
+    else {
         return;
     };
     let gpu = GPUS[first.len() % GPUS.len()];

@@ -267,7 +267,11 @@ def test_tab_passes_through_each_view_to_its_end(open_report):
     page = open_report(CACHE, "--profile", "strict")
     for width in (1440, 720):
         page.set_viewport_size({"width": width, "height": 800})
-        for view, mark in [("kernel/1", "canvas"), ("findings", ".finding"), ("kernels", ".kernels")]:
+        for view, mark in [
+            ("kernel/1", "canvas"),
+            ("findings", ".finding"),
+            ("kernels", ".kernels"),
+        ]:
             page.evaluate(f"location.hash = '{view}'")
             page.wait_for_selector(mark)
             page.evaluate("document.body.append(el('button.last', 'end'))")

@@ -66,7 +66,9 @@ impl Reached {
             let first = self.addresses.partition_point(|range| range.start < section.dwarf_address);
             let inside = self.addresses[first..].iter().map(|it| offset(it.start)..offset(it.end));
             let (end, mut next) = (section.bytes.len(), 0);
-            for reached in inside.take_while(|range| range.start < end).chain([end..end]) {
+            for reached in
+                inside.take_while(|range| range.start < end).chain(std::iter::once(end..end))
+            {
                 let run = section.bytes.get(next..reached.start).unwrap_or_default();
                 let content = run[..padding_start(run)].to_vec();
                 if !content.is_empty() {

@@ -135,7 +135,7 @@ pub fn byte_ranges(instruction: &Instruction) -> SmallVec<[Range<i64>; 2]> {
     let Some(bytes) = element_bytes(name) else { return SmallVec::new() };
     if !instruction.opcode.takes(Modifier::Offset0) {
         let start = i64::from(modifiers.offset_bytes);
-        return [start..start + bytes].into_iter().collect();
+        return std::iter::once(start..start + bytes).collect();
     }
     let stride =
         if name.contains("st64") || name.contains("stride64") { 64 * bytes } else { bytes };

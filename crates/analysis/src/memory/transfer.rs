@@ -218,7 +218,8 @@ impl Wave {
                 .segments
                 .load(address.wrapping_add(4 * u64::from(index)), transfer.size_bytes);
             word.origin.taint |= offset.origin.taint;
-            let is_exact = transfer.is_plain || word.bits >> (8 * transfer.size_bytes - 1) == 0;
+            let is_exact =
+                transfer.is_plain || word.bits >> (8 * transfer.size_bytes.min(4) - 1) == 0;
             let word = if is_exact { word } else { Scalar::unknown(Origin::caused_by(at)) };
             self.registers.set_scalar(dword(result, index), word);
         }
@@ -245,7 +246,8 @@ impl Wave {
         // One active lane says nothing about whether the address is meant for all.
         let is_uniform =
             transfer.is_plain && addresses.shared_by(self.registers.launched).is_some();
-        if !is_uniform && !Segments::holds(address) {
+        let is_narrow = transfer.size_bytes < 4;
+        if !is_uniform && !(Segments::holds(address) && (transfer.is_plain || is_narrow)) {
             return;
         }
         for index in 0..result.count.into() {
@@ -253,7 +255,7 @@ impl Wave {
                 .segments
                 .load(address.wrapping_add(4 * u64::from(index)), transfer.size_bytes);
             // Whether a narrow load extends the sign is not looked at.
-            if transfer.is_plain || word.bits >> (8 * transfer.size_bytes - 1) == 0 {
+            if transfer.is_plain || word.bits >> (8 * transfer.size_bytes.min(4) - 1) == 0 {
                 let (shift, mask) = match result.half {
                     Half::Both => (0, u32::MAX),
                     Half::Low => (0, 0xffff),

@@ -22,6 +22,8 @@ const INDEXED_REGISTERS: u8 = 32;
 const FORCED_STEPS_IN_KNOWN_CODE: u32 = 50;
 /// What a wave may keep about its masks.
 const MAX_MASK_BYTES: usize = 8 << 20;
+/// With more, it is not copied for a forced path.
+const MAX_COPIED_MASK_BYTES: usize = 256 << 10;
 
 /// How a wave came to where it is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -296,13 +298,13 @@ impl Wave {
             }
             (Some(value), _) => ((value == 1) == when, false),
             // A loop is left on the second visit.
-            (None, Some(exit)) => (exit == (*visits % 2 == 0), true),
+            (None, Some(exit)) => (exit == (visits.is_multiple_of(2)), true),
             (None, None) if target.is_some_and(|target| target <= at) && program.is_in_loop(at) => {
                 (*visits % 2 == 1, true)
             }
             // The guarded code does nothing if no lane is active, so to enter it is no guess.
             (None, None) if is_on_exec => (when, false),
-            (None, None) => (*visits % 2 == 0, true),
+            (None, None) => (visits.is_multiple_of(2), true),
         };
         if exit_is_taken == Some(is_taken) {
             *visits = 0;
@@ -317,7 +319,8 @@ impl Wave {
         }
         self.steering |= condition.origin.taint;
         let (chosen, other) = if is_taken { (target, next) } else { (next, target) };
-        if let Some(other) = other.filter(|_| is_tainted || condition.unknown != 0) {
+        let is_small = self.registers.masks.size_bytes() <= MAX_COPIED_MASK_BYTES;
+        if let Some(other) = other.filter(|_| is_small && (is_tainted || condition.unknown != 0)) {
             group.offer_path(other, || self.forced_to(other, is_on_exec));
         }
         chosen

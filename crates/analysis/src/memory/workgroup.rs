@@ -25,6 +25,9 @@ const MAX_TRACE_BYTES: usize = 96 << 20;
 /// The copies of a wave that may wait for their turn on a forced path.
 const MAX_WAITING_PATHS: usize = 256;
 
+/// How the banks serve an access, and whether its lanes take turns on one word. `None` for a copy.
+type Service = Option<(AccessClass, bool)>;
+
 pub(super) struct Workgroup<'a> {
     pub program: &'a Program<'a>,
     launch: &'a Launch,
@@ -42,7 +45,7 @@ pub(super) struct Workgroup<'a> {
     pub lifetimes: Vec<Lifetime>,
     pub races: Races,
     /// Loops repeat their addresses, so each set of them is worked on once.
-    known_addresses: HashMap<(LaneAddresses, Option<(AccessClass, bool)>), (u32, Cycles)>,
+    known_addresses: HashMap<(LaneAddresses, Service), (u32, Cycles)>,
     known_tiles: HashMap<TensorTile, u32>,
     footprint_bytes: usize,
     waiting_paths: BTreeMap<At, Wave>,
@@ -308,11 +311,7 @@ impl<'a> Workgroup<'a> {
         })
     }
 
-    fn intern(
-        &mut self,
-        addresses: LaneAddresses,
-        class: Option<(AccessClass, bool)>,
-    ) -> (u32, Cycles) {
+    fn intern(&mut self, addresses: LaneAddresses, class: Service) -> (u32, Cycles) {
         let key = (addresses, class);
         if let Some(&known) = self.known_addresses.get(&key) {
             return known;

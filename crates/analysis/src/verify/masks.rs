@@ -162,7 +162,7 @@ impl State {
             let swaps =
                 form == ExecForm::Saves && alu == Some(Alu::AndNot) && a.contains(Mask::RESTORES);
             let saved_exec =
-                old_exec - Mask::RESTORES | if swaps { Mask::RESTORES } else { Mask::empty() };
+                (old_exec - Mask::RESTORES) | if swaps { Mask::RESTORES } else { Mask::empty() };
             kept = (form == ExecForm::Saves).then_some(saved_exec);
             self.exec = if is_whole { result - Mask::RESTORES } else { Mask::empty() };
         }

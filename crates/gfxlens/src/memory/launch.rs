@@ -120,7 +120,10 @@ fn shape(
     // A kernel with calls, or with private arrays that were moved to LDS, gets all three IDs whatever its launch.
     let has_rows = descriptor.setup.workitem_dimensions == 2;
     let lanes = descriptor.wave_size.lanes();
-    let assumed =
-        if has_rows && size % lanes == 0 { [lanes, size / lanes, 1] } else { [size, 1, 1] };
+    let assumed = if has_rows && size.is_multiple_of(lanes) {
+        [lanes, size / lanes, 1]
+    } else {
+        [size, 1, 1]
+    };
     (stated.unwrap_or(assumed), stated.is_some())
 }

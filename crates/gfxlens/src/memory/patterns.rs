@@ -80,7 +80,10 @@ pub(super) fn of_cure(cure: Cure) -> String {
             format!("leave {padding_bytes} bytes free after every {pitch_bytes}")
         }
         Layout::Padded { pitch_bytes, padding_bytes } => {
-            format!("pad the pitch from {pitch_bytes} to {} bytes", pitch_bytes + padding_bytes)
+            format!(
+                "pad the pitch from {pitch_bytes} to {} bytes",
+                pitch_bytes.saturating_add(padding_bytes)
+            )
         }
         Layout::Swizzled { pitch_bytes, chunk_bytes, rows } => format!(
             "swizzle rows of {pitch_bytes} bytes: XOR the number of each {chunk_bytes}-byte chunk with row % {rows}"

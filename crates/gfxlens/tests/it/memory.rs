@@ -234,9 +234,14 @@ const WRITE: &str =
 const READ: &str = "ds_read_b32 v3, v2";
 
 fn rules(gpu: &str, between: &str, options: &[&str]) -> (u8, Vec<String>) {
+    let write = if gpu == "gfx1250" {
+        WRITE.replace("s_waitcnt lgkmcnt(0)", "s_wait_dscnt 0")
+    } else {
+        WRITE.into()
+    };
     let found = run_kernel(
         gpu,
-        &format!("{WRITE}\n{between}\n{READ}"),
+        &format!("{write}\n{between}\n{READ}"),
         &[options, &["--workgroup-size=128"]].concat(),
     );
     (found.code, found.rules())
@@ -350,7 +355,8 @@ fn calls_are_followed_in_listings_objects_and_linked_code() {
     for gpu in ["gfx90a", "gfx942", "gfx1100", "gfx1250"] {
         for flags in [&["-S"][..], &["-c"], &[], &["-O0", "-S"]] {
             let found = memory(
-                &crate::compile(&folder.write("k.cl", source), gpu, &[flags, &["-w"]].concat()), &["--format=json"],
+                &crate::compile(&folder.write("k.cl", source), gpu, &[flags, &["-w"]].concat()),
+                &["--format=json"],
             );
             let extra_cycles = if gpu == "gfx1250" { 4 * 15 } else { 4 * 31 };
             assert_eq!(found.rules(), ["L1 error"], "{gpu} {flags:?}: {found:?}");

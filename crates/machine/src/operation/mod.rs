@@ -15,7 +15,7 @@ use crate::counters::Scheme;
 use crate::{Barrier, Described, Machine, Op, hwreg};
 pub use crossing::{Crossing, Missing};
 pub use formulas::ones;
-pub use number::Inputs;
+pub use number::{Compute, Inputs};
 pub use transfer::{Addressing, BufferResource, LdsSide, TensorTile, Transfer};
 
 /// The high half of a flat address in LDS. The driver chooses it, and no kernel depends on its value.
@@ -113,7 +113,7 @@ pub enum Dependence {
 #[derive(Clone, Debug)]
 pub struct Condition {
     /// `None` if it says whether the result is not 0.
-    pub compute: Option<fn(Inputs) -> u64>,
+    pub compute: Option<Compute>,
     /// SCC, or lane masks.
     pub registers: SmallVec<[Register; 2]>,
 }
@@ -124,7 +124,7 @@ pub struct Computation {
     /// In the order of the formula.
     pub sources: SmallVec<[Source; 3]>,
     /// The result and its formula.
-    pub result: Option<(Destination, fn(Inputs) -> u64)>,
+    pub result: Option<(Destination, Compute)>,
     /// The comparison or carry.
     pub condition: Option<Condition>,
     /// A register that is written in a way that is not modelled.
@@ -158,7 +158,7 @@ pub struct Bitwise {
     /// Which.
     pub logic: Logic,
     /// Its formula.
-    pub compute: fn(Inputs) -> u64,
+    pub compute: Compute,
     /// One or two.
     pub sources: SmallVec<[Source; 2]>,
     /// Where the result goes.
@@ -257,8 +257,8 @@ impl Machine {
                 let is_result = instruction.is(Flags::INDEXES_RESULT)
                     || (name.contains("rel") && !name.contains("rels_"));
                 // The tables list the base of `v_movreld_b32` as a source.
-let base = instruction.operands.first().and_then(|operand| operand.register());
-base.filter(|_| is_result).map(Operation::IndexedWrite)
+                let base = instruction.operands.first().and_then(|operand| operand.register());
+                base.filter(|_| is_result).map(Operation::IndexedWrite)
             }
             Op::Scalar(_) => lowering.scalar(),
             Op::Vector(_) => lowering.vector(),

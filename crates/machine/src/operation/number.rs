@@ -3,6 +3,9 @@
 /// The bits of up to four sources.
 pub type Inputs = [u64; 4];
 
+/// From those to the bits of a result.
+pub type Compute = fn(Inputs) -> u64;
+
 /// The type of a source.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) struct Type {
@@ -15,7 +18,7 @@ pub(super) struct Type {
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Formula {
     pub sources: &'static [Type],
-    pub compute: fn(Inputs) -> u64,
+    pub compute: Compute,
 }
 
 pub(super) trait Number: Copy {

@@ -260,6 +260,8 @@ fn print_kernels(
         ("SCATTERED", Align::Right),
         ("RESOLVED", Align::Right),
     ];
+    let variants =
+        crate::words::variants::Variants::of(records.iter().map(|record| &*record.kernel));
     let row = |record: &MemoryRecord| {
         let ways = record.accesses.iter().filter_map(|it| Some(it.conflicts.as_ref()?.ways)).max();
         let extra = record
@@ -274,7 +276,7 @@ fn print_kernels(
         let resolved = sum([record.lds_instructions_resolved, record.global_instructions_resolved]);
         vec![
             Cell::from(&record.kernel.target),
-            label(&record.kernel, 44, false).into(),
+            variants.label(&record.kernel, 44, false).into(),
             ways.map_or("-".into(), |ways| ways.to_string()).into(),
             or_unknown(extra).into(),
             scattered.count().into(),
