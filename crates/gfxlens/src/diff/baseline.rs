@@ -35,6 +35,9 @@ const COLUMNS: &str = "name vgprs agprs sgprs vgpr_spills sgpr_spills lds_bytes 
     spill_code_in_loops modelled_on triton_hash dynamic_lds_bytes num_warps num_stages \
     num_ctas waves_per_eu triton_tiles measured_workgroup_size measured_dynamic_lds_bytes";
 
+/// The file, member and target of a group.
+type Place = (Arc<str>, Option<Arc<str>>, Arc<str>);
+
 /// What [`diff`](crate::diff()) needs of a build.
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
@@ -79,10 +82,7 @@ pub(crate) fn baseline_into(
         lines.into_iter().for_each(|(group, line)| groups.entry(group).or_default().push(line));
         Ok::<(), Infallible>(())
     });
-    let group = |((file, member, target), mut lines): (
-        (Arc<str>, Option<Arc<str>>, Arc<str>),
-        Vec<String>,
-    )| {
+    let group = |((file, member, target), mut lines): (Place, Vec<String>)| {
         lines.sort_unstable();
         let [file, member, target] = [json!(file), json!(member), json!(target)];
         format!(

@@ -17,6 +17,9 @@ const MAX_CHANGED_ARGUMENTS: usize = 4;
 /// The pairs of lengths of a template's argument list that are tried.
 const MAX_ROUNDS: usize = 16;
 
+/// For each side, the length of the argument lists that are meant, and the places to drop from them.
+type Plan = ([usize; 2], [Vec<usize>; 2]);
+
 /// Indices into the two lists. Where targets overlap, a kernel can be in several pairs.
 pub(super) struct Pairs {
     pub matched: Vec<(usize, usize)>,
@@ -165,7 +168,7 @@ impl<'a> Matcher<'a> {
         }
         templates.retain(|template, _| !except.contains(*template));
         // A template with overloads or a pack has instances of several lengths, and each takes a round.
-        let mut rounds: Vec<HashMap<&str, ([usize; 2], [Vec<usize>; 2])>> = Vec::new();
+        let mut rounds: Vec<HashMap<&str, Plan>> = Vec::new();
         for (template, [olds, news]) in &templates {
             let lengths = olds.keys().flat_map(|&old| news.keys().map(move |&new| [old, new]));
             let mut lengths: Vec<_> =
