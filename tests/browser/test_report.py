@@ -65,6 +65,10 @@ def test_filters_combine_and_outlast_a_visit_to_a_kernel(open_report):
     page.go_back()
     expect(page.get_by_role("status")).to_contain_text("1 of 15 kernels")
     page.reload()
+    expect(page.get_by_role("status")).to_contain_text("1 of 15 kernels")
+    page.get_by_label("Filter").fill("")
+    page.get_by_label("Target").select_option("")
+    page.get_by_label("Within 4 registers").uncheck()
     page.get_by_label("Spilling").check()
     expect(names).to_have_text(["sums"])
 
@@ -274,7 +278,7 @@ def test_tab_passes_through_each_view_to_its_end(open_report):
         ]:
             page.evaluate(f"location.hash = '{view}'")
             page.wait_for_selector(mark)
-            page.evaluate("document.body.append(el('button.last', 'end'))")
+            page.evaluate("document.body.insertAdjacentHTML('beforeend', '<input class=last>')")
             page.get_by_role("button", name="Light or dark").focus()
             for _ in range(150):
                 page.keyboard.press("Tab")

@@ -98,7 +98,8 @@ function setLinkState(view, state) {
 }
 
 const tooltip = el(".tooltip", { hidden: true, role: "tooltip" });
-addEventListener("scroll", () => (tooltip.hidden = true), { capture: true, passive: true });
+for (const scrolling of ["wheel", "touchmove"])
+  addEventListener(scrolling, () => (tooltip.hidden = true), { passive: true });
 
 function showTooltip(x, y, lines) {
   tooltip.hidden = !lines;
