@@ -21,7 +21,7 @@ libfuzzer_sys::fuzz_target!(|text: &str| {
     );
     let mut options = MemoryOptions::default();
     options.check.scan.read.jobs = std::num::NonZeroUsize::new(1);
-    (options.workgroup_shape, options.with_lanes) = (Some([70, 1, 1]), true);
+    (options.check.scan.workgroup_size, options.with_lanes) = (Some(70), true);
     for kernel in collect(&[Input::bytes("input.s", listing)], &options).kernels {
         assert!(kernel.lds_instructions_resolved <= kernel.lds_instructions);
     }

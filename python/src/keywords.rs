@@ -272,6 +272,7 @@ impl<'py> Keywords<'py> {
 
     pub fn scan(&self) -> PyResult<ScanOptions> {
         let mut options = ScanOptions::default();
+        options.workgroup_shape = self.dimensions("workgroup_size", 1)?;
         options.read = self.read()?;
         options.kernels = self.texts("kernel")?;
         options.workgroup_size = self.workgroup_size()?;
@@ -375,7 +376,7 @@ impl<'py> Keywords<'py> {
     pub fn memory(&self) -> PyResult<gfxlens::memory::MemoryOptions> {
         let mut options = gfxlens::memory::MemoryOptions::default();
         options.check = self.check()?;
-        options.workgroup_shape = self.dimensions("workgroup_size", 1)?;
+
         options.group_id = self.dimensions("group_id", 0)?.unwrap_or_default();
         options.with_lanes = self.flag("lanes")?;
         let arguments: Result<_, gfxlens::memory::ArgumentError> =

@@ -201,6 +201,7 @@ impl LaunchArguments {
             read: read.options(),
             kernels: kernels.into(),
             workgroup_size: self.shape.workgroup_size(),
+            workgroup_shape: self.shape.workgroup_shape,
             dynamic_lds_bytes: self.shape.dynamic_lds,
             launches: self.launches.clone(),
             demangle,

@@ -115,7 +115,7 @@ pub(crate) struct Subject<'a> {
     pub gpu: &'static Gpu,
     /// `None` without metadata.
     pub arguments: Option<&'a [Argument]>,
-    pub measured_shape: Option<[u32; 3]>,
+    pub launched_shape: Option<[u32; 3]>,
 }
 
 impl<'a> Subject<'a> {
@@ -135,7 +135,7 @@ impl<'a> Subject<'a> {
             record,
             gpu,
             arguments,
-            measured_shape: module.measured_shape(record),
+            launched_shape: module.launched_shape(record),
         })
     }
 }

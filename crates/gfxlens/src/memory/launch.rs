@@ -27,7 +27,7 @@ impl<'a> Chosen<'a> {
     ) -> Self {
         let (kernel, arguments, function) =
             (subject.record, subject.arguments, &subject.decoded.function);
-        let (shape, is_shape_known) = shape(subject, descriptor, size, options);
+        let (shape, is_shape_known) = shape(subject, descriptor, size);
         let content = |argument: &Argument| {
             let kind = argument.value_kind.as_deref().unwrap_or_default();
             let dimension = ["_x", "_y", "_z"].iter().position(|axis| kind.ends_with(axis));
@@ -102,20 +102,13 @@ impl<'a> Chosen<'a> {
 }
 
 /// The workgroup's dimensions, and whether anything states them.
-fn shape(
-    subject: &Subject<'_>,
-    descriptor: Descriptor,
-    size: u32,
-    options: &MemoryOptions,
-) -> ([u32; 3], bool) {
+fn shape(subject: &Subject<'_>, descriptor: Descriptor, size: u32) -> ([u32; 3], bool) {
     let stated = match subject.record.workgroup_size_source {
         SizeSource::Required => {
             Some(subject.kernel.metadata.required_workgroup_shape.map(|it| it.max(1)))
         }
         SizeSource::Triton => Some([size, 1, 1]),
-        SizeSource::Given => Some(options.workgroup_shape.unwrap_or([size, 1, 1])),
-        SizeSource::Measured => subject.measured_shape,
-        _ => None,
+        _ => subject.launched_shape,
     };
     // A kernel with calls, or with private arrays that were moved to LDS, gets all three IDs whatever its launch.
     let has_rows = descriptor.setup.workitem_dimensions == 2;

@@ -30,8 +30,7 @@ pub use record::{
 pub struct MemoryOptions {
     /// The kernels, the launch, and the findings to accept. The profile and the silicon have no effect.
     pub check: CheckOptions,
-    /// The workgroup's dimensions, for kernels that do not fix theirs. This wins over a size in `check`.
-    pub workgroup_shape: Option<[u32; 3]>,
+
     /// Which workgroup of the grid to run.
     pub group_id: [u32; 3],
     /// The arguments that are known. The others take trial values.
@@ -82,10 +81,7 @@ pub(crate) fn memory_into<E>(
     on_kernel: impl Fn(&KernelRecord) + Sync,
     mut sink: impl FnMut(KernelMemory) -> Result<(), E>,
 ) -> Result<(), E> {
-    let mut scan_options = options.check.scan.clone();
-    let shaped_size =
-        options.workgroup_shape.map(|shape| shape.into_iter().fold(1, u32::saturating_mul));
-    scan_options.workgroup_size = shaped_size.or(scan_options.workgroup_size);
+    let scan_options = &options.check.scan;
     let read = |module: &mut ModuleScan<'_>, kernels| {
         let analysed = analyse_each(module, kernels, Walk::Kernels, |visit| {
             let found = kernel::analyse(visit, options);
@@ -98,7 +94,7 @@ pub(crate) fn memory_into<E>(
     let (mut scan, mut gate) = (ScanSummary::default(), options.check.gate());
     let mut used_arguments = BTreeSet::new();
     let outcome =
-        scan_modules(inputs, &scan_options, &mut scan, read, |kernels: Vec<kernel::Found>| {
+        scan_modules(inputs, scan_options, &mut scan, read, |kernels: Vec<kernel::Found>| {
             kernels.into_iter().try_for_each(|kernel::Found { record, mut checked, given }| {
                 used_arguments.extend(given);
                 Checked::pass(&mut checked, &mut gate);

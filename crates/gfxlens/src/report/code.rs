@@ -239,7 +239,7 @@ impl Analyst<'_> {
             record,
             gpu,
             arguments,
-            measured_shape: candidate.measured_shape,
+            launched_shape: candidate.launched_shape,
         };
         if has_model {
             timed.find_lds_conflicts(addressed, &self.timeline);

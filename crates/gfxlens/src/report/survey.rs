@@ -31,7 +31,7 @@ pub(super) struct Candidate {
     pub entry: Entry,
     pub decoded: Option<Decoded>,
     pub findings: Vec<Finding>,
-    pub measured_shape: Option<[u32; 3]>,
+    pub launched_shape: Option<[u32; 3]>,
     /// `None` if its functions cannot be read.
     pub module: Option<Arc<HeldModule>>,
 }
@@ -145,7 +145,7 @@ impl Surveyor<'_> {
                 entry: entry.clone(),
                 decoded,
                 findings: first_of_each_rule(&checked.findings),
-                measured_shape: visit.module.measured_shape(&record),
+                launched_shape: visit.module.launched_shape(&record),
                 module: None,
             };
             lock(candidates).offer((need, entry.position), candidate);

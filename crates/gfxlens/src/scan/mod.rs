@@ -40,6 +40,8 @@ pub struct ScanOptions {
     pub kernels: Vec<String>,
     /// The workgroup size, for kernels that do not fix theirs. A kernel's maximum caps it.
     pub workgroup_size: Option<u32>,
+    /// Its dimensions, for whatever follows addresses. Unless their product is that size, it has one row.
+    pub workgroup_shape: Option<[u32; 3]>,
     /// The dynamic LDS per workgroup, for kernels whose files do not state it.
     pub dynamic_lds_bytes: Option<u32>,
     /// Whether to fill in [`KernelRecord::demangled`].

@@ -48,9 +48,19 @@ impl<'a> ModuleScan<'a> {
         Ok(self.arguments.get_or_init(read).as_ref()?.get(kernel.function()).map(Vec::as_slice))
     }
 
-    /// The dimensions of the workgroup that a kernel trace shows.
-    pub fn measured_shape(&self, record: &KernelRecord) -> Option<[u32; 3]> {
-        self.matches?.workgroup_shape(record)
+    /// The dimensions of the workgroup, if its size comes from the options or from a kernel trace.
+    pub fn launched_shape(&self, record: &KernelRecord) -> Option<[u32; 3]> {
+        let size = record.workgroup_size;
+        let has_size = |shape: &[u32; 3]| {
+            shape.iter().fold(1, |all: u32, &each| all.saturating_mul(each)) == size
+        };
+        match record.workgroup_size_source {
+            super::SizeSource::Given => {
+                Some(self.options.workgroup_shape.filter(has_size).unwrap_or([size, 1, 1]))
+            }
+            super::SizeSource::Measured => self.matches?.workgroup_shape(record),
+            _ => None,
+        }
     }
 
     pub(super) fn new(

@@ -379,3 +379,14 @@ fn the_suggested_barrier_cures_a_race_across_a_back_edge() {
     lines.splice(at..at, finding["fix"].as_array().unwrap().iter().map(|it| it.as_str().unwrap()));
     assert_eq!(memory(&folder.write("k.s", lines.join("\n")), &options).rules(), [""; 0]);
 }
+
+#[test]
+fn the_timeline_takes_the_shape_that_is_given() {
+    let path = crate::data("memory/transpose.s");
+    let extra_cycles = |shape| {
+        run(&["timeline", &path, "--format=json", "--workgroup-size", shape]).loops()[0]["lds_extra_cycles"].clone()
+    };
+    // Each of the four reads has two phases, and these have 32 or 8 rows on one bank. The four writes of eight
+    // columns by four rows have four.
+    assert_eq!([extra_cycles("32,8"), extra_cycles("8,32")], [4 * 2 * 31, 4 * 2 * (7 + 3)]);
+}

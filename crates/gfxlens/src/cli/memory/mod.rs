@@ -71,7 +71,7 @@ pub(super) fn run(arguments: &Arguments, console: &mut Console<'_>) -> io::Resul
     };
     let options = MemoryOptions {
         check,
-        workgroup_shape: arguments.kernels.launch.shape.workgroup_shape,
+
         group_id: arguments.group_id,
         arguments: arguments.arguments.clone(),
         with_lanes: arguments.lanes.is_some(),

@@ -130,12 +130,14 @@ async function kernelView(kernel) {
       el("summary", "Full name"),
       [page.name, page.mangled].map((name) => el("p", el("code", name))),
     );
+  const hasRaces = code?.memory?.race_count > 0;
   const cards = [
     changes.length > 0 && el("section.card", el("h2", "Since the baseline"), changeTable(changes, true)),
     ownFindings(kernel, code),
+    hasRaces && memoryCard(code),
     code && adviceCard(code),
     occupancyCard(kernel, page),
-    code ? [registersCard(code), loopsCard(code), memoryCard(code)] : whyNoCode(kernel),
+    code ? [registersCard(code), loopsCard(code), !hasRaces && memoryCard(code)] : whyNoCode(kernel),
   ];
   const nodes = [
     el(".title", el("h1", kernel.label, " ", el("span.tag", kernel.target)), names),
