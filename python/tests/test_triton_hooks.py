@@ -45,7 +45,7 @@ class ForeignHook:
 
 def test_a_scheduled_kernel_differs_and_verifies():
     plain = compile_matmul(GFX1250)
-    with install_schedule_hook():
+    with install_schedule_hook(min_gain_percent=0):
         scheduled = compile_matmul(GFX1250)
     assert scheduled.asm["hsaco"] != plain.asm["hsaco"]
     for before, after in [
@@ -158,7 +158,7 @@ def test_other_gpus_and_back_ends_get_the_same_code(target, binary):
 
 def test_an_earlier_hook_still_runs_and_keeps_its_key():
     foreign = ForeignHook()
-    with install_schedule_hook(), install_check_hook():
+    with install_schedule_hook(min_gain_percent=0), install_check_hook():
         kernel = compile_matmul(GFX1250)
         foreign.line = "; changed"
         assert "; changed" in compile_matmul(GFX1250).asm["amdgcn"]

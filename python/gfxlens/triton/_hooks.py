@@ -175,6 +175,8 @@ def install_schedule_hook(
     cross_barriers: bool = False,
     keep_memory_order: bool = False,
     no_acquires: bool = False,
+    rename: bool = False,
+    min_gain_percent: float | None = None,
 ) -> Hook:
     """Runs `gfxlens.schedule` on each gfx1250 kernel that Triton compiles from now on.
 
@@ -191,7 +193,9 @@ def install_schedule_hook(
         if not metadata["arch"].startswith("gfx1250"):
             return listing
         try:
-            report = schedule(Text(listing), jobs=1, **options)
+            size = metadata["num_warps"] * metadata["warp_size"]
+            launch = {"workgroup_size": size, "dynamic_lds_bytes": metadata.get("shared")}
+            report = schedule(Text(listing), jobs=1, **options | launch)
         except GfxlensError as error:
             message = f"{metadata['name']} was not scheduled: {error}"
             warnings.warn(message, GfxlensWarning, stacklevel=1)
