@@ -14,7 +14,7 @@ use super::{AccessRecord, KernelMemory, MemoryOptions, MemoryRecord, accesses, f
 use crate::check::{Checked, Code, Finding, Rule, RuleFamily, Severity, Site};
 use crate::functions::{self, Decoded, Refusal, Visit};
 use crate::notice::NoticeKind;
-use crate::scan::{KernelRecord, SizeSource};
+use crate::scan::KernelRecord;
 use crate::sources::{Frames, Location, Sources};
 use crate::words::place::position;
 
@@ -307,10 +307,9 @@ pub(crate) fn survey(subject: Subject<'_>, frames: Frames) -> Option<Survey> {
     let mut survey = run(subject, &options, Effort::Survey, conclude).ok()??;
     if survey.guessed_shape.is_some() {
         // Code reads all three IDs also for a workgroup that is one row, so keep what holds for that too.
-        let record =
-            &KernelRecord { workgroup_size_source: SizeSource::Given, ..subject.record.clone() };
-        let in_row =
-            run(Subject { record, ..subject }, &options, Effort::Survey, conclude).ok()??;
+        let launched_shape = Some([subject.record.workgroup_size, 1, 1]);
+        let in_row = run(Subject { launched_shape, ..subject }, &options, Effort::Survey, conclude)
+            .ok()??;
         let outcome = |access: &AccessRecord| {
             let ways = access.conflicts.as_ref().map(|conflicts| conflicts.ways);
             (
