@@ -2,7 +2,8 @@
 //! the options.
 #![no_main]
 
-use gfxlens::{Input, RewriteErrorKind, ScheduleOptions};
+use gfxlens::schedule::RewriteErrorKind;
+use gfxlens::{Input, ScheduleOptions};
 
 libfuzzer_sys::fuzz_target!(|text: &str| {
     if gfxlens_fuzz::may_include(text) {
