@@ -72,6 +72,11 @@ impl Register {
         Self { file, first, count, half: Half::Both }
     }
 
+    /// One whole register of a tuple.
+    pub const fn dword(self, index: u16) -> Self {
+        Self::new(self.file, self.first + index, 1)
+    }
+
     /// The numbers that it covers.
     #[inline]
     pub fn numbers(self) -> Range<u16> {

@@ -1,8 +1,10 @@
 //! The arithmetic of an opcode, whatever its unit and encoding, for those who look for a shape in it.
+//!
+//! It names a family of opcodes, floats included. The exact formulas that can be run are in [`crate::operation`].
 
 use gfxlens_isa::{Flags, Instruction, Modifier, Opcode};
 
-use crate::opcodes::ByOpcode;
+use crate::opcodes::{ByOpcode, without_unit};
 use crate::pattern::matches_any;
 
 /// What an instruction computes from its sources `a`, `b` and `c`.
@@ -168,8 +170,7 @@ fn shape(opcode: &Opcode) -> Shape {
     *SHAPES.get(opcode, || {
         let (stem, is) = (opcode.stem(), |flags| opcode.flags.intersects(flags));
         let is_pair = matches_any(&["v_pk_*_f32", "v_pk_mov_b32"], stem);
-        let units = [if is_pair { "v_pk_" } else { "v_dual_" }, "v_s_", "v_", "s_"];
-        let name = units.iter().find_map(|unit| stem.strip_prefix(unit)).unwrap_or(stem);
+        let name = stem.strip_prefix("v_pk_").filter(|_| is_pair).unwrap_or(without_unit(stem));
         let is_alu = is(Flags::SALU | Flags::VALU)
             && !is(Flags::LOAD | Flags::STORE | Flags::MATRIX | Flags::DPP | Flags::CALL);
         let computation = if matches_any(&["*_cmpswap*", "ds_cmpst*"], stem) {

@@ -35,9 +35,9 @@ pub fn derivations(instruction: &Instruction) -> SmallVec<[(Register, Derivation
 }
 
 /// A source that is narrower than the result serves all of it.
+/// A source that is narrower than the result gives its first dword to all of that.
 fn dword_of(register: Register, dword: u8) -> Register {
-    let dword = if dword < register.count { dword } else { 0 };
-    Register::new(register.file, register.first + u16::from(dword), 1)
+    register.dword(if dword < register.count { dword.into() } else { 0 })
 }
 
 fn derive(instruction: &Instruction, result: &Operand, dword: u8) -> Derivation {

@@ -71,3 +71,9 @@ fn pipe(opcode: &Opcode) -> Queue {
         Queue::Core
     }
 }
+
+/// `add_f32` for the vector, scalar and dual forms of that operation.
+pub(crate) fn without_unit(stem: &str) -> &str {
+    let units = ["v_dual_", "v_s_", "v_", "s_"];
+    units.iter().find_map(|unit| stem.strip_prefix(unit)).unwrap_or(stem)
+}

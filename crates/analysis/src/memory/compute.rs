@@ -2,15 +2,15 @@
 
 use gfxlens_isa::{Half, Register};
 use gfxlens_machine::operation::{
-    Computation, Crossing, Dependence, Destination, Inputs, Missing, Pattern, Place, ones,
+    Calculation, Crossing, Dependence, Destination, Inputs, Missing, Pattern, Place, ones,
 };
 use smallvec::SmallVec;
 
 use super::program::At;
-use super::registers::{Registers, dword};
+use super::registers::Registers;
 use super::value::{Origin, Scalar, Taint, Vector, each_lane};
 
-/// What a computation gives, before anything is written.
+/// What a calculation gives, before anything is written.
 struct Outcome {
     /// `None` if no active lane is known.
     values: Option<[u64; 64]>,
@@ -23,15 +23,15 @@ struct Outcome {
 }
 
 impl Registers {
-    pub fn apply_scalar(&mut self, computation: &Computation) {
+    pub fn apply_scalar(&mut self, calculation: &Calculation) {
         let mut inputs = [Scalar::default(); 4];
-        for (input, source) in inputs.iter_mut().zip(&computation.sources) {
+        for (input, source) in inputs.iter_mut().zip(&calculation.sources) {
             *input = self.uniform(source);
         }
         let mut origin = Origin::default();
         inputs.iter().for_each(|input| origin.add(input.origin));
         let mut bits = Inputs::default();
-        for ((bits, input), source) in bits.iter_mut().zip(&mut inputs).zip(&computation.sources) {
+        for ((bits, input), source) in bits.iter_mut().zip(&mut inputs).zip(&calculation.sources) {
             // In a listing, the distance from the code to its constants is left to the linker.
             if source.place == Place::Symbol && origin.taint.has(Taint::CODE) {
                 *input = Scalar::default();
@@ -40,9 +40,9 @@ impl Registers {
         }
         let unknown = if inputs.iter().all(|input| input.unknown == 0) { 0 } else { u64::MAX };
         let mut result = Scalar::default();
-        if let Some((destination, compute)) = computation.result {
+        if let Some((destination, compute)) = calculation.result {
             let [first, second, choice, _] = inputs;
-            result = match (computation.dependence, choice.value()) {
+            result = match (calculation.dependence, choice.value()) {
                 (Dependence::Select, Some(choice)) => {
                     let chosen = if choice == 1 { second } else { first };
                     let origin = Origin { taint: origin.taint, ..chosen.origin };
@@ -59,7 +59,7 @@ impl Registers {
                 self.settle(None, origin);
             }
         }
-        if let Some(condition) = &computation.condition {
+        if let Some(condition) = &calculation.condition {
             let holds = match condition.compute {
                 Some(test) => Scalar::partly(test(bits), unknown & 1, origin),
                 None => result.is_nonzero(),
@@ -68,11 +68,11 @@ impl Registers {
         }
     }
 
-    pub fn apply_vector(&mut self, computations: &[Computation], at: At) {
+    pub fn apply_vector(&mut self, computations: &[Calculation], at: At) {
         if let [only] = computations {
             return self.commit(only, &self.evaluate(only, only.crossing.as_deref()), at);
         }
-        let evaluate = |each: &Computation| self.evaluate(each, each.crossing.as_deref());
+        let evaluate = |each: &Calculation| self.evaluate(each, each.crossing.as_deref());
         let outcomes: SmallVec<[Outcome; 2]> = computations.iter().map(evaluate).collect();
         computations
             .iter()
@@ -80,7 +80,7 @@ impl Registers {
             .for_each(|(each, outcome)| self.commit(each, outcome, at));
     }
 
-    pub fn apply_permute(&mut self, copy: &Computation, pattern: Pattern, at: At) {
+    pub fn apply_permute(&mut self, copy: &Calculation, pattern: Pattern, at: At) {
         let (crossing, unknown, origin) = match pattern {
             Pattern::Addresses { register, offset_bytes, group_lanes } => {
                 let addresses = self.vector(register);
@@ -104,19 +104,19 @@ impl Registers {
         self.commit(copy, &outcome, at);
     }
 
-    fn evaluate(&self, computation: &Computation, crossing: Option<&Crossing>) -> Outcome {
+    fn evaluate(&self, calculation: &Calculation, crossing: Option<&Crossing>) -> Outcome {
         let (mut origin, mut unknown) = (Origin::default(), [0; 4]);
         let mut writing = self.active();
-        for (unknown, source) in unknown.iter_mut().zip(&computation.sources) {
+        for (unknown, source) in unknown.iter_mut().zip(&calculation.sources) {
             let (lanes, own) = self.unknown_lanes(source, u64::MAX);
             *unknown = lanes;
             origin.add(own);
         }
         let all = |unknown: [u64; 4]| unknown.iter().fold(0, |all, lanes| all | lanes);
-        let low_unknown = match computation.dependence {
+        let low_unknown = match calculation.dependence {
             Dependence::Whole => all(unknown),
             Dependence::Select => unknown[0] & unknown[1] | unknown[2],
-            Dependence::LowOnLow => (computation.sources.iter())
+            Dependence::LowOnLow => (calculation.sources.iter())
                 .fold(0, |all, source| all | self.unknown_lanes(source, ones(32)).0),
         };
         // Most instructions of a hot loop work on loaded data, and end here.
@@ -124,24 +124,24 @@ impl Registers {
             Some(_) => unknown[0] & self.launched == self.launched,
             None => low_unknown & writing == writing,
         };
-        if is_hopeless || computation.sources.is_empty() {
+        if is_hopeless || calculation.sources.is_empty() {
             return Outcome { values: None, unknown: [u64::MAX; 2], holds: 0, writing, origin };
         }
         let mut inputs = [[0; 64]; 4];
-        for (values, source) in inputs.iter_mut().zip(&computation.sources) {
+        for (values, source) in inputs.iter_mut().zip(&calculation.sources) {
             *values = self.values(source);
         }
         if let Some(crossing) = crossing {
             (unknown[0], writing) = self.cross(crossing, &mut inputs[0], unknown[0]);
         }
         let (mut values, mut holds) = ([0; 64], 0);
-        let test = computation.condition.as_ref().and_then(|condition| condition.compute);
+        let test = calculation.condition.as_ref().and_then(|condition| condition.compute);
         for lane in each_lane(writing) {
             let inputs = [inputs[0][lane], inputs[1][lane], inputs[2][lane], inputs[3][lane]];
-            values[lane] = computation.result.map_or(0, |(_, compute)| compute(inputs));
+            values[lane] = calculation.result.map_or(0, |(_, compute)| compute(inputs));
             holds |= test.map_or(0, |test| (test(inputs) & 1) << lane);
         }
-        let unknown = match computation.dependence {
+        let unknown = match calculation.dependence {
             Dependence::Select => {
                 let second: u64 = (0..64).map(|lane| (inputs[2][lane] & 1) << lane).sum();
                 [unknown[2] | unknown[0] & !second | unknown[1] & second; 2]
@@ -173,15 +173,15 @@ impl Registers {
         (moved_unknown, writing)
     }
 
-    fn commit(&mut self, computation: &Computation, outcome: &Outcome, at: At) {
+    fn commit(&mut self, calculation: &Calculation, outcome: &Outcome, at: At) {
         let (active, origin) = (self.active(), outcome.origin);
-        if let Some((destination, _)) = computation.result {
+        if let Some((destination, _)) = calculation.result {
             self.write_result(destination, outcome);
         }
-        if let Some(register) = computation.clobbered {
+        if let Some(register) = calculation.clobbered {
             self.forget(register, active, Origin::caused_by(at));
         }
-        if let Some(condition) = &computation.condition {
+        if let Some(condition) = &calculation.condition {
             let unknown = (outcome.unknown[1] | self.exec.unknown & outcome.holds) & active;
             let mut origin = origin;
             origin.add(self.exec.origin);
@@ -215,7 +215,7 @@ impl Registers {
             let cause = outcome.origin.cause.filter(|_| unknown & outcome.writing != 0);
             let origin = Origin { cause, ..outcome.origin };
             let new = Vector { lanes: values.map(placed), unknown: [unknown; 2], origin };
-            self.set_vector(dword(register, index.into()), &new, outcome.writing, mask);
+            self.set_vector(register.dword(index.into()), &new, outcome.writing, mask);
         }
     }
 }

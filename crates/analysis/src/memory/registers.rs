@@ -103,7 +103,7 @@ impl Registers {
 
     /// Replaces the bits of `mask` in some lanes of one VGPR.
     pub fn set_vector(&mut self, register: Register, new: &Vector, lanes: u64, mask: u32) {
-        let (register, launched) = (dword(register, 0), self.launched);
+        let (register, launched) = (register.dword(0), self.launched);
         if !self.spilled.is_empty() {
             self.spilled.remove(&register);
         }
@@ -125,7 +125,7 @@ impl Registers {
             Half::High => 1..2,
         };
         let is_whole = lanes & self.launched == self.launched && register.half == Half::Both;
-        for one in (0..register.count.into()).map(|index| dword(register, index)) {
+        for one in (0..register.count.into()).map(|index| register.dword(index)) {
             if !self.spilled.is_empty() {
                 self.spilled.remove(&one);
             }
@@ -175,7 +175,7 @@ impl Registers {
                 let (mut unknown, mut origin) = (low.unknown_in(mask as u32), low.origin);
                 origin.cause = origin.cause.filter(|_| unknown & self.active() != 0);
                 if mask >> 32 != 0 {
-                    let high = self.vector(dword(register, 1));
+                    let high = self.vector(register.dword(1));
                     unknown |= high.unknown_in(u32::MAX);
                     origin.add(high.origin);
                 }
@@ -198,7 +198,7 @@ impl Registers {
         match source.place {
             Place::Register(register) if register.is_vector() => {
                 let low = &self.vector(register).lanes;
-                let high = &self.vector(dword(register, 1)).lanes;
+                let high = &self.vector(register.dword(1)).lanes;
                 let joined = |lane: usize| u64::from(high[lane]) << 32 | u64::from(low[lane]);
                 std::array::from_fn(|lane| source.select(joined(lane)))
             }
@@ -217,9 +217,4 @@ impl Registers {
         let (unknown, origin) = self.unknown_lanes(&source, u64::MAX);
         Lanes { values: self.values(&source), unknown, origin }
     }
-}
-
-/// One whole register of a tuple.
-pub(super) fn dword(tuple: Register, index: u16) -> Register {
-    Register::new(tuple.file, tuple.first + index, 1)
 }

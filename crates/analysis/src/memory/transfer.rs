@@ -9,7 +9,6 @@ use gfxlens_machine::{Direction, Path};
 use super::launch::{SCRATCH_ADDRESS, Segments};
 use super::order::LdsAccess;
 use super::program::At;
-use super::registers::dword;
 use super::value::{Lanes, Origin, Scalar, Taint, Vector};
 use super::wave::Wave;
 use super::workgroup::Workgroup;
@@ -132,9 +131,9 @@ impl Wave {
             addresses.unknown & active == 0
                 && addresses.lanes_where(active, |address| address >> 32 == aperture) == active
         };
-        // The aperture is often known where the offset is not.
+        // The aperture is often known where the offset is not. With a scalar base, only the sum shows it.
         let high = lane.filter(|lane| lane.count == 2 && transfer.access.path == Path::Flat);
-        let aperture = high.and_then(|lane| registers.lanes(dword(lane, 1)).shared_by(active));
+        let aperture = high.and_then(|lane| registers.lanes(lane.dword(1)).shared_by(active));
         match transfer.access.path {
             Path::Scratch => Target::Scratch(addresses),
             Path::Flat if aperture == Some(SCRATCH_APERTURE) || is_in(SCRATCH_APERTURE) => {
@@ -156,7 +155,7 @@ impl Wave {
         scalar_offset: Option<Source>,
     ) -> Target {
         let (registers, active) = (&self.registers, self.registers.active());
-        let words = [0, 1, 2, 3].map(|word| registers.scalar(dword(resource, word)));
+        let words = [0, 1, 2, 3].map(|word| registers.scalar(resource.dword(word)));
         let buffer = group.program.machine.buffer_resource(words.map(|word| word.bits as u32));
         let shared = scalar_offset.map_or(Scalar::default(), |source| registers.uniform(&source));
         let mut offsets =
@@ -221,7 +220,7 @@ impl Wave {
             let is_exact =
                 transfer.is_plain || word.bits >> (8 * transfer.size_bytes.min(4) - 1) == 0;
             let word = if is_exact { word } else { Scalar::unknown(Origin::caused_by(at)) };
-            self.registers.set_scalar(dword(result, index), word);
+            self.registers.set_scalar(result.dword(index), word);
         }
     }
 
@@ -262,7 +261,7 @@ impl Wave {
                     Half::High => (16, 0xffff_0000),
                 };
                 let value = Vector::known([(word.bits as u32) << shift; 64], word.origin.taint);
-                self.registers.set_vector(dword(result, index), &value, lanes, mask);
+                self.registers.set_vector(result.dword(index), &value, lanes, mask);
             }
         }
     }
@@ -277,7 +276,7 @@ impl Wave {
             if let Some(result) = transfer.result.filter(|_| transfer.is_plain) {
                 for (index, added) in dwords {
                     let value = self.scratch.load(offsets, added, active, at);
-                    self.registers.set_vector(dword(result, index), &value, active, u32::MAX);
+                    self.registers.set_vector(result.dword(index), &value, active, u32::MAX);
                 }
             }
         } else if offsets.unknown & active != 0 || transfer.access.direction != Direction::Store {
@@ -286,8 +285,8 @@ impl Wave {
         } else {
             for (index, added) in dwords {
                 let data = transfer.data.filter(|_| transfer.is_plain);
-                let mut value = data
-                    .map_or(Vector::UNSET, |it| self.registers.vector(dword(it, index)).clone());
+                let mut value =
+                    data.map_or(Vector::UNSET, |it| self.registers.vector(it.dword(index)).clone());
                 value.unknown = value.unknown.map(|lanes| lanes | self.registers.exec.unknown);
                 self.scratch.store(offsets, added, active, &value, launched);
             }
@@ -303,8 +302,8 @@ impl Wave {
     ) -> Option<LdsAccess> {
         let is_load = transfer.access.direction == Direction::ToLds;
         let (mut origin, mut is_known) = (Origin::tainted(Taint::ASSUMED_LAYOUT), true);
-        let mut word = |tuple, index, mask: u32| {
-            let value = self.registers.scalar(dword(tuple, index)).masked(mask.into());
+        let mut word = |tuple: Register, index, mask: u32| {
+            let value = self.registers.scalar(tuple.dword(index)).masked(mask.into());
             is_known &= value.unknown == 0;
             origin.add(if mask == 0 { Origin::default() } else { value.origin });
             value.bits as u32

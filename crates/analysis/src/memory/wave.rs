@@ -9,7 +9,7 @@ use super::Doubt;
 use super::launch::CODE_ADDRESS;
 use super::order::Order;
 use super::program::{At, Program};
-use super::registers::{Registers, dword};
+use super::registers::Registers;
 use super::scratch::Scratch;
 use super::value::{Origin, Scalar, Taint};
 use super::workgroup::Workgroup;
@@ -104,7 +104,7 @@ impl Wave {
         let registers = &mut self.registers;
         match program.operation(at) {
             Operation::Vector(computations) => registers.apply_vector(computations, at),
-            Operation::Scalar(computation) => registers.apply_scalar(computation),
+            Operation::Scalar(calculation) => registers.apply_scalar(calculation),
             Operation::Bitwise(operation) => registers.apply_logic(operation),
             Operation::Permute { copy, pattern } => registers.apply_permute(copy, *pattern, at),
             &Operation::ReadLane { result, source, lane } => {
@@ -145,7 +145,7 @@ impl Wave {
             &Operation::IndexedWrite(first) => {
                 let index = registers.scalar(Register::M0).masked(0xff).value().unwrap_or(0);
                 for register in
-                    [Register { count: INDEXED_REGISTERS, ..first }, dword(first, index as u16)]
+                    [Register { count: INDEXED_REGISTERS, ..first }, first.dword(index as u16)]
                 {
                     registers.forget(register, u64::MAX, Origin::caused_by(at));
                 }

@@ -8,7 +8,7 @@ use smallvec::{SmallVec, smallvec};
 use super::formulas::{self, Flag};
 use super::number::{Formula, Number, Type};
 use super::{
-    Bitwise, Computation, Condition, Crossing, Dependence, Destination, Field, LDS_APERTURE, Logic,
+    Bitwise, Calculation, Condition, Crossing, Dependence, Destination, Field, LDS_APERTURE, Logic,
     Operation, Pattern, Place, SCRATCH_APERTURE, Source,
 };
 use crate::counters::Scheme;
@@ -127,9 +127,9 @@ impl Lowering<'_> {
         (sources.len() == formula.sources.len()).then_some(sources)
     }
 
-    fn computation(&self, formula: Formula, implicit: &[Place]) -> Option<Computation> {
+    fn calculation(&self, formula: Formula, implicit: &[Place]) -> Option<Calculation> {
         let result = self.register(Name::Dst).map(|register| (whole(register), formula.compute));
-        Some(Computation { result, ..computation(self.sources(formula, implicit)?) })
+        Some(Calculation { result, ..calculation(self.sources(formula, implicit)?) })
     }
 
     pub fn scalar_constant(&self, value: u64) -> Option<Operation> {
@@ -138,35 +138,35 @@ impl Lowering<'_> {
     }
 
     pub fn scalar(&self) -> Option<Operation> {
-        let name = formulas::canonical(self.opcode().stem());
+        let name = formulas::canonical(self.opcode());
         let scc = Place::Register(Register::SCC);
         let to_scc = |compute| Some(Condition { compute, registers: smallvec![Register::SCC] });
         let compared = name.strip_prefix("cmp_").or(name.strip_prefix("cmpk_"));
-        let test = compared.and_then(formulas::comparison).or_else(|| formulas::bit_test(&name));
+        let test = compared.and_then(formulas::comparison).or_else(|| formulas::bit_test(name));
         let computed = if let Some(test) = test {
             let condition = to_scc(Some(test.compute));
-            Computation { condition, ..computation(self.sources(test, &[])?) }
+            Calculation { condition, ..calculation(self.sources(test, &[])?) }
         } else if name.starts_with("cselect_") || name.starts_with("cmov") {
             let old = self.register(Name::Dst).map_or(Place::Unknown, Place::Register);
             let implicit = if name.starts_with("cmov") { &[old, scc][..] } else { &[scc] };
             let bits = if name.ends_with("64") { 64 } else { 32 };
-            let mut chosen = self.computation(formulas::select(bits), implicit)?;
+            let mut chosen = self.calculation(formulas::select(bits), implicit)?;
             chosen.sources.swap(0, 1);
-            Computation { dependence: Dependence::Select, ..chosen }
+            Calculation { dependence: Dependence::Select, ..chosen }
         } else if name == "setvskip" {
             return Some(Operation::SkipVectorsIf([
                 self.dword(Name::Src0)?,
                 self.dword(Name::Src1)?,
             ]));
-        } else if let Some((formula, flag)) = formulas::scalar(&name) {
+        } else if let Some((formula, flag)) = formulas::scalar(name) {
             let condition = match flag {
                 Flag::Untouched => None,
                 Flag::IsNonZero => to_scc(None),
                 Flag::Is(test) => to_scc(Some(test.compute)),
             };
-            Computation { condition, ..self.computation(formula, &[scc])? }
+            Calculation { condition, ..self.calculation(formula, &[scc])? }
         } else {
-            return self.bitwise(&name);
+            return self.bitwise(name);
         };
         Some(Operation::Scalar(Box::new(computed)))
     }
@@ -191,11 +191,11 @@ impl Lowering<'_> {
     }
 
     pub fn vector(&self) -> Option<Operation> {
-        let name = formulas::canonical(self.opcode().stem());
+        let name = formulas::canonical(self.opcode());
         let (result, first) = (self.register(Name::Dst), self.register(Name::Src0));
-        let all = |computations: Vec<Computation>| Some(Operation::Vector(computations.into()));
+        let all = |computations: Vec<Calculation>| Some(Operation::Vector(computations.into()));
         let read = |register| Source::plain(Place::Register(register), 32);
-        match name.as_str() {
+        match name {
             _ if self.instruction.dual.is_some() => {
                 let halves = [0, 1].map(|half| Self { half, ..*self });
                 all(halves.map(|half| half.per_lane().unwrap_or_else(|| half.unknown())).into())
@@ -233,26 +233,26 @@ impl Lowering<'_> {
         }
     }
 
-    fn unknown(&self) -> Computation {
-        Computation { clobbered: self.register(Name::Dst), ..computation(SmallVec::new()) }
+    fn unknown(&self) -> Calculation {
+        Calculation { clobbered: self.register(Name::Dst), ..calculation(SmallVec::new()) }
     }
 
     /// The dword of the result that comes from the source of this name.
-    fn packed_move(&self, name: Name) -> Option<Computation> {
+    fn packed_move(&self, name: Name) -> Option<Calculation> {
         let index = u16::from(name.modifier_bit()?);
         let is_high = self.modifier(Modifier::OpSel) >> index & 1;
         let place = match self.operand(name)?.value {
             _ if self.modifier(Modifier::Neg) | self.modifier(Modifier::Abs) != 0 => return None,
-            Value::Register(pair) => Place::Register(dword_of(pair, is_high)),
+            Value::Register(pair) => Place::Register(pair.dword(is_high)),
             Value::Integer(0) => Place::Constant(0),
             _ if is_high == 0 => self.dword(name)?.place,
             _ => Place::Unknown,
         };
-        Some(copy(Source::plain(place, 32), dword_of(self.register(Name::Dst)?, index)))
+        Some(copy(Source::plain(place, 32), self.register(Name::Dst)?.dword(index)))
     }
 
     /// One half of a packed operation on 16-bit integers.
-    fn packed(&self, name: &str, is_high: bool) -> Option<Computation> {
+    fn packed(&self, name: &str, is_high: bool) -> Option<Calculation> {
         let others = [Modifier::Neg, Modifier::Abs, Modifier::Clamp];
         if !name.ends_with("16") || others.iter().any(|&each| self.modifier(each) != 0) {
             return None;
@@ -266,20 +266,20 @@ impl Lowering<'_> {
         let field = Field { shift: if is_high { 16 } else { 0 }, bits: 16 };
         let result = Destination { register: self.register(Name::Dst)?, field, keeps_rest: true };
         let is_plain = !self.instruction.is(Flags::DPP);
-        is_plain.then(|| Computation {
+        is_plain.then(|| Calculation {
             result: Some((result, formula.compute)),
-            ..computation(sources)
+            ..calculation(sources)
         })
     }
 
-    fn per_lane(&self) -> Option<Computation> {
-        let name = formulas::canonical(self.opcode().stem());
+    fn per_lane(&self) -> Option<Calculation> {
+        let name = formulas::canonical(self.opcode());
         let compared = name.strip_prefix("cmp_").or(name.strip_prefix("cmpx_"));
         let mut computed = match compared {
             Some(relation) => {
                 self.comparison(formulas::comparison(relation)?, name.starts_with("cmpx"))?
             }
-            None => self.arithmetic(&name)?,
+            None => self.arithmetic(name)?,
         };
         if self.instruction.is(Flags::DPP) {
             let is_one_dword = computed.sources.first()?.field.bits <= 32;
@@ -290,15 +290,15 @@ impl Lowering<'_> {
         Some(computed)
     }
 
-    fn comparison(&self, test: Formula, writes_exec: bool) -> Option<Computation> {
+    fn comparison(&self, test: Formula, writes_exec: bool) -> Option<Calculation> {
         let named = self.named_mask(Name::Dst).filter(|_| self.opcode().has(Name::Dst));
         let exec = writes_exec.then(|| self.mask(Register::EXEC));
         let registers = named.into_iter().chain(exec).collect();
         let condition = Some(Condition { compute: Some(test.compute), registers });
-        Some(Computation { condition, ..computation(self.sources(test, &[])?) })
+        Some(Calculation { condition, ..calculation(self.sources(test, &[])?) })
     }
 
-    fn arithmetic(&self, name: &str) -> Option<Computation> {
+    fn arithmetic(&self, name: &str) -> Option<Calculation> {
         let has_carry = self.opcode().has(Name::CarryOut);
         let is_select = name.starts_with("cndmask_");
         let (formula, flag) = match () {
@@ -318,7 +318,7 @@ impl Lowering<'_> {
             "mbcnt_lo_u32_b32" | "mbcnt_hi_u32_b32" => &[Place::LanesBelow],
             _ => &[Place::LaneBit(self.mask(Register::VCC))],
         };
-        let mut computed = computation(self.sources(formula, implicit)?);
+        let mut computed = calculation(self.sources(formula, implicit)?);
         computed.result = Some((self.destination(name)?, formula.compute));
         let carry = self.named_mask(Name::CarryOut).filter(|_| has_carry);
         match (flag, carry) {
@@ -378,13 +378,9 @@ fn whole(register: Register) -> Destination {
     Destination { register, field, keeps_rest: false }
 }
 
-fn dword_of(tuple: Register, index: u16) -> Register {
-    Register::new(tuple.file, tuple.first + index, 1)
-}
-
-fn computation(sources: SmallVec<[Source; 3]>) -> Computation {
+fn calculation(sources: SmallVec<[Source; 3]>) -> Calculation {
     let dependence = Dependence::Whole;
-    Computation {
+    Calculation {
         sources,
         result: None,
         condition: None,
@@ -394,10 +390,10 @@ fn computation(sources: SmallVec<[Source; 3]>) -> Computation {
     }
 }
 
-pub(super) fn copy(source: Source, to: Register) -> Computation {
-    Computation { result: Some((whole(to), |[value, ..]| value)), ..computation(smallvec![source]) }
+pub(super) fn copy(source: Source, to: Register) -> Calculation {
+    Calculation { result: Some((whole(to), |[value, ..]| value)), ..calculation(smallvec![source]) }
 }
 
-pub(super) fn crossed(computation: Computation, crossing: Crossing) -> Computation {
-    Computation { crossing: Some(Box::new(crossing)), ..computation }
+pub(super) fn crossed(calculation: Calculation, crossing: Crossing) -> Calculation {
+    Calculation { crossing: Some(Box::new(crossing)), ..calculation }
 }

@@ -2,7 +2,10 @@
 //!
 //! The formulas follow the pseudocode of AMD's ISA manuals. A name lacks its `v_` or `s_`.
 
+use gfxlens_isa::Opcode;
+
 use super::number::{Formula, Number, formula};
+use crate::opcodes::{ByOpcode, without_unit};
 
 /// What becomes of SCC, or of a lane's carry.
 #[derive(Clone, Copy)]
@@ -13,7 +16,7 @@ pub(super) enum Flag {
 }
 
 /// One name for an operation that generations spell differently.
-pub(super) fn canonical(stem: &str) -> String {
+pub(super) fn canonical(opcode: &Opcode) -> &'static str {
     const SPELLINGS: [(&str, &str); 14] = [
         ("add_co_ci_", "addc_"),
         ("sub_co_ci_", "subb_"),
@@ -30,10 +33,11 @@ pub(super) fn canonical(stem: &str) -> String {
         ("ff1_i32_", "ffbl_"),
         ("bfrev_", "brev_"),
     ];
-    let name = ["v_dual_", "v_s_", "v_", "s_"].iter().find_map(|start| stem.strip_prefix(start));
-    SPELLINGS
-        .iter()
-        .fold(name.unwrap_or(stem).into(), |name: String, (own, common)| name.replace(own, common))
+    static NAMES: ByOpcode<String> = ByOpcode::new();
+    NAMES.get(opcode, || {
+        let name = without_unit(opcode.stem()).into();
+        SPELLINGS.iter().fold(name, |name: String, (own, common)| name.replace(own, common))
+    })
 }
 
 /// Operations in which each bit of the result depends on the same bit of the sources alone.
@@ -135,7 +139,8 @@ fn common(name: &str) -> Option<Formula> {
         "trunc_f32" => formula!(|a: f32| a.trunc()),
         "mul_f32" => formula!(|a: f32, b: f32| a * b),
         "fma_f32" | "fmac_f32" | "fmamk_f32" | "fmaak_f32" => {
-            formula!(|a: f32, b: f32, c: f32| a.mul_add(b, c))
+            // `mul_add` calls the C library, and MinGW's rounds twice.
+            formula!(|a: f32, b: f32, c: f32| libm::fmaf(a, b, c))
         }
         "mad_f32" | "mac_f32" | "madmk_f32" | "madak_f32" => {
             formula!(|a: f32, b: f32, c: f32| a * b + c)

@@ -120,7 +120,7 @@ pub struct Condition {
 
 /// One formula with its operands.
 #[derive(Clone, Debug)]
-pub struct Computation {
+pub struct Calculation {
     /// In the order of the formula.
     pub sources: SmallVec<[Source; 3]>,
     /// The result and its formula.
@@ -171,9 +171,9 @@ pub struct Bitwise {
 #[derive(Clone, Debug)]
 pub enum Operation {
     /// Each lane computes. All computations read before any writes.
-    Vector(Box<[Computation]>),
+    Vector(Box<[Calculation]>),
     /// The wave computes once.
-    Scalar(Box<Computation>),
+    Scalar(Box<Calculation>),
     /// Scalar logic.
     Bitwise(Box<Bitwise>),
     /// `v_readlane_b32`, or without a lane `v_readfirstlane_b32`.
@@ -197,7 +197,7 @@ pub enum Operation {
     /// A copy between lanes whose pattern is in registers.
     Permute {
         /// The copy, without its crossing.
-        copy: Box<Computation>,
+        copy: Box<Calculation>,
         /// The pattern.
         pattern: Pattern,
     },
