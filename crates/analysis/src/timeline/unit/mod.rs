@@ -31,6 +31,7 @@ pub use cache::{Cache, Runs};
 pub use program::{PortOp, Program};
 pub use residents::Residents;
 use steady::Purpose;
+pub use tally::Issued;
 pub(super) use turn::Control;
 
 /// A loop, with the rules that it runs by.
@@ -51,6 +52,22 @@ impl Model<'_> {
     /// Where those clocks go, as the mean of the waves.
     pub fn profile(self, residents: Residents, memory: Memory) -> Profile {
         self.run(residents, memory, Purpose::Profile)
+    }
+
+    /// What the waves of one SIMD issue, up to the limits on the clocks and on the instructions.
+    pub fn issued(self, residents: Residents, memory: Memory, limits: (u64, usize)) -> Vec<Issued> {
+        let sample = residents.sample();
+        match self {
+            Self::Measured(program) => {
+                let rules = ports::PortRules::new(program, sample, memory);
+                steady::issued(rules, &program.script, sample, limits)
+            }
+            Self::Simulator(body) => {
+                let script = windows::script(body);
+                let rules = windows::WindowRules::new(body, &script, sample, memory);
+                steady::issued(rules, &script, sample, limits)
+            }
+        }
     }
 
     /// For how long each unit works in that time.

@@ -6,7 +6,7 @@
 
 use super::arbiter::{ComputeUnit, Rules};
 use super::residents::Sample;
-use super::tally::Tally;
+use super::tally::{Issued, Tally};
 use super::turn::Script;
 use crate::timeline::{Profile, Timing};
 
@@ -41,6 +41,46 @@ pub(super) enum Purpose {
     Range,
 }
 
+/// By how much deep prefetches lengthen what is run.
+fn stretch(script: &Script) -> u64 {
+    1 + script.prefetch_iterations as u64
+}
+
+fn warm_up_rounds(script: &Script, sample: Sample) -> u64 {
+    let for_short_loop = WARM_UP_TURNS.div_ceil(script.turns.len()) as u64;
+    (WARM_UP_ROUNDS * stretch(script)).max(for_short_loop)
+        + u64::from(sample.stagger.saturating_sub(1))
+}
+
+/// What the first SIMD issues in `clocks` once the queues have filled, but at most `max_issued` instructions.
+pub(super) fn issued(
+    rules: impl Rules,
+    script: &Script,
+    sample: Sample,
+    (clocks, max_issued): (u64, usize),
+) -> Vec<Issued> {
+    if script.turns.is_empty() {
+        return Vec::new();
+    }
+    let mut unit = ComputeUnit::new(rules, script, sample);
+    let mut done = warm_up_rounds(script, sample) * (script.turns.len() * sample.waves) as u64;
+    let start = unit.run_until(done);
+    let mut tally = Tally::new(script, sample);
+    tally.restart(start);
+    tally.log = Some(Vec::new());
+    unit.tally = Some(tally);
+    for _ in 0..max_issued {
+        done += sample.simds as u64;
+        if unit.run_until(done) - start >= clocks {
+            break;
+        }
+    }
+    let mut log = unit.tally.and_then(|tally| tally.log).unwrap_or_default();
+    log.retain(|issued| issued.clock < clocks);
+    log.truncate(max_issued);
+    log
+}
+
 /// No steady state is quicker than `least_clocks`, although a queue that fills slowly can hide that for a
 /// long time.
 pub(super) fn run(
@@ -55,10 +95,8 @@ pub(super) fn run(
         return Profile { timings, iterations: 1, ..Profile::default() };
     }
     let mut unit = ComputeUnit::new(rules, script, sample);
-    let round = (script.turns.len() * sample.waves) as u64;
-    let stretch = 1 + script.prefetch_iterations as u64;
-    let warm_up = (WARM_UP_ROUNDS * stretch).max(WARM_UP_TURNS.div_ceil(script.turns.len()) as u64);
-    let mut done = warm_up + u64::from(sample.stagger.saturating_sub(1));
+    let (round, stretch) = ((script.turns.len() * sample.waves) as u64, stretch(script));
+    let mut done = warm_up_rounds(script, sample);
     let mut now = unit.run_until(done * round);
     unit.tally = (purpose == Purpose::Profile).then(|| Tally::new(script, sample));
     let (mut elapsed, mut rounds) = (0, 0);

@@ -36,7 +36,38 @@ struct Open {
     counted: usize,
 }
 
+/// An instruction that one wave issued.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Issued {
+    /// The wave's place on its SIMD, the oldest first.
+    pub wave: usize,
+    /// The instruction's place in the body.
+    pub at: usize,
+    /// When it issued.
+    pub clock: u64,
+    /// For how long it kept its wave.
+    pub clocks: u64,
+    /// What held it longest, if it stalled.
+    pub cause: Option<Cause>,
+}
+
+impl Stall {
+    /// Its clocks from `since` on, by cause.
+    fn parts(&self, since: u64) -> [(Cause, u64); 3] {
+        let from = self.from.max(since).min(self.until);
+        let held_until = self.hold.until.clamp(from, self.until);
+        let queued_until = self.queued.until.clamp(from, held_until);
+        [
+            (self.queued.cause, queued_until - from),
+            (self.hold.cause, held_until - queued_until),
+            (self.shared_cause, self.until - held_until),
+        ]
+    }
+}
+
 pub(super) struct Tally<'a> {
+    /// What the first SIMD has issued, if that is wanted.
+    pub log: Option<Vec<Issued>>,
     script: &'a Script,
     since: u64,
     sums: Vec<Sums>,
@@ -52,7 +83,7 @@ impl<'a> Tally<'a> {
     pub fn new(script: &'a Script, sample: Sample) -> Self {
         let windows = vec![Open::default(); sample.simds];
         let sums = vec![Sums::default(); script.turns.len()];
-        Self { script, since: 0, sums, windows, slots: Slots::default() }
+        Self { log: None, script, since: 0, sums, windows, slots: Slots::default() }
     }
 
     /// Forgets what came before `now`.
@@ -62,21 +93,30 @@ impl<'a> Tally<'a> {
     }
 
     pub fn add_stall(&mut self, turn: usize, stall: Stall) {
-        let from = stall.from.max(self.since).min(stall.until);
-        let held_until = stall.hold.until.clamp(from, stall.until);
-        let queued_until = stall.queued.until.clamp(from, held_until);
-        let sums = &mut self.sums[turn];
-        sums.stall_clocks[stall.queued.cause as usize] += queued_until - from;
-        sums.stall_clocks[stall.hold.cause as usize] += held_until - queued_until;
-        sums.stall_clocks[stall.shared_cause as usize] += stall.until - held_until;
-        if held_until > queued_until {
+        let (sums, parts) = (&mut self.sums[turn], stall.parts(self.since));
+        for (cause, clocks) in parts {
+            sums.stall_clocks[cause as usize] += clocks;
+        }
+        let [_, (_, held_clocks), _] = parts;
+        if held_clocks > 0 {
             sums.counter = stall.hold.counter.or(sums.counter);
         }
     }
 
     pub fn add_issue(&mut self, attempt: Attempt, stall: Stall) {
         self.add_stall(attempt.turn, stall);
+        let simds = self.windows.len();
         let (turn, open) = (&self.script.turns[attempt.turn], &mut self.windows[attempt.simd]);
+        if let Some(log) = self.log.as_mut().filter(|_| attempt.simd == 0) {
+            let stalls = stall.parts(self.since).into_iter().filter(|&(_, clocks)| clocks > 0);
+            log.push(Issued {
+                wave: attempt.wave / simds,
+                at: turn.at as usize,
+                clock: stall.until - self.since,
+                clocks: (turn.issue_clocks + turn.nop_clocks).into(),
+                cause: stalls.max_by_key(|&(_, clocks)| clocks).map(|(cause, _)| cause),
+            });
+        }
         let step_bits = self.script.step_clocks.trailing_zeros();
         let stage = ((stall.until - open.since) >> step_bits) as usize;
         let letters = open.letters.as_bytes().get(stage..).unwrap_or_default();
