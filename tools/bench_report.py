@@ -28,7 +28,7 @@ def seconds(page: Page, act: Callable[[], object], result: str) -> float:
 def responses(page: Page, report: Path) -> list[float]:
     return [
         seconds(page, lambda: page.goto(report.as_uri()), ".kernels"),
-        seconds(page, page.get_by_role("button", name="Kernel").click, "[aria-sort]"),
+        seconds(page, page.get_by_role("button", name="Kernel", exact=True).click, "[aria-sort]"),
         seconds(page, lambda: page.get_by_label("Filter").fill("e*r"), ".kernels"),
         seconds(page, lambda: page.evaluate("location.hash = 'kernel/0'"), "canvas"),
     ]

@@ -16,13 +16,10 @@ def main() -> None:
         command = [str(gfxlens), "report", "samples/triton-cache", "-o", str(report)]
         subprocess.run(command, cwd=TOOLS.parent, check=True)
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
-        page = browser.new_page(viewport={"width": 1400, "height": 1130})
-        page.goto(f"{report.as_uri()}#kernel/0")
-        registers = page.locator("section", has=page.get_by_role("heading", name="Registers"))
-        registers.evaluate("card => scrollBy(0, card.getBoundingClientRect().top - 12)")
-        enlarged = page.get_by_role("img", name="Timeline, enlarged").locator(".u-over")
-        enlarged.click(position={"x": 385, "y": 60})
-        page.mouse.move(0, 0)
+        page = browser.new_page(viewport={"width": 1400, "height": 1330})
+        page.goto(f"{report.as_uri()}#kernel/gfx942/090dfe")
+        page.locator(".row.selected").first.wait_for()
+        page.evaluate("new Promise((done) => requestAnimationFrame(() => setTimeout(done)))")
         page.screenshot(path=TOOLS.parent / "docs" / "report.png")
 
 

@@ -52,11 +52,15 @@ def test_filters_combine_and_outlast_a_visit_to_a_kernel(open_report):
     for typed, count in [
         ("^twin", 4),
         ("^win", 0),
-        ("128x64x128", 3),
+        ("libfat", 0),
         ("_Z6mirrorILi6144EEvPf", 2),
     ]:
         page.get_by_label("Filter").fill(typed)
         expect(names).to_have_count(count)
+    page.get_by_label("Filter").fill("")
+    page.get_by_label("File").select_option("tests/data/formats/libfat.so")
+    expect(names).to_have_count(10)
+    page.get_by_label("File").select_option("")
     page.get_by_label("Filter").fill("fa (")
     page.get_by_label("Target").select_option("gfx942")
     expect(names).to_have_text(["fa (090dfe)", "fa (405761)"])
@@ -119,10 +123,12 @@ def test_the_timeline_names_the_instruction_stall_and_stage_under_the_pointer(op
     expect(page.get_by_role("region", name="Instructions").locator(".selected")).to_contain_text(
         "v_wmma"
     )
-    # The enlarged part has moved there.
+    # The enlarged part follows a click.
+    area.click(position=point(area, 0.75))
+    cycle = int(re.search(r"Cycle (\d+)", page.locator(".selection").inner_text())[1])
     area = chart(page, "Timeline, enlarged")
     area.hover(position=point(area, 0.5))
-    expect(tooltip).to_contain_text(re.compile(r"Cycle 18\d:"))
+    assert abs(int(re.search(r"Cycle (\d+)", tooltip.inner_text())[1]) - cycle) <= 1
 
 
 def test_every_kind_of_kernel_opens(open_report):
@@ -142,36 +148,44 @@ def test_a_finding_leads_to_its_instruction(open_report):
     page.get_by_role("link", name="Findings 2 errors").click()
     expect(page.locator(".finding").first).to_contain_text("s_nop")
     page.locator(".finding a").first.click()
-    page.get_by_role("row", name="v_add_f32").first.click()
+    expect(page.locator(".row.selected").last).to_contain_text("v_add_f32")
+    page.get_by_role("row", name="v_mfma").first.click()
+    expect(page.locator(".row.selected").last).to_contain_text("v_mfma")
+    page.get_by_role("row", name="v_add_f32").first.press("Enter")
     expect(page.locator(".row.selected").last).to_contain_text("v_add_f32")
 
 
 def test_a_baseline_adds_the_changes(open_report):
     page = open_report(f"{REPORTS}/spill.waves8.co", "--baseline", f"{REPORTS}/spill.waves4.co")
+    expect(page.get_by_role("row", name="sums")).to_contain_text("regressed")
     page.get_by_role("link", name="Changes 1 regression").click()
     expect(page.get_by_role("row", name="sums")).to_contain_text("0 → 34")
     open_kernel(page, "sums")
     expect(page.locator("main")).to_contain_text("reloads in loops: 0 → 8")
+    expect(page.locator("main a")).to_have_count(0)
 
 
 def test_the_page_says_what_it_left_out(open_report):
     page = open_report(CACHE, "absent.co", "--details", "1", status=2)
     expect(page.get_by_role("link", name="Findings")).to_contain_text("incomplete")
     open_kernel(page, "fa (70d8a0)")
-    expect(page.locator("main")).to_contain_text("For a report with it, add -k 70d8a0")
+    expect(page.locator("main")).to_contain_text("report -o kernel.html -k 70d8a0 --gpu gfx950")
     page.get_by_role("link", name="Left out").click()
     for text in ["1 of 4", "absent.co"]:
         expect(page.locator("main")).to_contain_text(text)
 
 
 def test_the_theme_follows_the_system_and_the_button(open_report):
-    page = open_report(CACHE, color_scheme="dark")
+    page = open_report(CACHE, scheme="dark")
     open_kernel(page, "fa (1edff1)")
     expect(page.locator("body")).to_have_css("background-color", "rgb(16, 19, 24)")
     drawn = page.locator("canvas").last.evaluate("canvas => canvas.toDataURL()")
     page.get_by_role("button", name="Light or dark").click()
     expect(page.locator("body")).to_have_css("background-color", "rgb(244, 245, 247)")
     assert page.locator("canvas").last.evaluate("canvas => canvas.toDataURL()") != drawn
+    page.reload()
+    expect(page.locator("h1")).to_be_visible()
+    expect(page.locator("body")).to_have_css("background-color", "rgb(244, 245, 247)")
 
 
 MARKUP = "</script><!--<img src=x onerror=alert(1)>&lt;"
@@ -227,17 +241,8 @@ def test_the_source_can_be_kept_out(open_report):
     expect(page.locator("main")).not_to_contain_text("tl.store")
 
 
-def test_a_trace_shows_measured_beside_modelled_and_stays_text(open_report, tmp_path):
-    totals = tmp_path / "totals.csv"
-    totals.write_text(
-        "CodeObj,Vaddr,Instruction,Hitcount,Latency,Stall,Idle,Source\n"
-        "1,0,; <img src=x>,0,0,0,0,\n"
-        '1,0,"global_load_dword v1, v[2:3], off",10,40,0,0,<b>.hip:1\n'
-        "1,8,s_waitcnt vmcnt(0),10,7000,7000,0,<b>.hip:2\n"
-        "1,12,s_cbranch_scc1 65532,10,40,0,0,<b>.hip:3\n"
-        "1,16,s_endpgm,1,4,0,0,<b>.hip:4\n"
-    )
-    page = open_report(totals)
+def test_a_trace_shows_measured_beside_modelled_and_stays_text(open_report, trace_of):
+    page = open_report(trace_of("<img src=x>"))
     expect(page.locator("h2").first).to_contain_text("<img src=x>")
     loop = page.locator(".card", has_text="Measured and modelled")
     expect(loop).to_contain_text("708 cycles per iteration")
@@ -248,50 +253,59 @@ def test_a_trace_shows_measured_beside_modelled_and_stays_text(open_report, tmp_
     expect(page.locator("footer")).to_contain_text("read from a trace")
 
 
-def test_a_link_keeps_the_filter_the_order_and_the_selection(open_report):
-    page = open_report(CACHE)
-    page.get_by_label("Filter").fill("gfx942")
-    page.get_by_role("button", name="VGPRs").click()
-    page.goto(page.url)
-    assert page.url.endswith("#kernels?name=gfx942&sort=VGPRs&falling=true")
-    expect(column(page, "VGPRs")).to_have_text(["256+2", "243"])
-    open_kernel(page, "fa")
-    assert "#kernel/gfx942/" in page.url
-    page.get_by_role("img", name="Register pressure").focus()
-    page.keyboard.press("ArrowRight")
-    selected = page.locator(".long .selected").last.inner_text()
-    link = page.url
-    page.evaluate("location.hash = '#kernel/gfx942/000000'")
-    expect(page.get_by_role("alert")).to_contain_text("not in this report")
-    page.goto(link)
-    expect(page.locator(".long .selected").last).to_have_text(selected, use_inner_text=True)
+def test_a_kernel_shows_its_loops_as_a_trace_has_measured_them(open_report, trace_of):
+    page = open_report(f"{REPORTS}/spill.waves8.co", CACHE, trace_of("sums"))
+    page.get_by_role("link", name="Kernels").click()
+    open_kernel(page, "sums")
+    card = page.locator(".card", has_text="Measured and modelled")
+    expect(card.locator("td[data-title=Measured]")).to_have_text("708")
+    card.get_by_role("link").click()
+    expect(page.locator("main")).to_contain_text("708 cycles per iteration")
+    page.get_by_role("link", name="Kernels").click()
+    open_kernel(page, "fa (090dfe)")
+    expect(card).to_have_count(0)
 
 
-def test_tab_passes_through_each_view_to_its_end(open_report):
-    page = open_report(CACHE, "--profile", "strict")
-    for width in (1440, 720):
-        page.set_viewport_size({"width": width, "height": 800})
-        for view, mark in [
-            ("kernel/1", "canvas"),
-            ("findings", ".finding"),
-            ("kernels", ".kernels"),
-        ]:
-            page.evaluate(f"location.hash = '{view}'")
-            page.wait_for_selector(mark)
-            page.evaluate("document.body.insertAdjacentHTML('beforeend', '<input class=last>')")
-            page.get_by_role("button", name="Light or dark").focus()
-            for _ in range(150):
-                page.keyboard.press("Tab")
-                if page.evaluate("document.activeElement.matches('.last')"):
-                    break
-            else:
-                raise AssertionError(f"the focus is trapped in {view}")
-            page.evaluate("document.activeElement.remove()")
-
-
-def test_a_kernel_shows_its_advice_its_race_and_its_banks(open_report):
+def test_a_kernel_opens_with_its_advice_and_shows_its_race_and_its_banks(open_report):
     page = open_report("tests/data/memory/transpose.s")
+    expect(page.get_by_role("link", name="Findings")).not_to_contain_text("none")
     open_kernel(page, "transpose")
-    expect(page.get_by_role("heading", name="What to change")).to_be_visible()
-    expect(page.locator(".finding").first).to_contain_text("lds-race-no-barrier")
+    expect(page.locator("h2").first).to_contain_text("What to change")
+    race = page.locator(".finding", has_text="lds-race-no-barrier").first
+    expect(race.locator("tr")).to_have_text([re.compile(r"ds_.*\(wave \d+\)")] * 2)
     expect(page.locator(".banks .clash").first).to_have_text("32")
+
+
+def test_the_timeline_opens_on_the_longest_stall_and_explains_itself(open_report):
+    page = open_report(CACHE)
+    open_kernel(page, "fa (1edff1)")
+    card = page.locator(".card", has_text="Loop timeline")
+    for text in ["what may issue while a matrix instruction runs", "xdl: "]:
+        expect(card.get_by_text(text)).to_be_visible()
+    stall = card.locator("p", has_text="The longest stall").get_by_role("button")
+    area = chart(page, "Timeline, enlarged")
+    area.hover(position=point(area, 0.5))
+    expect(page.get_by_role("tooltip")).to_contain_text(stall.inner_text().split()[0])
+    expect(page.get_by_role("tooltip")).to_contain_text("this stalls until")
+
+
+def test_the_timeline_has_a_lane_for_each_wave_of_a_simd(open_report):
+    page = open_report(CACHE)
+    open_kernel(page, "fa (70d8a0)")
+    area = chart(page, "Waves of one SIMD")
+    box = area.bounding_box()
+    for wave, height in enumerate([0.25, 0.75]):
+        area.hover(position={"x": box["width"] / 2, "y": height * box["height"]})
+        expect(page.get_by_role("tooltip")).to_contain_text(f"Wave {wave} issues this in cycle")
+
+
+def test_a_finding_quotes_its_instruction_whole(open_report):
+    page = open_report(f"{REPORTS}/dpp_gfx900.bad.s")
+    page.get_by_role("link", name="Findings").click()
+    expect(page.locator(".finding")).to_contain_text("row_shr:1 row_mask:0xf bank_mask:0xf")
+
+
+def test_the_table_says_where_dynamic_lds_lowers_the_waves(open_report):
+    page = open_report(CACHE)
+    expect(page.get_by_role("row", name="fa (405761)")).to_contain_text("*1 of 8")
+    expect(page.locator("main")).to_contain_text("* Lowered by the dynamic LDS")

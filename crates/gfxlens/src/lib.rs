@@ -47,6 +47,7 @@ pub mod targets;
 pub mod timeline;
 pub mod verify;
 
+mod erased;
 mod functions;
 mod name;
 mod one_module;

@@ -13,6 +13,7 @@ use gfxlens_object::{
 use gfxlens_target::TargetId;
 use gfxlens_trace::{Found, Source};
 
+use crate::erased::{Erased, Stopped, feed};
 use crate::twins::{self, Unlike};
 
 /// Each thread can hold an inflated bundle, and more threads than this only wait for the output.
@@ -176,12 +177,24 @@ impl ReadOptions {
         }
     }
 
-    pub(crate) fn walk<T: Send, E>(
+    pub(crate) fn walk<T: Send + 'static, E>(
         &self,
         inputs: &[Input],
         visit: impl Fn(Code) -> Result<T, Problem> + Sync,
         mut sink: impl FnMut(Result<T, Problem>) -> Result<(), E>,
     ) -> Result<(), E> {
+        let restore = |result: Result<Erased, Problem>| {
+            result.map(Erased::restore).transpose().map_or(Ok(()), &mut sink)
+        };
+        feed(restore, |sink| self.walk_erased(inputs, &|code| visit(code).map(Erased::new), sink))
+    }
+
+    fn walk_erased(
+        &self,
+        inputs: &[Input],
+        visit: &(dyn Fn(Code) -> Result<Erased, Problem> + Sync),
+        mut sink: &mut dyn FnMut(Result<Erased, Problem>) -> Result<(), Stopped>,
+    ) -> Result<(), Stopped> {
         let options = WalkOptions {
             threads: self.threads(),
             search_embedded: self.search_embedded,

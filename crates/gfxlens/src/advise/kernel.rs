@@ -11,8 +11,9 @@ use super::entry::Subject;
 use super::kind::Topic;
 use super::{AdviceRecord, AdviseOptions, AdvisedKernel, Depth};
 use super::{accesses, hostcall, idioms, occupancy, spills, timing};
+use crate::config::AdviceWaiver;
 use crate::functions::{self, Decoded, Refusal, Visit};
-use crate::memory;
+use crate::memory::{self, LazySurvey};
 use crate::scan::KernelRecord;
 use crate::sources::Sources;
 use crate::timeline::{self, Cache};
@@ -49,23 +50,30 @@ pub(crate) struct Code<'a> {
     pub entrance: gfxlens_analysis::check::Entrance,
     pub built_for: Option<&'static Gpu>,
     pub runs_on: Option<&'static Gpu>,
-    /// It reads the kernel's arguments, so it is called only if they are needed.
-    pub addresses: &'a dyn Fn() -> Option<memory::Subject<'a>>,
+    pub survey: &'a LazySurvey<'a>,
 }
 
-/// All the advice for one kernel, the weightiest first.
+/// The advice for one kernel, the weightiest first, without what the waivers at these places silence.
 pub(crate) fn of_kernel(
     code: &Code<'_>,
-    frames: crate::Frames,
+    options: &AdviseOptions,
+    waivers: &[usize],
     cache: &Cache,
 ) -> Vec<AdviceRecord> {
-    let options = &AdviseOptions { frames, ..AdviseOptions::default() };
-    let mut advised = Advised::default();
+    let (adviser, mut advised) =
+        (Adviser { options, depth: &Depth::All, cache, has_hostcall: true }, Advised::default());
     // The caller's own analyses name whatever keeps this one from the kernel.
-    let _ = Adviser { options, depth: &Depth::All, cache, has_hostcall: true }
-        .analyse(code, &mut advised);
+    let _ = adviser.analyse(code, &mut advised);
+    adviser.waive(waivers, &mut advised);
+    advised.advice.retain(|record| record.waiver.is_none());
     advised.advice.sort_by(|a, b| b.weight.total_cmp(&a.weight));
     advised.advice
+}
+
+/// The places of those that name the visited kernel and its GPU.
+pub(crate) fn waivers_of(visit: &Visit<'_>, waivers: &[AdviceWaiver]) -> Vec<usize> {
+    let (named, kernel) = (waivers.iter().map(|waiver| (&waiver.kernel, waiver.gpu)), visit.record);
+    visit.module.waivers_of(named, Some(&kernel.name), kernel.triton_hash.as_deref())
 }
 
 impl Adviser<'_> {
@@ -75,6 +83,7 @@ impl Adviser<'_> {
         if !advised.is_stub
             && let Some((reader, decoded)) = visit.decode()
         {
+            let addresses = || memory::Subject::of(visit, reader, &decoded).ok();
             let outcome = self.analyse(
                 &Code {
                     reader,
@@ -83,14 +92,14 @@ impl Adviser<'_> {
                     entrance: visit.entry.entrance,
                     built_for: visit.module.built_for,
                     runs_on: visit.module.runs_on,
-                    addresses: &|| memory::Subject::of(visit, reader, &decoded).ok(),
+                    survey: &LazySurvey::new(&decoded.function, &addresses, self.options.frames),
                 },
                 &mut advised,
             );
             visit.note(outcome);
         }
         advised.advice.retain(|record| self.options.wants(record.kind));
-        self.waive(visit, &mut advised);
+        self.waive(&waivers_of(visit, &self.options.waivers), &mut advised);
         advised
     }
 
@@ -117,7 +126,7 @@ impl Adviser<'_> {
         advice.extend(spills::advise(&subject));
         advice.extend(occupancy::advise(&subject));
         // Damaged metadata has a notice already.
-        let arguments = self.has_hostcall.then(|| (code.addresses)()?.arguments);
+        let arguments = self.has_hostcall.then(|| (code.survey.subject)()?.arguments);
         advice.extend(
             arguments.flatten().and_then(|arguments| hostcall::advise(&subject, arguments)),
         );
@@ -131,11 +140,11 @@ impl Adviser<'_> {
 
     fn analyse_thoroughly(&self, code: &Code<'_>, subject: &Subject<'_>, advised: &mut Advised) {
         let (options, function) = (self.options, subject.function);
-        let Code { reader, decoded, addresses, entrance, .. } = *code;
+        let Code { reader, decoded, survey, entrance, .. } = *code;
         if options.wants_any(|kind| matches!(kind.0, Topic::BankConflict | Topic::ScatteredAccess))
         {
-            match addresses().and_then(|code| memory::survey(code, options.frames)) {
-                Some(survey) => advised.advice.extend(accesses::advise(subject, &survey)),
+            match survey.get() {
+                Some(survey) => advised.advice.extend(accesses::advise(subject, survey)),
                 None => advised.lacks_addresses = true,
             }
         }
@@ -145,28 +154,18 @@ impl Adviser<'_> {
                 Some(gpu) => {
                     let wave_size = decoded.wave_size;
                     let code = timeline::Subject { reader, function, entrance, wave_size, gpu };
-                    advised.advice.extend(timing::advise(subject, code, addresses(), self.cache));
+                    advised.advice.extend(timing::advise(subject, code, survey, self.cache));
                 }
                 None => advised.lacks_timeline = true,
             }
         }
     }
 
-    fn waive(&self, visit: &Visit<'_>, advised: &mut Advised) {
-        let (module, kernel) = (visit.module, visit.record);
-        let is_named = |pattern| {
-            module.is_named_by(
-                std::slice::from_ref(pattern),
-                &kernel.name,
-                kernel.triton_hash.as_deref(),
-            )
-        };
-        for (index, waiver) in self.options.waivers.iter().enumerate() {
-            for record in advised.advice.iter_mut().filter(|record| record.kind == waiver.kind) {
-                if waiver.gpu.is_none_or(|gpu| module.built_for == Some(gpu))
-                    && waiver.covers_place(&record.location)
-                    && waiver.kernel.as_ref().is_none_or(is_named)
-                {
+    fn waive(&self, waivers: &[usize], advised: &mut Advised) {
+        for &index in waivers {
+            let waiver = &self.options.waivers[index];
+            for record in &mut advised.advice {
+                if record.kind == waiver.kind && waiver.covers_place(&record.location) {
                     advised.used_waivers.insert(index);
                     record.waiver.get_or_insert_with(|| waiver.reason.clone());
                 }

@@ -27,7 +27,7 @@ use crate::scan::{KernelRecord, ModuleScan, ScanOptions, ScanSummary, repeatable
 use crate::sources::Frames;
 pub use explain::{Example, Explanation};
 use kernel::{Advised, Adviser};
-pub(crate) use kernel::{Code, of_kernel};
+pub(crate) use kernel::{Code, of_kernel, waivers_of};
 pub use kind::Kind;
 pub use record::{AdviceRecord, AdvisedKernel, Basis, KindTotal};
 

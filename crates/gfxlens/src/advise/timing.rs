@@ -7,7 +7,7 @@ use super::entry::{Subject, percent, share, uncapitalised};
 use super::kind::Topic;
 use super::occupancy::FEW_WAVES_PER_SIMD;
 use super::{AdviceRecord, Basis};
-use crate::memory;
+use crate::memory::LazySurvey;
 use crate::timeline::{
     self, AdviceKind, Cache, ExecutionUnit, KernelLoops, LoopRecord, TimelineOptions,
 };
@@ -63,18 +63,18 @@ fn has_cure(kind: AdviceKind, modelled: &LoopRecord, subject: &Subject<'_>) -> b
             AdviceKind::FullQueue => has_matrix,
             // Where conflicts are the cause, they have their own entry and another cure.
             AdviceKind::LimitingUnit if modelled.limiting_unit == Some(ExecutionUnit::Lds) => {
-                modelled.lds_extra_cycles <= modelled.lds_accesses_resolved as u64
+                !modelled.has_costly_conflicts()
             }
             AdviceKind::MemoryLatency => has_matrix || has_few_waves,
             _ => true,
         }
 }
 
-/// `code` and `addresses` are the same function as that of `subject`.
+/// `code` and `survey` are of the same function as `subject`.
 pub(super) fn advise(
     subject: &Subject<'_>,
     code: timeline::Subject<'_>,
-    addresses: Option<memory::Subject<'_>>,
+    survey: &LazySurvey<'_>,
     cache: &Cache,
 ) -> Vec<AdviceRecord> {
     let (function, scope) = (subject.function, subject.scope);
@@ -92,8 +92,8 @@ pub(super) fn advise(
 
     let (options, mut found) =
         (TimelineOptions::default(), KernelLoops::new(subject.record.clone()));
-    if let Some(addresses) = addresses.filter(|_| !paths.is_empty()) {
-        found.find_lds_conflicts(addresses, &options);
+    if !paths.is_empty() {
+        found.find_lds_conflicts(code.gpu, survey, &options);
     }
     // A loop that the model refuses has no advice; `timeline` says why.
     let _ = timeline::analyse_paths(code, &paths, &options, cache, &mut found);

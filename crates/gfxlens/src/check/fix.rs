@@ -87,7 +87,7 @@ pub fn fix(input: &Input, options: &CheckOptions) -> Result<Fixed, RewriteError>
     }
     if one.with_reader(|reader| reader.program().is_some_and(|program| program.is_pasted()))? {
         return Err(refuse(
-            "it is a disassembly, which no assembler reads; `show --format asm` gives a listing",
+            "it is a disassembly, which no assembler reads; `show --format asm` makes a listing of its code object",
         ));
     }
     let (encoding, text) =

@@ -8,6 +8,7 @@ mod ends;
 mod fix;
 mod module;
 mod needs;
+mod owner;
 pub(crate) mod pattern;
 mod record;
 mod rule;
@@ -23,6 +24,7 @@ pub use baseline::{Baseline, BaselineError};
 pub(crate) use code::Code;
 pub use fix::{Fixed, Insertion, Unmended, fix};
 pub(crate) use module::{Checked, function, join};
+pub(crate) use owner::Owner;
 pub use pattern::Pattern;
 pub use record::{
     CheckReport, CheckSummary, DistanceUnit, ExpansionLine, Finding, NotCovered, Site, Verdict,

@@ -1,7 +1,6 @@
 //! Checks the kernels and functions of one code object or listing.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::sync::Arc;
 
 use gfxlens_analysis::check as analysis;
 use gfxlens_isa::{Block, Flags, Flow, Function, InstId, Isa, Reader};
@@ -11,7 +10,7 @@ use super::code::Code;
 use super::descriptor::{self, Fault};
 use super::needs::{self, Stacks};
 use super::pattern;
-use super::{CheckOptions, Finding, Profile, Rule, RuleFamily, Severity, allocation, ends};
+use super::{CheckOptions, Finding, Owner, Profile, Rule, RuleFamily, Severity, allocation, ends};
 use crate::functions::{self, Analysed, Decoded, Visit};
 use crate::notice::{Notice, NoticeKind};
 use crate::scan::ModuleScan;
@@ -62,19 +61,31 @@ impl Checked {
         self.instructions += instructions;
     }
 
-    /// Adds a finding that another command made about the visited kernel, as `check` does with its own.
+    /// Applies `allow`, `deny` and the waivers, and says whether the finding counts.
     pub(crate) fn admit(
         &mut self,
-        visit: &Visit<'_>,
+        owner: &Owner,
         options: &CheckOptions,
         (rule, severity): (analysis::Rule, analysis::Severity),
         describe: impl FnOnce(Finding) -> Finding,
-    ) {
-        let mut checker = Checker { module: visit.module, options, checked: std::mem::take(self) };
-        let subject =
-            checker.subject(Some(&visit.entry.symbol.name), visit.record.triton_hash.as_deref());
-        checker.admit(&subject, rule, severity, describe);
-        *self = checker.checked;
+    ) -> bool {
+        let (rule, severity) = (Rule(rule), Severity::of(severity));
+        if options.allow.contains(&rule) {
+            self.allowed += 1;
+            return false;
+        }
+        let mut finding = describe(owner.blank(rule, options.severity(rule, severity)));
+        finding.set_fingerprint();
+        for &index in &owner.waivers {
+            let waiver = &options.waivers[index];
+            if waiver.rule == rule && waiver.covers_place(&finding.consumer.location) {
+                self.used_waivers.insert(index);
+                finding.waiver.get_or_insert_with(|| waiver.reason.clone());
+            }
+        }
+        let counts = finding.waiver.is_none();
+        self.findings.push(finding);
+        counts
     }
 
     /// Takes out the errors that a baseline knows.
@@ -92,7 +103,7 @@ pub(crate) fn function(
     visit: &mut Visit<'_>,
     options: &CheckOptions,
 ) -> (Checked, Option<Decoded>) {
-    let mut checker = Checker { module: visit.module, options, checked: Checked::default() };
+    let mut checker = Checker { options, checked: Checked::default() };
     let target = visit.module.target_id.filter(|_| visit.reader.is_some());
     let decoded = target.and_then(|target| checker.check_function(visit, target));
     (checker.checked, decoded)
@@ -107,12 +118,12 @@ pub(crate) fn join(
     let Some(target) = module.target_id.filter(|_| parts.is_listed) else {
         return Checked::default();
     };
-    let mut checker = Checker { module, options, checked: Checked::default() };
-    let subject = checker.subject(None, None);
+    let mut checker = Checker { options, checked: Checked::default() };
+    let owner = Owner::new(module, options, None, None);
     let has_selection = !module.has_patterns() || !parts.kernels.is_empty();
     if parts.is_empty && has_selection {
         let note = Fault::new(analysis::Rule::NoKernel, "the code object holds no kernel".into());
-        checker.report(&subject, None, note);
+        checker.report(&owner, None, note);
     }
     parts.kernels.into_iter().for_each(|kernel| checker.checked.add(kernel));
     if has_selection {
@@ -120,7 +131,7 @@ pub(crate) fn join(
             .into_iter()
             .chain(needs::undefined_symbols(module.code))
         {
-            checker.report(&subject, None, fault);
+            checker.report(&owner, None, fault);
         }
     }
     if parts.callees.is_empty() && parts.callers > 0 && !checker.checked.has_return {
@@ -130,7 +141,7 @@ pub(crate) fn join(
     for (kernel, fault) in
         std::mem::take(&mut checker.checked.stacks).faults(module.stack_frame.clone())
     {
-        checker.report(&checker.subject(Some(&kernel), None), None, fault);
+        checker.report(&Owner::new(module, options, Some(&kernel), None), None, fault);
     }
     let checked = checker.checked;
 
@@ -144,17 +155,7 @@ pub(crate) fn join(
     checked
 }
 
-/// What a finding is about.
-struct Subject<'a> {
-    name: Option<&'a str>,
-    triton_hash: Option<&'a str>,
-    is_function: bool,
-    /// The waivers whose kernel and GPU it has.
-    waivers: Vec<usize>,
-}
-
 struct Checker<'a> {
-    module: &'a ModuleScan<'a>,
     options: &'a CheckOptions,
     checked: Checked,
 }
@@ -162,10 +163,7 @@ struct Checker<'a> {
 impl Checker<'_> {
     fn check_function(&mut self, visit: &mut Visit<'_>, target: TargetId) -> Option<Decoded> {
         let (entry, record, gpu) = (visit.entry, visit.record, target.gpu());
-        let subject = Subject {
-            is_function: entry.is_callee(),
-            ..self.subject(Some(&entry.symbol.name), record.triton_hash.as_deref())
-        };
+        let owner = Owner::of(visit, self.options);
         let read = if Isa::of(gpu, entry.wave_size).is_some() {
             visit.decode()
         } else {
@@ -184,10 +182,10 @@ impl Checker<'_> {
             if let Some((function, descriptor)) = whole.zip(kernel.descriptor) {
                 faults.extend(allocation::faults(kernel, descriptor, function));
             }
-            faults.into_iter().for_each(|fault| self.report(&subject, code.as_ref(), fault));
+            faults.into_iter().for_each(|fault| self.report(&owner, code.as_ref(), fault));
         }
         if let Some((code, (_, decoded))) = code.zip(read.as_ref()) {
-            self.check_code(visit, target, &subject, &code, decoded.wave_size);
+            self.check_code(visit, target, &owner, &code, decoded.wave_size);
             visit.note(code.sources.finish());
             self.checked.stacks = Stacks::of_function(entry, decoded, gpu);
         }
@@ -202,7 +200,7 @@ impl Checker<'_> {
         &mut self,
         visit: &mut Visit<'_>,
         target: TargetId,
-        subject: &Subject<'_>,
+        owner: &Owner,
         code: &Code<'_>,
         wave_size: WaveSize,
     ) {
@@ -217,7 +215,7 @@ impl Checker<'_> {
             Some(analysis::Allocation { vgprs: descriptor.vgprs?, accum_offset })
         });
         rules.follows_paths = true;
-        let waived = subject.waivers.iter().map(|&index| options.waivers[index].rule);
+        let waived = owner.waivers.iter().map(|&index| options.waivers[index].rule);
         rules.tolerated = options.allow.iter().copied().chain(waived).map(|rule| rule.0).collect();
         let outcome = analysis::check(function, visit.entry.entrance, wave_size, &rules);
 
@@ -232,7 +230,7 @@ impl Checker<'_> {
                 && !options.deny.contains(&Rule(found.rule));
             self.checked.hidden_notes +=
                 usize::from(is_hidden && !is_served && !options.allow.contains(&Rule(found.rule)));
-            if !is_hidden && !is_served && self.admit_found(subject, code, rules.gpu(), found) {
+            if !is_hidden && !is_served && self.admit_found(owner, code, rules.gpu(), found) {
                 previous = Some(found);
                 counted.push(found);
             }
@@ -242,7 +240,7 @@ impl Checker<'_> {
         if has_error && (options.baseline.is_some() || options.records_baseline) {
             rules.tolerated = analysis::Rule::ALL.iter().copied().collect();
             let all = analysis::check(function, visit.entry.entrance, wave_size, &rules).findings;
-            self.add_masked(subject, code, rules.gpu(), &all, &counted);
+            self.add_masked(owner, code, rules.gpu(), &all, &counted);
         }
         self.checked.counted = counted.into_iter().cloned().collect();
         for family in outcome.uncovered {
@@ -255,11 +253,11 @@ impl Checker<'_> {
             && !function.flows.contains(&Flow::Call)
             && function.blocks.iter().map(Block::last).any(returns);
         if function.gaps.is_empty() {
-            if let Some(fault) = ends::fault(function, subject.is_function) {
-                self.report(subject, Some(code), fault);
+            if let Some(fault) = ends::fault(function, owner.is_function) {
+                self.report(owner, Some(code), fault);
             }
-            self.checked.functions += usize::from(subject.is_function);
-            self.checked.kernels += usize::from(!subject.is_function);
+            self.checked.functions += usize::from(owner.is_function);
+            self.checked.kernels += usize::from(!owner.is_function);
             self.checked.instructions += function.instructions.len();
         }
         visit.note(functions::require_whole(&function.gaps));
@@ -268,7 +266,7 @@ impl Checker<'_> {
     /// The check goes on as if each error were cured. Behind a known one, that would hide a new one.
     fn add_masked(
         &mut self,
-        subject: &Subject<'_>,
+        owner: &Owner,
         code: &Code<'_>,
         gpu: &Gpu,
         all: &[analysis::Finding],
@@ -280,7 +278,7 @@ impl Checker<'_> {
         for found in all.iter().filter(|found| !counted.contains(&key(found))) {
             let (options, rule) = (self.options, Rule(found.rule));
             if options.severity(rule, Severity::of(found.severity)) == Severity::Error {
-                aside.admit_found(subject, code, gpu, found);
+                aside.admit_found(owner, code, gpu, found);
             }
         }
         self.checked.masked.append(&mut aside.checked.findings);
@@ -288,82 +286,25 @@ impl Checker<'_> {
 
     fn admit_found(
         &mut self,
-        subject: &Subject<'_>,
+        owner: &Owner,
         code: &Code<'_>,
         gpu: &Gpu,
         found: &analysis::Finding,
     ) -> bool {
-        self.admit(subject, found.rule, found.severity, |blank| {
+        self.checked.admit(owner, self.options, (found.rule, found.severity), |blank| {
             let pattern = pattern::spell(code.function, found.producer, found.consumer);
             code.describe(found, gpu, Finding { pattern, ..blank })
         })
     }
 
-    fn subject<'s>(&self, name: Option<&'s str>, triton_hash: Option<&'s str>) -> Subject<'s> {
-        let has_name = |pattern: &String| {
-            name.is_some_and(|name| {
-                self.module.is_named_by(std::slice::from_ref(pattern), name, triton_hash)
-            })
-        };
-        let applies = |&index: &usize| {
-            let waiver = &self.options.waivers[index];
-            waiver.gpu.is_none_or(|gpu| self.module.built_for == Some(gpu))
-                && waiver.kernel.as_ref().is_none_or(has_name)
-        };
-        Subject {
-            name,
-            triton_hash,
-            is_function: false,
-            waivers: (0..self.options.waivers.len()).filter(applies).collect(),
-        }
-    }
-
-    fn report(&mut self, subject: &Subject<'_>, code: Option<&Code<'_>>, fault: Fault) {
+    fn report(&mut self, owner: &Owner, code: Option<&Code<'_>>, fault: Fault) {
         let consumer = || code.zip(fault.at).map(|(code, at)| code.site(at)).unwrap_or_default();
         let pattern = code.zip(fault.at).map(|(code, at)| pattern::spell(code.function, None, at));
-        self.admit(subject, fault.rule, fault.severity, |blank| Finding {
+        self.checked.admit(owner, self.options, (fault.rule, fault.severity), |blank| Finding {
             pattern: pattern.unwrap_or_default(),
             message: fault.message,
             consumer: consumer(),
             ..blank
         });
-    }
-
-    /// Applies `allow`, `deny` and the waivers, and says whether the finding counts.
-    fn admit(
-        &mut self,
-        subject: &Subject<'_>,
-        rule: analysis::Rule,
-        severity: analysis::Severity,
-        describe: impl FnOnce(Finding) -> Finding,
-    ) -> bool {
-        let (options, place) = (self.options, &self.module.code.place);
-        let (rule, severity) = (Rule(rule), Severity::of(severity));
-        if options.allow.contains(&rule) {
-            self.checked.allowed += 1;
-            return false;
-        }
-        let mut finding = describe(Finding {
-            file: place.file.clone(),
-            member: place.member.clone(),
-            bundle: place.bundle,
-            target: self.module.target.clone(),
-            name: subject.name.map(Arc::from),
-            demangled: subject.name.and_then(|name| self.module.demangled(name)),
-            triton_hash: subject.triton_hash.map(Arc::from),
-            is_function: subject.is_function,
-            ..Finding::blank(rule, options.severity(rule, severity))
-        });
-        finding.set_fingerprint();
-        for &index in &subject.waivers {
-            let waiver = &options.waivers[index];
-            if waiver.rule == rule && waiver.covers_place(&finding.consumer.location) {
-                self.checked.used_waivers.insert(index);
-                finding.waiver.get_or_insert_with(|| waiver.reason.clone());
-            }
-        }
-        let counts = finding.waiver.is_none();
-        self.checked.findings.push(finding);
-        counts
     }
 }

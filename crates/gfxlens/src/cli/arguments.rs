@@ -182,7 +182,7 @@ pub(super) struct ShapeArguments {
 
 impl ShapeArguments {
     pub fn workgroup_size(&self) -> Option<u32> {
-        self.workgroup_shape.map(|shape| shape.iter().product())
+        self.workgroup_shape.map(work_items)
     }
 }
 
@@ -288,7 +288,11 @@ pub(super) fn nearest<'a>(typed: &str, names: impl Iterator<Item = &'a str>) -> 
 }
 
 pub(super) fn parse_workgroup_size(text: &str) -> Result<u32, String> {
-    parse_workgroup_shape(text).map(|shape| shape.iter().product())
+    parse_workgroup_shape(text).map(work_items)
+}
+
+fn work_items(shape: [u32; 3]) -> u32 {
+    shape.iter().product()
 }
 
 fn parse_workgroup_shape(text: &str) -> Result<[u32; 3], String> {

@@ -55,6 +55,7 @@ impl Arguments {
             baseline: inputs(self.baseline.as_slice()).pop(),
             budgets: config.budgets,
             diff_waivers: config.diff_waivers,
+            advice_waivers: config.advice_waivers,
             max_kernels_with_code: self.details,
             with_source_text: !self.source.no_source,
         }

@@ -27,7 +27,7 @@ pub(super) struct Comparison {
 }
 
 /// Reads the inputs of `side` again, and calls `analyse` for each of `kernels`. The results are in their order.
-fn revisit<R: Send>(
+fn revisit<R: Send + 'static>(
     side: &Side,
     kernels: &[&KernelRecord],
     scan: &ScanOptions,

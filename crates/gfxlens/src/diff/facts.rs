@@ -114,8 +114,9 @@ impl Facts {
         let built_for = visit.module.built_for.unwrap_or(gpu);
         facts.idioms = Some(costs::idioms(function, kernel, built_for, &on_path, &sources))
             .filter(|all| !all.is_empty());
-        let in_memory = memory::Subject::of(visit, reader, &decoded).ok();
-        facts.add_conflicts(function, in_memory);
+        let addresses = || memory::Subject::of(visit, reader, &decoded).ok();
+        let survey = memory::LazySurvey::new(function, &addresses, Frames::default());
+        facts.add_conflicts(function, &survey);
 
         let Some(hot) = hot else { return facts };
         let has_matrix = on_path.iter().any(|&at| function.instructions[at].opcode.is_matrix());
@@ -127,11 +128,8 @@ impl Facts {
         if hot.place[2] == 0 || facts.loop_work != Some([0; 4]) {
             let (entrance, wave_size) = (visit.entry.entrance, decoded.wave_size);
             let subject = Subject { reader, function, entrance, wave_size, gpu };
-            let has_conflicts = facts.has_conflicts();
-            let lds_cycles = in_memory
-                .filter(|_| has_conflicts)
-                .map(memory::conflicts_by_instruction)
-                .unwrap_or_default();
+            let lds_cycles =
+                if facts.has_conflicts() { survey.lds_cycles() } else { Default::default() };
             let cycles = |waves| timeline::cycles(subject, kernel, &hot.path, waves, &lds_cycles);
             let alone = cycles(1);
             facts.loop_cycles = alone.map(|(cycles, _)| cycles);
@@ -144,7 +142,7 @@ impl Facts {
         facts
     }
 
-    fn add_conflicts(&mut self, function: &Function, subject: Option<memory::Subject<'_>>) {
+    fn add_conflicts(&mut self, function: &Function, survey: &memory::LazySurvey<'_>) {
         let counted = function
             .blocks
             .iter()
@@ -156,8 +154,8 @@ impl Facts {
         if !instructions.any(|each| Op::of(each).memory().is_some_and(uses_lds)) {
             return;
         }
-        let accesses = subject.and_then(|subject| memory::survey(subject, Frames::default()));
-        let (found, has_unknown) = accesses
+        let (found, has_unknown) = survey
+            .get()
             .map_or(([None, None], true), |found| costs::conflicts(function, &found.accesses));
         [self.lds_read_conflicts, self.lds_write_conflicts] = found;
         self.has_unknown_lds_accesses = has_unknown.then_some(true);

@@ -14,6 +14,7 @@ use gfxlens_isa::{Flow, Function, Gap, InstId, Padding, Reader};
 use gfxlens_object::{Body, Kernel};
 use gfxlens_target::Gpu;
 
+use crate::erased::Erased;
 use crate::notice::{Notice, NoticeKind};
 use crate::scan::{KernelRecord, ModuleScan};
 pub(crate) use idioms::{idioms, language};
@@ -116,7 +117,7 @@ struct Task<'a> {
 }
 
 /// Calls `analyse`, on any thread, for each function that `walk` and the options select.
-pub(crate) fn analyse_each<R: Send>(
+pub(crate) fn analyse_each<R: Send + 'static>(
     module: &mut ModuleScan<'_>,
     kernels: Vec<Kernel>,
     walk: Walk,
@@ -126,13 +127,30 @@ pub(crate) fn analyse_each<R: Send>(
 }
 
 /// The same, with a choice for a listing's padding.
-pub(crate) fn analyse_padded<R: Send>(
+pub(crate) fn analyse_padded<R: Send + 'static>(
     module: &mut ModuleScan<'_>,
     kernels: Vec<Kernel>,
     walk: Walk,
     padding: Padding,
     analyse: impl Fn(&mut Visit<'_>) -> R + Sync,
 ) -> Analysed<R> {
+    let analysed =
+        analyse_erased(module, kernels, walk, padding, &|visit| Erased::new(analyse(visit)));
+    let Analysed { kernels, callees, callers, is_listed, is_empty } = analysed;
+    let [kernels, callees] =
+        [kernels, callees].map(|all| all.into_iter().filter_map(Erased::restore).collect());
+    Analysed { kernels, callees, callers, is_listed, is_empty }
+}
+
+type Analysis<'a> = &'a (dyn Fn(&mut Visit<'_>) -> Erased + Sync);
+
+fn analyse_erased(
+    module: &mut ModuleScan<'_>,
+    kernels: Vec<Kernel>,
+    walk: Walk,
+    padding: Padding,
+    analyse: Analysis<'_>,
+) -> Analysed<Erased> {
     let code = module.code;
     let mut walker = Walker { module, walk, analyse };
     // Selecting first spares most modules the reading of their symbols.
@@ -172,13 +190,13 @@ fn selected<'a>(entries: &'a [Entry], records: &[Option<Arc<KernelRecord>>]) -> 
     pairs.filter_map(|(entry, record)| Some(Task { entry, record: record.clone()? })).collect()
 }
 
-struct Walker<'a, 'm, F> {
+struct Walker<'a, 'm> {
     module: &'a mut ModuleScan<'m>,
     walk: Walk,
-    analyse: F,
+    analyse: Analysis<'a>,
 }
 
-impl<R: Send, F: Fn(&mut Visit<'_>) -> R + Sync> Walker<'_, '_, F> {
+impl Walker<'_, '_> {
     fn select(&mut self, kernel: &Kernel) -> Option<Arc<KernelRecord>> {
         self.module.record_with(kernel.clone(), self.walk != Walk::ForCheck).map(Arc::new)
     }
@@ -189,7 +207,7 @@ impl<R: Send, F: Fn(&mut Visit<'_>) -> R + Sync> Walker<'_, '_, F> {
         gpu: &Gpu,
         kernels: &[Kernel],
         records: &[Option<Arc<KernelRecord>>],
-    ) -> Analysed<R> {
+    ) -> Analysed<Erased> {
         let entries = list(reader, gpu, kernels);
         let mut tasks = selected(&entries, records);
         let mut others: Vec<&Entry> = entries[kernels.len()..].iter().collect();
@@ -232,8 +250,8 @@ impl<R: Send, F: Fn(&mut Visit<'_>) -> R + Sync> Walker<'_, '_, F> {
     }
 
     /// The results, and how many of the functions have calls.
-    fn run(&mut self, reader: Option<&Reader<'_>>, tasks: &[Task<'_>]) -> (Vec<R>, usize) {
-        let (module, analyse) = (&*self.module, &self.analyse);
+    fn run(&mut self, reader: Option<&Reader<'_>>, tasks: &[Task<'_>]) -> (Vec<Erased>, usize) {
+        let (module, analyse) = (&*self.module, self.analyse);
         let run = |reader: Option<&Reader<'_>>, Task { entry, record }: &Task<'_>| {
             let mut visit =
                 Visit { module, entry, record, reader, has_calls: None, refusals: Vec::new() };

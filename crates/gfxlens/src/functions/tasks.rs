@@ -10,15 +10,16 @@ use std::sync::{Mutex, PoisonError};
 pub(crate) struct Tasks<'a, Item, Output> {
     items: &'a [Item],
     next: AtomicUsize,
-    done: Mutex<Vec<(usize, Output)>>,
+    done: Mutex<Vec<Option<Output>>>,
 }
 
 impl<Item, Output> Tasks<'_, Item, Output> {
     /// Runs tasks until none is left to claim.
     pub fn work(&self, run: impl Fn(&Item) -> Output) {
         let claims = std::iter::repeat_with(|| self.next.fetch_add(1, Ordering::Relaxed));
-        let mut own = Vec::from_iter(claims.map_while(|at| Some((at, run(self.items.get(at)?)))));
-        self.done.lock().unwrap_or_else(PoisonError::into_inner).append(&mut own);
+        let own = Vec::from_iter(claims.map_while(|at| Some((at, run(self.items.get(at)?)))));
+        let mut done = self.done.lock().unwrap_or_else(PoisonError::into_inner);
+        own.into_iter().for_each(|(at, output)| done[at] = Some(output));
     }
 }
 
@@ -27,24 +28,32 @@ impl<Item, Output> Tasks<'_, Item, Output> {
 pub(crate) fn share<Item: Sync, Output: Send>(
     threads: usize,
     items: &[Item],
-    own: impl FnOnce(&Tasks<'_, Item, Output>),
+    own: impl Fn(&Tasks<'_, Item, Output>),
     join: impl Fn(&Tasks<'_, Item, Output>) + Sync,
 ) -> Vec<Output> {
-    let tasks = Tasks { items, next: AtomicUsize::new(0), done: Mutex::default() };
+    let done = Mutex::new(items.iter().map(|_| None).collect());
+    let tasks = Tasks { items, next: AtomicUsize::new(0), done };
     let others = threads.min(items.len()).saturating_sub(1);
     let join = || {
         if tasks.next.load(Ordering::Relaxed) < items.len() {
             join(&tasks);
         }
     };
+    run_with_others(others, &|| own(&tasks), &join);
+    let done = tasks.done.into_inner().unwrap_or_else(PoisonError::into_inner);
+    debug_assert!(done.iter().all(Option::is_some));
+    done.into_iter().flatten().collect()
+}
+
+fn run_with_others(others: usize, own: &dyn Fn(), join: &(dyn Fn() + Sync)) {
     if others == 0 {
-        own(&tasks);
+        own();
     } else if rayon::current_thread_index().is_some() {
         rayon::in_place_scope(|scope| {
             for _ in 0..others {
                 scope.spawn(|_| join());
             }
-            own(&tasks);
+            own();
         });
     } else {
         std::thread::scope(|scope| {
@@ -52,13 +61,9 @@ pub(crate) fn share<Item: Sync, Output: Send>(
                 // If the system refuses a thread, the others do its part.
                 let _ = std::thread::Builder::new().spawn_scoped(scope, join);
             }
-            own(&tasks);
+            own();
         });
     }
-    let mut done = tasks.done.into_inner().unwrap_or_else(PoisonError::into_inner);
-    debug_assert_eq!(done.len(), items.len());
-    done.sort_by_cached_key(|&(at, _)| at);
-    done.into_iter().map(|(_, output)| output).collect()
 }
 
 pub(crate) fn map<Item: Sync, Output: Send>(

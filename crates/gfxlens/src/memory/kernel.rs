@@ -1,21 +1,23 @@
 //! Runs one kernel, and sums up what it does.
 
+use std::sync::Arc;
+
 use foldhash::HashMap;
 use gfxlens_analysis::memory::{
-    At, Cycles, Doubt, Effort, Outcome, Program, Routine, Space, Taint, Tally, Use, evaluate,
+    At, Doubt, Effort, Outcome, Program, Routine, Space, Taint, Tally, Use, evaluate,
 };
 use gfxlens_isa::{Flow, Function, InstId, Reader};
-use gfxlens_machine::banks::{BankTable, Evidence};
+use gfxlens_machine::banks::BankTable;
 use gfxlens_object::{Argument, Descriptor, Kernel};
 use gfxlens_target::{Gpu, MAX_WORKGROUP_SIZE};
 
 use super::launch::Chosen;
-use super::{AccessRecord, KernelMemory, MemoryOptions, MemoryRecord, accesses, findings};
-use crate::check::{Checked, Code, Finding, Rule, RuleFamily, Severity, Site};
+use super::{MemoryOptions, MemoryRecord, accesses, findings};
+use crate::check::{Checked, Code, Owner, RuleFamily, Site};
 use crate::functions::{self, Decoded, Refusal, Visit};
 use crate::notice::NoticeKind;
 use crate::scan::KernelRecord;
-use crate::sources::{Frames, Location, Sources};
+use crate::sources::{Location, Sources};
 use crate::words::place::position;
 
 /// The callees of one kernel that are followed.
@@ -23,7 +25,7 @@ const MAX_CALLEES: usize = 64;
 /// The smallest workgroup that is assumed.
 const MIN_ASSUMED_SIZE: u32 = 32;
 
-pub(super) struct Found {
+pub(crate) struct Found {
     pub record: MemoryRecord,
     pub checked: Checked,
     /// Which of the options' arguments the kernel has.
@@ -41,7 +43,7 @@ pub(super) struct Run<'a> {
 
 impl Run<'_> {
     /// Whether the workgroup's dimensions are known, or do not matter.
-    fn has_shape(&self) -> bool {
+    pub fn has_shape(&self) -> bool {
         self.chosen.record.is_shape_known || self.chosen.launch.setup.workitem_dimensions == 1
     }
 
@@ -57,7 +59,7 @@ impl Run<'_> {
     }
 
     /// What groups instructions: their source line, or without one their block.
-    pub fn line_of(&self, at: At) -> (Option<std::sync::Arc<str>>, usize, usize) {
+    pub fn line_of(&self, at: At) -> (Option<Arc<str>>, usize, usize) {
         let Location { source_file, source_line, .. } = self.location(at);
         match source_line {
             Some(line) => (source_file, 0, line as usize),
@@ -141,7 +143,7 @@ impl<'a> Subject<'a> {
 }
 
 /// `Ok(None)` if the GPU's memory accesses are not modelled.
-fn run<T>(
+pub(super) fn run<T>(
     subject: Subject<'_>,
     options: &MemoryOptions,
     effort: Effort,
@@ -204,9 +206,36 @@ fn evaluate_fitting<'a>(
     smaller.map(with_size).find(|(_, outcome)| outcome.overruns.is_empty()).unwrap_or(first)
 }
 
+impl Found {
+    pub fn new(kernel: Arc<KernelRecord>) -> Self {
+        let record = MemoryRecord { kernel, ..MemoryRecord::default() };
+        Self { record, checked: Checked::default(), given: Vec::new() }
+    }
+
+    /// Runs the whole workgroup. On a GPU whose accesses are not modelled, nothing changes.
+    pub fn examine(
+        &mut self,
+        subject: Subject<'_>,
+        owner: &Owner,
+        options: &MemoryOptions,
+    ) -> Result<(), Refusal> {
+        let conclude = |run: &Run<'_>| {
+            self.checked.count_kernel(subject.decoded.function.instructions.len());
+            findings::report(run, subject.gpu, |rule, describe| {
+                self.checked.admit(owner, &options.check, rule, describe);
+            });
+            sum_up(run, options, &mut self.record);
+            if !self.record.cannot_tell_races.is_empty() {
+                self.checked.leave_uncovered(RuleFamily::Races, subject.gpu, 1);
+            }
+            self.given.clone_from(&run.chosen.given);
+        };
+        run(subject, options, Effort::Whole, conclude).map(drop)
+    }
+}
+
 pub(super) fn analyse(visit: &mut Visit<'_>, options: &MemoryOptions) -> Found {
-    let record = MemoryRecord { kernel: visit.record.clone(), ..MemoryRecord::default() };
-    let mut found = Found { record, checked: Checked::default(), given: Vec::new() };
+    let mut found = Found::new(visit.record.clone());
     let Some(gpu) = visit.module.runs_on else { return found };
     let decoded = if BankTable::of(gpu).is_some() {
         visit.decode()
@@ -215,20 +244,8 @@ pub(super) fn analyse(visit: &mut Visit<'_>, options: &MemoryOptions) -> Found {
         None
     };
     let Some((reader, decoded)) = decoded else { return found };
-    let conclude = |run: &Run<'_>| {
-        found.checked.count_kernel(decoded.function.instructions.len());
-        findings::report(run, gpu, |rule, describe| {
-            found.checked.admit(visit, &options.check, rule, describe)
-        });
-        sum_up(run, options, &mut found.record);
-        if !found.record.cannot_tell_races.is_empty() {
-            found.checked.leave_uncovered(RuleFamily::Races, gpu, 1);
-        }
-        found.given.clone_from(&run.chosen.given);
-    };
-    let subject = Subject::of(visit, reader, &decoded);
-    let outcome = subject.and_then(|subject| run(subject, options, Effort::Whole, conclude));
-    visit.note(outcome.map(drop));
+    let (subject, owner) = (Subject::of(visit, reader, &decoded), Owner::of(visit, &options.check));
+    visit.note(subject.and_then(|subject| found.examine(subject, &owner, options)));
     found
 }
 
@@ -279,86 +296,11 @@ fn sum_up(run: &Run<'_>, options: &MemoryOptions, record: &mut MemoryRecord) {
         || (has_unknown_callee && run.chosen.launch.static_lds_bytes > 0)
     {
         record.cannot_tell_races = doubts.collect();
-        record.lds_instructions_race_checked.take_if(|_| !outcome.doubts.is_empty());
-        record.lds_instructions_race_checked.get_or_insert(0);
+        if !outcome.doubts.is_empty() {
+            record.lds_instructions_race_checked = Some(0);
+        }
     }
     let trial_arguments = run.chosen.trials(outcome.taint);
     record.launch = Some(super::AssumedLaunch { trial_arguments, ..run.chosen.record.clone() });
     record.accesses = accesses::group(run, options.with_lanes);
-}
-
-/// What [`survey`] finds.
-pub(crate) struct Survey {
-    pub accesses: Vec<AccessRecord>,
-    /// The workgroup's dimensions, if they matter and had to be guessed.
-    pub guessed_shape: Option<[u32; 3]>,
-}
-
-/// The accesses of a kernel's first wave in the first trips of its loops, for other commands. That is quick, and
-/// shows conflicts and scattered accesses. Its counts are those of that part alone. `None` if it cannot be run.
-pub(crate) fn survey(subject: Subject<'_>, frames: Frames) -> Option<Survey> {
-    let mut options = MemoryOptions::default();
-    options.check.frames = frames;
-    let conclude = |run: &Run<'_>| Survey {
-        accesses: accesses::group(run, false),
-        guessed_shape: (!run.has_shape())
-            .then(|| std::array::from_fn(|axis| run.chosen.record.workgroup_shape[axis])),
-    };
-    let mut survey = run(subject, &options, Effort::Survey, conclude).ok()??;
-    if survey.guessed_shape.is_some() {
-        // Code reads all three IDs also for a workgroup that is one row, so keep what holds for that too.
-        let launched_shape = Some([subject.record.workgroup_size, 1, 1]);
-        let in_row = run(Subject { launched_shape, ..subject }, &options, Effort::Survey, conclude)
-            .ok()??;
-        let outcome = |access: &AccessRecord| {
-            let ways = access.conflicts.as_ref().map(|conflicts| conflicts.ways);
-            (
-                access.location.spot(),
-                ways,
-                access.cache_lines.as_ref().map(|lines| lines.is_scattered),
-            )
-        };
-        let alike: foldhash::HashSet<_> = in_row.accesses.iter().map(outcome).collect();
-        survey.accesses.retain(|access| alike.contains(&outcome(access)));
-    }
-    Some(survey)
-}
-
-/// One kernel with the lanes of its accesses, and with findings to which no waiver is applied.
-pub(crate) fn of_kernel(subject: Subject<'_>, frames: Frames) -> Option<KernelMemory> {
-    let mut options = MemoryOptions { with_lanes: true, ..MemoryOptions::default() };
-    options.check.frames = frames;
-    let conclude = |run: &Run<'_>| {
-        let record =
-            MemoryRecord { kernel: subject.record.clone().into(), ..MemoryRecord::default() };
-        let mut found = KernelMemory { record, findings: Vec::new() };
-        sum_up(run, &options, &mut found.record);
-        findings::report(run, subject.gpu, |(rule, severity), describe| {
-            found.findings.push(describe(Finding::blank(Rule::of(rule), Severity::of(severity))));
-        });
-        found
-    };
-    run(subject, &options, Effort::Whole, conclude).ok()?
-}
-
-/// The cycles of each DS instruction in a loop, where they rest on no trial value, assumed shape or disputed table.
-pub(crate) fn conflicts_by_instruction(subject: Subject<'_>) -> HashMap<InstId, Cycles> {
-    let function = &subject.decoded.function;
-    let in_loops = function.blocks.iter().filter(|block| block.innermost_loop.is_some());
-    let mut instructions =
-        in_loops.flat_map(|block| &function.instructions[block.instructions.clone()]);
-    if !instructions.any(|each| each.is(gfxlens_isa::Flags::DS)) {
-        return HashMap::default();
-    }
-    let known = |run: &Run<'_>| {
-        let of_tally = |tally: &Tally| {
-            let (sample, (routine, id)) = (tally.slowest.as_ref()?, run.program.locate(tally.at));
-            let is_sure =
-                tally.is_resolved() && !tally.varies && sample.row.evidence != Evidence::Disputed;
-            (run.has_shape() && is_sure && routine == 0).then_some((id, sample.cycles))
-        };
-        run.outcome.tallies.iter().filter_map(of_tally).collect()
-    };
-    let outcome = run(subject, &MemoryOptions::default(), Effort::Survey, known);
-    outcome.ok().flatten().unwrap_or_default()
 }

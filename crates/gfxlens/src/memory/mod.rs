@@ -10,6 +10,7 @@ mod kernel;
 mod launch;
 mod patterns;
 mod record;
+mod survey;
 
 use std::collections::BTreeSet;
 
@@ -18,11 +19,12 @@ use crate::functions::{Walk, analyse_each};
 use crate::read::Input;
 use crate::scan::{KernelRecord, ModuleScan, ScanSummary, push_to, scan_modules};
 pub use argument::{ArgumentError, GivenArgument};
-pub(crate) use kernel::{Subject, Survey, conflicts_by_instruction, of_kernel, survey};
+pub(crate) use kernel::{Found, Subject};
 pub use record::{
     AccessRecord, AssumedLaunch, BankConflicts, CacheLines, LaneBank, MemoryRecord, MemoryReport,
     MemorySummary, RaceWitness,
 };
+pub(crate) use survey::{LazySurvey, LdsCycles, Survey};
 
 /// What to run, and what to accept.
 #[derive(Clone, Debug, Default)]

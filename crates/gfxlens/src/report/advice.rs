@@ -2,20 +2,19 @@
 
 use serde::Serialize;
 
-use super::findings::Item;
 use crate::advise::AdviceRecord;
-use crate::memory::{AccessRecord, KernelMemory};
+use crate::memory::{AccessRecord, MemoryRecord};
 use crate::words::memory as words;
 use crate::words::place::{place, position};
 use crate::words::text::printable;
 
 const MAX_ENTRIES: usize = 20;
 const MAX_ACCESSES: usize = 12;
-const MAX_RACES: usize = 20;
 
 #[derive(Default, Serialize)]
 pub(super) struct Guidance {
     advice: Vec<Entry>,
+    advice_count: usize,
     /// `None` if the kernel's addresses could not be followed.
     memory: Option<Memory>,
 }
@@ -37,8 +36,6 @@ struct Memory {
     sums: Vec<String>,
     accesses: Vec<Access>,
     access_count: usize,
-    races: Vec<Item>,
-    race_count: usize,
 }
 
 /// One with a conflict, or one that is scattered.
@@ -57,7 +54,7 @@ fn text(text: &str) -> String {
 }
 
 impl Guidance {
-    pub fn new(advice: &[AdviceRecord], memory: Option<KernelMemory>) -> Self {
+    pub fn new(advice: &[AdviceRecord], memory: Option<&MemoryRecord>) -> Self {
         let entry = |record: &AdviceRecord| Entry {
             kind: record.kind.name(),
             message: text(&record.message),
@@ -69,26 +66,21 @@ impl Guidance {
         };
         Self {
             advice: advice.iter().take(MAX_ENTRIES).map(entry).collect(),
+            advice_count: advice.len(),
             memory: memory.map(Memory::new),
         }
     }
 }
 
 impl Memory {
-    fn new(KernelMemory { record, mut findings }: KernelMemory) -> Self {
+    fn new(record: &MemoryRecord) -> Self {
         let notable = || record.accesses.iter().filter(|access| words::is_notable(access));
-        findings.sort_by_key(|finding| std::cmp::Reverse(finding.severity));
+
         Self {
-            launch: text(&words::launch(&record)),
-            sums: words::sums(&record),
+            launch: text(&words::launch(record)),
+            sums: words::sums(record).iter().map(|sentence| text(sentence)).collect(),
             accesses: notable().take(MAX_ACCESSES).map(Access::new).collect(),
             access_count: notable().count(),
-            races: findings
-                .iter()
-                .take(MAX_RACES)
-                .map(|finding| Item::new(finding, None))
-                .collect(),
-            race_count: findings.len(),
         }
     }
 }

@@ -11,18 +11,20 @@ use serde::Serialize;
 use super::ReportOptions;
 use super::advice::Guidance;
 use super::detail::Detail;
-use super::findings::Item;
+use super::findings::{Item, first_of_each_rule};
 use super::html::packed;
-use super::ranking::{Rank, Shortlist};
+use super::ranking::Rank;
 use super::survey::{Candidate, HeldModule};
+use crate::advise::{self, AdviseOptions};
+use crate::check::Checked;
 use crate::functions::{Decoded, Refusal, tasks};
+use crate::memory::{self, LazySurvey, MemoryOptions};
 use crate::notice::{Notice, NoticeKind};
 use crate::regs::{self, RegsOptions, RegsRecord};
 use crate::scan::KernelRecord;
 use crate::timeline::{self, KernelLoops, Subject, TimelineOptions};
 use crate::words::source_text::SourceText;
 use crate::words::timing;
-use crate::{advise, memory};
 
 /// Of the packed code, for each kernel that was asked for. One long kernel may use the share of many.
 const BYTES_FOR_A_KERNEL: usize = 50_000;
@@ -33,7 +35,6 @@ const USUAL_BYTES_FOR_AN_INSTRUCTION: usize = 12;
 /// Kernels differ in length, so one batch each would leave threads idle.
 const BATCHES_FOR_A_THREAD: usize = 4;
 
-const PAGE_IS_FULL: &str = "The code of other kernels has filled the page.";
 const NOT_WHOLLY_READ: &str = "Not all of its code could be read; see what was skipped.";
 
 #[derive(Serialize)]
@@ -48,6 +49,8 @@ pub(super) enum Code {
     },
     Absent {
         reason: String,
+        /// Whether a report of this kernel alone would not have it either.
+        is_final: bool,
     },
 }
 
@@ -61,46 +64,79 @@ impl Code {
 }
 
 fn absent(reason: impl Into<String>) -> Code {
-    Code::Absent { reason: reason.into() }
+    Code::Absent { reason: reason.into(), is_final: true }
 }
 
-/// The code of each of `candidates` or why it is absent, and what the analyses had to skip.
+fn crowded_out() -> Code {
+    Code::Absent {
+        reason: "The code of other kernels has filled the page.".into(),
+        is_final: false,
+    }
+}
+
+/// What the analyses make of one kernel.
+pub(super) struct Analysed {
+    pub code: Code,
+    /// What `memory` has found.
+    pub races: Checked,
+    /// What they had to skip.
+    pub notices: Vec<Notice>,
+}
+
+impl Analysed {
+    fn only(code: Code) -> Self {
+        Self { code, races: Checked::default(), notices: Vec::new() }
+    }
+}
+
+/// An outcome for each of `candidates`, which get the room in their order.
 pub(super) fn gather(
-    candidates: &Shortlist<Candidate>,
+    candidates: &[(Rank, Arc<Candidate>)],
     options: &ReportOptions,
     sources: &Mutex<SourceText>,
     threads: usize,
-) -> io::Result<(BTreeMap<Rank, Code>, Vec<Notice>)> {
+) -> io::Result<Vec<Analysed>> {
     let frames = options.check.frames;
     let analyst = Analyst {
         regs: RegsOptions { frames, annotate: true, ..RegsOptions::default() },
         timeline: TimelineOptions { frames, annotate: true, ..TimelineOptions::default() },
+        advise: AdviseOptions {
+            frames,
+            waivers: options.advice_waivers.clone(),
+            ..AdviseOptions::default()
+        },
+        memory: MemoryOptions {
+            check: options.check.clone(),
+            with_lanes: true,
+            ..MemoryOptions::default()
+        },
         cache: timeline::Cache::default(),
         sources,
     };
-    let (mut codes, mut notices) = (BTreeMap::new(), Vec::new());
-    let mut room = Room::new(MIN_BYTES.max(BYTES_FOR_A_KERNEL * candidates.values.len()));
-    let mut waiting = candidates.values.iter().peekable();
-    while let Some(&(&first, _)) = waiting.peek() {
+    let mut all = Vec::new();
+    let mut room = Room::new(MIN_BYTES.max(BYTES_FOR_A_KERNEL * candidates.len()));
+    while all.len() < candidates.len() {
         // A round takes the kernels that are likely to fit, so that little is analysed in vain.
         let mut count = 0;
-        let round = Vec::from_iter(std::iter::from_fn(|| {
-            waiting.next_if(|(_, candidate)| {
-                count += instructions(candidate);
-                room.is_likely_to_hold(count)
-            })
+        let round = candidates[all.len()..].iter().map(|(rank, candidate)| (rank, &**candidate));
+        let round = Vec::from_iter(round.take_while(|(_, candidate)| {
+            count += instructions(candidate);
+            room.is_likely_to_hold(count)
         }));
         if round.is_empty() {
-            waiting.next();
-            codes.insert(first, absent(PAGE_IS_FULL));
+            all.push(Analysed::only(crowded_out()));
         }
-        for (rank, outcome) in analyst.round(round, threads) {
-            let (code, met) = outcome?;
-            codes.insert(rank, room.admit(code, instructions(&candidates.values[&rank])));
-            notices.extend(met);
+        let mut outcomes = analyst.round(round.clone(), threads);
+        for (rank, candidate) in round {
+            let analysed =
+                outcomes.remove(rank).unwrap_or(Ok(Analysed::only(absent(NOT_WHOLLY_READ))))?;
+            all.push(Analysed {
+                code: room.admit(analysed.code, instructions(candidate)),
+                ..analysed
+            });
         }
     }
-    Ok((codes, notices))
+    Ok(all)
 }
 
 /// The bytes that are left for packed code, and how well it has packed so far.
@@ -125,7 +161,7 @@ impl Room {
         self.seen_bytes += packed.len();
         self.seen_instructions += instructions;
         let Some(left_bytes) = self.left_bytes.checked_sub(packed.len()) else {
-            return absent(PAGE_IS_FULL);
+            return crowded_out();
         };
         self.left_bytes = left_bytes;
         code
@@ -143,11 +179,13 @@ fn instructions(candidate: &Candidate) -> usize {
 struct Analyst<'a> {
     regs: RegsOptions,
     timeline: TimelineOptions,
+    advise: AdviseOptions,
+    memory: MemoryOptions,
     cache: timeline::Cache,
     sources: &'a Mutex<SourceText>,
 }
 
-type Outcome = io::Result<(Code, Vec<Notice>)>;
+type Outcome = io::Result<Analysed>;
 
 impl Analyst<'_> {
     fn round(
@@ -156,10 +194,10 @@ impl Analyst<'_> {
         threads: usize,
     ) -> BTreeMap<Rank, Outcome> {
         round.sort_by_key(|&(&(_, position), _)| position);
-        let module = |candidate: &Candidate| candidate.module.as_ref().map(Arc::as_ptr);
+        let module = |candidate: &Candidate| Arc::as_ptr(&candidate.module);
         // A batch shares a reader. A listing is one batch, since its reader parses all the text.
         let batches = round.chunk_by(|a, b| module(a.1) == module(b.1)).flat_map(|of_module| {
-            let held = of_module[0].1.module.as_ref();
+            let held = of_module[0].1.module.get();
             let is_listing = held.is_some_and(|held| matches!(held.code.body, Body::Listing(_)));
             let count = if is_listing || threads == 1 { 1 } else { BATCHES_FOR_A_THREAD * threads };
             of_module.chunks(of_module.len().div_ceil(count))
@@ -170,7 +208,7 @@ impl Analyst<'_> {
 
     /// One outcome for each of `batch`, which are of one module.
     fn batch(&self, batch: &[(&Rank, &Candidate)]) -> Vec<Outcome> {
-        let read = |module: &Arc<HeldModule>| {
+        let read = |module: &HeldModule| {
             let each = |reader: &Reader<'_>| {
                 let lists = crate::functions::argument_lists(&module.code.body, Some(reader)).ok();
                 batch
@@ -181,8 +219,8 @@ impl Analyst<'_> {
             Reader::with(&module.code.body, module.built_for, each).ok()
         };
         // The survey has said why a module cannot be read.
-        let unread = || batch.iter().map(|_| Ok((absent(NOT_WHOLLY_READ), Vec::new()))).collect();
-        batch[0].1.module.as_ref().and_then(read).unwrap_or_else(unread)
+        let unread = || batch.iter().map(|_| Ok(Analysed::only(absent(NOT_WHOLLY_READ)))).collect();
+        batch[0].1.module.get().and_then(read).unwrap_or_else(unread)
     }
 
     fn kernel(
@@ -191,11 +229,17 @@ impl Analyst<'_> {
         (module, lists): (&HeldModule, Option<&ArgumentLists>),
         candidate: &Candidate,
     ) -> Outcome {
-        let mut refusals = Vec::new();
+        let (mut refusals, mut in_memory) =
+            (Vec::new(), memory::Found::new(candidate.record.clone()));
         let code = match &candidate.decoded {
-            Some(decoded) => {
-                self.code(reader, (module, lists), candidate, decoded, &mut refusals)?
-            }
+            Some(decoded) => self.code(
+                reader,
+                (module, lists),
+                candidate,
+                decoded,
+                &mut in_memory,
+                &mut refusals,
+            )?,
             None => {
                 // `check` does not even try on a GPU without tables, so the cause is not known yet.
                 let fault = candidate.entry.decode(reader, module.built_for).err();
@@ -206,7 +250,11 @@ impl Analyst<'_> {
         let notice = |(kind, reason)| {
             Notice::about(&module.code.place, &candidate.record.name, kind, reason)
         };
-        Ok((code, refusals.into_iter().map(notice).collect()))
+        Ok(Analysed {
+            code,
+            races: in_memory.checked,
+            notices: refusals.into_iter().map(notice).collect(),
+        })
     }
 
     fn code(
@@ -215,6 +263,7 @@ impl Analyst<'_> {
         (module, lists): (&HeldModule, Option<&ArgumentLists>),
         candidate: &Candidate,
         decoded: &Decoded,
+        in_memory: &mut memory::Found,
         refusals: &mut Vec<Refusal>,
     ) -> io::Result<Code> {
         let function = &decoded.function;
@@ -241,8 +290,11 @@ impl Analyst<'_> {
             arguments,
             launched_shape: candidate.launched_shape,
         };
+        let addresses = || Some(addressed);
+        let survey = LazySurvey::new(function, &addresses, self.regs.frames);
         if has_model {
-            timed.find_lds_conflicts(addressed, &self.timeline);
+            timed.follows_waves = true;
+            timed.find_lds_conflicts(gpu, &survey, &self.timeline);
             let (entrance, wave_size) = (candidate.entry.entrance, decoded.wave_size);
             let subject = Subject { reader, function, entrance, wave_size, gpu: module.runs_on };
             refusals
@@ -250,7 +302,11 @@ impl Analyst<'_> {
         }
         timeline::sort(&mut timed.loops);
 
-        let findings = candidate.findings.iter().map(|finding| Item::new(finding, None)).collect();
+        // A kernel that cannot be run is no fault of the input. Its page and the totals say that it was not.
+        let _ = in_memory.examine(addressed, &candidate.owner, &self.memory);
+        let findings =
+            first_of_each_rule(in_memory.checked.findings.iter().chain(&candidate.findings));
+        let findings = findings.iter().map(|finding| Item::new(finding, None)).collect();
         let mut detail = Detail::new(&pressure, &timed.loops, has_model, findings, self.sources);
         let code = advise::Code {
             reader,
@@ -259,11 +315,11 @@ impl Analyst<'_> {
             entrance: candidate.entry.entrance,
             built_for: Some(module.built_for),
             runs_on: Some(gpu),
-            addresses: &|| Some(addressed),
+            survey: &survey,
         };
-        let frames = self.regs.frames;
-        let advice = advise::of_kernel(&code, frames, &self.cache);
-        detail.guidance = Guidance::new(&advice, memory::of_kernel(addressed, frames));
+        let advice = advise::of_kernel(&code, &self.advise, &candidate.advice_waivers, &self.cache);
+        let accesses = Some(&in_memory.record).filter(|record| record.launch.is_some());
+        detail.guidance = Guidance::new(&advice, accesses);
         let hottest = timed.loops.first().filter(|each| each.matrix_instructions > 0);
         let matrix_efficiency = hottest.and_then(|each| each.matrix_efficiency);
         let matrix_percent = matrix_efficiency.map(timing::percent);

@@ -11,11 +11,11 @@ use super::findings;
 use super::html::as_list;
 use crate::regs::RegsRecord;
 use crate::sources::Location;
-use crate::timeline::LoopRecord;
+use crate::timeline::{LoopRecord, Stalls, UnitCycles};
 use crate::words::place::{NO_LINES, place, position};
 use crate::words::source_text::SourceText;
 use crate::words::text::{elide, is_plain_ascii, printable};
-use crate::words::{Facts, pressure, timing};
+use crate::words::{Facts, pressure, timing, units};
 
 const MAX_LOOPS: usize = 8;
 /// A gap of this many lines between two that have code is shown too.
@@ -47,14 +47,32 @@ pub(super) struct Detail<'a> {
 struct Loop {
     /// Each unit with its cycles of work.
     busy: Vec<(&'static str, u64)>,
+    limit: Option<String>,
+    /// It names the loop in a link.
+    label: String,
     title: String,
     facts: Facts,
     cycles: Option<u64>,
     clocks_per_step: Option<u32>,
+    waves_per_simd: Option<f64>,
     causes: Vec<Cause>,
     stalls_by_line: Vec<Cost>,
     advice: Vec<Cost>,
     events: Vec<Event>,
+    /// What the waves of one SIMD issue in the time of an iteration. Empty if it has only one.
+    issued: Vec<Issued>,
+}
+
+as_list! {
+    struct Issued {
+        wave: usize,
+        /// Its place among the loop's events.
+        event: usize,
+        /// Those since the one before it in the list.
+        cycles_later: u64,
+        issue_cycles: u64,
+        stall_cause: Option<&'static str>,
+    }
 }
 
 #[derive(Serialize)]
@@ -280,14 +298,26 @@ impl Loop {
             matrix_cycles: timed.matrix_cycles,
             window: timed.window,
         });
+        let mut previous = 0;
+        let issued = record.issued.iter().map(|each| Issued {
+            wave: each.wave,
+            event: each.at,
+            cycles_later: each.clock - std::mem::replace(&mut previous, each.clock),
+            issue_cycles: each.clocks,
+            stall_cause: each.cause.map(Stalls::name_of),
+        });
         Self {
-            busy: (record.unit_cycles.iter().flat_map(|units| units.ranked()))
-                .map(|(unit, cycles)| (crate::words::units::short_name(unit), cycles))
+            issued: issued.collect(),
+            busy: (record.unit_cycles.iter().flat_map(UnitCycles::ranked))
+                .map(|(unit, cycles)| (units::short_name(unit), cycles))
                 .collect(),
+            limit: units::limit(record),
+            label: text(&record.label),
             title: text(&timing::title(record)),
             facts: timing::facts(record),
             cycles: record.cycles,
             clocks_per_step: record.clocks_per_step,
+            waves_per_simd: record.modelled_waves_per_simd,
             causes: stalls
                 .map(|(name, cycles)| Cause { name, cycles, meaning: timing::meaning(name) })
                 .collect(),

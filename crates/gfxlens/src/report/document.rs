@@ -71,7 +71,7 @@ fn left_out(
     notices: &Notices,
 ) -> Vec<String> {
     let counts = &table.counts;
-    let changes = changes.map_or((0, 0), |changes| (changes.items.len(), changes.count));
+    let changes = changes.map_or((0, 0), |changes| (changes.listed, changes.count));
     let [narrow, details] = ["-k and --gpu choose others", "--details, -k and --gpu choose others"];
     let as_json = "`gfxlens check --format json` lists all";
     let limits = [

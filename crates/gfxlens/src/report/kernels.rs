@@ -13,12 +13,15 @@ use super::code::Code;
 use super::curves::Curves;
 use super::findings::Tally;
 use super::html::{as_list, packed};
-use super::ranking::{Rank, Shortlist};
+use super::ranking::Rank;
 use crate::functions::tasks;
 use crate::name::{demangle, plain_style};
 use crate::scan::{Identity, KernelRecord, SizeSource};
 use crate::words::Facts;
-use crate::words::kernel::{self as words, NEAR_REGISTERS, is_within, scratch_bytes, spills};
+use crate::words::kernel::{
+    self as words, LOWERED_BY_TRITON_LDS, NEAR_REGISTERS, is_lowered_by_triton_lds, is_within,
+    scratch_bytes, spills,
+};
 use crate::words::label::{bare_name, id, label_from};
 use crate::words::launches::time_cell;
 use crate::words::occupancy::assumed_launch;
@@ -56,8 +59,9 @@ pub(super) struct Listed {
     pub tally: Tally,
 }
 
+#[derive(Default)]
 pub(super) struct Kernels {
-    listed: Shortlist<Listed>,
+    listed: BTreeMap<Rank, Listed>,
     counts: Counts,
 }
 
@@ -76,7 +80,8 @@ pub(super) struct Table {
     /// The texts that rows refer to by their place here.
     texts: Vec<String>,
     pub rows: Vec<Row>,
-    launch: Option<String>,
+    /// What stands below the table.
+    notes: Vec<String>,
     pages_in_a_pack: usize,
     /// Packed lists of [`Page`].
     pages: Vec<String>,
@@ -126,6 +131,8 @@ as_list! {
         measured_time_share: Option<f64>,
         /// 1 if the size is the largest that fits.
         is_fitting: u32,
+/// 1 if Triton's dynamic LDS lowers the waves.
+ is_lowered: u32,
     }
 }
 
@@ -133,6 +140,8 @@ as_list! {
 struct Page<'a> {
     name: &'a str,
     mangled: &'a str,
+    /// The arguments with which a command finds the kernel, quoted for a shell.
+    selection: String,
     facts: Facts,
     curves: Option<Curves>,
 }
@@ -169,8 +178,24 @@ impl<'a> Page<'a> {
                 *text = spelled_out;
             }
         }
-        Self { name: &names.whole, mangled: &names.mangled, facts, curves: Curves::new(kernel) }
+        Self {
+            name: &names.whole,
+            mangled: &names.mangled,
+            selection: selection(kernel),
+            facts,
+            curves: Curves::new(kernel),
+        }
     }
+}
+
+fn selection(kernel: &KernelRecord) -> String {
+    let id = id(kernel);
+    let mut arguments = vec!["-k", &id];
+    arguments.extend(kernel.modelled_gpu.iter().flat_map(|gpu| ["--gpu", gpu.name()]));
+    arguments.extend((kernel.file.starts_with('-')).then_some("--"));
+    arguments.push(&kernel.file);
+    // Only a NUL cannot be quoted, and no path has one.
+    printable(&shlex::try_join(arguments).unwrap_or_default()).into()
 }
 
 /// Gives each distinct text a number.
@@ -222,6 +247,7 @@ impl Row {
                 stub: kernel.stub.into(),
                 measured_time_share: kernel.measured_time_share,
                 is_fitting: (kernel.workgroup_size_source == SizeSource::Fitting).into(),
+                is_lowered: is_lowered_by_triton_lds(kernel).into(),
             },
             waves_per_simd: kernel.waves_per_simd,
         }
@@ -229,11 +255,6 @@ impl Row {
 }
 
 impl Kernels {
-    pub fn new() -> Self {
-        let counts = Counts { near_registers: NEAR_REGISTERS, ..Counts::default() };
-        Self { listed: Shortlist::new(MAX_ROWS), counts }
-    }
-
     pub fn add(&mut self, rank: Rank, listed: Listed) {
         let (counts, kernel) = (&mut self.counts, &*listed.record);
         counts.kernels += 1;
@@ -242,15 +263,38 @@ impl Kernels {
         counts.near_a_step += usize::from(is_within(kernel, NEAR_REGISTERS));
         counts.cannot_launch += usize::from(kernel.workgroups_per_unit == Some(0));
         counts.with_findings += usize::from(listed.tally != Tally::default());
-        self.listed.offer(rank, listed);
+        self.listed.insert(rank, listed);
+        if self.listed.len() > MAX_ROWS {
+            self.listed.pop_last();
+        }
+    }
+
+    /// Lists these, which were all added, in place of the last of the others.
+    pub fn make_room_for(&mut self, wanted: impl Iterator<Item = (Rank, Listed)>) {
+        let mut wanted = BTreeMap::from_iter(wanted);
+        self.listed.retain(|rank, _| !wanted.contains_key(rank));
+        while self.listed.len() + wanted.len() > MAX_ROWS && self.listed.pop_last().is_some() {}
+        self.listed.append(&mut wanted);
+    }
+
+    pub fn add_findings(&mut self, rank: Rank, more: Tally) {
+        let Some(Listed { tally, .. }) = self.listed.get_mut(&rank) else { return };
+        let none = Tally::default();
+        self.counts.with_findings += usize::from(*tally == none && more != none);
+        *tally = Tally { errors: tally.errors + more.errors, others: tally.others + more.others };
+    }
+
+    /// In the order of the rows.
+    pub fn records(&self) -> impl Iterator<Item = &KernelRecord> + Clone {
+        self.listed.values().map(|listed| &*listed.record)
     }
 
     pub fn rows(&self) -> Rows {
-        Rows(self.listed.values.values().map(|each| key(each.record.identity())).zip(0..).collect())
+        Rows(self.records().map(|kernel| key(kernel.identity())).zip(0..).collect())
     }
 
     pub fn table(&self, mut codes: BTreeMap<Rank, Code>, threads: usize) -> io::Result<Table> {
-        let listed: Vec<&Listed> = self.listed.values.values().collect();
+        let listed: Vec<&Listed> = self.listed.values().collect();
         let (mut places, mut distinct) = (HashMap::default(), Vec::new());
         let mut place_of = |kernel| {
             let kernel: &KernelRecord = kernel;
@@ -270,15 +314,21 @@ impl Kernels {
         });
         let mut texts = Texts::default();
         let rows = named.iter().map(|&(each, at)| Row::new(each, &names[at], &mut texts)).collect();
-        let ranks = self.listed.values.keys().enumerate();
+        let ranks = self.listed.keys().enumerate();
         let codes: BTreeMap<_, _> =
             ranks.filter_map(|(row, rank)| Some((row, codes.remove(rank)?))).collect();
         let with_code = codes.values().filter(|code| matches!(code, Code::Held { .. })).count();
         Ok(Table {
-            counts: Counts { with_code, ..self.counts.clone() },
+            counts: Counts { with_code, near_registers: NEAR_REGISTERS, ..self.counts.clone() },
             texts: texts.into_list(),
             rows,
-            launch: assumed_launch(listed.iter().map(|each| &*each.record)),
+            notes: (self
+                .records()
+                .any(is_lowered_by_triton_lds)
+                .then(|| LOWERED_BY_TRITON_LDS.into())
+                .into_iter())
+            .chain(assumed_launch(self.records()))
+            .collect(),
             pages_in_a_pack: PAGES_IN_A_PACK,
             pages: pages.into_iter().collect::<io::Result<_>>()?,
             codes,

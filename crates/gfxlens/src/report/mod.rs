@@ -6,6 +6,7 @@
 mod advice;
 mod changes;
 mod code;
+mod contenders;
 mod curves;
 mod detail;
 mod document;
@@ -16,12 +17,12 @@ mod ranking;
 mod survey;
 mod traces;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::io;
 use std::sync::{Mutex, PoisonError};
 
 use crate::check::{CheckOptions, CheckSummary};
-use crate::config::{Budget, DiffWaiver};
+use crate::config::{AdviceWaiver, Budget, DiffWaiver};
 use crate::diff::{DiffOptions, DiffReport, diff_many};
 use crate::notice::{Notice, Notices};
 use crate::read::Input;
@@ -29,7 +30,9 @@ use crate::scan::{KernelRecord, ScanSummary};
 use crate::timeline::Sorted;
 use crate::words::source_text::SourceText;
 use changes::Changes;
+use code::Analysed;
 use document::Document;
+use findings::Tally;
 use survey::Survey;
 
 /// What to put on the page.
@@ -44,6 +47,8 @@ pub struct ReportOptions {
     pub budgets: Vec<Budget>,
     /// With a baseline, the regressions that are accepted.
     pub diff_waivers: Vec<DiffWaiver>,
+    /// The advice to silence.
+    pub advice_waivers: Vec<AdviceWaiver>,
     /// For how many kernels, those most in need first, the page holds code and timelines.
     pub max_kernels_with_code: usize,
     /// Whether the page quotes the source files that the line information names.
@@ -61,6 +66,7 @@ impl Default for ReportOptions {
             baseline: None,
             budgets: Vec::new(),
             diff_waivers: Vec::new(),
+            advice_waivers: Vec::new(),
             max_kernels_with_code: Self::DEFAULT_KERNELS_WITH_CODE,
             with_source_text: true,
         }
@@ -81,7 +87,7 @@ pub struct Report {
     pub traces: usize,
     /// The source files of which the page holds text.
     pub source_files: BTreeSet<String>,
-    /// The verdicts of the check and of the comparison, in sentences.
+    /// The verdicts of the check, of the search for races and of the comparison, in sentences.
     pub conclusions: Vec<String>,
     /// The totals of the check.
     pub check: CheckSummary,
@@ -110,19 +116,31 @@ pub(crate) fn report_with(
 ) -> io::Result<Report> {
     // The comparison reads the inputs for itself, and comes first since regressions lead the ranking.
     let inputs = &if options.baseline.is_some() { repeatable(inputs)? } else { inputs.to_vec() };
-    let changes = options.baseline.as_ref().map(|old| compare(old, inputs, options));
     let sorted = Sorted::new(inputs);
-    let Survey { kernels, findings, candidates } =
+    let changes = options.baseline.as_ref().map(|old| compare(old, &sorted.code, options));
+    let Survey { mut kernels, mut findings, candidates } =
         survey::run(&sorted.code, options, changes.as_ref(), on_kernel);
     let threads = options.check.scan.read.threads();
     let sources = Mutex::new(SourceText::new(options.with_source_text));
-    let (codes, met) = code::gather(&candidates, options, &sources, threads)?;
-    log::debug!("report: analysed the code of {} kernels", codes.len());
-    drop(candidates);
+    let analysed = code::gather(&candidates, options, &sources, threads)?;
+    log::debug!("report: analysed the code of {} kernels", analysed.len());
+    let (mut codes, mut met) = (BTreeMap::new(), Vec::new());
+    for ((rank, candidate), Analysed { code, races, notices }) in
+        candidates.into_iter().zip(analysed)
+    {
+        kernels.add_findings(rank, Tally::of(&races.findings));
+        findings.add_races(&races);
+        if matches!(code, code::Code::Held { .. }) {
+            findings.prefer(&candidate.findings);
+        }
+        codes.insert(rank, code);
+        met.extend(notices);
+    }
 
     let mut sources = sources.into_inner().unwrap_or_else(PoisonError::into_inner);
     let mut source_files = codes.values().flat_map(code::Code::quoted_files).cloned().collect();
-    let (traces, traced) = traces::gather(&sorted, options, &mut sources, &mut source_files)?;
+    let (mut traces, traced) = traces::gather(&sorted, options, &mut sources, &mut source_files)?;
+    traces.link(kernels.records());
     let mut scan = findings.summary.scan.clone();
     traced.count_in(&sorted, &mut scan);
     let mut notices = scan.notices.clone();
@@ -136,7 +154,7 @@ pub(crate) fn report_with(
         inputs,
         kernels.table(codes, threads)?,
         findings.list(&rows),
-        changes.as_ref().map(|changes| changes.list(&rows)),
+        changes.as_ref().map(|changes| changes.list(&rows)).transpose()?,
         traces,
         &notices,
     );

@@ -1,7 +1,6 @@
 //! Which kernels get the room on the page.
 
 use std::cmp::Reverse;
-use std::collections::BTreeMap;
 
 use crate::scan::KernelRecord;
 use crate::words::kernel::spills;
@@ -36,33 +35,12 @@ impl Need {
             sgpr_spills: Reverse(sgpr_spills),
         }
     }
+
+    /// Whether the user's baseline or trace points at the kernel.
+    pub fn is_asked_for(&self) -> bool {
+        self.regression < usize::MAX || self.measured_time_ns.0.is_some()
+    }
 }
 
 /// A need, and for ties the kernel's place in the input.
 pub(super) type Rank = (Need, usize);
-
-/// Keeps the values of the best ranks.
-pub(super) struct Shortlist<T> {
-    room: usize,
-    pub values: BTreeMap<Rank, T>,
-}
-
-impl<T> Shortlist<T> {
-    pub fn new(room: usize) -> Self {
-        Self { room, values: BTreeMap::new() }
-    }
-
-    /// Whether a kernel that comes later in the input than all on the list would get on it.
-    pub fn admits_later(&self, need: Need) -> bool {
-        self.values.len() < self.room
-            || self.values.last_key_value().is_some_and(|(last, _)| need < last.0)
-    }
-
-    pub fn offer(&mut self, rank: Rank, value: T) {
-        let replaced = self.values.insert(rank, value);
-        debug_assert!(replaced.is_none(), "no two kernels have one rank");
-        if self.values.len() > self.room {
-            self.values.pop_last();
-        }
-    }
-}

@@ -3,12 +3,17 @@
 use std::collections::BTreeSet;
 use std::io;
 
+use gfxlens_target::{Gpu, TargetId};
 use serde::Serialize;
 
 use super::ReportOptions;
 use super::html::packed;
+use crate::name::TracedNames;
+use crate::scan::KernelRecord;
 use crate::sources::Location;
-use crate::timeline::{LoopRecord, Measured, Sorted, TimelineOptions, TraceRecord, Traces};
+use crate::timeline::{
+    GpuSource, LoopRecord, Measured, Sorted, TimelineOptions, TraceRecord, Traces,
+};
 use crate::words::place::place;
 use crate::words::sheets::{self, Rows, Sheet};
 use crate::words::source_text::SourceText;
@@ -30,8 +35,44 @@ pub(super) struct List {
 pub(super) struct Item {
     title: String,
     file: String,
+    /// The rows of the table whose kernels have its name and GPU.
+    rows: Vec<usize>,
+    loops: Vec<Comparison>,
     /// A [`Page`].
     packed: String,
+    #[serde(skip)]
+    name: Option<String>,
+    /// `None` if the trace does not say.
+    #[serde(skip)]
+    gpu: Option<&'static Gpu>,
+}
+
+/// The cycles of one iteration of a loop, for the page of its kernel.
+#[derive(Serialize)]
+struct Comparison {
+    title: String,
+    measured: Option<f64>,
+    modelled: Option<u64>,
+    difference: Option<String>,
+}
+
+impl List {
+    /// Finds the kernels of each trace among `kernels`, which are the rows of the table.
+    pub fn link<'a>(&mut self, kernels: impl Iterator<Item = &'a KernelRecord>) {
+        if self.items.is_empty() {
+            return;
+        }
+        let names = self.items.iter().map(|item| item.name.as_deref().unwrap_or_default());
+        let names = TracedNames::new(names);
+        for (row, kernel) in kernels.enumerate() {
+            for at in names.of(&kernel.name) {
+                let item = &mut self.items[at];
+                if item.gpu.is_none_or(|gpu| kernel.modelled_gpu == Some(gpu)) {
+                    item.rows.push(row);
+                }
+            }
+        }
+    }
 }
 
 #[derive(Serialize)]
@@ -109,7 +150,23 @@ fn item(trace: &TraceRecord, loops: &[LoopRecord], source: Source<'_>) -> io::Re
         loop_count: loops.len(),
         whole,
     };
+    let comparison = |record: &LoopRecord| {
+        Some(Comparison {
+            title: printable(&timing::title(record)).into(),
+            measured: measured::typical_cycles(record.measured.as_ref()?).map(f64::round),
+            modelled: record.cycles,
+            difference: measured::difference(record),
+        })
+    };
+    let own = loops.iter().filter(|record| Some(&*record.kernel.name) == trace.name.as_deref());
+    let target = trace.target.as_deref().filter(|_| trace.gpu_source != Some(GpuSource::Assumed));
     Ok(Item {
+        rows: Vec::new(),
+        loops: own.take(MAX_LOOPS).filter_map(comparison).collect(),
+        name: trace.name.clone(),
+        gpu: target
+            .and_then(|target| TargetId::from_user_input(target).ok())
+            .map(|target| target.gpu()),
         title: measured::title(trace),
         file: printable(&trace.file).into(),
         packed: packed(&page)?,

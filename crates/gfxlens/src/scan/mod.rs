@@ -17,6 +17,7 @@ use foldhash::HashMap;
 use gfxlens_object::{Code, Kernel, Module, Place};
 use serde::Serialize;
 
+use crate::erased::{Erased, Stopped, feed};
 use crate::launch::{LaunchSummary, Launches, Matches};
 use crate::name::Demangler;
 use crate::notice::{Completeness, Notice, NoticeKind, Notices, Omission};
@@ -160,13 +161,25 @@ pub(crate) fn repeatable(inputs: &[Input], notices: &mut Notices) -> Vec<Input> 
 /// The walk behind every command that reports on kernels. `read` runs on the thread that opened a
 /// code object, while that is in its cache, and `sink` gets the outcomes in order. `summary`
 /// survives an error of `sink`.
-pub(crate) fn scan_modules<Batch: Send, E>(
+pub(crate) fn scan_modules<Batch: Send + 'static, E>(
     inputs: &[Input],
     options: &ScanOptions,
     summary: &mut ScanSummary,
     read: impl Fn(&mut ModuleScan<'_>, Vec<Kernel>) -> Batch + Sync,
     mut sink: impl FnMut(Batch) -> Result<(), E>,
 ) -> Result<(), E> {
+    let restore = |batch: Erased| batch.restore().map_or(Ok(()), &mut sink);
+    let read = |module: &mut ModuleScan<'_>, kernels| Erased::new(read(module, kernels));
+    feed(restore, |sink| scan_modules_erased(inputs, options, summary, &read, sink))
+}
+
+fn scan_modules_erased(
+    inputs: &[Input],
+    options: &ScanOptions,
+    summary: &mut ScanSummary,
+    read: &(dyn Fn(&mut ModuleScan<'_>, Vec<Kernel>) -> Erased + Sync),
+    sink: &mut dyn FnMut(Erased) -> Result<(), Stopped>,
+) -> Result<(), Stopped> {
     let held = options.launches.as_ref().map(|_| repeatable(inputs, &mut summary.notices));
     let inputs = held.as_deref().unwrap_or(inputs);
     let matches =

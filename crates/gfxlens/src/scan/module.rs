@@ -198,6 +198,25 @@ impl<'a> ModuleScan<'a> {
         name::is_selected(patterns, name, triton_hash, self.demangler)
     }
 
+    /// The places of the waivers whose pattern and GPU, where they state them, fit the function `name`.
+    pub fn waivers_of<'w>(
+        &self,
+        waivers: impl Iterator<Item = (&'w Option<String>, Option<&'static Gpu>)>,
+        name: Option<&str>,
+        triton_hash: Option<&str>,
+    ) -> Vec<usize> {
+        let has_name = |pattern| {
+            name.is_some_and(|name| {
+                self.is_named_by(std::slice::from_ref(pattern), name, triton_hash)
+            })
+        };
+        let fitting = waivers.enumerate().filter(|(_, (pattern, gpu))| {
+            gpu.is_none_or(|gpu| self.built_for == Some(gpu))
+                && pattern.as_ref().is_none_or(has_name)
+        });
+        fitting.map(|(index, _)| index).collect()
+    }
+
     /// The C++ name, if the options ask for it.
     pub fn demangled(&self, name: &str) -> Option<Arc<str>> {
         self.options.demangle.then(|| self.demangler.demangle(name))

@@ -83,7 +83,9 @@ impl At {
                 "For a program counter, give COUNTER-LOAD_ADDRESS, or +OFFSET into a kernel"
             }
             Self::Address(_) | Self::Offset(_) => "A listing has no addresses; there, give line:N",
-            Self::Line(_) => "Only the instructions of a listing that can be reached have lines",
+            Self::Line(_) => {
+                "line:N is the line of an instruction in a listing, not of the source, and dead code has none"
+            }
         };
         format!("no selected function has code at {self}. {hint}")
     }

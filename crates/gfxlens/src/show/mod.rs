@@ -103,7 +103,7 @@ pub(crate) fn with_code(mut record: ShowRecord, code: Option<&Code<'_>>) -> Show
 /// `encode` runs on the reading threads. If the whole code is wanted, it gets that beside the record
 /// instead of in it, so that it can print the rows without keeping them. `summary` survives an error of
 /// `sink`.
-pub(crate) fn show_into<T: Send, E>(
+pub(crate) fn show_into<T: Send + 'static, E>(
     inputs: &[Input],
     options: &ShowOptions,
     summary: &mut ScanSummary,

@@ -7,12 +7,11 @@ use gfxlens_machine::counters::Counter;
 use gfxlens_machine::sharing::LoadPlacement;
 
 use super::stalls::Places;
-use super::{Advice, AdviceKind};
-use crate::scan::KernelRecord;
+use super::{Advice, AdviceKind, LoopRecord};
 
 pub(super) fn word(
     advice: &advice::Advice,
-    kernel: &KernelRecord,
+    record: &LoopRecord,
     placement: Option<LoadPlacement>,
     places: &Places<'_>,
     instructions: &[&Instruction],
@@ -30,7 +29,7 @@ pub(super) fn word(
             AdviceKind::AgprCopies,
             some("AGPR copy in the loop", "AGPR copies in the loop"),
             // With two waves or more, the MFMAs use VGPRs unless those run out.
-            match kernel.vgprs {
+            match record.kernel.vgprs {
                 Some(..=256) => "Use a smaller tile, so that what the VALU touches stays in VGPRs",
                 _ => {
                     "Keep what the VALU touches in VGPRs: try waves_per_eu=2, or -mllvm -amdgpu-mfma-vgpr-form"
@@ -83,6 +82,7 @@ pub(super) fn word(
             AdviceKind::FullQueue,
             some("LDS access finds its queue full", "LDS accesses find their queue full"),
             match placement {
+                _ if record.matrix_instructions == 0 => "Make them fewer and wider",
                 Some(LoadPlacement::Grouped) => "Make them fewer and wider, or issue them earlier",
                 _ => "Spread them between the matrix instructions, or make them fewer and wider",
             },
@@ -94,7 +94,7 @@ pub(super) fn word(
                 "global accesses or copies find their queue full",
             ),
             match placement {
-                Some(LoadPlacement::Spread) => {
+                Some(LoadPlacement::Spread) if record.matrix_instructions > 0 => {
                     "Spread them between the matrix instructions, or load less"
                 }
                 _ => "Make them fewer and wider",
@@ -155,7 +155,14 @@ pub(super) fn word(
         Topic::Limit(Unit::Lds) => (
             AdviceKind::LimitingUnit,
             some("LDS access limits the loop", "LDS accesses limit the loop"),
-            "No order helps: make them wider, or reuse more in registers with a larger tile for each wave",
+            match record.has_costly_conflicts() {
+                true => {
+                    "Bank conflicts slow them: `gfxlens memory` shows where, and a layout without"
+                }
+                false => {
+                    "No order helps: make them wider, or reuse more in registers with a larger tile for each wave"
+                }
+            },
         ),
         Topic::Limit(_) => (
             AdviceKind::LimitingUnit,

@@ -16,6 +16,7 @@ use super::{
     BlockOnPath, KernelLoops, LoopRecord, ModelledWaves, Stalls, TimedInstruction, TimelineOptions,
 };
 use crate::functions::{self, Refusal};
+use crate::memory::LdsCycles;
 use crate::notice::NoticeKind;
 use crate::scan::KernelRecord;
 use crate::sources::Sources;
@@ -94,6 +95,7 @@ pub(crate) fn analyse_paths(
     let staggers = Staggers::of(function);
     let lds_cycles = std::mem::take(&mut found.lds_cycles);
     let context = Context {
+        follows_waves: found.follows_waves,
         lds_cycles,
         subject,
         sources: &sources,
@@ -131,7 +133,7 @@ pub(crate) fn cycles(
     kernel: &KernelRecord,
     path: &Path,
     waves_per_simd: u32,
-    lds_cycles: &super::timed::LdsCycles,
+    lds_cycles: &LdsCycles,
 ) -> Option<(u64, u32)> {
     let Subject { function, gpu, wave_size, .. } = subject;
     let indices = Some(path).filter(|path| !path.is_too_deep)?.instructions(function);
@@ -161,7 +163,7 @@ fn cycles_through(
     kernel: &KernelRecord,
     (gpu, wave_size): (&'static Gpu, WaveSize),
     options: &TimelineOptions,
-    lds_cycles: &super::timed::LdsCycles,
+    lds_cycles: &LdsCycles,
 ) -> Option<(u64, u32)> {
     let machine = Machine::of(gpu, Silicon::B0);
     let has_barriers = indices.iter().any(|&at| is_barrier(&function.instructions[at]));
@@ -202,7 +204,8 @@ fn is_loop_body(function: &Function) -> bool {
 
 struct Context<'a> {
     subject: Subject<'a>,
-    lds_cycles: super::timed::LdsCycles,
+    follows_waves: bool,
+    lds_cycles: LdsCycles,
     sources: &'a Sources<'a>,
     machine: &'static Machine,
     options: &'a TimelineOptions,
@@ -314,14 +317,15 @@ impl Context<'_> {
             cache: self.cache,
         };
         let (found, runs) = run.fill(record, places, &spills);
+        if let Some(cycles) = record.cycles.filter(|_| self.follows_waves) {
+            record.issued = run.issued(cycles);
+        }
         let placement = sharing.map(|sharing| sharing.load_placement);
         record.clocks_per_step =
             machine.timing.filter(|_| runs.is_some()).map(|timing| timing.clocks_per_step);
         record.advice = found
             .iter()
-            .map(|advice| {
-                super::advice::word(advice, &record.kernel, placement, places, instructions)
-            })
+            .map(|advice| super::advice::word(advice, record, placement, places, instructions))
             .collect();
         record.advice.sort_by_key(|advice| std::cmp::Reverse(advice.cycles));
         record.annotation = self

@@ -23,7 +23,7 @@ use gfxlens_target::Gpu;
 use serde::Serialize;
 
 use crate::functions::{Walk, analyse_each};
-use crate::memory;
+use crate::memory::{self, LazySurvey};
 use crate::notice::{Completeness, Notice, NoticeKind, Omission};
 use crate::read::Input;
 use crate::scan::{KernelRecord, ModuleScan, ScanSummary, scan_modules};
@@ -188,7 +188,9 @@ pub(crate) fn sort(loops: &mut [LoopRecord]) {
 /// The loops of one kernel or callee.
 #[derive(Default)]
 pub(crate) struct KernelLoops {
-    lds_cycles: timed::LdsCycles,
+    lds_cycles: memory::LdsCycles,
+    /// Whether each loop gets [`LoopRecord::issued`].
+    pub follows_waves: bool,
     pub kernel: Arc<KernelRecord>,
     pub loops: Vec<LoopRecord>,
     /// Its GPU, if that has no model.
@@ -202,12 +204,17 @@ pub(crate) struct KernelLoops {
 impl KernelLoops {
     /// Lets the loops feel the bank conflicts that the addresses show, unless the options name some. AMD's
     /// simulator has no banks.
-    pub fn find_lds_conflicts(&mut self, subject: memory::Subject<'_>, options: &TimelineOptions) {
-        let timing = Machine::of(subject.gpu, Silicon::B0).timing;
+    pub fn find_lds_conflicts(
+        &mut self,
+        gpu: &Gpu,
+        survey: &LazySurvey<'_>,
+        options: &TimelineOptions,
+    ) {
+        let timing = Machine::of(gpu, Silicon::B0).timing;
         if timing.is_some_and(|timing| timing.sharing.is_some())
             && options.lds_conflict_ways.is_none()
         {
-            self.lds_cycles = memory::conflicts_by_instruction(subject);
+            self.lds_cycles = survey.lds_cycles();
         }
     }
 
@@ -229,9 +236,12 @@ fn read_module(
         if let Some(gpu) = gpu
             && let Some((reader, decoded)) = visit.decode()
         {
-            if let Ok(subject) = memory::Subject::of(visit, reader, &decoded) {
-                found.find_lds_conflicts(subject, options);
-            }
+            let addresses = || memory::Subject::of(visit, reader, &decoded).ok();
+            found.find_lds_conflicts(
+                gpu,
+                &LazySurvey::for_cycles(&decoded.function, &addresses),
+                options,
+            );
             let (function, wave_size) = (&decoded.function, decoded.wave_size);
             let subject =
                 Subject { reader, function, entrance: visit.entry.entrance, wave_size, gpu };

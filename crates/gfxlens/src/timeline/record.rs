@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use gfxlens_analysis::timeline::Cause;
+use gfxlens_analysis::timeline::unit::Issued;
 use serde::Serialize;
 
 use super::{
@@ -80,6 +81,12 @@ impl Stalls {
             other_waves,
             bank,
         }
+    }
+
+    /// The name of its field.
+    pub(crate) fn name_of(cause: Cause) -> &'static str {
+        let one_cycle = Self::new(Cause::ALL.map(|each| (each == cause).into()));
+        one_cycle.ranked().first().map_or("", |&(name, _)| name)
     }
 
     /// The causes that have cycles, by their field names, the most cycles first.
@@ -401,4 +408,14 @@ pub struct LoopRecord {
     /// Every instruction on the path, if that was asked for.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub annotation: Option<Vec<TimedInstruction>>,
+    /// For the report: what the waves of one SIMD issue in an iteration's time.
+    #[serde(skip)]
+    pub(crate) issued: Vec<Issued>,
+}
+
+impl LoopRecord {
+    /// Whether bank conflicts cost more than one cycle for each access to LDS.
+    pub(crate) fn has_costly_conflicts(&self) -> bool {
+        self.lds_extra_cycles > self.lds_accesses_resolved as u64
+    }
 }

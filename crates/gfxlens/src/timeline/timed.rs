@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use gfxlens_analysis::spills::SpillKind;
 use gfxlens_analysis::timeline::advice::{self, Advice, Topic};
-use gfxlens_analysis::timeline::unit::{Busy, Cache, Model, Program, Runs};
+use gfxlens_analysis::timeline::unit::{Busy, Cache, Issued, Model, Program, Runs};
 use gfxlens_analysis::timeline::{self, Body, Bounds, Counting, Profile};
 use gfxlens_isa::{Flow, Function, InstId, Instruction};
 use gfxlens_machine::sharing::{self, Port};
@@ -16,8 +16,11 @@ use super::{
     Counters, Evidence, ExecutionUnit, LoopRecord, LowerBounds, MemoryConstants, ModelledWaves,
     Slots, TimelineOptions, UnitCycles,
 };
+use crate::memory::LdsCycles;
 
-pub(super) type LdsCycles = foldhash::HashMap<InstId, gfxlens_analysis::memory::Cycles>;
+/// The waves of a SIMD are followed for one iteration, but for at least so many clocks.
+const MIN_FOLLOWED_CLOCKS: u64 = 256;
+const MAX_FOLLOWED_INSTRUCTIONS: usize = 2000;
 
 /// A loop depends on memory if slow memory makes it so much slower.
 const MEMORY_PERCENT: u64 = 10;
@@ -112,6 +115,17 @@ impl Run<'_> {
     pub fn cycles(&self) -> Option<u64> {
         let prepared = self.prepare(Counting::Isa).filter(|_| self.machine.has_timeline())?;
         Some(self.clocks(&prepared, self.memory()?))
+    }
+
+    /// What the waves of a SIMD issue while one does an iteration of `clocks`. Nothing if it has only one wave.
+    pub fn issued(&self, clocks: u64) -> Vec<Issued> {
+        let residents = self.waves.residents();
+        let prepared = (residents.waves() > residents.simds()).then(|| self.prepare(Counting::Isa));
+        let limits = (clocks.max(MIN_FOLLOWED_CLOCKS), MAX_FOLLOWED_INSTRUCTIONS);
+        match prepared.flatten().zip(self.memory()) {
+            Some((prepared, memory)) => prepared.model().issued(residents, memory, limits),
+            None => Vec::new(),
+        }
     }
 
     fn instructions(&self) -> Vec<&Instruction> {

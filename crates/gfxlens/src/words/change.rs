@@ -254,7 +254,7 @@ pub(crate) fn details(code: &CodeChange) -> Vec<String> {
         let cycles = old
             .loop_cycles
             .zip(new.loop_cycles)
-            .map(|(old, new)| format!(", {} modelled cycles", arrow(old, new)));
+            .map(|(old, new)| format!(", {} modelled cycles for one wave", arrow(old, new)));
         let instructions =
             arrow(old.loop_instructions.unwrap_or(0), new.loop_instructions.unwrap_or(0));
         lines.push(format!("hot loop: {instructions} instructions{}", cycles.unwrap_or_default()));

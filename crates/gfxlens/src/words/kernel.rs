@@ -179,3 +179,12 @@ pub(crate) fn scratch_bytes(record: &KernelRecord) -> Option<u32> {
 pub(crate) fn is_within(record: &KernelRecord, registers: u32) -> bool {
     record.registers_to_next_step().is_some_and(|needed| needed <= registers)
 }
+
+pub(crate) const LOWERED_BY_TRITON_LDS: &str =
+    "* Lowered by the dynamic LDS in Triton's JSON, which the compiler's own figure leaves out.";
+
+pub(crate) fn is_lowered_by_triton_lds(record: &KernelRecord) -> bool {
+    let without = record.requested().with_lds_bytes(record.lds_bytes_requested.unwrap_or(0));
+    let fitting = record.unit().map(|unit| unit.occupancy(without).workgroups_per_unit);
+    record.num_warps.is_some() && fitting > record.workgroups_per_unit
+}

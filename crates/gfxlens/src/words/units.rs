@@ -41,21 +41,28 @@ pub(crate) fn least_cycles(record: &LoopRecord) -> Option<u64> {
     Some(record.lower_bounds?.highest().max(busiest(record).map_or(0, |(_, cycles)| cycles)))
 }
 
+fn share(work: u64, cycles: u64) -> f64 {
+    work as f64 / cycles.max(1) as f64
+}
+
 pub(super) fn busy(record: &LoopRecord) -> Option<String> {
-    let (units, (busiest, most)) = (record.unit_cycles?.ranked(), busiest(record)?);
-    let share = |work: u64, cycles: u64| work as f64 / cycles.max(1) as f64;
+    let units = record.unit_cycles?.ranked();
     let each = units.iter().map(|&(unit, work)| match record.cycles {
         Some(cycles) => format!("{} {}", short_name(unit), percent(share(work, cycles))),
         None => format!("{} {work}", short_name(unit)),
     });
-    let each = each.collect::<Vec<_>>().join(", ");
-    Some(match record.cycles {
-        None => format!("cycles of work: {each}. The busiest is {}", name(busiest)),
-        Some(cycles) if share(most, cycles) >= LIMITING_SHARE => {
-            format!("{each}. The limit is {}", name(busiest))
-        }
-        Some(_) => format!("{each}. Stalls limit it, and after them {}", name(busiest)),
-    })
+    let kind = if record.cycles.is_none() { "cycles of work: " } else { "" };
+    Some(format!("{kind}{}. {}", each.collect::<Vec<_>>().join(", "), limit(record)?))
+}
+
+pub(crate) fn limit(record: &LoopRecord) -> Option<String> {
+    let (busiest, most) = busiest(record)?;
+    let role = match record.cycles {
+        None => "The busiest is",
+        Some(cycles) if share(most, cycles) >= LIMITING_SHARE => "The limit is",
+        Some(_) => "Stalls limit it, and after them",
+    };
+    Some(format!("{role} {}", name(busiest)))
 }
 
 pub(super) fn waves(record: &LoopRecord) -> Option<String> {

@@ -94,7 +94,7 @@ fn findings_and_regressions_are_shown_and_are_no_failure_of_the_command() {
     let saved = folder.write("old.json", crate::scan_json(&old, &[]).out);
     let page = report(&new, &[&data("formats/libfat.so"), "--baseline", &saved]);
     page.complains(0, &["FAIL: 1 regression"]);
-    assert_eq!(document(&page)["changes"]["items"][0]["row"], 0);
+    assert_eq!(document(&page)["changes"]["regressed_rows"], json!([0]));
     report(&new, &["--baseline", "absent"]).complains(2, &["absent", "CANNOT TELL"]);
     report(&new, &["--baseline", &repository("README.md")]).complains(2, &["CANNOT TELL"]);
 }
@@ -151,4 +151,115 @@ fn extreme_launches_have_a_page() {
         let page = report(&data("formats/hand-no-note.co"), &option);
         assert!(unpack(&document(&page)["pages"][0])[0]["facts"].is_array(), "{option:?}");
     }
+}
+
+/// The target of each kernel whose code the page holds.
+fn targets_with_code(page: &Value) -> Vec<&str> {
+    let target = |row: &String| {
+        let place = page["rows"][row.parse::<usize>().unwrap()][0][0].as_u64().unwrap();
+        page["texts"][place as usize].as_str().unwrap()
+    };
+    page["codes"].as_object().unwrap().keys().map(target).collect()
+}
+
+#[test]
+fn the_room_for_code_is_shared_among_gpus_and_rules() {
+    let folder = Folder::new();
+    let faulty = crate::read_text("reports/dpp_gfx900.bad.s");
+    for copy in 0..12 {
+        folder.write(&format!("a{copy}.s"), &faulty);
+    }
+    let unawaited = crate::read_text("reports/dpp_gfx900.good.s").replace("s_waitcnt vmcnt(0)", "");
+    folder.write("b.s", unawaited);
+    folder.write("c.co", read("reports/spill.waves4.co"));
+    let pages = ["1", "4"].map(|jobs| report(folder.path(), &["--details", "4", "-j", jobs]));
+    assert!(pages[0].out == pages[1].out);
+    let page = document(&pages[0]);
+    let mut targets = targets_with_code(&page);
+    targets.sort_unstable();
+    assert_eq!(targets, ["gfx900", "gfx900", "gfx900", "gfx942"]);
+    for rule in ["dpp-source-written", "load-result-read"] {
+        let items = page["findings"]["items"].as_array().unwrap();
+        let first = items.iter().find(|item| item["rule"] == rule).unwrap();
+        assert!(page["codes"][first["row"].to_string()]["packed"].is_string(), "{rule}");
+    }
+}
+
+#[test]
+fn a_kernel_without_code_gets_a_command_that_finds_it() {
+    let folder = Folder::new();
+    let path = folder.write("it's $HOME.s", read("reports/dpp_gfx900.bad.s"));
+    let page = document(&report(&path, &["--details", "0"]));
+    let selection = unpack(&page["pages"][0])[0]["selection"].clone();
+    let words = shlex::split(selection.as_str().unwrap()).unwrap();
+    let arguments = Vec::from_iter(["check"].into_iter().chain(words.iter().map(String::as_str)));
+    run(&arguments).prints(1, &["dpp-source-written"]);
+}
+
+#[test]
+fn races_count_as_findings_and_waivers_apply_to_them_and_to_advice() {
+    let (folder, path) = (Folder::new(), data("memory/transpose.s"));
+    let with_config = |text: &str| {
+        let config = folder.write("gfxlens.toml", text);
+        run(&["report", &path, "-o", "-", "--workgroup-size", "32,8", "--config", &config])
+    };
+    let kernel = |page: &Run| unpack(&document(page)["codes"]["0"]["packed"]);
+    let page = with_config("");
+    page.complains(0, &["in 1 of 1 kernel: 1 error"]);
+    assert_eq!(document(&page)["findings"]["verdict"], "errors");
+    assert_eq!(document(&page)["counts"]["with_findings"], 1);
+    assert_eq!(kernel(&page)["findings"][0]["rule"], "lds-race-no-barrier");
+    assert_eq!(kernel(&page)["advice"][0]["kind"], "bank-conflict");
+
+    let waivers = |name: &str| {
+        let scope = format!("reason = 'tried'\nkernel = '{name}'\n");
+        format!(
+            "[[check.waiver]]\nrule = 'lds-race-no-barrier'\n{scope}\
+             [[advise.waiver]]\nkind = 'bank-conflict'\n{scope}"
+        )
+    };
+    assert_eq!(kernel(&with_config(&waivers("another"))), kernel(&page));
+    let page = with_config(&waivers("transpose"));
+    page.complains(0, &["none found; 1 waived"]);
+    assert_eq!(document(&page)["findings"]["verdict"], "clean");
+    assert!(!kernel(&page)["advice"].to_string().contains("bank-conflict"));
+}
+
+#[test]
+fn every_change_is_listed() {
+    let (old, new) = (Folder::new(), Folder::new());
+    for (folder, vgprs) in [(&old, 8), (&new, 9)] {
+        let directives = format!(".amdhsa_next_free_vgpr {vgprs}\n.amdhsa_next_free_sgpr 8");
+        for number in 0..1100 {
+            let name = format!("k{number}");
+            folder.write(&format!("{name}.s"), listing("gfx900", &name, &directives, ""));
+        }
+    }
+    let page = document(&report(new.path(), &["--baseline", old.path(), "--details", "0"]));
+    assert_eq!(unpack(&page["changes"]["packed"]).as_array().unwrap().len(), 1100);
+    assert_eq!(page["changes"]["changed_rows"].as_array().unwrap().len(), 1100);
+}
+
+/// Eight waves share one vector port, and each instruction keeps it for four cycles.
+#[test]
+fn the_waves_of_a_simd_never_issue_through_one_port_at_once() {
+    let body = format!("top:\n{}s_cbranch_scc0 top", "v_add_f32 v0, v1, v2\n".repeat(20));
+    let directives = ".amdhsa_next_free_vgpr 8\n.amdhsa_next_free_sgpr 8\n.amdhsa_accum_offset 4";
+    let text = listing("gfx942", "k", directives, "").replace("v_mov_b32 v0, 0", &body);
+    let folder = Folder::new();
+    let page = document(&report(&folder.write("k.s", text), &[]));
+    let found = &unpack(&page["codes"]["0"]["packed"])["loops"][0];
+    let (mut cycle, mut vector_cycles, mut next_events) = (0, Vec::new(), [None; 8]);
+    for issued in found["issued"].as_array().unwrap() {
+        let [wave, event, later] = [0, 1, 2].map(|field| issued[field].as_u64().unwrap());
+        cycle += later;
+        vector_cycles.extend((event < 20).then_some(cycle));
+        let expected = next_events[wave as usize].replace((event + 1) % 21);
+        assert!(expected.is_none_or(|expected| expected == event), "{issued}");
+    }
+    assert!(next_events.iter().flatten().count() > 1);
+    assert_eq!(found["cycles"], 8 * 20 * 4);
+    // That of cycle 0 may have issued before the first that is listed.
+    assert!((159..=160).contains(&vector_cycles.len()));
+    assert!(vector_cycles.windows(2).all(|pair| pair[1] - pair[0] == 4));
 }

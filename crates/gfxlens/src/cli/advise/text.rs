@@ -138,7 +138,8 @@ fn remarks(report: &AdviseReport, advised: usize, shown: Option<usize>) -> Vec<S
         some(summary.kernels_without_timeline, &|kernels| format!("There is no timing model for the loops of {kernels}.")),
         some(summary.kernels_without_addresses, &|kernels| format!("The addresses of {kernels} are not known; `gfxlens memory` says why.")),
 some(summary.kernels_with_calls, &|kernels| format!("The functions called by {kernels} were not searched.")),
-        lacks_lines.then(|| NO_LINES.into()),
+        report.advice.iter().any(|record| record.kind.name() == "bank-conflict").then(|| "Races in LDS are not searched for here; `gfxlens memory` does that.".into()),
+ lacks_lines.then(|| NO_LINES.into()),
         report.advice.first().map(|record| format!("`gfxlens advise --explain {}` shows a before and an after.", record.kind)),
     ];
     remarks.into_iter().flatten().collect()

@@ -138,6 +138,11 @@ pub(in crate::cli) fn print_lines(console: &mut Console<'_>, finding: &Finding) 
                 spell(&finding.fix)
             ),
         )?;
+        if finding.rule.name() == "lds-race-no-barrier"
+            && finding.consumer.location.source_line.is_some()
+        {
+            console.paragraph(8, "  help: in the source, that is a barrier of the workgroup, such as __syncthreads()")?;
+        }
         if sites.iter().any(|(site, _)| site.inline_asm) {
             console.paragraph(8, "  help: the compiler does not look inside inline asm. Put that there, or use a builtin")?;
         }

@@ -176,7 +176,7 @@ fn encode(
 }
 
 /// Scans with the filters and a progress display. `add` runs on the reading threads.
-fn scan<Batch: Default + Send>(
+fn scan<Batch: Default + Send + 'static>(
     arguments: &Arguments,
     console: &mut Console<'_>,
     add: impl Fn(&mut Batch, Listed) + Sync,

@@ -11,7 +11,9 @@ use crate::cli::console::{BAD, Console, DOUBTFUL, GOOD};
 use crate::cli::phrases::reserved;
 use crate::cli::table::{Align, Cell, Table};
 use crate::cli::text::{PAGE_COLUMNS, columns, elide, or_unknown, printable};
-use crate::words::kernel::{limit, next_step, stated_vgprs, vgprs};
+use crate::words::kernel::{
+    LOWERED_BY_TRITON_LDS, is_lowered_by_triton_lds, limit, next_step, stated_vgprs, vgprs,
+};
 use crate::words::label::bare_name;
 use crate::words::launches::share;
 use crate::words::variants::Variants;
@@ -183,12 +185,6 @@ impl Rows {
     }
 }
 
-fn is_lowered_by_triton_lds(record: &KernelRecord) -> bool {
-    let without = record.requested().with_lds_bytes(record.lds_bytes_requested.unwrap_or(0));
-    let fitting = record.unit().map(|unit| unit.occupancy(without).workgroups_per_unit);
-    record.num_warps.is_some() && fitting > record.workgroups_per_unit
-}
-
 impl Legend {
     pub fn merge(&mut self, other: Self) {
         self.dynamic_lds |= other.dynamic_lds;
@@ -205,10 +201,7 @@ impl Legend {
         let notes = [
             (self.time, "TIME is measured: the kernel's share of all kernel time in the trace."),
             (self.fitting, "<= The kernel allows larger workgroups, but its registers do not."),
-            (
-                self.dynamic_lds,
-                "* Lowered by the dynamic LDS in Triton's JSON, which the compiler's own figure leaves out.",
-            ),
+            (self.dynamic_lds, LOWERED_BY_TRITON_LDS),
             (
                 self.padding,
                 "requested: the descriptor asks for more registers than the code uses, as waves_per_eu makes it.",

@@ -137,7 +137,7 @@ pub(super) fn run(arguments: Arguments, console: &mut Console<'_>) -> io::Result
 }
 
 impl Run {
-    fn walk<T: Send>(
+    fn walk<T: Send + 'static>(
         &self,
         console: &mut Console<'_>,
         encode: impl Fn(ShowRecord, Option<&Code<'_>>) -> T + Sync,

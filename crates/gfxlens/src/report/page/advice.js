@@ -1,4 +1,4 @@
-// A kernel's advice, its races, and its accesses with the map of lanes to banks.
+// A kernel's advice, and its accesses with the map of lanes to banks.
 
 const jumpTo = (code, position, text) =>
   el("button.link", { onclick: () => code.selectPosition(position) }, text);
@@ -14,14 +14,18 @@ function adviceCard(code) {
         ["results", change ? `change: ${change}` : "the same"],
       ]),
     );
+  const { advice, advice_count } = code;
   return el(
     "section.card",
-    el("h2", "What to change", el("small", "the weightiest first")),
-    code.advice.length > 0
-      ? inPortions(code.advice, 2, (shown) => el("", shown.map(entry)))
-      : el("p", "Nothing was found."),
+    el("h2", "What to change", advice.length > 1 && el("small", "the weightiest first")),
+    advice.length > 0
+      ? inPortions(advice, 2, (shown) => el("", shown.map(entry)))
+      : el("p.faint", "No costly idiom, spill, bank conflict or long stall was found."),
+    advice.length < advice_count && el("p.faint", `These are ${advice.length} of ${advice_count}.`),
   );
 }
+
+const wordsOf = (users) => new Set(users.map(({ address }) => address >>> 2)).size;
 
 /** A row for each phase and a column for each bank. A cell counts the words at which lanes start. */
 function bankMap({ banks, lanes }) {
@@ -30,27 +34,40 @@ function bankMap({ banks, lanes }) {
   );
   lanes.forEach(([lane, address, bank, phase]) => phases[phase][bank].push({ lane, address }));
   const cell = (users, bank) => {
-    const words = new Set(users.map(({ address }) => address >>> 2)).size;
+    const words = wordsOf(users);
     const title = `bank ${bank}: ${users.map(({ lane }) => `lane ${lane}`).join(", ") || "no lane"}`;
     return el(`td.${["", "used"][words] ?? "clash"}`, { title }, words > 0 && String(words));
   };
   const head = phases[0].map((_, bank) => el("th", { scope: "col" }, String(bank)));
-  const row = (cells, phase) => el("tr", el("th", { scope: "row" }, String(phase)), cells.map(cell));
-  return el(
-    ".scrolls",
-    { tabIndex: 0, role: "region", ariaLabel: "Lanes by bank" },
-    el(
-      "table.banks",
-      el("caption", "Each row is a group of lanes that is served together, and each column a bank. A number above 1 means that they take turns."),
-      el("thead", el("tr", el("td"), head)),
-      el("tbody", phases.map(row)),
-    ),
+  const row = (cells, phase) =>
+    el("tr", el("th", { scope: "row" }, String(phase)), cells.map(cell));
+  const legend =
+    "A row is a group of lanes that is served together, and a column is a bank. Above 1, the lanes take turns.";
+  const worst = phases.flatMap((cells, phase) =>
+    cells.map((users, bank) => ({ users, bank, phase })),
   );
+  const { users, bank, phase } = worst.reduce((most, each) =>
+    wordsOf(each.users) > wordsOf(most.users) ? each : most,
+  );
+  return [
+    el("p.faint", legend),
+    scrolling(
+      el("table.banks", el("thead", el("tr", el("td"), head)), el("tbody", phases.map(row))),
+    ),
+    el(
+      "p.faint",
+      `In group ${phase}, bank ${bank} serves lanes ${users.map(({ lane }) => lane).join(", ")}.`,
+    ),
+  ];
 }
 
 function memoryCard(code) {
-  if (!code.memory) return null;
-  const { launch, sums, accesses, access_count, races, race_count } = code.memory;
+  if (!code.memory) {
+    const remark =
+      "Its addresses could not be followed, so races and bank conflicts were not searched for.";
+    return el("section.card", el("h2", "Memory"), el("p", remark));
+  }
+  const { launch, sums, accesses, access_count } = code.memory;
   const access = (each, at) =>
     el(
       "details",
@@ -60,14 +77,12 @@ function memoryCard(code) {
       each.lanes.length > 0 && bankMap(each),
       el("p", jumpTo(code, each.position, "Show the instruction")),
     );
-  const raceCards = (shown) => el("", shown.map((item) => findingCard(item, code.selectPosition)));
-  const isCut = accesses.length < access_count || races.length < race_count;
+  const isCut = accesses.length < access_count;
   return el(
     "section.card",
-    el("h2", "Memory", el("small", "one workgroup, without waivers; silence is no proof")),
-    races.length > 0 && inPortions(races, 2, raceCards),
+    el("h2", "Memory", el("small", "one workgroup; silence is no proof")),
     accesses.map(access),
     isCut && el("p", "There are more; ", el("code", "gfxlens memory --all"), " lists them."),
-    [launch, ...sums].map((sentence) => el("p.faint", sentence)),
+    sentences([launch, ...sums], "faint"),
   );
 }

@@ -47,10 +47,14 @@ function axis(more) {
 }
 
 /**
- * `describe(x)` gives the lines of the tooltip and `onClick(x)` answers a click. `onStep` answers an
+ * `describe(x, y)` gives the lines of the tooltip and `onClick(x, y)` answers a click. `onStep` answers an
  * arrow key with -1 or 1. `under` and `over` get a pen, to draw below and above the series.
  */
-function chart(title, { describe, onClick, onStep, under, over, hooks, cursor, ...options }, points) {
+function chart(
+  title,
+  { describe, onClick, onStep, under, over, hooks, cursor, ...options },
+  points,
+) {
   const host = el(".chart", { role: "img", ariaLabel: title });
   if (onStep) Object.assign(host, { tabIndex: 0, onkeydown: arrowKeys(onStep) });
   const drawing = (draw) => (plot) => draw && withPen(plot, draw);
@@ -58,7 +62,11 @@ function chart(title, { describe, onClick, onStep, under, over, hooks, cursor, .
     const { left, top } = plot.cursor;
     if (!plot.over.matches(":hover")) return;
     const box = plot.over.getBoundingClientRect();
-    showTooltip(box.left + left, box.top + top, left >= 0 && describe(plot.posToVal(left, "x")));
+    showTooltip(
+      box.left + left,
+      box.top + top,
+      left >= 0 && describe(plot.posToVal(left, "x"), plot.posToVal(top, "y")),
+    );
   };
   const whole = {
     width: 300,
@@ -70,7 +78,8 @@ function chart(title, { describe, onClick, onStep, under, over, hooks, cursor, .
   };
   const plot = new uPlot(whole, points, host);
   plot.over.onmouseleave = () => showTooltip();
-  plot.over.onclick = (event) => onClick?.(plot.posToVal(event.offsetX, "x"));
+  plot.over.onclick = (event) =>
+    onClick?.(plot.posToVal(event.offsetX, "x"), plot.posToVal(event.offsetY, "y"));
   charts.set(host, plot);
   resizer.observe(host);
   return { host, plot };

@@ -1,4 +1,4 @@
-// A kernel's source and instructions, and its register pressure. All of them share one selection.
+// A kernel's source and instructions. They share one selection with all of its charts.
 
 const ROW_PIXELS = 20;
 
@@ -12,8 +12,8 @@ function positionsFrom(first) {
   };
 }
 
-/** The lists of `Detail` in detail.rs, as objects. */
-function codeOf(detail) {
+/** The lists of `Detail` in detail.rs, as objects. `hash` is that of the kernel's page. */
+function codeOf(detail, hash) {
   const lines = detail.lines.map(([file, number, text]) => ({ file, number, text, vgprs: null }));
   const advance = positionsFrom(detail.first_position ?? "line 0");
   const instructions = detail.instructions.map(([step, text, [vgprs, agprs, sgprs, depth], at]) => {
@@ -28,6 +28,7 @@ function codeOf(detail) {
     instructions,
     peakVgprs,
     selected: {},
+    link: (changes) => setLinkState(hash, changes),
     listeners: [redrawCharts],
   };
   code.select = (at, line = instructions[at]?.line) => {
@@ -36,8 +37,12 @@ function codeOf(detail) {
   };
   code.step = (direction) =>
     instructions[code.selected.at + direction] && code.select(code.selected.at + direction);
-  code.selectPosition = (position) =>
-    code.select(instructions.findIndex((each) => each.position === position));
+  code.find = (position) => instructions.findIndex((each) => each.position === position);
+  code.show = (at, line) => {
+    code.setFolded(false);
+    code.select(at, line);
+  };
+  code.selectPosition = (position) => code.show(code.find(position));
   return code;
 }
 
@@ -130,7 +135,9 @@ function codePane(code) {
     source.reveal(entries.indexOf(code.selected.line));
   });
 
-  const absence = code.looks_for_source ? "the files are gone, changed or no source" : "the text is not included";
+  const absence = code.looks_for_source
+    ? "the files are gone, changed or no source"
+    : "the text is not included";
   const hasText = lines.some((line) => line.text != null);
   const sourceTitle = el(
     "h3",
@@ -138,132 +145,25 @@ function codePane(code) {
     el("small", hasText ? "with the most VGPRs live" : absence),
   );
   const listingTitle = el("h3", "Instructions", el("small", "with the VGPRs live after each"));
+  // Below the charts the pane takes a third of the screen, so on a phone it starts folded.
+  const fold = el("button.fold", { onclick: () => code.setFolded(fold.ariaExpanded === "true") });
+  const showFolded = (isFolded) => {
+    fold.ariaExpanded = String(!isFolded);
+    fold.textContent = isFolded ? "Show the code" : "Hide the code";
+  };
+  const startsFolded = matchMedia("(max-width: 600px)").matches;
+  code.setFolded = (isFolded) => {
+    showFolded(isFolded);
+    code.link({ code: isFolded !== startsFolded && (isFolded ? "hidden" : "shown") });
+    code.select(code.selected.at, code.selected.line);
+  };
+  showFolded({ hidden: true, shown: false }[linkState().get("code")] ?? startsFolded);
   return el(
     "aside.card.code",
+    { ariaLabel: "Code" },
+    fold,
     lines.length > 0 && [sourceTitle, source.host],
     listingTitle,
     listing.host,
-  );
-}
-
-/** The runs of instructions that pass `test`, each as its first place and the one after its last. */
-function runsOf(instructions, test) {
-  const runs = [];
-  instructions.forEach((each, at) => {
-    if (!test(each)) return;
-    if (runs.at(-1)?.[1] === at) runs.at(-1)[1] += 1;
-    else runs.push([at, at + 1]);
-  });
-  return runs;
-}
-
-function pressureChart(code) {
-  const { instructions, budget_vgprs: budget, peak } = code;
-  const counts = ["vgprs", "agprs", "sgprs"].filter(
-    (name) => name === "vgprs" || instructions.some((each) => each[name]),
-  );
-  const top =
-    1.15 *
-    instructions.reduce(
-      (most, each) => Math.max(most, each.sgprs),
-      Math.max(code.peakVgprs, budget),
-    );
-  const loops = runsOf(instructions, (each) => each.depth > 0);
-  const indexAt = (x) => Math.max(0, Math.min(instructions.length - 1, Math.floor(x)));
-  const series = (name) => ({
-    stroke: () => color(name),
-    fill: name === "vgprs" ? () => color("vgprs-pale") : null,
-    width: name === "vgprs" ? 1.5 : 1,
-    paths: uPlot.paths.stepped({ align: 1 }),
-    points: { show: false },
-  });
-  const options = {
-    height: 220,
-    scales: { x: { time: false }, y: { range: [0, top] } },
-    axes: [
-      axis({ label: "instructions, in the order of the code", grid: { show: false } }),
-      axis({ size: 40 }),
-    ],
-    series: [{}, ...counts.map(series)],
-    under: (pen) => loops.forEach((run) => pen.box("band", run, [0, top])),
-    over(pen) {
-      const { at, line } = code.selected;
-      if (line)
-        runsOf(instructions, (each) => each.line === line).forEach((run) =>
-          pen.box("mark", run, [0, top / 25]),
-        );
-      if (budget != null) {
-        pen.level("bad", budget);
-        pen.text("bad", `${budget} for the next step`, 0, budget, "left", [4, 9]);
-      }
-      if (at >= 0) pen.dot("mark", at + 0.5, instructions[at].vgprs);
-      if (peak != null)
-        pen.text(
-          "text",
-          `peak ${instructions[peak].vgprs}`,
-          peak,
-          instructions[peak].vgprs,
-          peak > instructions.length / 2 ? "right" : "left",
-          [0, 12],
-        );
-    },
-    describe(x) {
-      const each = instructions[indexAt(x)];
-      const agprs = each.agprs > 0 ? ` (${plural(each.agprs, "AGPR")})` : "";
-      const live = `${plural(each.vgprs, "VGPR")}${agprs} and ${plural(each.sgprs, "SGPR")} live`;
-      return [el("p", el("b", live), ` after ${each.position}`), describeInstruction(each)];
-    },
-    onClick: (x) => code.select(indexAt(x)),
-    onStep: code.step,
-  };
-  const closed = [...instructions, instructions.at(-1)];
-  const points = [
-    closed.map((_, at) => at),
-    ...counts.map((name) => closed.map((each) => each[name])),
-  ];
-  const keys = counts.map((name) => legendKey(name, name.slice(0, -1).toUpperCase() + "s"));
-  return [
-    chart("Register pressure", options, points).host,
-    el(
-      ".legend",
-      keys,
-      loops.length > 0 && legendKey("band", "loops"),
-      code.lines.length > 0 && legendKey("mark", "the selected line"),
-      el("span.faint", "Click to select, drag to zoom, double-click to reset."),
-    ),
-  ];
-}
-
-function legendKey(name, ...text) {
-  const swatch = el("i");
-  swatch.style.background = `var(--${name})`;
-  return el("span.key", swatch, text);
-}
-
-function registersCard(code) {
-  const row = ([vgprs, [origin, kinds, registers], at, line]) => ({
-    cells: [
-      [String(vgprs), meter(vgprs / code.peakVgprs)],
-      origin,
-      kinds,
-      el("code.clipped", code.lines[line]?.text?.trim() ?? registers),
-    ],
-    action: at != null && (() => code.select(at, code.lines[line])),
-  });
-  const holders = (shown) =>
-    grid(["#VGPRs", "Made at", "Kind", "Source or registers"], shown.map(row));
-  const hasStar = code.holders.some(([, [origin]]) => origin.endsWith("*"));
-  return el(
-    "section.card",
-    el("h2", "Registers"),
-    factList(code.facts),
-    code.instructions.length > 0 && pressureChart(code),
-    code.holders.length > 0 && [
-      el("h3", "What holds them at the peak"),
-      inPortions(code.holders, 8, holders),
-    ],
-    hasStar &&
-      el("p.faint", "* The line of the first use: the instructions that made these have none."),
-    code.remark && el("p.faint", code.remark),
   );
 }

@@ -22,6 +22,8 @@ async function unpack(base64) {
 const numbers = new Intl.NumberFormat("en", { maximumFractionDigits: 2 });
 const number = (value) => (value == null ? "?" : numbers.format(value));
 const plural = (count, noun) => `${number(count)} ${noun}${count === 1 ? "" : "s"}`;
+const percent = (share) => `${Math.round(100 * share)}%`;
+const sentences = (list, kind = "") => list.map((sentence) => el(`p.${kind}`, sentence));
 const baseName = (path) => path.split(/[\\/]/).pop();
 
 const factList = (facts) =>
@@ -36,13 +38,36 @@ function meter(share, kind = "") {
   return el(`span.meter.${kind}`, filled);
 }
 
+// What scrolls sideways must take the focus, or the keyboard could not scroll it.
+const overflows = new ResizeObserver((entries) => {
+  for (const { target } of entries) {
+    if (target.scrollWidth > target.clientWidth) target.tabIndex = 0;
+    else target.removeAttribute("tabindex");
+    if (!target.isConnected) overflows.unobserve(target);
+  }
+});
+
+function scrolling(content) {
+  const host = el(".scrolls", content);
+  overflows.observe(host);
+  return host;
+}
+
+/** On a narrow screen a row becomes a block, in which a figure stands behind its `title`. */
+function titledCell(kind, title, content) {
+  const cell = el(`td.${kind}`, content);
+  cell.dataset.title = title;
+  return cell;
+}
+
 /** A title that starts with `#` heads numbers. A row is its cells and what a click on it does. */
 function grid(titles, rows) {
   const kinds = titles.map((title) => (title.startsWith("#") ? "number" : ""));
-  const row = ({ cells, action }) => {
+  const row = ({ cells, action, isCurrent }) => {
     const node = el(
       "tr",
-      cells.map((cell, at) => el(`td.${kinds[at]}`, cell)),
+      { ariaCurrent: isCurrent ? "true" : null },
+      cells.map((cell, at) => titledCell(kinds[at], titles[at].replace("#", ""), cell)),
     );
     if (action) {
       // A handler that returns false would cancel the key.
@@ -57,7 +82,8 @@ function grid(titles, rows) {
     "tr",
     titles.map((title, at) => el(`th.${kinds[at]}`, title.replace("#", ""))),
   );
-  return el(".scrolls", el("table", el("thead", head), el("tbody", rows.map(row))));
+  const hasTitles = titles.some(Boolean);
+  return scrolling(el("table.stacks", hasTitles && el("thead", head), el("tbody", rows.map(row))));
 }
 
 /** Shows what `render` makes of the first items, and more of them on request. */
@@ -91,17 +117,29 @@ const arrowKeys = (step) => (event) => {
 /** The part of the link behind `?`, which holds the state of a view. */
 const linkState = () => new URLSearchParams(location.hash.split("?")[1]);
 
-/** Empty values are left out. It adds no entry to the history. */
-function setLinkState(view, state) {
-  const query = String(new URLSearchParams(Object.entries(state).filter(([, value]) => value)));
+/** Changes some values, and drops the empty ones. It adds no entry to the history. */
+function setLinkState(view, changes) {
+  const kept = location.hash.split("?")[0] === view ? Object.fromEntries(linkState()) : {};
+  const entries = Object.entries({ ...kept, ...changes }).filter(([, value]) => value);
+  const query = String(new URLSearchParams(entries));
   history.replaceState(null, "", query ? `${view}?${query}` : view);
 }
 
+const lostLink = (what) =>
+  el("p.bad", { role: "alert" }, `The linked ${what} is not in this report.`);
+
 const tooltip = el(".tooltip", { hidden: true, role: "tooltip" });
-for (const scrolling of ["wheel", "touchmove"])
-  addEventListener(scrolling, () => (tooltip.hidden = true), { passive: true });
+for (const motion of ["wheel", "touchmove", "keydown"])
+  addEventListener(motion, () => (tooltip.hidden = true), { passive: true });
+
+// A tap leaves no pointer that could move away, so a tooltip goes when the page has scrolled under it.
+let tooltipScrollY = 0;
+addEventListener("scroll", () => (tooltip.hidden ||= scrollY !== tooltipScrollY), {
+  passive: true,
+});
 
 function showTooltip(x, y, lines) {
+  tooltipScrollY = scrollY;
   tooltip.hidden = !lines;
   if (!lines) return;
   tooltip.replaceChildren(el("", lines));

@@ -83,46 +83,46 @@ function occupancyCard(kernel, { facts, curves }) {
   );
 }
 
-function ownFindings(kernel, code) {
+function ownFindings(kernel, page, code) {
   const count = kernel.errors + kernel.otherFindings;
   const items = code?.findings ?? data.findings.items.filter((item) => item.row === kernel.row);
-  const cards = (shown) =>
-    el(
-      "",
-      shown.map((item) => findingCard(item, code?.selectPosition)),
-    );
+  const isListed = (rule) => items.some((item) => item.rule === rule.name);
   const cut =
     items.length < count &&
     el(
       "p",
-      `${items.length} are listed. For all, run `,
-      el("code", `gfxlens check --all -k ${kernel.id} PATH`),
-      ` with the path of ${kernel.origin}.`,
+      items.length > 0 ? `${number(items.length)} are listed. For all, run ` : "To see them, run ",
+      commandsFor([{ command: "check" }, ...data.findings.rules.filter(isListed)], page.selection),
     );
-  return (
-    count > 0 &&
-    el("section.card", el("h2", plural(count, "finding")), inPortions(items, 3, cards), cut)
+  const cards = findingCards(items, 3, code?.selectPosition);
+  return count > 0 && el("section.card", el("h2", plural(count, "finding")), cards, cut);
+}
+
+function whyNoCode(kernel, page) {
+  const reason = kernel.code?.reason ?? "Its code is not in this page.";
+  const command = el("code", `gfxlens report -o kernel.html ${page.selection}`);
+  const hint = kernel.code?.is_final ? [] : [" For its advice, registers and loops, run ", command];
+  return el(
+    "section.card",
+    el("p", kernel.isStub ? "It is a stub, which does nothing." : [reason, hint]),
   );
 }
 
-function whyNoCode(kernel) {
-  const hint = [
-    "Its code is not in this page. For a report with it, add ",
-    el("code", `-k ${kernel.id}`),
-    ".",
-  ];
-  return el(
-    "section.card",
-    el("p", kernel.code?.reason ?? (kernel.isStub ? "It is a stub, which does nothing." : hint)),
-  );
+/** A button that leads to `card`, for what must not be overlooked below the advice. */
+function pointerTo(card, kind, text) {
+  const onclick = () => {
+    card.tabIndex = -1;
+    card.focus({ preventScroll: true });
+    card.scrollIntoView();
+  };
+  return card && el(`button.tag.${kind}`, { onclick }, text);
 }
 
 /** The nodes, and what to do once they are in the page. */
 async function kernelView(kernel) {
   const pack = await unpack(data.pages[Math.floor(kernel.row / data.pages_in_a_pack)]);
   const page = pack[kernel.row % data.pages_in_a_pack];
-  const code = kernel.code?.packed ? codeOf(await unpack(kernel.code.packed)) : null;
-  const changes = data.changes?.items.filter((item) => item.row === kernel.row) ?? [];
+  const code = kernel.code?.packed ? codeOf(await unpack(kernel.code.packed), kernel.hash) : null;
   const names =
     page.name !== page.mangled &&
     el(
@@ -130,26 +130,32 @@ async function kernelView(kernel) {
       el("summary", "Full name"),
       [page.name, page.mangled].map((name) => el("p", el("code", name))),
     );
-  const hasRaces = code?.memory?.race_count > 0;
+  const linked = linkState().get("at");
+  const pane = code && codePane(code);
+  const [findings, change] = [ownFindings(kernel, page, code), await changeCard(kernel)];
   const cards = [
-    changes.length > 0 && el("section.card", el("h2", "Since the baseline"), changeTable(changes, true)),
-    ownFindings(kernel, code),
-    hasRaces && memoryCard(code),
-    code && adviceCard(code),
+    code ? adviceCard(code) : whyNoCode(kernel, page),
+    findings,
+    change,
+    measuredCard(kernel),
     occupancyCard(kernel, page),
-    code ? [registersCard(code), loopsCard(code), !hasRaces && memoryCard(code)] : whyNoCode(kernel),
+    code && [registersCard(code), loopsCard(code), memoryCard(code)],
+  ];
+  const pointers = [
+    kernel.errors > 0 && pointerTo(findings, "bad", plural(kernel.errors, "error")),
+    regressedRows.has(kernel.row) && pointerTo(change, "bad", "regressed"),
   ];
   const nodes = [
-    el(".title", el("h1", kernel.label, " ", el("span.tag", kernel.target)), names),
-    el(code ? ".beside" : "", el("", cards), code && codePane(code)),
+    el(".title", el("h1", kernel.label, " ", el("span.tag", kernel.target)), pointers, names),
+    code && linked && code.find(linked) < 0 && lostLink("instruction"),
+    el(code ? ".beside" : "", el("", cards), pane),
   ];
   const start = () => {
-    const linked = linkState().get("at");
-    if (linked) code?.selectPosition(linked);
-    if (!(code?.selected.at >= 0)) code?.select(code.peak ?? 0);
-    code?.listeners.push(() => {
-      setLinkState(kernel.hash, { at: code.instructions[code.selected.at]?.position });
-    });
+    if (!code) return;
+    const at = code.find(linked);
+    code.select(at >= 0 ? at : (code.peak ?? 0));
+    code.hasStarted = true;
+    code.listeners.push(() => code.link({ at: code.instructions[code.selected.at]?.position }));
   };
   return { nodes, start };
 }

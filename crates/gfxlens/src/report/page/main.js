@@ -1,7 +1,7 @@
 // The frame of the page, and which view it shows.
 
 const [checkKind, checkWord] = {
-  clean: ["good", data.findings.count ? number(data.findings.count) : "none"],
+  clean: data.findings.count ? ["doubtful", number(data.findings.count)] : ["good", "none"],
   errors: ["bad", plural(data.findings.errors, "error")],
   cannot_tell: ["doubtful", `${number(data.findings.count)}, incomplete`],
 }[data.findings.verdict];
@@ -16,6 +16,25 @@ const leftOutCount = data.left_out.length + data.skipped.length + data.warnings.
 
 const hasTraces = data.traces.count > 0;
 const hasCode = data.counts.kernels > 0 || !hasTraces;
+
+function leftOutView() {
+  const parts = [
+    ["Limits of this page", data.left_out],
+    ["Skipped", data.skipped],
+    ["Warnings", data.warnings],
+  ];
+  const card = ([title, list]) =>
+    el(
+      "section.card",
+      el("h2", title),
+      el(
+        "ul",
+        list.map((text) => el("li", text)),
+      ),
+    );
+  const cards = parts.filter(([, list]) => list.length > 0).map(card);
+  return cards.length > 0 ? cards : el("section.card", el("p", "Nothing was left out."));
+}
 
 const VIEWS = [
   hasTraces && {
@@ -70,23 +89,25 @@ function setTheme(isDark) {
 
 const content = el("main");
 let openView = null;
+let routings = 0;
 
 async function route() {
   const hash = location.hash;
   const [path] = hash.split("?");
   const kernel = kernelsByHash.get(path) ?? kernels[/^#kernel\/(\d+)$/.exec(path)?.[1]];
   const view = VIEWS.find((each) => each.hash === path) ?? VIEWS[0];
-  const opened = kernel && (await kernelView(kernel));
-  if (hash !== location.hash) return;
   if (openView) openView.scrollY = scrollY;
-  // A view is kept, with its filters and its order, for when the reader comes back.
-  if (!opened && hash !== path && hash !== view.lastHash) view.node = null;
-  else if (!opened && view.node && view.lastHash) history.replaceState(null, "", view.lastHash);
+  const turn = ++routings;
+  const opened = kernel && (await kernelView(kernel));
+  if (!opened) {
+    // A view is kept, with its filters and its order, for when the reader comes back.
+    if (hash !== path && hash !== view.lastHash) view.node = null;
+    else if (view.node && view.lastHash) history.replaceState(null, "", view.lastHash);
+    view.node ??= el("", await view.build());
+  }
+  if (turn !== routings) return;
   const isLost = path.startsWith("#kernel/") && !kernel;
-  content.replaceChildren(
-    ...(isLost ? [el("p.bad", { role: "alert" }, "The linked kernel is not in this report.")] : []),
-    opened ? el("", opened.nodes) : (view.node ??= el("", view.build())),
-  );
+  content.replaceChildren(el("", isLost && lostLink("kernel"), opened ? opened.nodes : view.node));
   openView = opened ? null : view;
   VIEWS.forEach((each) => (each.link.ariaCurrent = each === openView ? "page" : null));
   document.title = `${kernel?.label ?? baseName(data.title)} \u2013 gfxlens`;
@@ -124,7 +145,9 @@ document.body.append(
   el(
     "footer",
     `gfxlens ${data.version}. Occupancy is computed and cycles are modelled; `,
-    hasTraces ? "what is marked as measured is read from a trace." : "nothing was measured on a GPU.",
+    hasTraces
+      ? "what is marked as measured is read from a trace."
+      : "nothing was measured on a GPU.",
   ),
   tooltip,
 );

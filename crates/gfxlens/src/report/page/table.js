@@ -27,6 +27,7 @@ const ROW_COUNTS = [
   "isStub",
   "timeShare",
   "isFitting",
+  "isLowered",
 ];
 
 const kernels = data.rows.map(([texts, counts, waves], row) => {
@@ -35,6 +36,9 @@ const kernels = data.rows.map(([texts, counts, waves], row) => {
   ROW_COUNTS.forEach((name, at) => (kernel[name] = counts[at]));
   return kernel;
 });
+
+const regressedRows = new Set(data.changes?.regressed_rows);
+const changedRows = new Set(data.changes?.changed_rows);
 
 const namesakes = new Map();
 const fullLabel = (kernel) => `${kernel.target} ${kernel.label}`;
@@ -60,16 +64,19 @@ for (const kernel of kernels) {
 function kernelLink(row, text, position) {
   const query = position ? `?${new URLSearchParams({ at: position })}` : "";
   const href = kernels[row] && kernels[row].hash + query;
-  return href == null ? text : el("a", { href }, text);
+  return href == null
+    ? text
+    : el("a", { href, title: `${kernels[row].name}\nin ${kernels[row].origin}` }, text);
 }
 const isNearAStep = (kernel) =>
   kernel.toNextStep != null && kernel.toNextStep <= data.counts.near_registers;
 const quietIfZero = (count, kind, text = number(count)) =>
   el(`span.${count ? kind : "faint"}`, text);
 
-function wavesCell({ waves, slots }) {
+function wavesCell({ waves, slots, isLowered }) {
   if (waves == null) return "?";
-  return [el(`span.${waves ? "" : "bad"}`, `${number(waves)} of ${slots}`), meter(waves / slots)];
+  const text = `${isLowered ? "*" : ""}${number(waves)} of ${slots}`;
+  return [el(`span.${waves ? "" : "bad"}`, text), meter(waves / slots)];
 }
 
 function spillsCell({ vgprSpills, sgprSpills }) {
@@ -79,7 +86,6 @@ function spillsCell({ vgprSpills, sgprSpills }) {
   ];
 }
 
-// `by` is what a column sorts on. Where `isFalling`, the largest comes first.
 const COLUMNS = [
   { title: "Target", by: (k) => k.target, cell: (k) => k.target },
   {
@@ -90,6 +96,7 @@ const COLUMNS = [
       kernelLink(k.row, k.label),
       " ",
       el("span.faint", otherTiles(k) || (isRepeated(k) && k.origin)),
+      regressedRows.has(k.row) && el("span.tag.bad", "regressed"),
       k.isStub ? el("span.tag", "stub") : null,
     ],
   },
@@ -160,127 +167,35 @@ const COLUMNS = [
 
 // Each with its count among all kernels, listed or not.
 const FILTERS = [
-  ["Spilling", data.counts.spilling, (k) => k.vgprSpills > 0 || k.sgprSpills > 0],
+  ["regressed", "Regressed", regressedRows.size, (k) => regressedRows.has(k.row)],
+  ["spilling", "Spilling", data.counts.spilling, (k) => k.vgprSpills > 0 || k.sgprSpills > 0],
   [
+    "near",
     `Within ${data.counts.near_registers} registers of a step`,
     data.counts.near_a_step,
     isNearAStep,
   ],
-  ["Cannot launch", data.counts.cannot_launch, (k) => k.waves === 0],
-  ["With findings", data.counts.with_findings, (k) => k.errors + k.otherFindings > 0],
-  ["With code", data.counts.with_code, (k) => k.code?.packed],
-].filter(([, count], at) => count > 0 && (at < 4 || count < data.counts.kernels));
-
-/** `short_id` of name.rs. The table has no room for mangled names, but a whole one gives its ID. */
-function shortId(mangled) {
-  const step = (hash, byte) => Math.imul(hash ^ byte, 0x01000193);
-  return (new TextEncoder().encode(mangled).reduce(step, 0x811c9dc5) >>> 8)
-    .toString(16)
-    .padStart(6, "0");
-}
-
-/** As `-k` does, it ignores blanks, and takes `*` for any text and `^` and `$` for the ends. */
-function textTest(typed) {
-  const squeezed = (text) => text.toLowerCase().replaceAll(" ", "");
-  const pieces = squeezed(typed).split("*");
-  const matches = (text) => {
-    let from = 0;
-    return pieces.every(
-      (piece) => (from = text.indexOf(piece, from)) >= 0 && (from += piece.length) >= 0,
-    );
-  };
-  // Most texts stand in many rows.
-  const known = new Map();
-  const passes = (text) =>
-    known.get(text) ?? known.set(text, matches(`^${squeezed(text)}$`)).get(text);
-  const id = typed.trim().startsWith("_Z") && shortId(typed.trim());
-  return (k) => k.id === id || [k.label, k.name, k.tiles, k.id, k.target, k.origin].some(passes);
-}
-
-/** What is unknown comes last either way. */
-function sorted(list, { by }, isFalling) {
-  const compare = ([a], [b]) =>
-    (a == null) - (b == null) || ((a > b) - (a < b)) * (isFalling ? -1 : 1);
-  return list
-    .map((kernel) => [by(kernel), kernel])
-    .sort(compare)
-    .map(([, kernel]) => kernel);
-}
+  ["unfit", "Cannot launch", data.counts.cannot_launch, (k) => k.waves === 0],
+  ["findings", "With findings", data.counts.with_findings, (k) => k.errors + k.otherFindings > 0],
+  ["code", "With code", data.counts.with_code, (k) => k.code?.packed],
+]
+  .map(([key, title, count, test]) => ({ key, title, count, test }))
+  .filter(({ key, count }) => count > 0 && (key !== "code" || count < data.counts.kernels));
 
 function kernelTable() {
-  const [results, status] = [el(""), el("span.status", { role: "status" })];
-  const search = el("input", {
-    type: "search",
-    placeholder: "Filter by name, ID or file",
-    ariaLabel: "Filter",
+  const table = filteredTable({
+    view: "#kernels",
+    items: kernels,
+    total: data.counts.kernels,
+    noun: "kernel",
+    first: kernels[0]?.timeText ? "the most measured time" : "those most in need",
+    columns: COLUMNS,
+    filters: FILTERS,
+    choices: [
+      ["target", "Target"],
+      ["origin", "File"],
+    ],
+    textsOf: (k) => [k.label, k.name, k.tiles, k.id],
   });
-  const targets = [...new Set(kernels.map((kernel) => kernel.target))].sort();
-  const target = el(
-    "select",
-    { ariaLabel: "Target" },
-    new Option("All targets", ""),
-    targets.map((name) => new Option(name)),
-  );
-  const boxes = FILTERS.map(() => el("input", { type: "checkbox" }));
-  let order = null;
-
-  const header = (column) => {
-    const isOn = order?.column === column;
-    const onclick = () => {
-      order = { column, isFalling: isOn ? !order.isFalling : column.isFalling };
-      update();
-      results.querySelector("[aria-sort] button").focus();
-    };
-    const ariaSort = isOn ? (order.isFalling ? "descending" : "ascending") : null;
-    return el(`th.${column.kind ?? ""}`, { ariaSort }, el("button", { onclick }, column.title));
-  };
-  const row = (kernel) =>
-    el(
-      "tr",
-      { title: `${kernel.name}\nin ${kernel.origin}` },
-      COLUMNS.map(({ kind, cell }) => el(`td.${kind ?? ""}`, cell(kernel))),
-    );
-  const table = (shown) =>
-    el(
-      ".scrolls",
-      el("table.kernels", el("thead", el("tr", COLUMNS.map(header))), el("tbody", shown.map(row))),
-    );
-
-  const state = linkState();
-  search.value = state.get("name") ?? "";
-  target.value = targets.includes(state.get("target")) ? state.get("target") : "";
-  FILTERS.forEach(([title], at) => (boxes[at].checked = state.has(title)));
-  const column = COLUMNS.find(({ title }) => title === state.get("sort"));
-  if (column) order = { column, isFalling: state.has("falling") };
-
-  function update() {
-    setLinkState("#kernels", {
-      name: search.value,
-      target: target.value,
-      ...Object.fromEntries(FILTERS.map(([title], at) => [title, boxes[at].checked])),
-      sort: order?.column.title,
-      falling: order?.isFalling,
-    });
-    const tests = FILTERS.filter((_, at) => boxes[at].checked).map((filter) => filter[2]);
-    if (target.value) tests.push((kernel) => kernel.target === target.value);
-    if (search.value) tests.push(textTest(search.value));
-    let list = kernels.filter((kernel) => tests.every((test) => test(kernel)));
-    if (order) list = sorted(list, order.column, order.isFalling);
-    const part = list.length < data.counts.kernels ? `${number(list.length)} of ` : "";
-    const first = kernels[0]?.timeText ? "the most measured time" : "those most in need";
-    status.textContent =
-      part + plural(data.counts.kernels, "kernel") + (order ? "" : `, ${first} first`);
-    results.replaceChildren(inPortions(list, 100, table));
-  }
-  update();
-
-  const chips = FILTERS.map(([title, count], at) =>
-    el("label.chip", boxes[at], title, el("b", number(count))),
-  );
-  return el(
-    "section.card",
-    el(".controls", { oninput: update }, search, targets.length > 1 && target, chips, status),
-    results,
-    data.launch && el("p.faint", data.launch),
-  );
+  return el("section.card", table, sentences(data.notes, "faint"));
 }

@@ -121,6 +121,80 @@ function busiestStart(events, width) {
   return best;
 }
 
+/** The options of a chart that has a lane for each of `names`. */
+const laneOptions = (names, laneHeight) => ({
+  height: 34 + laneHeight * names.length,
+  scales: {
+    x: { time: false, range: (_, from, to) => [from, to] },
+    y: { range: [0, names.length] },
+  },
+  axes: [
+    axis({ grid: { show: false } }),
+    axis({
+      size: 72,
+      grid: { show: false },
+      splits: () => names.map((_, at) => at + 0.5),
+      values: () => names.toReversed(),
+    }),
+  ],
+  series: [{}, { show: false }],
+});
+
+/** The points of a chart that only the pen draws on. */
+const spanOf = (cycles) => [
+  [0, cycles],
+  [0, 0],
+];
+
+/** While a wave waits for these, the SIMD does useful work. */
+const HARMLESS_CAUSES = ["xdl", "other_waves"];
+
+const wastedCycles = (event) =>
+  event.stalls.reduce(
+    (sum, [cause, cycles]) => sum + (HARMLESS_CAUSES.includes(cause) ? 0 : cycles),
+    0,
+  );
+
+function timelineLegends(code, loop, events, longest) {
+  const cause = ([name, cycles, meaning]) =>
+    el("li", legendKey(`stall-${name}`, el("b", `${number(cycles)} ${name}`)), `: ${meaning}`);
+  const letters = [...new Set(events.flatMap((event) => event.stages ?? []))].sort();
+  const stage = (letter) =>
+    el(
+      "li",
+      legendKey(admitsVector(letter) ? "open" : "closed", el("b", letter)),
+      `: ${STAGES[letter]}`,
+    );
+  return [
+    longest &&
+      el(
+        "p",
+        `The longest stall, ${plural(wastedCycles(longest), "cycle")}, is before `,
+        jumpTo(
+          code,
+          longest.instruction.position,
+          `${longest.instruction.text.split(" ")[0]} at ${longest.instruction.position}`,
+        ),
+        ".",
+      ),
+    el(
+      ".halves",
+      loop.causes.length > 0 &&
+        el("", el("h3", "Stall cycles"), el("ul.keys", loop.causes.map(cause))),
+      letters.length > 0 &&
+        el(
+          "",
+          el("h3", "Window", el("small", "what may issue while a matrix instruction runs")),
+          el(
+            "ul.keys",
+            letters.map(stage),
+            el("li", legendKey("open-pale", "room that vector work leaves unused")),
+          ),
+        ),
+    ),
+  ];
+}
+
 function timelineCharts(code, loop) {
   const events = timedEvents(code, loop);
   const lanes = LANES.slice(events.some((event) => event.stages) ? 0 : 2);
@@ -130,20 +204,8 @@ function timelineCharts(code, loop) {
   );
   const eventAt = (x) => events.findLast((each) => each.start <= x) ?? events[0];
   const lanesChart = (title, laneHeight, more) => {
-    const names = axis({
-      size: 72,
-      grid: { show: false },
-      splits: () => lanes.map((_, at) => at + 0.5),
-      values: () => lanes.toReversed(),
-    });
     const options = {
-      height: 34 + laneHeight * lanes.length,
-      scales: {
-        x: { time: false, range: (_, from, to) => [from, to] },
-        y: { range: [0, lanes.length] },
-      },
-      axes: [axis({ grid: { show: false } }), names],
-      series: [{}, { show: false }],
+      ...laneOptions(lanes, laneHeight),
       describe: (x) => describeCycle(loop, events, Math.floor(x)),
       onClick: (x) => code.select(eventAt(x).at),
       onStep(direction) {
@@ -153,19 +215,17 @@ function timelineCharts(code, loop) {
       },
       ...more,
     };
-    return chart(title, options, [
-      [0, last],
-      [0, 0],
-    ]);
+    return chart(title, options, spanOf(last));
   };
 
   let width = Math.min(last, ENLARGED_STEPS * loop.clocks_per_step);
   let shown = [0, width];
-  const enlarge = (centre) => {
+  const enlarge = (centre, isChosen = true) => {
     const from = Math.max(0, Math.min(last - width, Math.round(centre - width / 2)));
     shown = [from, from + width];
     part.plot.setScale("x", { min: shown[0], max: shown[1] });
     whole.plot.redraw(false);
+    if (code.hasStarted && isChosen) code.link({ cycles: shown.join("-") });
   };
   const whole = lanesChart("Timeline", 15, {
     cursor: { drag: { setScale: false } },
@@ -193,97 +253,33 @@ function timelineCharts(code, loop) {
     cursor: { drag: { x: false }, bind: { dblclick: () => null } },
     over: (pen) => drawTimeline(pen, code, loop, events, lanes),
   });
-  enlarge(busiestStart(events, width) + width / 2);
+  const worst = events.reduce((most, event) =>
+    wastedCycles(event) > wastedCycles(most) ? event : most,
+  );
+  const longest = wastedCycles(worst) > 0 && worst;
+  const [from, to] = (linkState().get("cycles") ?? "").split("-").map(Number);
+  if (from >= 0 && from < to && to <= last) {
+    width = to - from;
+    enlarge((from + to) / 2, false);
+  } else if (longest) {
+    width = Math.min(last, Math.max(width, 2 * (longest.end - longest.start)));
+    enlarge((longest.start + longest.end) / 2, false);
+  } else {
+    enlarge(busiestStart(events, width) + width / 2, false);
+  }
   const selection = el(".selection", { role: "status" });
   const follow = () => {
     const event = events.find((each) => each.at === code.selected.at);
     selection.replaceChildren(el("", event && describeCycle(loop, events, event.cycle)));
-    if (event && (event.cycle < shown[0] || event.cycle >= shown[1])) enlarge(event.cycle);
+    const isOutside = event && (event.cycle < shown[0] || event.cycle >= shown[1]);
+    // The selection with which a page opens leaves the longest stall in sight.
+    if (isOutside && code.hasStarted) enlarge(event.cycle);
   };
 
-  const causes = loop.causes.map(([cause, cycles, meaning]) => {
-    return Object.assign(legendKey(`stall-${cause}`, `${cause} `, el("b", number(cycles))), {
-      title: meaning,
-    });
-  });
-  const windows = lanes.includes("window") && [
-    legendKey("open", "stage that admits vector work"),
-    legendKey("open-pale", "left unused by it"),
-  ];
-  const hint =
-    width < last &&
-    el("span.faint", "Click or drag in the upper chart to choose what is enlarged.");
-  const stalled = (event) => event.stalls.reduce((sum, [, cycles]) => sum + cycles, 0);
-  const longest = events.reduce((most, event) => (stalled(event) > stalled(most) ? event : most));
-  const meanings = [
-    ...loop.causes.map(([cause, , meaning]) => [cause, meaning]),
-    ...(windows ? Object.entries(STAGES).map(([letter, what]) => [letter, `admits ${what}`]) : []),
-  ];
-  const legends = [
-    selection,
-    stalled(longest) > 0 &&
-      el(
-        "p",
-        `The longest stall, ${plural(stalled(longest), "cycle")}, is at `,
-        jumpTo(code, longest.instruction.position, longest.instruction.position),
-        ".",
-      ),
-    causes.length > 0 && el(".legend", el("span", "Stall cycles:"), causes),
-    el(".legend", windows, hint),
-    meanings.length > 0 && el("details", el("summary", "What these mean"), factList(meanings)),
-  ];
-  return { follow, nodes: [whole.host, width < last && part.host, legends] };
-}
-
-function loopsCard(code) {
-  const { loops, loop_count } = code;
-  const title = el("h2", "Loop timeline", el("small", "one wave among its neighbours; a model, not a measurement"));
-  if (loops.length === 0) {
-    return el(
-      "section.card",
-      title,
-      el("p", code.has_timing_model ? "It has no loop." : "This GPU has no timing model."),
-    );
-  }
-  const body = el("");
-  let follow = null;
-  code.listeners.push(() => follow?.());
-  const table = (titles, rows, portion) => {
-    const row = ([cycles, [place, text], at]) => ({
-      cells: [number(cycles), el("span.whole", place), text],
-      action: () => code.select(at),
-    });
-    return rows.length > 0 && inPortions(rows, portion, (shown) => grid(titles, shown.map(row)));
-  };
-  const show = (loop) => {
-    const drawn = loop.cycles != null && timelineCharts(code, loop);
-    follow = drawn.follow;
-    const tables = [
-      table(["#At stake", "At", "What to try"], loop.advice, 5),
-      table(["#Stalls", "At", "Causes"], loop.stalls_by_line, 6),
-    ];
-    const unit = ([name, cycles]) => el("span.key", name, meter(cycles / loop.cycles));
-    const busy = drawn && el(".legend", el("span", "Busy:"), loop.busy.map(unit));
-    body.replaceChildren(el("", factList(loop.facts), busy, drawn && drawn.nodes, tables));
-  };
-  const onchange = (event) => {
-    show(loops[event.target.selectedIndex]);
-    dropDetachedCharts();
-  };
-  show(loops[0]);
-  const choice =
-    loops.length > 1
-      ? el(
-          "select",
-          { onchange, ariaLabel: "Loop" },
-          loops.map((loop) => new Option(loop.title)),
-        )
-      : el("b", loops[0].title);
-  const count =
-    loop_count > 1 &&
-    el(
-      "span.faint",
-      `${loops.length < loop_count ? `The hottest ${loops.length} of ` : ""}${loop_count} loops`,
-    );
-  return el("section.card", title, el(".controls", choice, count), body);
+  const hint = el(
+    ".legend.faint",
+    "Click or drag in the upper chart to choose what is enlarged. The arrow keys move on.",
+  );
+  const legends = timelineLegends(code, loop, events, longest);
+  return { follow, nodes: [whole.host, width < last && [part.host, hint], selection, legends] };
 }

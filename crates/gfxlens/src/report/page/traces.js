@@ -53,6 +53,44 @@ function tracePage(item, { facts, loops, loop_count, whole }) {
   ];
 }
 
+const traceName = (item) => `${item.title}: ${item.file}`;
+
+/** For the page of a kernel: its loops in each trace that has its name. */
+function measuredCard({ row }) {
+  const items = data.traces.items.filter((item) => item.rows.includes(row));
+  const loopRow = ({ title, measured, modelled, difference }) => {
+    const most = Math.max(measured, modelled, 1);
+    const bar = (cycles, kind) => [number(cycles), meter(cycles / most, kind)];
+    return { cells: [title, bar(measured, "measured"), bar(modelled, "modelled"), difference] };
+  };
+  const trace = (item) => [
+    el(
+      "p",
+      el("a", { href: `#traces?${new URLSearchParams({ trace: traceName(item) })}` }, item.file),
+    ),
+    item.rows.length > 1 &&
+      el(
+        "p.faint",
+        `${item.rows.length} kernels have this name, so the trace may be that of another.`,
+      ),
+    item.loops.length > 0 &&
+      grid(["Loop", "#Measured", "#Modelled", "#Error"], item.loops.map(loopRow)),
+  ];
+  const title = el(
+    "h2",
+    "Measured and modelled",
+    el("small", "cycles per iteration of the traced code"),
+  );
+  return (
+    items.length > 0 &&
+    el(
+      "section.card",
+      title,
+      inPortions(items, 2, (shown) => el("", shown.map(trace))),
+    )
+  );
+}
+
 function tracesView() {
   const { items, remarks } = data.traces;
   const body = el(".traces");
@@ -62,12 +100,20 @@ function tracesView() {
     const page = await unpack(item.packed);
     if (item === wanted) body.replaceChildren(el("", tracePage(item, page)));
   };
-  show(items[0]);
-  const onchange = (event) => show(items[event.target.selectedIndex]);
-  const options = items.map((item) => new Option(`${item.title}: ${baseName(item.file)}`));
+  const linked = linkState().get("trace");
+  const first = items.find((item) => traceName(item) === linked);
+  show(first ?? items[0]);
+  const onchange = ({ target }) => {
+    setLinkState("#traces", { trace: traceName(items[target.selectedIndex]) });
+    show(items[target.selectedIndex]);
+  };
+  const option = (item) =>
+    el("option", { selected: item === first }, `${item.title}: ${baseName(item.file)}`);
+  const options = items.map(option);
   return [
+    linked && !first && lostLink("trace"),
     items.length > 1 && el(".controls", el("select", { onchange, ariaLabel: "Trace" }, options)),
     body,
-    remarks.map((remark) => el("p.faint", remark)),
+    sentences(remarks, "faint"),
   ];
 }
