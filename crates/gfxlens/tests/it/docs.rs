@@ -4,12 +4,17 @@ use std::process::Command;
 
 use crate::{BINARY, Folder, repository, run};
 
+fn pages() -> impl Iterator<Item = std::path::PathBuf> {
+    let in_docs = std::fs::read_dir(repository("docs")).unwrap().map(|each| each.unwrap().path());
+    let others =
+        ["README.md", "ARCHITECTURE.md", "CONTRIBUTING.md"].map(|page| repository(page).into());
+    in_docs.filter(|page| page.extension().unwrap() == "md").chain(others)
+}
+
 /// The code blocks in `language`, each with its page.
 fn blocks(language: &str) -> Vec<(String, String)> {
-    let pages = std::fs::read_dir(repository("docs")).unwrap().map(|each| each.unwrap().path());
-    let pages = pages.chain([repository("README.md").into()]);
     let mut found = Vec::new();
-    for page in pages.filter(|page| page.extension().unwrap() == "md") {
+    for page in pages() {
         let text = std::fs::read_to_string(&page).unwrap();
         let fenced = text.split("```").skip(1).step_by(2);
         let own = fenced.filter_map(|block| block.strip_prefix(language)?.strip_prefix('\n'));
@@ -51,7 +56,10 @@ fn the_examples_on_files_of_the_repository_print_what_they_show() {
                 Command::new(BINARY).args(words.split(' ')).current_dir(repository("")).output();
             let actual = String::from_utf8(output.unwrap().stdout).unwrap();
             // The name of the folder can make a line wrap.
-            assert!(shows(expected, &actual.replace(&written, "")), "{page}: {line}\n{actual}");
+            assert!(
+                shows(expected, &crate::with_slashes(&actual.replace(&written, ""))),
+                "{page}: {line}\n{actual}"
+            );
             count += 1;
         }
     }
@@ -104,38 +112,88 @@ fn the_completions_complete() {
     }
 }
 
+/// Runs the `console` blocks of `page` in one shell in `folder`, and returns how many commands they have.
+fn follow(page: &str, folder: &Folder) -> usize {
+    const SEPARATOR: &str = "next command\n";
+    let programs = std::path::Path::new(BINARY).parent().unwrap().display().to_string();
+    let own = blocks("console").into_iter().filter(|(path, _)| path.ends_with(page));
+    let text = format!("\n{}", String::from_iter(own.map(|(_, block)| block)));
+    let steps = text.split("\n$ ").skip(1).map(|step| step.split_once('\n').unwrap_or((step, "")));
+    let steps = Vec::from_iter(steps);
+    let script = steps.iter().map(|step| format!("printf '{SEPARATOR}'\n{} 2>&1\n", step.0));
+    let script = format!("PATH='{programs}':$PATH\n{}", String::from_iter(script));
+    let mut shell = Command::new("bash");
+    shell
+        .args(["-c", &script])
+        .env("PIP_DISABLE_PIP_VERSION_CHECK", "1")
+        .current_dir(folder.path());
+    let output = String::from_utf8(shell.output().unwrap().stdout).unwrap();
+    let printed: Vec<_> = output.split(SEPARATOR).skip(1).collect();
+    assert_eq!(printed.len(), steps.len(), "{output}");
+    for ((command, expected), actual) in steps.iter().zip(printed) {
+        let [expected, actual] = [expected, actual].map(|text| format!("\n{}\n", text.trim_end()));
+        assert!(shows(&expected, &actual), "{page}: {command}\n{actual}");
+    }
+    steps.len()
+}
+
 #[test]
 #[ignore = "needs clang and Triton"]
 fn each_command_of_the_tutorials_prints_what_they_show() {
-    const SEPARATOR: &str = "next command\n";
-    let programs = std::path::Path::new(BINARY).parent().unwrap().display().to_string();
     for tutorial in ["tutorial-hip.md", "tutorial-triton.md"] {
-        let own = blocks("console").into_iter().filter(|(page, _)| page.ends_with(tutorial));
-        let text = String::from_iter(own.map(|(_, block)| block));
-        let text = format!("\n{text}");
-        let steps: Vec<_> = text
-            .split("\n$ ")
-            .skip(1)
-            .map(|step| step.split_once('\n').unwrap_or((step, "")))
-            .collect();
         let folder = Folder::new();
         for name in ["rows.py", "transpose.hip", "without_rocm.h"] {
             folder.write(name, std::fs::read(repository(&format!("samples/{name}"))).unwrap());
         }
-        let script = String::from_iter(
-            steps.iter().map(|step| format!("printf '{SEPARATOR}'\n{} 2>&1\n", step.0)),
-        );
-        let mut shell = Command::new("bash");
-        shell
-            .args(["-c", &format!("PATH='{programs}':$PATH\n{script}")])
-            .current_dir(folder.path());
-        let output = String::from_utf8(shell.output().unwrap().stdout).unwrap();
-        let printed: Vec<_> = output.split(SEPARATOR).skip(1).collect();
-        assert!(steps.len() > 5 && printed.len() == steps.len(), "{output}");
-        for ((command, expected), actual) in steps.iter().zip(printed) {
-            let [expected, actual] =
-                [expected, actual].map(|text| format!("\n{}\n", text.trim_end()));
-            assert!(shows(&expected, &actual), "{tutorial}: {command}\n{actual}");
+        assert!(follow(tutorial, &folder) > 5);
+    }
+}
+
+#[test]
+#[ignore = "needs a download"]
+fn each_command_of_the_readme_prints_what_it_shows() {
+    let folder = Folder::new();
+    let copy = Command::new("cp").args(["-r", &repository("samples"), folder.path()]).status();
+    assert!(copy.unwrap().success());
+    assert!(follow("README.md", &folder) >= 5);
+}
+
+/// They build the project or run these tests, so they cannot run inside a test.
+#[test]
+fn the_other_commands_of_the_readme_are_run_by_the_scripts() {
+    let scripts = ["scripts/check-install", ".ci/run"].map(repository);
+    let scripts = scripts.map(|path| std::fs::read_to_string(path).unwrap()).concat();
+    let own =
+        Vec::from_iter(blocks("sh").into_iter().filter(|(page, _)| page.ends_with("README.md")));
+    let commands = own.iter().flat_map(|(_, block)| block.lines());
+    let commands = Vec::from_iter(commands.map(|line| line.split('#').next().unwrap().trim()));
+    assert!(commands.len() >= 3);
+    for command in commands {
+        assert!(scripts.lines().any(|line| line.starts_with(command)), "{command}");
+    }
+}
+
+#[test]
+fn each_link_leads_to_a_file_and_a_heading() {
+    let anchor = |heading: &str| -> String {
+        let kept = heading.chars().filter(|&c| c.is_alphanumeric() || "-_ ".contains(c));
+        String::from_iter(kept).trim().to_lowercase().replace(' ', "-")
+    };
+    let mut count = 0;
+    for page in pages() {
+        let text = std::fs::read_to_string(&page).unwrap();
+        let prose = String::from_iter(text.split("```").step_by(2));
+        let links = prose.split("](").skip(1).filter_map(|rest| Some(rest.split_once(')')?.0));
+        for link in links.filter(|link| !link.contains("://")) {
+            let (file, heading) = link.split_once('#').unwrap_or((link, ""));
+            let target = if file.is_empty() { page.clone() } else { page.with_file_name(file) };
+            let has_heading = || {
+                let text = std::fs::read_to_string(&target).unwrap();
+                text.lines().any(|line| line.starts_with('#') && anchor(line) == heading)
+            };
+            assert!(target.exists() && (heading.is_empty() || has_heading()), "{page:?}: {link}");
+            count += 1;
         }
     }
+    assert!(count > 100, "{count}");
 }

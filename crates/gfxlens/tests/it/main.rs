@@ -96,9 +96,19 @@ use serde_json::Value;
 
 const BINARY: &str = env!("CARGO_BIN_EXE_gfxlens");
 
+/// `path` with this system's separators.
+fn native(path: &str) -> String {
+    path.replace('/', std::path::MAIN_SEPARATOR_STR)
+}
+
+/// Text with paths, as it would read on Unix.
+fn with_slashes(text: &str) -> String {
+    text.replace(std::path::MAIN_SEPARATOR, "/")
+}
+
 fn repository(path: &str) -> String {
     let root = Path::new(env!("CARGO_MANIFEST_DIR")).ancestors().nth(2).unwrap();
-    root.join(path).to_str().unwrap().into()
+    native(root.join(path).to_str().unwrap())
 }
 
 fn data(path: &str) -> String {
@@ -272,7 +282,7 @@ impl Folder {
     }
 
     fn write(&self, name: &str, bytes: impl AsRef<[u8]>) -> String {
-        let path: PathBuf = self.0.path().join(name);
+        let path: PathBuf = self.0.path().join(native(name));
         std::fs::create_dir_all(path.parent().unwrap()).unwrap();
         std::fs::write(&path, bytes).unwrap();
         path.to_str().unwrap().into()
