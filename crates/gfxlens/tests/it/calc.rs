@@ -1,6 +1,6 @@
 //! The drop-in for llvm-calc-occupancy.
 
-use crate::{BINARY, Folder, Run, run};
+use crate::{Run, run};
 
 fn calc(args: &str) -> Run {
     run(&["calc-occupancy"]
@@ -159,9 +159,9 @@ fn the_remaining_quirks_are_kept_or_warned_of_once() {
 #[cfg(unix)]
 #[test]
 fn the_binary_is_the_tool_when_called_by_its_name() {
-    let folder = Folder::new();
+    let folder = crate::Folder::new();
     let link = format!("{}/llvm-calc-occupancy", folder.path());
-    std::os::unix::fs::symlink(BINARY, &link).unwrap();
+    std::os::unix::fs::symlink(crate::BINARY, &link).unwrap();
     let output =
         std::process::Command::new(&link).args(["-mcpu=gfx942", "--vgprs=513"]).output().unwrap();
     assert_eq!(String::from_utf8(output.stdout).unwrap(), calc("-mcpu=gfx942 --vgprs=513").out);

@@ -19,7 +19,9 @@ fn a_folders_unrelated_files_are_passed_over_quietly() {
     }
     let run = scan_json(folder.path(), &[]);
     assert_eq!((run.code, &*run.err, run.kernels().len()), (0, "", 3));
-    assert!(run.kernels()[0]["file"].as_str().unwrap().ends_with("sub dir/noyau é.bin"));
+    assert!(
+        run.kernels()[0]["file"].as_str().unwrap().ends_with(&crate::native("sub dir/noyau é.bin"))
+    );
 }
 
 #[cfg(unix)]

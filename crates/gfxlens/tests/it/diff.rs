@@ -384,7 +384,8 @@ fn a_file_is_known_by_its_whole_path_in_a_folder_or_an_archive() {
         folder.write(&format!("{side}/bf16/k.co"), second);
         format!("{}/{side}", folder.path())
     });
-    diff(&sides[0], &sides[1], &[]).prints(1, &["fp16/k.co 4 -> 8", "bf16/k.co 8 -> 4"]);
+    let [fp16, bf16] = ["fp16/k.co 4 -> 8", "bf16/k.co 8 -> 4"].map(crate::native);
+    diff(&sides[0], &sides[1], &[]).prints(1, &[&fp16, &bf16]);
     let two = folder.write("two.whl", zip_of(&[("a.so", &good), ("b.so", &good)]));
     diff(&two, &folder.write("one.whl", zip_of(&[("b.so", &good)])), &[]).prints(1, &["1 gone"]);
 }

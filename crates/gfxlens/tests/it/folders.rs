@@ -6,7 +6,7 @@ use gfxlens::notice::Completeness;
 use rmp::encode::{write_array_len, write_map_len, write_str};
 use serde_json::json;
 
-use crate::{Folder, Run, check_json, data, pick, read, read_text, run, scan_json, zip_of};
+use crate::{Folder, Run, check_json, data, read, read_text, run, scan_json, zip_of};
 
 const LFS_POINTER: &str = "version https://git-lfs.github.com/spec/v1\noid sha256:00\nsize 12\n";
 
@@ -31,7 +31,12 @@ fn a_bare_listing_is_named_or_with_a_gpu_read() {
     assert_passed_over(&folder, "bad.s", "--gpu");
     let checked = check_json(&folder, &["--gpu", "gfx942"]);
     assert_eq!((checked.code, &*checked.err), (1, ""));
-    assert!(checked.findings().iter().any(|each| each["file"] == format!("{folder}/bad.s")));
+    assert!(
+        checked
+            .findings()
+            .iter()
+            .any(|each| each["file"] == crate::native(&format!("{folder}/bad.s")))
+    );
     run(&["targets", &folder, "--gpu", "gfx942"]).complains(0, &["bad.s: passed over"]);
 }
 
@@ -177,8 +182,9 @@ fn a_library_is_followed_to_its_own_code_in_its_kpack_archives() {
         assert_eq!(count(scan_json(path, &[])), (0, 6, String::new()));
     }
     let archive = format!("{}/lib/../.kpack/blas_gfx942.kpack", folder.path());
-    let first = pick(&scan_json(&library, &[]).kernels()[0], &["file", "member"]);
-    assert_eq!(first, json!([archive, "lib/libsample.so#0"]));
+    let first = &scan_json(&library, &[]).kernels()[0];
+    assert_eq!(crate::native(first["file"].as_str().unwrap()), crate::native(&archive));
+    assert_eq!(first["member"], "lib/libsample.so#0");
     assert_eq!(count(scan_json(folder.path(), &[])), (0, 3 * 6, String::new()));
 
     let other = folder.write("lib/b.dll", stripped_library("lib/libsample"));

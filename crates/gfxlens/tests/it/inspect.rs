@@ -80,6 +80,7 @@ pub struct CodeObject {
 
 impl CodeObject {
     /// The file itself, or those embedded in it.
+    #[cfg(unix)]
     pub fn all_in(bytes: &[u8]) -> Vec<Self> {
         let starts =
             (0..bytes.len()).filter(|&at| bytes[at..].starts_with(b"\x7fELF\x02\x01\x01@"));

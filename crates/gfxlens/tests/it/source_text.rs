@@ -1,6 +1,6 @@
 //! Which files are quoted beside the code.
 
-use crate::{Folder, Run, compile, read_text, run};
+use crate::{Folder, Run, compile, read_text, run, with_slashes};
 
 const SOURCE: &str = "quoted text\n";
 /// As `md5sum` gives it for that.
@@ -8,8 +8,10 @@ const MD5: &str = "md5 0xe35dfadd129cbecb3174fcf09d404fde";
 
 /// A kernel with a loop, all of which is from the first line of `file`.
 fn listing(folder: &Folder, file: &str, checksum: &str) -> String {
-    let start =
-        format!("\nk:\n.file 1 \"{}\" \"{file}\" {checksum}\n.loc 1 1\n.Lloop:\n", folder.path());
+    let start = format!(
+        "\nk:\n.file 1 \"{}\" \"{file}\" {checksum}\n.loc 1 1\n.Lloop:\n",
+        with_slashes(folder.path())
+    );
     let text = read_text("folders/bare/good.s").replace("\nk:\n", &start);
     folder.write("k.s", text.replace("s_endpgm", "s_cbranch_scc1 .Lloop\ns_endpgm"))
 }
@@ -42,7 +44,9 @@ fn a_file_is_quoted_if_it_has_its_checksum_or_else_the_name_of_a_source() {
         let folder = Folder::new();
         let (source, listing) = (folder.write(file, SOURCE), listing(&folder, file, checksum));
         let mut all = runs(&folder, &listing, &[]);
-        all.pop().unwrap().prints(0, &["The page quotes 1 source file", &source]);
+        let report = all.pop().unwrap();
+        report.prints(0, &["The page quotes 1 source file"]);
+        assert!(with_slashes(&report.out).contains(&with_slashes(&source)), "{report:?}");
         all.iter().for_each(|run| run.prints(0, &["quoted text"]));
         assert_not_quoted(runs(&folder, &listing, &["--no-source"]), None);
         run(&["report", &listing, "-o", &source]).complains(2, &["it is a source file"]);
@@ -60,14 +64,11 @@ fn a_file_that_has_changed_is_not_quoted() {
 #[test]
 fn a_file_that_is_no_source_is_not_quoted() {
     let folder = Folder::new();
-    let mut files = vec!["settings.env", "passwd", "include/.netrc"];
+    let files = ["settings.env", "passwd", "include/.netrc"];
     files.iter().for_each(|file| drop(folder.write(file, SOURCE)));
     #[cfg(unix)]
-    {
-        std::os::unix::fs::symlink("passwd", format!("{}/link.hip", folder.path())).unwrap();
-        files.push("link.hip");
-    }
-    for file in files {
+    std::os::unix::fs::symlink("passwd", format!("{}/link.hip", folder.path())).unwrap();
+    for file in files.into_iter().chain(cfg!(unix).then_some("link.hip")) {
         assert_not_quoted(runs(&folder, &listing(&folder, file, ""), &[]), Some("no source file"));
     }
 }
