@@ -16,7 +16,7 @@ def main() -> None:
         command = [str(gfxlens), "report", "samples/triton-cache", "-o", str(report)]
         subprocess.run(command, cwd=TOOLS.parent, check=True)
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
-        page = browser.new_page(viewport={"width": 1400, "height": 1330})
+        page = browser.new_page(viewport={"width": 1400, "height": 1425})
         page.goto(f"{report.as_uri()}#kernel/gfx942/090dfe")
         page.locator(".row.selected").first.wait_for()
         page.evaluate("new Promise((done) => requestAnimationFrame(() => setTimeout(done)))")

@@ -157,7 +157,7 @@ pub(super) fn word(
             some("LDS access limits the loop", "LDS accesses limit the loop"),
             match record.has_costly_conflicts() {
                 true => {
-                    "Bank conflicts slow them: `gfxlens memory` shows where, and a layout without"
+                    "Bank conflicts slow them: `gfxlens memory` shows a layout that avoids those"
                 }
                 false => {
                     "No order helps: make them wider, or reuse more in registers with a larger tile for each wave"

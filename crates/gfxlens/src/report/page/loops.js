@@ -64,7 +64,7 @@ function wavesChart(code, loop) {
     idle > 0 &&
       el(
         "p.faint",
-        `${plural(idle, "wave")} got no turn in this time, since older waves go first.`,
+        `${plural(idle, "wave")} got no turn in this time, since the model lets older waves go first.`,
       ),
   ];
 }

@@ -78,7 +78,7 @@ function drawTimeline(pen, code, loop, events, lanes) {
     for (const [cause, cycles] of stalls) {
       const span = cause === "nop" ? [issued, end] : [from, (from += cycles)];
       pen.box(`stall-${cause}`, span, lane("stalls"), gap);
-      caption(cause, span, "stalls", "card");
+      caption(cause, span, "stalls", cause === "other_waves" ? "text" : "card");
     }
     if (at === code.selected.at)
       pen.box("mark-pale", [start, Math.max(end, start + step / 2)], [0, lanes.length]);
