@@ -107,6 +107,12 @@ function inPortions(items, portion, render) {
   return host;
 }
 
+// Firefox does not scroll to what takes the focus while a sliver of it shows.
+addEventListener("focusin", ({ target }) => {
+  const isByKey = target.matches?.(":focus-visible") && target.tabIndex >= 0;
+  if (isByKey && !target.closest(".code")) target.scrollIntoView({ block: "nearest" });
+});
+
 const arrowKeys = (step) => (event) => {
   const direction = { ArrowUp: -1, ArrowLeft: -1, ArrowDown: 1, ArrowRight: 1 }[event.key];
   if (!direction || event.altKey) return;
