@@ -2,7 +2,7 @@
 
 use std::process::Command;
 
-use crate::{BINARY, Folder, repository, run};
+use crate::{BINARY, Folder, repository, run, with_slashes};
 
 fn pages() -> impl Iterator<Item = std::path::PathBuf> {
     let in_docs = std::fs::read_dir(repository("docs")).unwrap().map(|each| each.unwrap().path());
@@ -56,10 +56,9 @@ fn the_examples_on_files_of_the_repository_print_what_they_show() {
                 Command::new(BINARY).args(words.split(' ')).current_dir(repository("")).output();
             let actual = String::from_utf8(output.unwrap().stdout).unwrap();
             // The name of the folder can make a line wrap.
-            assert!(
-                shows(expected, &crate::with_slashes(&actual.replace(&written, ""))),
-                "{page}: {line}\n{actual}"
-            );
+            let (expected, actual) =
+                (with_slashes(expected), with_slashes(&actual.replace(&written, "")));
+            assert!(shows(&expected, &actual), "{page}: {line}\n{actual}");
             count += 1;
         }
     }
